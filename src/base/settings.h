@@ -1,0 +1,34 @@
+// What the command asks of the code inside the user's process. It travels in environment variables, so that child
+// processes inherit it.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum sb_command { SB_COMMAND_RUN, SB_COMMAND_WHY, SB_COMMAND_TRACE } sb_command;
+typedef enum sb_arithmetic { SB_AS_GPU, SB_AS_CPU, SB_AS_EXACT } sb_arithmetic;
+
+// Strings are borrowed, and NULL when absent.
+typedef struct sb_settings {
+    sb_command command;
+    sb_arithmetic arithmetic;
+    int gpu;     // 90 for sm_90
+    int bits;    // of exact values; 0 leaves it to samebits
+    int threads; // 0 for one a core
+    // A private folder. Each process keeps its report there as <pid>.json and its sb_pulse as <pid>.pulse.
+    const char *folder;
+    bool all;                           // no sampling
+    const char *kernel;                 // explain only kernels whose names match this shell pattern
+    uint64_t first_launch, last_launch; // and only these launches, counted from 1; zeros for all
+    const char *expect;                 // a .npy file with the user's own CPU result
+    const char *trace_file;
+    int trace_line;
+    int64_t trace_thread[3], trace_block[3]; // -1 where not given
+} sb_settings;
+
+sb_status sb_settings_export(const sb_settings *settings, sb_error *error);
+
+// Gives a plain run on sm_90 with no folder when nothing was exported.
+sb_status sb_settings_import(sb_settings *settings, sb_error *error);

@@ -1,0 +1,73 @@
+// Runs kernels on the CPU with the card's bits: decoded once, 32 lanes to a dispatch, blocks across threads.
+#pragma once
+
+#include "base/pulse.h"
+#include "engine/observer.h"
+
+#include <stdio.h>
+
+typedef struct sb_world sb_world;
+
+// A kernel and all that it can call, ready to run.
+typedef struct sb_program {
+    const sb_function *kernel;
+    const sb_step *steps;
+    uint32_t step_count, slot_count;
+    uint32_t shared_size; // static; dynamic shared memory starts here
+    uint32_t local_size;  // for each thread
+    SB_LIST(sb_placement) placements;
+    const struct sb_code *code; // the engine's own
+} sb_program;
+
+typedef struct sb_decoding {
+    const sb_module *module; // for the targets of indirect calls; its variables must have their addresses
+    // If set, gives the function to run in place of each one reached.
+    const sb_function *(*rewrite)(void *context, sb_arena *arena, const sb_function *function);
+    void *context;
+    bool portable; // do without AVX2 and FMA even where the processor has them
+} sb_decoding;
+
+// Raises SB_UNSUPPORTED for what it cannot run. The program belongs to `arena`.
+const sb_program *sb_decode(sb_arena *arena, const sb_function *kernel, const sb_decoding *decoding);
+
+// Where parameter `index` lies among a kernel's parameters; for `index` equal to their count, the size of them all.
+uint32_t sb_parameter_offset(const sb_function *kernel, uint32_t index);
+
+// The value of a pointer to this function, the same in every module that has one of its name.
+uint64_t sb_function_address(const sb_function *function);
+
+typedef enum sb_schedule {
+    SB_SCHEDULE_WARPS,   // the lanes of a warp in step
+    SB_SCHEDULE_THREADS, // one thread after another, each up to its next barrier or warp operation
+} sb_schedule;
+
+typedef struct sb_launch {
+    const sb_program *program;
+    sb_dimensions grid, block;
+    uint32_t dynamic_shared;
+    const void *parameters;
+    uint64_t grid_workspace; // for a cooperative launch, zeroed device memory for the grid's barrier; else 0
+
+    sb_memory *memory;
+    sb_world *world; // another version of memory to run on, or NULL for the real one
+    sb_schedule schedule;
+    unsigned threads;                  // at most; 0 or 1 runs blocks in index order
+    uint64_t first_block, block_count; // a count of 0 runs the whole grid
+    sb_observer *const *observers;
+    unsigned observer_count;
+    FILE *output;        // for the kernel's printf, or NULL to drop it
+    sb_pulse *pulse;     // may be NULL
+    uint64_t work_limit; // ends the launch with SB_INTERRUPTED after about this much work; 0 for no limit
+} sb_launch;
+
+typedef struct sb_outcome {
+    sb_error error;
+    uint64_t work; // steps dispatched, each for a whole warp
+    // Where a launch that failed stopped.
+    const sb_step *step;
+    uint64_t block;
+    uint32_t thread;
+} sb_outcome;
+
+// Leaves the floating-point environment as it found it. Never raises.
+sb_status sb_run(const sb_launch *launch, sb_outcome *outcome);

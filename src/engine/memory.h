@@ -1,0 +1,60 @@
+// Device memory: the allocations behind the addresses that kernels use. A kernel reaches nothing else.
+#pragma once
+
+#include "base/error.h"
+#include "base/place.h"
+#include "ptx/form.h"
+
+#include <stddef.h>
+
+typedef enum sb_memory_kind {
+    SB_MEMORY_DEVICE,   // its address means nothing to the host, as on a card
+    SB_MEMORY_VARIABLE, // a module's global or constant variable
+    SB_MEMORY_HEAP,     // from malloc in a kernel
+    SB_MEMORY_MANAGED,  // this and the rest have the same address on the host, which may write them unseen
+    SB_MEMORY_PINNED,
+    SB_MEMORY_REGISTERED, // the program's own memory, lent to the device
+} sb_memory_kind;
+
+enum { SB_MOST_DIMENSIONS = 8 };
+
+// How the program sees some memory: a Numba array, or what a pointer argument points to.
+typedef struct sb_array {
+    char name[64]; // empty if unknown
+    uint64_t address;
+    sb_type type;                                                   // SB_TYPE_NONE if unknown, or a record
+    uint32_t element_size;                                          // 0 if unknown
+    uint32_t dimensions;                                            // 0 for a bare pointer, whose extent is unknown
+    int64_t shape[SB_MOST_DIMENSIONS], strides[SB_MOST_DIMENSIONS]; // strides in bytes
+} sb_array;
+
+typedef struct sb_allocation {
+    uint64_t address;
+    size_t size;
+    uint8_t *bytes; // NULL once freed
+    sb_memory_kind kind;
+    uint32_t index;  // small, and reused only after the memory has forgotten a freed allocation: for side tables
+    uint64_t serial; // never reused
+    sb_place allocated_at, freed_at;
+    sb_array array; // as a launch last saw it
+} sb_allocation;
+
+typedef struct sb_memory sb_memory;
+
+sb_memory *sb_memory_new(void);
+void sb_memory_delete(sb_memory *memory);
+
+// Zeroed memory, or NULL if there is none. `lent` is the host's memory for SB_MEMORY_REGISTERED, else NULL.
+sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t size, void *lent);
+
+// The last few thousand freed allocations are remembered, to name a use after free.
+void sb_memory_free(sb_memory *memory, sb_allocation *allocation);
+
+// The live allocation that holds `address`, or NULL.
+sb_allocation *sb_memory_find(sb_memory *memory, uint64_t address);
+
+// The allocation, live or freed, that holds `address` or that it misses by less than the gap between two; or NULL.
+sb_allocation *sb_memory_nearest(sb_memory *memory, uint64_t address);
+
+// The allocation with this index, live or freed; NULL past the last.
+sb_allocation *sb_memory_at(sb_memory *memory, uint32_t index);

@@ -1,0 +1,91 @@
+// The modelled device, as the CUDA stand-ins see it: memory, modules and launches, run and explained as the settings
+// ask. Work is done by the time a call returns. One call at a time: the caller holds the lock. Nothing here raises.
+#pragma once
+
+#include "base/settings.h"
+#include "engine/memory.h"
+#include "engine/step.h"
+
+typedef struct sb_session sb_session;
+typedef struct sb_image sb_image; // a loaded module
+typedef struct sb_kernel sb_kernel;
+
+// The host, a stream or an event. Numbers are the caller's to choose; keep them small, and reuse them.
+typedef uint32_t sb_timeline;
+enum { SB_HOST_TIMELINE };
+
+// Who asks for a piece of work. It follows all that its own timeline and the host's have seen.
+typedef struct sb_origin {
+    sb_place place; // the host line
+    sb_timeline timeline;
+} sb_origin;
+
+sb_session *sb_session_open(const sb_settings *settings, sb_error *error);
+
+// Completes and saves the report when the process ends. The session stays usable, since other exit handlers may follow.
+void sb_session_finish(sb_session *session);
+void sb_session_close(sb_session *session);
+
+// Records why samebits cannot do its job (a call that it cannot serve, a module with no PTX): the status becomes 2.
+void sb_session_refuse(sb_session *session, sb_place place, const char *message);
+void sb_session_unchecked(sb_session *session, const char *message);
+
+// From now on, `later` follows all that `earlier` has seen: an event's record, a stream's wait, the host's synchronize.
+void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline later);
+
+// Memory. `lent` is as for sb_memory_allocate. A range that is not within one allocation gives SB_INVALID.
+const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
+                                         sb_place place);
+sb_status sb_session_free(sb_session *session, uint64_t address, sb_place place);
+const sb_allocation *sb_session_find(sb_session *session, uint64_t address);
+sb_status sb_session_write(sb_session *session, uint64_t to, const void *from, size_t size, sb_origin origin);
+sb_status sb_session_read(sb_session *session, void *to, uint64_t from, size_t size, sb_origin origin);
+sb_status sb_session_copy(sb_session *session, uint64_t to, uint64_t from, size_t size, sb_origin origin);
+// `count` copies of the low `width` (1, 2 or 4) bytes of `value`.
+sb_status sb_session_fill(sb_session *session, uint64_t to, uint32_t value, unsigned width, size_t count,
+                          sb_origin origin);
+
+typedef struct sb_text {
+    const char *bytes;
+    size_t length;
+} sb_text;
+
+// PTX to link into one module, and the same program's twin (see passes/vary.h), if there is one. The texts are copied.
+typedef struct sb_sources {
+    const sb_text *ptx, *twin;
+    size_t ptx_count, twin_count;
+} sb_sources;
+
+// A failure is also recorded in the report.
+sb_image *sb_session_load(sb_session *session, const sb_sources *sources, sb_error *error);
+void sb_session_unload(sb_session *session, sb_image *image);
+
+// These return NULL when there is none.
+sb_kernel *sb_image_kernel(sb_image *image, const char *name);
+sb_kernel *sb_image_kernel_at(sb_image *image, size_t index);
+const sb_allocation *sb_image_variable(sb_image *image, const char *name);
+
+typedef struct sb_kernel_facts {
+    const sb_function *function; // its name, parameters and thread bounds; see sb_parameter_offset
+    uint32_t parameter_size, shared_size, local_size, constant_size;
+    int ptx_version, target;
+} sb_kernel_facts;
+
+// Fails, and records it in the report, if the kernel needs what samebits does not support.
+sb_status sb_kernel_describe(sb_session *session, sb_kernel *kernel, sb_kernel_facts *facts, sb_error *error);
+
+typedef struct sb_request {
+    sb_kernel *kernel;
+    const char *name; // as the user wrote it; NULL to have it worked out from the mangled one
+    sb_dimensions grid, block;
+    uint32_t dynamic_shared;
+    uint32_t dynamic_shared_limit; // the function's attribute; 0 for the default
+    bool cooperative;
+    const void *parameters; // parameter_size bytes
+    const sb_array *arrays; // what is known of the arguments
+    size_t array_count;
+    sb_origin origin;
+} sb_request;
+
+// SB_LAUNCH_REFUSED if the card would refuse its shape; the statuses after that one are CUDA's sticky errors.
+sb_status sb_session_launch(sb_session *session, const sb_request *request, sb_error *error);

@@ -1,0 +1,109 @@
+// A PTX module in memory. Everything in it belongs to the arena that it was parsed into.
+#pragma once
+
+#include "base/arena.h"
+#include "base/place.h"
+#include "ptx/form.h"
+
+typedef struct sb_function sb_function;
+typedef struct sb_variable sb_variable;
+
+typedef enum sb_special {
+#define SB_SPECIAL(name, ...) SB_SPECIAL_##name,
+#include "ptx/specials.def"
+#undef SB_SPECIAL
+    SB_SPECIAL_COUNT
+} sb_special;
+
+// What a .loc directive says.
+typedef struct sb_location {
+    sb_place place;
+    int column;
+    const struct sb_location *inlined_at;
+} sb_location;
+
+typedef enum sb_operand_kind {
+    SB_OPERAND_NONE,      // no guard, or the sink `_`
+    SB_OPERAND_REGISTER,  // `index` into the function's registers; in an address, plus `value`
+    SB_OPERAND_IMMEDIATE, // `value` holds the bits, already converted to `type`
+    SB_OPERAND_SPECIAL,   // `index` is an sb_special
+    SB_OPERAND_VARIABLE,  // the address of `variable` in its own space, plus `value`
+    SB_OPERAND_FUNCTION,
+    SB_OPERAND_LABEL, // `index` counts the function's labels from 0
+} sb_operand_kind;
+
+typedef struct sb_operand {
+    sb_operand_kind kind : 8;
+    sb_type type : 8; // as the instruction takes it; ld, st and cvt may name a wider register
+    bool negated;     // !p
+    uint32_t index;
+    uint64_t value;
+    union {
+        sb_variable *variable;
+        sb_function *function;
+    };
+} sb_operand;
+
+// Operands stand in the order written, with braces, brackets, parentheses and p|q flattened. So an address is always
+// sources[0] (and cp's second one sources[1]); call has its callee as sources[0], then its arguments, and what it
+// returns as results; brx has its index, then its labels; a label is an instruction with itself as sources[0].
+typedef struct sb_instruction {
+    sb_form form;
+    sb_operand guard;
+    sb_operand *results, *sources;
+    uint32_t result_count, source_count;
+    const sb_location *location; // NULL without line information
+    uint32_t ptx_line;
+} sb_instruction;
+
+// Eight bytes of an initializer that hold an address.
+typedef struct sb_relocation {
+    uint64_t offset;
+    sb_operand target; // a variable or a function
+    bool generic;      // generic(name), not the address in the variable's own space
+    int byte;          // -1, or the one byte of the address that a mask such as 0xff00(name) selects and stores
+} sb_relocation;
+
+struct sb_variable {
+    const char *name;
+    sb_modifier space;
+    sb_type type;
+    uint64_t size; // 0 for an array of unstated length, such as dynamic shared memory
+    uint32_t alignment;
+    bool is_extern, is_visible, is_weak, is_managed;
+    const uint8_t *initial; // the first `initial_size` bytes; the rest are zero
+    uint64_t initial_size;
+    SB_LIST(sb_relocation) relocations;
+    uint64_t address; // in global and constant memory, set by whoever loads the module
+};
+
+typedef struct sb_register {
+    const char *name;
+    sb_type type;
+} sb_register;
+
+struct sb_function {
+    const char *name;
+    bool is_kernel, is_defined, is_visible, is_weak;
+    SB_LIST(sb_operand) parameters, returns; // each a .param variable or a register
+    SB_LIST(sb_register) registers;          // of every scope; vector registers are split into scalars
+    SB_LIST(sb_variable *) variables;        // declared in the body, in any scope
+    SB_LIST(sb_instruction) instructions;
+    uint32_t label_count;
+    uint32_t max_threads[3], required_threads[3]; // .maxntid and .reqntid, or zeros
+    const char *refusal; // set instead of a body that uses what samebits does not support: the message for the user
+};
+
+typedef struct sb_module {
+    int version; // 90 for PTX 9.0
+    int target;  // 90 for sm_90
+    SB_LIST(sb_function *) functions;
+    SB_LIST(sb_variable *) variables;
+} sb_module;
+
+// These return NULL when there is none.
+sb_function *sb_module_function(const sb_module *module, const char *name);
+sb_variable *sb_module_variable(const sb_module *module, const char *name);
+
+// The innermost frame that is the user's own code and not a system, toolkit or installed package's; else no place.
+sb_place sb_location_for_user(const sb_location *location);
