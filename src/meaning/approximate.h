@@ -1,13 +1,7 @@
-// The card's special function unit, bit for bit: bits in, bits out. Each takes subnormal inputs and results as zero,
-// as the .approx.ftz instructions do.
+// The instructions whose rounding is .approx or .full, bit for bit as an H100 computes them.
 #pragma once
 
-#include <stdint.h>
+#include "meaning/meaning.h"
 
-uint32_t sb_approximate_rcp(uint32_t x);
-uint32_t sb_approximate_rsqrt(uint32_t x);
-uint32_t sb_approximate_sqrt(uint32_t x);
-uint32_t sb_approximate_ex2(uint32_t x);
-uint32_t sb_approximate_lg2(uint32_t x);
-uint32_t sb_approximate_sin(uint32_t x);
-uint32_t sb_approximate_cos(uint32_t x);
+// NULL when PTX has no such approximate form.
+sb_meaning *sb_meaning_of_approximate(const sb_form *form);
