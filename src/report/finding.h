@@ -112,5 +112,9 @@ void sb_report_error(sb_report *report, const char *format, ...) __attribute__((
 // Sets a top-level key of the JSON report, such as "launches" or "trace", taking over the reference to `value`.
 void sb_report_set(sb_report *report, const char *key, json_t *value);
 
+// What sb_report_save writes, as a new reference that shares parts with the report; NULL when out of memory. It has
+// the ranked "findings" (without cures), "unchecked", "errors", the keys that were set, and "entries" (see rank.h).
+json_t *sb_report_json(sb_report *report);
+
 // Replaces the file in one step, so that a crash leaves the last whole report. Does nothing if nothing has changed.
 sb_status sb_report_save(sb_report *report, const char *path, sb_error *error);

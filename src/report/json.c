@@ -1,0 +1,79 @@
+#include "report/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The length of the well-formed UTF-8 sequence at `text`, or 0.
+static size_t sequence_length(const unsigned char *text)
+{
+    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*text < 0x80)
+        return 1;
+    if (*text < 0xC0 || *text >= 0xF8)
+        return 0;
+    size_t length = 2 + (*text >= 0xE0) + (*text >= 0xF0);
+    unsigned code = *text & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3FU);
+    }
+    return code < least[length] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : length;
+}
+
+json_t *sb_json_text(const char *text)
+{
+    if (!text)
+        return NULL;
+    json_t *string = json_string(text);
+    char *mended = string ? NULL : malloc(3 * strlen(text) + 1);
+    if (!mended)
+        return string;
+    char *end = mended;
+    while (*text) {
+        size_t length = sequence_length((const unsigned char *)text);
+        end = length ? mempcpy(end, text, length) : mempcpy(end, "\xEF\xBF\xBD", 3);
+        text += length ? length : 1;
+    }
+    string = json_stringn(mended, (size_t)(end - mended));
+    free(mended);
+    return string;
+}
+
+json_t *sb_json_real(double value)
+{
+    if (isfinite(value))
+        return json_real(value);
+    if (isnan(value))
+        return json_string("nan");
+    return json_string(value > 0 ? "inf" : "-inf");
+}
+
+double sb_json_real_value(const json_t *value)
+{
+    return json_is_string(value) ? strtod(json_string_value(value), NULL) : json_number_value(value);
+}
+
+sb_place sb_json_place(const json_t *object)
+{
+    return (sb_place){sb_json_string_or(object, "file", NULL),
+                      (int)json_integer_value(json_object_get(object, "line"))};
+}
+
+const char *sb_json_string_or(const json_t *object, const char *key, const char *absent)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : absent;
+}
+
+int sb_json_append_once(json_t *array, json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (json_equal(json_array_get(array, i), value)) {
+            json_decref(value);
+            return 0;
+        }
+    }
+    return json_array_append_new(array, value) ? -1 : 1;
+}

@@ -1,0 +1,85 @@
+"""The `samebits` fixture runs the command as a user would.
+
+The command is the one that the variable SAMEBITS names, or else .venv/bin/samebits.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = Path(os.environ.get("SAMEBITS", ROOT / ".venv/bin/samebits")).absolute()
+SECONDS = 600
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+    report: dict | None  # the JSON report of `why` or `trace`, if one was written
+
+    @property
+    def causes(self):
+        return [finding["cause"] for finding in self.report["findings"]]
+
+    def finding(self, cause):
+        assert cause in self.causes, self.stderr
+        return self.report["findings"][self.causes.index(cause)]
+
+    @property
+    def words(self):
+        """The text report without its line breaks."""
+        return " ".join(self.stderr.split())
+
+
+class Samebits:
+    """samebits("why", "--all", program) runs the command in the test's own folder."""
+
+    def __init__(self, folder, cache):
+        self.command = COMMAND
+        self.folder = folder
+        self.environment = os.environ | {"VIRTUAL_ENV": sys.prefix, "XDG_CACHE_HOME": str(cache)}
+
+    def write(self, name, text):
+        """Saves a program, dedented, with its first line of text as line 1."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def __call__(self, *words, env=None, stdin=""):
+        words = [str(word) for word in words]
+        report = self.folder / "samebits-report.json"
+        report.unlink(missing_ok=True)
+        if words[:1] in (["why"], ["trace"]) and "--json" not in words:
+            words[1:1] = ["--json", str(report)]
+        done = subprocess.run(
+            [self.command, *words],
+            cwd=self.folder,
+            env=self.environment | (env or {}),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=SECONDS,
+            check=False,
+        )
+        parsed = json.loads(report.read_text()) if report.exists() else None
+        return Result(done.returncode, done.stdout, done.stderr, parsed)
+
+
+@pytest.fixture(scope="session")
+def build_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def samebits(tmp_path, build_cache):
+    return Samebits(tmp_path, build_cache)
