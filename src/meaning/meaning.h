@@ -4,7 +4,7 @@
 
 #include "ptx/form.h"
 
-enum { SB_MOST_SOURCES = 4 };
+enum { SB_MOST_SOURCES = 5 };
 
 // `in` holds the sources in the order written, each zero-extended from its type's width; a predicate is 0 or 1, with
 // any `!` applied; addc, subc and madc get the carry flag as one more source. Bits of the result above its type's

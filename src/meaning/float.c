@@ -1,0 +1,160 @@
+// Arithmetic in f32, f16 and bf16, and their pairs. Every NaN that it gives is the canonical one.
+#include "meaning/formats.h"
+#include "meaning/operands.h"
+#include "meaning/rules.h"
+
+#include <math.h>
+
+#define PLAIN(name, expression)                                                                                        \
+    static uint64_t name(const sb_form *form, const uint64_t *in)                                                      \
+    {                                                                                                                  \
+        (void)form;                                                                                                    \
+        float result = expression;                                                                                     \
+        return isnan(result) ? sb_canonical_nan(SB_TYPE_F32) : sb_bits_of_float(result);                               \
+    }
+#define SOURCE(index) sb_float_of_bits((uint32_t)in[index])
+PLAIN(plain_add, SOURCE(0) + SOURCE(1))
+PLAIN(plain_subtract, SOURCE(0) - SOURCE(1))
+PLAIN(plain_multiply, SOURCE(0) * SOURCE(1))
+PLAIN(plain_fma, fmaf(SOURCE(0), SOURCE(1), SOURCE(2)))
+PLAIN(plain_divide, SOURCE(0) / SOURCE(1))
+PLAIN(plain_reciprocal, 1 / SOURCE(0))
+PLAIN(plain_root, sqrtf(SOURCE(0)))
+
+static double operand(const sb_form *form, uint64_t bits)
+{
+    return sb_read_float(form, bits, form->type);
+}
+
+// In a mixed form such as fma.rn.f32.f16, every source but the addend has the second type.
+static double leading_operand(const sb_form *form, uint64_t bits)
+{
+    return sb_read_float(form, bits, form->source_type ? form->source_type : form->type);
+}
+
+static uint64_t finish(const sb_form *form, double value)
+{
+    uint64_t bits = sb_narrow(value, form->type, form->rounding, sb_has(form, SB_FLAG_FTZ));
+    return form->flags & (FLAG(SAT) | FLAG(RELU)) ? sb_limit(form, bits, form->type) : bits;
+}
+
+// An inexact sum is rounded to the neighbour whose last bit is set, which no narrower format can mistake for one of
+// its numbers or for a tie.
+static uint64_t finish_sum(const sb_form *form, double a, double b)
+{
+    double sum = a + b;
+    if (sum == 0 && form->rounding == SB_MOD_RM)
+        return finish(form, -(-a - b));
+    double error = isfinite(sum) ? sb_sum_error(a, b, sum) : 0;
+    if (error != 0)
+        sum = sb_double_of_bits((sb_bits_of_double(sum) - ((error < 0) != (sum < 0))) | 1);
+    return finish(form, sum);
+}
+
+static uint64_t add(const sb_form *form, const uint64_t *in)
+{
+    double b = operand(form, in[1]);
+    return finish_sum(form, leading_operand(form, in[0]), form->op == SB_OP_SUB ? -b : b);
+}
+
+// A product of two 24-bit significands is exact in a double.
+static uint64_t multiply(const sb_form *form, const uint64_t *in)
+{
+    return finish(form, operand(form, in[0]) * operand(form, in[1]));
+}
+
+static uint64_t multiply_add(const sb_form *form, const uint64_t *in)
+{
+    return finish_sum(form, leading_operand(form, in[0]) * leading_operand(form, in[1]), operand(form, in[2]));
+}
+
+static uint64_t tesla_multiply_add(const sb_form *form, const uint64_t *in)
+{
+    uint64_t product = sb_bits_of_double(operand(form, in[0]) * operand(form, in[1]));
+    return finish_sum(form, sb_double_of_bits(product & ~sb_low_bits(53 - 24)), operand(form, in[2]));
+}
+
+// An inexact quotient or root of floats is too far from any float, or tie, for a double's rounding to reach it.
+static uint64_t divide(const sb_form *form, const uint64_t *in)
+{
+    return finish(form, operand(form, in[0]) / operand(form, in[1]));
+}
+
+static uint64_t reciprocal(const sb_form *form, const uint64_t *in)
+{
+    return finish(form, 1 / operand(form, in[0]));
+}
+
+static uint64_t root(const sb_form *form, const uint64_t *in)
+{
+    return finish(form, sqrt(operand(form, in[0])));
+}
+
+// The card does these with an addition, so they too lose a NaN's payload.
+static uint64_t change_sign(const sb_form *form, const uint64_t *in)
+{
+    if (sb_is_nan(in[0], form->type))
+        return sb_canonical_nan(form->type);
+    uint64_t bits = sb_has(form, SB_FLAG_FTZ) ? sb_flush(in[0], form->type) : in[0];
+    uint64_t sign = sb_format_of(form->type).sign;
+    return form->op == SB_OP_NEG ? bits ^ sign : bits & ~sign;
+}
+
+static uint64_t copy_sign(const sb_form *form, const uint64_t *in)
+{
+    uint64_t sign = sb_format_of(form->type).sign;
+    return (in[0] & sign) | (in[1] & ~sign);
+}
+
+static uint64_t pair(const sb_form *form, const uint64_t *in)
+{
+    switch (form->op) {
+    case SB_OP_ADD:
+    case SB_OP_SUB: return sb_both_elements(add, form, in, 2);
+    case SB_OP_MUL: return sb_both_elements(multiply, form, in, 2);
+    case SB_OP_FMA: return sb_both_elements(multiply_add, form, in, 3);
+    default: return sb_both_elements(change_sign, form, in, 1);
+    }
+}
+
+#define SINGLES (TYPE(F32) | HALVES)
+#define PAIRS (TYPE(F32X2) | HALF_PAIRS)
+#define ANY (MOD(NONE) | ROUNDINGS)
+#define FTZ_SAT (FLAG(FTZ) | FLAG(SAT))
+
+const sb_rule sb_float_rules[] = {
+    {SB_OP_ADD, plain_add, TYPE(F32), .roundings = NEAREST},
+    {SB_OP_SUB, plain_subtract, TYPE(F32), .roundings = NEAREST},
+    {SB_OP_MUL, plain_multiply, TYPE(F32), .roundings = NEAREST},
+    {SB_OP_FMA, plain_fma, TYPE(F32), .roundings = NEAREST},
+    {SB_OP_DIV, plain_divide, TYPE(F32), .roundings = MOD(RN)},
+    {SB_OP_RCP, plain_reciprocal, TYPE(F32), .roundings = MOD(RN)},
+    {SB_OP_SQRT, plain_root, TYPE(F32), .roundings = MOD(RN)},
+
+    {SB_OP_ADD, add, SINGLES, .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_SUB, add, SINGLES, .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_MUL, multiply, SINGLES, .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_FMA, multiply_add, SINGLES, .roundings = ANY, .may = FTZ_SAT | FLAG(RELU)},
+    {SB_OP_MAD, multiply_add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_DIV, divide, TYPE(F32), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
+    {SB_OP_RCP, reciprocal, TYPE(F32), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
+    {SB_OP_SQRT, root, TYPE(F32), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
+    {SB_OP_NEG, change_sign, SINGLES, .may = FLAG(FTZ)},
+    {SB_OP_ABS, change_sign, SINGLES, .may = FLAG(FTZ)},
+    {SB_OP_COPYSIGN, copy_sign, TYPE(F32) | TYPE(F64)},
+
+    {SB_OP_ADD, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_SUB, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_MUL, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_FMA, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT | FLAG(RELU)},
+    {SB_OP_NEG, pair, HALF_PAIRS, .may = FLAG(FTZ)},
+    {SB_OP_ABS, pair, HALF_PAIRS, .may = FLAG(FTZ)},
+
+    {SB_OP_ADD, add, TYPE(F32), HALVES, .roundings = ANY, .may = FLAG(SAT)},
+    {SB_OP_SUB, add, TYPE(F32), HALVES, .roundings = ANY, .may = FLAG(SAT)},
+    {SB_OP_FMA, multiply_add, TYPE(F32), HALVES, .roundings = ROUNDINGS, .may = FLAG(SAT)},
+
+    {SB_OP_FMA, tesla_multiply_add, TYPE(F32), .roundings = NEAREST, .may = FTZ_SAT, .must = FLAG(TESLA)},
+    {SB_OP_MAD, tesla_multiply_add, TYPE(F32), .roundings = NEAREST, .may = FTZ_SAT, .must = FLAG(TESLA)},
+    {0},
+};
