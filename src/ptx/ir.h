@@ -85,6 +85,7 @@ typedef struct sb_register {
 struct sb_function {
     const char *name;
     bool is_kernel, is_defined, is_visible, is_weak;
+    bool is_debug; // its module says `.target ..., debug`, so ptxas does not optimize it
     SB_LIST(sb_operand) parameters, returns; // each a .param variable or a register
     SB_LIST(sb_register) registers;          // of every scope; vector registers are split into scalars
     SB_LIST(sb_variable *) variables;        // declared in the body, in any scope
@@ -107,3 +108,6 @@ sb_variable *sb_module_variable(const sb_module *module, const char *name);
 
 // The innermost frame that is the user's own code and not a system, toolkit or installed package's; else no place.
 sb_place sb_location_for_user(const sb_location *location);
+
+// The same, but the innermost frame when none is the user's: for a message that has nothing better to name.
+sb_place sb_location_to_show(const sb_location *location);

@@ -10,6 +10,7 @@
 sb_module *sb_ptx_parse(sb_arena *arena, const char *text, size_t length);
 
 // Joins modules of one arena, resolving declarations to definitions. What nobody defines stays undefined.
+// It uses the modules up, and adds $N to the name of a private symbol that would clash.
 sb_module *sb_ptx_link(sb_arena *arena, sb_module *const *modules, size_t count);
 
 // Holds every instruction against the table. Passes must leave a function that verifies.

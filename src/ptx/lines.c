@@ -1,0 +1,101 @@
+#include "ptx/lines.h"
+
+#include "ptx/constant.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct position {
+    int file, line, column;
+} position;
+
+typedef struct frame {
+    sb_location location;
+    position position;
+    int depth;
+} frame;
+
+// `at` follows the opening quote.
+static char *unquote(sb_arena *arena, const char *at)
+{
+    char *name = sb_arena_alloc(arena, strnlen(at, PATH_MAX) + 1, 1);
+    for (size_t length = 0; *at && *at != '"' && *at != '\n' && length < PATH_MAX; length++) {
+        if (*at == '\\' && strspn(at + 1, "01234567") >= 3) {
+            name[length] = (char)((at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7));
+            at += 4;
+        } else {
+            at += *at == '\\' && at[1];
+            name[length] = *at++;
+        }
+    }
+    return name;
+}
+
+void sb_read_files(sb_lines *lines, const char *text)
+{
+    const char *end = text + strlen(text);
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), ".file", 5)); at++) {
+        const char *before = at;
+        while (before > text && (before[-1] == ' ' || before[-1] == '\t'))
+            before--;
+        if (before > text && !strchr("\n;}\"", before[-1]))
+            continue;
+        char *rest;
+        int *number = SB_NEW(lines->scratch, int, 1);
+        *number = (int)strtol(at + 5, &rest, 10);
+        rest += strspn(rest, " \t");
+        if (*rest != '"')
+            continue;
+        const char *name = unquote(lines->scratch, rest + 1);
+        sb_names_set(lines->scratch, &lines->files, number, sizeof *number,
+                     sb_arena_text(lines->arena, name, strlen(name)));
+    }
+}
+
+// position = file line column
+static position parse_position(sb_lexer *lexer)
+{
+    position at;
+    at.file = (int)sb_parse_count(lexer, INT_MAX);
+    at.line = (int)sb_parse_count(lexer, INT_MAX);
+    at.column = lexer->token.kind == SB_TOKEN_NUMBER ? (int)sb_parse_count(lexer, INT_MAX) : 0;
+    return at;
+}
+
+static frame *frame_at(sb_lines *lines, position at, const frame *caller)
+{
+    const sb_location *inlined_at = caller ? &caller->location : NULL;
+    frame *latest = sb_names_find(lines->latest, &at, sizeof at);
+    if (latest && latest->location.inlined_at == inlined_at)
+        return latest;
+    frame *made = SB_NEW(lines->arena, frame, 1);
+    const char *file = sb_names_find(lines->files, &at.file, sizeof at.file);
+    *made = (frame){{{file, at.line}, at.column, inlined_at}, at, caller ? caller->depth + 1 : 0};
+    sb_names_set(lines->scratch, &lines->latest, &made->position, sizeof at, made);
+    return made;
+}
+
+// location = position ("," "function_name" label offset? "," "inlined_at" position)?
+// The second position names an earlier .loc, which may itself have been inlined.
+void sb_parse_location(sb_lines *lines, sb_lexer *lexer)
+{
+    position at = parse_position(lexer);
+    const frame *caller = NULL;
+    while (sb_accept(lexer, ',')) {
+        if (sb_accept_word(lexer, "inlined_at")) {
+            position outer = parse_position(lexer);
+            caller = sb_names_find(lines->latest, &outer, sizeof outer);
+            if (!caller || caller->depth >= SB_DEEPEST_INLINING)
+                caller = frame_at(lines, outer, NULL);
+        } else {
+            sb_expect(lexer, SB_TOKEN_WORD, "function_name or inlined_at");
+            sb_take(lexer);
+            sb_parse_offset(lexer);
+        }
+    }
+    const frame *here = frame_at(lines, at, caller);
+    // Line 0 is code that the compiler made up, which is best blamed on its surroundings.
+    if (at.line || caller)
+        lexer->location = &here->location;
+}

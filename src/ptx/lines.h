@@ -1,0 +1,20 @@
+// Line information: the .file and .loc directives.
+#pragma once
+
+#include "ptx/lexer.h"
+#include "ptx/names.h"
+
+enum { SB_DEEPEST_INLINING = 1000 };
+
+typedef struct sb_lines {
+    sb_arena *arena;   // for names and locations
+    sb_arena *scratch; // for the tables
+    sb_names *files;   // by number
+    sb_names *latest;  // the last location at each file, line and column
+} sb_lines;
+
+// Compilers list the files last, but an error needs their names at once, so this looks ahead through the whole text.
+void sb_read_files(sb_lines *lines, const char *text);
+
+// Parses what follows `.loc`, and sets the lexer's location.
+void sb_parse_location(sb_lines *lines, sb_lexer *lexer);

@@ -1,0 +1,91 @@
+// What the parts of the parser share: its state, and the names in scope.
+#pragma once
+
+#include "ptx/lines.h"
+
+typedef enum sb_binding_kind {
+    SB_BINDING_OPERAND, // a register, variable, function or label
+    SB_BINDING_RANGE,   // %r<count>, whose registers come into being as they are used
+    SB_BINDING_TARGETS, // a .branchtargets list
+} sb_binding_kind;
+
+typedef struct sb_binding {
+    sb_binding_kind kind;
+    sb_operand operand; // a vector register's first element; for a range, only the type
+    uint32_t vector;    // the elements of a register, 1 for a scalar
+    uint32_t count;     // of a range
+    SB_LIST(sb_token) targets;
+} sb_binding;
+
+typedef struct sb_scope {
+    sb_names *names, *ranges;
+    struct sb_scope *outer;
+} sb_scope;
+
+// A label may be used before it is defined, so uses wait for the end of the function.
+typedef struct sb_label_use {
+    sb_operand *operand;
+    sb_token name;
+    const sb_scope *scope;
+} sb_label_use;
+
+// An operand as written, before the instruction's signature gives it a type.
+typedef struct sb_written {
+    sb_operand operand;
+    sb_token token;
+    bool bracketed;
+} sb_written;
+
+typedef struct sb_parser {
+    sb_lexer lexer;
+    sb_arena *arena;  // the module's
+    sb_arena scratch; // lasts until the module is parsed
+    sb_module *module;
+    bool is_debug;
+    sb_lines lines;
+    sb_scope globals, *scope;
+    sb_names *mnemonics; // each is read only once
+    SB_LIST(sb_written) written;
+    SB_LIST(sb_instruction) instructions; // of the current function
+    SB_LIST(sb_label_use) label_uses;
+    uint32_t renamed; // variables that got a number to make their names unique
+
+    sb_function *function;
+    sb_arena function_scratch; // lasts until the function is parsed
+    sb_names *variable_names;  // of all the function's scopes
+} sb_parser;
+
+// scope.c
+
+void sb_open_scope(sb_parser *parser);
+
+// Gives a name its meaning in the current scope, where it must be new.
+sb_binding *sb_bind(sb_parser *parser, const sb_token *name, sb_binding binding);
+
+// Adds a register, or the elements of a vector register, to the current function.
+sb_binding sb_add_register(sb_parser *parser, const sb_token *name, sb_type type, uint32_t vector);
+
+// What a name means in the innermost scope that has it, or NULL.
+const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name);
+
+void sb_resolve_labels(sb_parser *parser);
+
+// declaration.c
+
+typedef struct sb_linkage {
+    bool is_extern, is_visible, is_weak;
+} sb_linkage;
+
+sb_linkage sb_parse_linkage(sb_parser *parser);
+
+// Declares variables or registers, in a module or a function.
+void sb_parse_declaration(sb_parser *parser, sb_linkage linkage);
+
+sb_operand sb_parse_parameter(sb_parser *parser);
+
+// instruction.c
+
+// Parses the rest of an instruction whose guard and first word have been read.
+void sb_parse_instruction(sb_parser *parser, sb_operand guard, sb_token word);
+
+sb_operand sb_parse_guard(sb_parser *parser);

@@ -1,0 +1,81 @@
+#include "ptx/parser.h"
+
+static sb_arena *arena_of(sb_parser *parser, const sb_scope *scope)
+{
+    return scope->outer ? &parser->function_scratch : &parser->scratch;
+}
+
+void sb_open_scope(sb_parser *parser)
+{
+    sb_scope *scope = SB_NEW(&parser->function_scratch, sb_scope, 1);
+    scope->outer = parser->scope;
+    parser->scope = scope;
+}
+
+static sb_binding *bind_in(sb_parser *parser, sb_scope *scope, const sb_token *name, sb_binding binding)
+{
+    sb_names **names = binding.kind == SB_BINDING_RANGE ? &scope->ranges : &scope->names;
+    if (sb_names_find(*names, name->text, name->length))
+        sb_reject(&parser->lexer, name, SB_MALFORMED, "this name is already declared");
+    sb_binding *kept = SB_NEW(arena_of(parser, scope), sb_binding, 1);
+    *kept = binding;
+    sb_names_set(arena_of(parser, scope), names, name->text, name->length, kept);
+    return kept;
+}
+
+sb_binding *sb_bind(sb_parser *parser, const sb_token *name, sb_binding binding)
+{
+    return bind_in(parser, parser->scope, name, binding);
+}
+
+sb_binding sb_add_register(sb_parser *parser, const sb_token *name, sb_type type, uint32_t vector)
+{
+    sb_function *function = parser->function;
+    sb_binding binding = {.operand = {SB_OPERAND_REGISTER, type, .index = function->registers.count}, .vector = vector};
+    const char *text = sb_arena_text(parser->arena, name->text, name->length);
+    for (uint32_t i = 0; i < vector; i++)
+        SB_PUSH(parser->arena, function->registers, (sb_register){text, type});
+    return binding;
+}
+
+// The range that a name such as %r12 belongs to. Its prefix may itself end in digits.
+static const sb_binding *range_of(const sb_scope *scope, const sb_token *name)
+{
+    uint64_t number = 0;
+    uint64_t weight = 1;
+    for (uint32_t length = name->length - 1; scope->ranges && length && weight <= UINT32_MAX; length--, weight *= 10) {
+        unsigned digit = (unsigned)(name->text[length] - '0');
+        if (digit > 9)
+            break;
+        number += weight * digit;
+        const sb_binding *range = digit || weight == 1 ? sb_names_find(scope->ranges, name->text, length) : NULL;
+        if (range && number < range->count)
+            return range;
+    }
+    return NULL;
+}
+
+const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
+{
+    for (sb_scope *scope = parser->scope; scope; scope = scope->outer) {
+        const sb_binding *binding = sb_names_find(scope->names, name->text, name->length);
+        if (binding)
+            return binding;
+        const sb_binding *range = range_of(scope, name);
+        if (range)
+            return bind_in(parser, scope, name, sb_add_register(parser, name, range->operand.type, range->vector));
+    }
+    return NULL;
+}
+
+void sb_resolve_labels(sb_parser *parser)
+{
+    SB_EACH (use, parser->label_uses) {
+        const sb_binding *label = NULL;
+        for (const sb_scope *scope = use->scope; scope && !label; scope = scope->outer)
+            label = sb_names_find(scope->names, use->name.text, use->name.length);
+        if (!label || label->operand.kind != SB_OPERAND_LABEL)
+            sb_reject(&parser->lexer, &use->name, SB_MALFORMED, "there is no such label");
+        use->operand->index = label->operand.index;
+    }
+}

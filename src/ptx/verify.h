@@ -1,0 +1,11 @@
+// The verifier's judgement of one instruction, for the parser, which can point at the text.
+#pragma once
+
+#include "ptx/ir.h"
+
+// What is wrong with the operands, or NULL. If one is at fault, sets `culprit` to it.
+const char *sb_operands_fault(const sb_function *function, const sb_instruction *instruction,
+                              const sb_operand **culprit);
+
+// Whether a direct call passes and receives as many values as its callee declares.
+bool sb_call_fits(const sb_instruction *call);
