@@ -47,7 +47,7 @@ void sb_arena_free(sb_arena *arena);
 
 // Points `item` at each item in turn.
 #define SB_EACH(item, list)                                                                                            \
-    for (__typeof__((list).items) item = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
+    for (__typeof__(&*(list).items) item = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
 
 void *sb_arena_grow(sb_arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t size)
     __attribute__((returns_nonnull));
