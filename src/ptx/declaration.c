@@ -145,7 +145,8 @@ static void store(initializer *filling, uint64_t offset, uint64_t bits)
     uint64_t end = offset + filling->shape->strides[filling->shape->depth];
     sb_lexer *lexer = &filling->parser->lexer;
     if (end > LARGEST_INITIALIZER)
-        sb_reject(lexer, &lexer->token, SB_UNSUPPORTED, "this initializer is larger than %d bytes", LARGEST_INITIALIZER);
+        sb_reject(lexer, &lexer->token, SB_UNSUPPORTED, "this initializer is larger than %d bytes",
+                  LARGEST_INITIALIZER);
     if (end > filling->capacity) {
         uint8_t *larger = sb_arena_alloc(&filling->parser->function_scratch, end, 2);
         filling->bytes = filling->size ? memcpy(larger, filling->bytes, filling->size) : larger;

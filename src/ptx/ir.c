@@ -20,12 +20,13 @@ sb_variable *sb_module_variable(const sb_module *module, const char *name)
 
 static bool is_installed(const char *file)
 {
-    static const char *const beginnings[] = {"/usr/include/", "/usr/lib/", "/usr/local/include/", "/usr/local/cuda/",
-                                             "/usr/local/cuda-", "/opt/cuda/", "/opt/nvidia/"};
+    static const char *const beginnings[] = {"/usr/include/",    "/usr/lib/",        "/usr/local/include/",
+                                             "/usr/local/cuda/", "/usr/local/cuda-", "/opt/cuda/",
+                                             "/opt/nvidia/"};
     // nvcc finds its headers by a path from its own folder, wherever the toolkit lies.
-    static const char *const parts[] = {"/site-packages/", "/dist-packages/", "/bin/../include/", "/bin/..//include/",
-                                        "/bin/../targets/", "-linux/include/", "/include/crt/", "/include/cccl/",
-                                        "/include/c++/",   "/lib/gcc/",       "/lib/python3"};
+    static const char *const parts[] = {"/site-packages/",  "/dist-packages/", "/bin/../include/", "/bin/..//include/",
+                                        "/bin/../targets/", "-linux/include/", "/include/crt/",    "/include/cccl/",
+                                        "/include/c++/",    "/lib/gcc/",       "/lib/python3"};
     for (size_t i = 0; i < SB_COUNT(beginnings); i++)
         if (!strncmp(file, beginnings[i], strlen(beginnings[i])))
             return true;

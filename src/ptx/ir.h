@@ -85,7 +85,7 @@ typedef struct sb_register {
 struct sb_function {
     const char *name;
     bool is_kernel, is_defined, is_visible, is_weak;
-    bool is_debug; // its module says `.target ..., debug`, so ptxas does not optimize it
+    bool is_debug;                           // its module says `.target ..., debug`, so ptxas does not optimize it
     SB_LIST(sb_operand) parameters, returns; // each a .param variable or a register
     SB_LIST(sb_register) registers;          // of every scope; vector registers are split into scalars
     SB_LIST(sb_variable *) variables;        // declared in the body, in any scope

@@ -61,8 +61,8 @@ static void choose_winners(linker *linking, const sb_module *module)
             sb_raise(SB_MALFORMED, "cannot link the PTX: two modules put %s in different state spaces", variable->name);
         // Of .common variables, and of the alignments asked of dynamic shared memory, the largest counts.
         if (!holder || outranks(own, variable_strength(holder), variable->name) ||
-            (own == variable_strength(holder) && (own == WEAK ? variable->size > holder->size
-                                                              : variable->alignment > holder->alignment)))
+            (own == variable_strength(holder) &&
+             (own == WEAK ? variable->size > holder->size : variable->alignment > holder->alignment)))
             sb_names_set(linking->arena, &linking->variables, variable->name, strlen(variable->name), variable);
     }
 }

@@ -28,8 +28,8 @@ static void label(sb_parser *parser, const sb_token *name)
         sb_operand *itself = SB_NEW(parser->arena, sb_operand, 1);
         *itself = (sb_operand){SB_OPERAND_LABEL, .index = parser->function->label_count++};
         sb_bind(parser, name, (sb_binding){.operand = *itself});
-        sb_instruction place = {{SB_OP_LABEL}, .sources = itself, .source_count = 1, .location = lexer->location,
-                                .ptx_line = name->line};
+        sb_instruction place = {
+            {SB_OP_LABEL}, .sources = itself, .source_count = 1, .location = lexer->location, .ptx_line = name->line};
         SB_PUSH(&parser->scratch, parser->instructions, place);
     }
 }
@@ -239,7 +239,8 @@ static sb_function *function_named(sb_parser *parser)
     return binding->operand.function;
 }
 
-// alias = ".alias" name "," name ";", the directive having been read. The alias becomes a function that calls the other.
+// alias = ".alias" name "," name ";", the directive having been read. The alias becomes a function that calls the
+// other.
 static void alias(sb_parser *parser)
 {
     sb_lexer *lexer = &parser->lexer;

@@ -222,7 +222,8 @@ static bool is_coherent(const sb_form *form)
     case SB_OP_VOTE: return (form->mode == SB_MOD_BALLOT) == (form->type == SB_TYPE_B32);
     case SB_OP_MEMBAR: return form->order && form->scope;
     case SB_OP_ATOM: return form->operation != SB_MOD_CAS || !form->vector;
-    case SB_OP_MOV: return !form->vector || (form->type != SB_TYPE_PRED && sb_type_bits(form->type) >= 8U * form->vector);
+    case SB_OP_MOV:
+        return !form->vector || (form->type != SB_TYPE_PRED && sb_type_bits(form->type) >= 8U * form->vector);
     case SB_OP_BAR:
         if (form->mode != SB_MOD_RED)
             return !form->type && !form->operation;

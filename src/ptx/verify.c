@@ -97,7 +97,8 @@ const char *sb_operands_fault(const sb_function *function, const sb_instruction 
                               const sb_operand **culprit)
 {
     const sb_operand *guard = &instruction->guard;
-    if (guard->kind && (guard->kind != SB_OPERAND_REGISTER || operand_fault(function, &instruction->form, guard, 'p', false)))
+    if (guard->kind &&
+        (guard->kind != SB_OPERAND_REGISTER || operand_fault(function, &instruction->form, guard, 'p', false)))
         return "its guard is not a predicate register";
     const char *fault = list_fault(function, instruction, true, culprit);
     if (!fault)
