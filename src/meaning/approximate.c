@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "meaning/approximate_unit.h"
+#include "meaning/formats.h"
 
 #include <float.h>
 #include <math.h>
@@ -170,12 +171,11 @@ static double refined_rsqrt(double x)
 
 MEANING(rsqrt_f64)
 {
-    const uint64_t quiet = UINT64_C(1) << 51, invalid = UINT64_C(0xfff8) << 48;
     double x = sb_double_of_bits(in[0]);
     if (isnan(x))
-        return in[0] | quiet;
+        return in[0] | SB_QUIET_DOUBLE;
     if (x < 0)
-        return invalid;
+        return SB_INVALID_DOUBLE;
     if (x == 0 || isinf(x))
         return sb_bits_of_double(x == 0 ? copysign(INFINITY, x) : 0);
     return sb_bits_of_double(x < DBL_MIN ? refined_rsqrt(x * 0x1p54) * 0x1p27 : refined_rsqrt(x));
@@ -190,20 +190,9 @@ static inline uint32_t through_bf16(uint32_t (*unit)(uint32_t), uint16_t x)
 
 static inline uint32_t through_f16(uint32_t (*unit)(uint32_t), uint16_t x)
 {
-    enum { SIGN = 0x8000, LEAST_NORMAL = 0x0400, INFINITE = 0x7c00, UNDEFINED = 0x7fff };
-    enum { EXTRA_BITS = 13, REBIAS = (127 - 15) << 23 };
-
-    uint32_t magnitude = x & ~SIGN;
-    if (magnitude > INFINITE)
-        return UNDEFINED;
-    // Infinity becomes 2^16, which is as good to ex2 and tanh.
-    uint32_t wide =
-        magnitude < LEAST_NORMAL ? sb_bits_of_float(magnitude * 0x1p-24f) : (magnitude << EXTRA_BITS) + REBIAS;
-    uint32_t result = unit((uint32_t)(x & SIGN) << 16 | wide), sign = result >> 16 & SIGN;
-    float size = fabsf(sb_float_of_bits(result));
-    if (size >= 0x1p16f)
-        return sign | INFINITE;
-    return sign | (size < 0x1p-14f ? (uint32_t)(size * 0x1p24f) : (sb_bits_of_float(size) - REBIAS) >> EXTRA_BITS);
+    float result = apply(unit, sb_widen(x, SB_TYPE_F16));
+    // Unlike a conversion towards zero, the unit overflows to infinity.
+    return sb_narrow(result >= 0x1p16f ? INFINITY : result, SB_TYPE_F16, SB_MOD_RZ, false);
 }
 
 #define ONE_AND_TWO_HALVES(name, through, unit)                                                                        \

@@ -2,6 +2,7 @@
 // design of Oberman and Siu, "A High-Performance Area-Efficient Multifunction Interpolator" (ARITH 17, 2005).
 #include "meaning/approximate_unit.h"
 
+#include "base/bits.h"
 #include "meaning/approximate_tables.h"
 
 #define SIGN UINT32_C(0x80000000)
@@ -48,26 +49,24 @@ static inline number unpack(uint32_t bits, format in)
     };
 }
 
-// sum * 2^scale, truncated, and zero if subnormal. It must not overflow.
-static inline uint32_t pack(uint64_t sum, int scale, format in)
+// sum * 2^scale, truncated, and zero if subnormal. It must not overflow. A double holds any sum exactly.
+static inline uint32_t pack(int64_t sum, int scale, format in)
 {
-    if (sum == 0)
-        return 0;
-    int zeros = __builtin_clzll(sum), field = 63 - zeros + scale + in.bias;
-    if (field <= 0)
-        return 0;
-    // The leading one carries into the exponent's field.
-    return ((uint32_t)(field - 1) << in.fraction_bits) + (uint32_t)(sum << zeros >> (63 - in.fraction_bits));
+    int64_t least_normal = INT64_C(1) << in.fraction_bits;
+    int64_t bits = sb_bits_of_double(sum) >> (52 - in.fraction_bits);
+    bits += (scale + in.bias - 1023) * least_normal;
+    return bits < least_normal ? 0 : bits;
 }
 
-// x^2 / 2^19, less every partial product of lower weight: the squarer has no gates for those.
+// x^2 / 2^19, less every partial product of lower weight: the squarer has no gates for those. What remains is the
+// square of x's top eight bits, and for k from 0 to 6, x >> (10 + k) if x has bit 8 - k. Byte k of a word holds term k.
 static inline uint32_t truncated_square(uint32_t x)
 {
-    uint32_t high = x >> 9, square = high * high >> 1;
-#pragma GCC unroll 7
-    for (int bit = 2; bit < 9; bit++)
-        square += -(x >> bit & 1) & x >> (18 - bit);
-    return square;
+    const uint64_t each_byte = 0x01010101010101, every_7_bits = 0x40810204081, every_9_bits = 0x40201008040201;
+    uint64_t terms = (x >> 10) * every_7_bits & 0x0103070f1f3f7f;
+    uint64_t present = (x >> 2 & 0x7f) * every_9_bits >> 6 & each_byte;
+    uint8_t sum = (terms & present * 0xff) * each_byte >> 48;
+    return ((x >> 9) * (x >> 9) >> 1) + sum;
 }
 
 static inline int64_t interpolate(const sb_unit_table *table, uint32_t position)
@@ -105,14 +104,14 @@ static inline uint32_t reciprocal(uint32_t bits, format in)
     }
 }
 
-uint32_t sb_unit_rcp(uint32_t x)
+uint32_t sb_unit_rcp(uint32_t bits)
 {
-    return reciprocal(x, SINGLE);
+    return reciprocal(bits, SINGLE);
 }
 
-uint32_t sb_unit_rcp_high(uint32_t x)
+uint32_t sb_unit_rcp_high(uint32_t bits)
 {
-    return reciprocal(x, HIGH_WORD);
+    return reciprocal(bits, HIGH_WORD);
 }
 
 // Where x lies in [1, 4), once a power of four is taken out.
@@ -135,14 +134,14 @@ static inline uint32_t reciprocal_root(uint32_t bits, format in)
     return position == 0 ? pack(1, scale, in) : look_up(&sb_rsqrt_table, position, scale, in);
 }
 
-uint32_t sb_unit_rsqrt(uint32_t x)
+uint32_t sb_unit_rsqrt(uint32_t bits)
 {
-    return reciprocal_root(x, SINGLE);
+    return reciprocal_root(bits, SINGLE);
 }
 
-uint32_t sb_unit_rsqrt_high(uint32_t x)
+uint32_t sb_unit_rsqrt_high(uint32_t bits)
 {
-    return reciprocal_root(x, HIGH_WORD);
+    return reciprocal_root(bits, HIGH_WORD);
 }
 
 uint32_t sb_unit_sqrt(uint32_t bits)
