@@ -19,6 +19,7 @@ typedef unsigned __int128 modifier_set;
 #define FLOATS (T(F32) | T(F64))
 #define HALVES (T(F16) | T(BF16) | T(F16X2) | T(BF16X2))
 #define REALS (FLOATS | HALVES | T(F32X2))
+#define MIXED (T(NONE) | T(F16) | T(BF16))
 #define STORED (T(B8) | T(U8) | T(S8) | BITS | INTS | FLOATS)
 #define CONVERTED (T(U8) | T(S8) | INTS | FLOATS | HALVES | T(TF32) | T(E4M3X2) | T(E5M2X2))
 
@@ -333,7 +334,7 @@ sb_type sb_role_type(char role, const sb_form *form, const sb_operand *operand, 
     switch (role) {
     case 't':
     case 'v': return form->type;
-    case 's': return form->source_type;
+    case 's': return form->source_type ? form->source_type : form->type;
     case 'w': return form->mode == SB_MOD_WIDE ? widened(form->type) : form->type;
     case 'h': return piece_of(form);
     case 'u': return SB_TYPE_U32;

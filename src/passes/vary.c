@@ -1,0 +1,131 @@
+#include "passes/vary.h"
+
+#include "meaning/host_math.h"
+#include "meaning/meaning.h"
+#include "passes/library.h"
+
+static sb_library_kind callee_kind(const sb_instruction *instruction)
+{
+    if (instruction->form.op != SB_OP_CALL || instruction->sources[0].kind != SB_OPERAND_FUNCTION)
+        return SB_LIBRARY_NONE;
+    return sb_library_kind_of(instruction->sources[0].function);
+}
+
+static bool is_float(sb_type type)
+{
+    return type == SB_TYPE_F32 || type == SB_TYPE_F64;
+}
+
+static bool is_contraction(const sb_form *form, bool is_twin)
+{
+    return form->op == SB_OP_FMA && form->rounding == SB_MOD_RN && is_float(form->type) && !form->source_type &&
+           (is_twin || sb_has(form, SB_FLAG_FUSED) || sb_has(form, SB_FLAG_TESLA));
+}
+
+static bool is_approximate(const sb_form *form)
+{
+    return form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL;
+}
+
+// A CPU has no half-precision functions to set against the card's.
+static bool is_fast(const sb_form *form)
+{
+    if (is_approximate(form))
+        return is_float(form->type);
+    return sb_has(form, SB_FLAG_FTZ) || (sb_has(form, SB_FLAG_TESLA) && form->op != SB_OP_FMA);
+}
+
+static sb_form accurate(sb_form form)
+{
+    form.flags &= ~(SB_BIT(SB_FLAG_FTZ) | (form.op == SB_OP_FMA ? 0 : SB_BIT(SB_FLAG_TESLA)));
+    if (!is_approximate(&form))
+        return form;
+    switch (form.op) {
+    case SB_OP_RSQRT: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_rsqrt};
+    case SB_OP_SIN: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_sin};
+    case SB_OP_COS: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_cos};
+    case SB_OP_LG2: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_log2};
+    case SB_OP_EX2: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_exp2};
+    case SB_OP_TANH: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_tanh};
+    default: form.rounding = SB_MOD_RN; return form;
+    }
+}
+
+static bool differs_on_x86(const sb_instruction *instruction)
+{
+    sb_form form = instruction->form;
+    if (form.op == SB_OP_SHL || form.op == SB_OP_SHR) {
+        const sb_operand *count = &instruction->sources[1];
+        if (count->kind == SB_OPERAND_IMMEDIATE && count->value < sb_type_bits(form.type))
+            return false;
+    } else if (form.op != SB_OP_CVT) {
+        return false;
+    }
+    form.flags |= SB_BIT(SB_FLAG_X86);
+    return sb_meaning_of(&form, 0, instruction->source_count);
+}
+
+unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_twin)
+{
+    sb_library_kind callee = callee_kind(instruction);
+    return (unsigned)is_contraction(&instruction->form, is_twin) << SB_BEHAVIOUR_CONTRACTION |
+           (unsigned)(callee == SB_LIBRARY_ACCURATE) << SB_BEHAVIOUR_MATH |
+           (unsigned)(callee == SB_LIBRARY_FAST || is_fast(&instruction->form)) << SB_BEHAVIOUR_FAST_MATH |
+           (unsigned)differs_on_x86(instruction) << SB_BEHAVIOUR_CONVERSION;
+}
+
+bool sb_is_math_library(const sb_function *function)
+{
+    return sb_library_kind_of(function) != SB_LIBRARY_NONE;
+}
+
+static unsigned chosen_behaviours(const sb_variation *variation, const sb_instruction *instruction)
+{
+    unsigned behaviours = variation->behaviours & sb_behaviours_of(instruction, variation->is_twin);
+    for (sb_behaviour each = 0; variation->chosen && each < SB_BEHAVIOUR_COUNT; each++)
+        if (behaviours >> each & 1 && !variation->chosen(variation->context, each, instruction))
+            behaviours &= ~(1U << each);
+    return behaviours;
+}
+
+static void unfuse(sb_rewrite *rewrite, const sb_instruction *fma)
+{
+    sb_form form = {SB_OP_MUL, fma->form.type, .rounding = SB_MOD_RN, .flags = fma->form.flags & SB_BIT(SB_FLAG_FTZ)};
+    sb_operand terms[] = {sb_emit_value(rewrite, form, fma->sources, 2), fma->sources[2]};
+    form.op = SB_OP_ADD;
+    form.flags |= fma->form.flags & SB_BIT(SB_FLAG_SAT);
+    sb_emit(rewrite, form, fma->results, terms, 2);
+}
+
+static void change(sb_rewrite *rewrite, unsigned behaviours)
+{
+    sb_instruction changed = *rewrite->origin;
+    if (behaviours >> SB_BEHAVIOUR_FAST_MATH & 1)
+        changed.form = accurate(changed.form);
+    if (behaviours >> SB_BEHAVIOUR_CONVERSION & 1)
+        changed.form.flags |= SB_BIT(SB_FLAG_X86);
+    if (behaviours >> SB_BEHAVIOUR_CONTRACTION & 1)
+        unfuse(rewrite, &changed);
+    else
+        sb_keep(rewrite, &changed);
+}
+
+sb_function *sb_vary(sb_arena *arena, const sb_function *function, const sb_variation *variation)
+{
+    sb_function *copy = SB_NEW(arena, sb_function, 1);
+    *copy = *function;
+    if (sb_is_math_library(function))
+        return copy;
+    sb_rewrite rewrite = sb_rewrite_start(arena, copy);
+    for (uint32_t i = 0; i < function->instructions.count; i++) {
+        const sb_instruction *instruction = rewrite.origin = &function->instructions.items[i];
+        unsigned behaviours = chosen_behaviours(variation, instruction);
+        if (instruction->form.op != SB_OP_CALL)
+            change(&rewrite, behaviours);
+        else if (behaviours || (variation->is_twin && callee_kind(instruction) == SB_LIBRARY_FMA))
+            i += sb_replace_call(&rewrite, function->instructions.count - i - 1);
+        else
+            sb_keep(&rewrite, instruction);
+    }
+    return copy;
+}
