@@ -2,13 +2,14 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Every tests/<room>/test_*.c is one cmocka program, linked with its room and with the folder's other C files.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+set(also_for_meaning sb_ptx) # its recorded forms are PTX text
 foreach(program ${programs})
   cmake_path(GET program PARENT_PATH room)
   cmake_path(GET program STEM stem)
   file(GLOB support CONFIGURE_DEPENDS ${room}/*.c)
   list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
   add_executable(${room}_${stem} ${program} ${support})
-  target_link_libraries(${room}_${stem} sb_${room} PkgConfig::CMOCKA)
+  target_link_libraries(${room}_${stem} sb_${room} ${also_for_${room}} PkgConfig::CMOCKA)
   target_include_directories(${room}_${stem} PRIVATE .)
   add_test(NAME ${room}/${stem} COMMAND ${room}_${stem} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${room})
 endforeach()

@@ -33,15 +33,17 @@ static uint64_t add_float(const sb_form *form, const uint64_t *in)
     return flush ? sb_flush(sb_bits_of_float(sum), SB_TYPE_F32) : sb_bits_of_float(sum);
 }
 
+// Global memory's adder passes a NaN on untouched, the operand's by preference.
 static uint64_t add_double(const sb_form *form, const uint64_t *in)
 {
-    (void)form;
     double sum = sb_double_of_bits(in[0]) + sb_double_of_bits(in[1]);
     if (!isnan(sum))
         return sb_bits_of_double(sum);
-    if (sb_is_nan(in[1], SB_TYPE_F64))
-        return in[1] | SB_QUIET_DOUBLE;
-    return sb_is_nan(in[0], SB_TYPE_F64) ? in[0] | SB_QUIET_DOUBLE : SB_INVALID_DOUBLE;
+    bool shared = form->space == SB_MOD_SHARED;
+    uint64_t nan = sb_is_nan(in[!shared], SB_TYPE_F64) ? in[!shared] : in[shared];
+    if (!sb_is_nan(nan, SB_TYPE_F64))
+        return SB_INVALID_DOUBLE;
+    return shared ? nan | SB_QUIET_DOUBLE : nan;
 }
 
 // A double has over twice a half's digits, so rounding the sum twice is harmless.

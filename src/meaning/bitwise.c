@@ -82,6 +82,8 @@ static uint64_t find_nth(const sb_form *form, const uint64_t *in)
 {
     (void)form;
     int64_t offset = sb_sign_extend(in[2], 32), step = offset < 0 ? -1 : 1, left = offset * step;
+    if (offset == INT32_MIN) // as the card's routine has it
+        return 0;
     if (offset == 0)
         return in[1] < 32 && (in[0] >> in[1]) & 1 ? in[1] : UINT32_MAX;
     for (int64_t position = (int64_t)in[1]; position >= 0 && position < 32; position += step)
@@ -107,16 +109,21 @@ static uint64_t extend(const sb_form *form, uint64_t value, unsigned width)
     return (uint64_t)sb_sign_extend(value, width);
 }
 
+// The manual takes the low byte of a field's position or width, but the card does so only in 32-bit forms.
+static unsigned field_number(const sb_form *form, uint64_t operand)
+{
+    return (unsigned)(sb_type_bits(form->type) == 32 ? operand & 0xff : operand);
+}
+
 static uint64_t extract_field(const sb_form *form, const uint64_t *in)
 {
-    unsigned position = in[1] & 0xff, width = in[2] & 0xff;
+    unsigned position = field_number(form, in[1]), width = field_number(form, in[2]);
     return extend(form, (uint64_t)(sb_integer_of(in[0], form->type) >> (position < 64 ? position : 64)), width);
 }
 
 static uint64_t insert_field(const sb_form *form, const uint64_t *in)
 {
-    (void)form;
-    unsigned position = in[2] & 0xff, width = in[3] & 0xff;
+    unsigned position = field_number(form, in[2]), width = field_number(form, in[3]);
     if (position >= 64)
         return in[1];
     uint64_t mask = sb_low_bits(width) << position;

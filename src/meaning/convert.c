@@ -40,11 +40,12 @@ static uint64_t integer_to_float(const sb_form *form, const uint64_t *in)
     return sb_has(form, SB_FLAG_SAT) ? sb_limit(form, bits, form->type) : bits;
 }
 
-// In a conversion .ftz concerns f32 alone. Any integer rounding is applied here.
+// In a conversion .ftz concerns f32 alone, and the card ignores it on the way to f16. Integer rounding is applied here.
 static double float_source(const sb_form *form, uint64_t bits)
 {
     sb_type type = form->source_type;
-    double value = type == SB_TYPE_F32 ? sb_read_float(form, bits, type) : sb_widen(bits, type);
+    double value =
+        type == SB_TYPE_F32 && form->type != SB_TYPE_F16 ? sb_read_float(form, bits, type) : sb_widen(bits, type);
     switch (form->rounding) {
     case SB_MOD_RNI: return rint(value);
     case SB_MOD_RZI: return trunc(value);
@@ -85,6 +86,8 @@ static uint64_t convert_nan(const sb_form *form, uint64_t bits)
 {
     if (form->type != SB_TYPE_F64 && form->source_type != SB_TYPE_F64)
         return sb_canonical_nan(form->type);
+    if (form->source_type == SB_TYPE_F32 && sb_has(form, SB_FLAG_FTZ)) // flushed by an f32 multiplication first
+        bits = sb_canonical_nan(SB_TYPE_F32);
     sb_format from = sb_format_of(form->source_type), to = sb_format_of(form->type);
     uint64_t payload = (bits << (64 - from.fraction_bits) | UINT64_C(1) << 63) >> (64 - to.fraction_bits);
     return (bits & from.sign ? to.sign : 0) | (to.largest + 1) | payload;
@@ -107,6 +110,20 @@ static uint64_t convert_element(const sb_form *form, uint64_t source)
 static uint64_t float_to_float(const sb_form *form, const uint64_t *in)
 {
     return convert_element(form, in[0]);
+}
+
+// The card only moves the bits, so a NaN stays as it is.
+static uint64_t move_bits(const sb_form *form, const uint64_t *in)
+{
+    return in[0] << (sb_type_bits(form->type) - sb_type_bits(form->source_type));
+}
+
+// The card does this one in integer arithmetic, which cuts a NaN's payload short, even to an infinity.
+static uint64_t float_to_tf32_away(const sb_form *form, const uint64_t *in)
+{
+    const uint64_t unit = 1 << 13;
+    uint64_t bits = (isfinite(sb_float_of_bits((uint32_t)in[0])) ? in[0] + unit / 2 : in[0]) & -unit;
+    return sb_has(form, SB_FLAG_SATFINITE) && !isfinite(sb_float_of_bits((uint32_t)bits)) ? bits - unit : bits;
 }
 
 static uint64_t float_to_tf32(const sb_form *form, const uint64_t *in)
@@ -138,9 +155,13 @@ const sb_rule sb_convert_rules[] = {
     {SB_OP_CVT, integer_to_float, FLOATS, WHOLE, ROUNDINGS, .may = FTZ_SAT},
     {SB_OP_CVT, float_to_integer, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT},
     {SB_OP_CVT, float_to_integer_on_x86, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT, .must = FLAG(X86)},
+    {SB_OP_CVT, move_bits, TYPE(F32), TYPE(BF16), MOD(NONE) | ROUNDINGS},
+    {SB_OP_CVT, move_bits, TYPE(F32), TYPE(F32)},
+    {SB_OP_CVT, move_bits, TYPE(F64), TYPE(F64)},
     {SB_OP_CVT, float_to_float, FLOATS, FLOATS, MOD(NONE) | ROUNDINGS | TO_WHOLE, .may = FTZ_SAT},
     {SB_OP_CVT, float_to_float, HALVES, TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
-    {SB_OP_CVT, float_to_tf32, TYPE(TF32), TYPE(F32), MOD(RNA) | MOD(RN) | MOD(RZ), .may = LIMITS},
+    {SB_OP_CVT, float_to_tf32, TYPE(TF32), TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
+    {SB_OP_CVT, float_to_tf32_away, TYPE(TF32), TYPE(F32), MOD(RNA), .may = FLAG(SATFINITE)},
     {SB_OP_CVT, floats_to_pair, HALF_PAIRS, TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
     {SB_OP_CVT, floats_to_pair, BYTE_PAIRS, TYPE(F32), MOD(RN), .may = FLAG(RELU), .must = FLAG(SATFINITE)},
     {SB_OP_CVT, pair_to_pair, BYTE_PAIRS, TYPE(F16X2), MOD(RN), .may = FLAG(RELU), .must = FLAG(SATFINITE)},

@@ -80,7 +80,7 @@ const sb_rule sb_double_rules[] = {
     {SB_OP_FMA, compute, TYPE(F64), .roundings = NEAREST},
     {SB_OP_MAD, compute, TYPE(F64), .roundings = NEAREST},
     {SB_OP_DIV, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_RCP, compute, TYPE(F64), .roundings = NEAREST},
+    {SB_OP_RCP, compute, TYPE(F64), .roundings = NEAREST, .may = FLAG(FTZ)}, // which the card ignores
     {SB_OP_SQRT, compute, TYPE(F64), .roundings = NEAREST},
     {SB_OP_ADD, add_directed, TYPE(F64), .roundings = ROUNDINGS},
     {SB_OP_SUB, add_directed, TYPE(F64), .roundings = ROUNDINGS},
@@ -88,7 +88,7 @@ const sb_rule sb_double_rules[] = {
     {SB_OP_FMA, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
     {SB_OP_MAD, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
     {SB_OP_DIV, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_RCP, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
+    {SB_OP_RCP, compute_directed, TYPE(F64), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
     {SB_OP_SQRT, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
     {SB_OP_NEG, change_sign, TYPE(F64)},
     {SB_OP_ABS, change_sign, TYPE(F64)},

@@ -118,7 +118,6 @@ static uint64_t pair(const sb_form *form, const uint64_t *in)
 }
 
 #define SINGLES (TYPE(F32) | HALVES)
-#define PAIRS (TYPE(F32X2) | HALF_PAIRS)
 #define ANY (MOD(NONE) | ROUNDINGS)
 #define FTZ_SAT (FLAG(FTZ) | FLAG(SAT))
 
@@ -131,10 +130,10 @@ const sb_rule sb_float_rules[] = {
     {SB_OP_RCP, plain_reciprocal, TYPE(F32), .roundings = MOD(RN)},
     {SB_OP_SQRT, plain_root, TYPE(F32), .roundings = MOD(RN)},
 
-    {SB_OP_ADD, add, SINGLES, .roundings = ANY, .may = FTZ_SAT},
-    {SB_OP_SUB, add, SINGLES, .roundings = ANY, .may = FTZ_SAT},
-    {SB_OP_MUL, multiply, SINGLES, .roundings = ANY, .may = FTZ_SAT},
-    {SB_OP_FMA, multiply_add, SINGLES, .roundings = ANY, .may = FTZ_SAT | FLAG(RELU)},
+    {SB_OP_ADD, add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_SUB, add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_MUL, multiply, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
+    {SB_OP_FMA, multiply_add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
     {SB_OP_MAD, multiply_add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
     {SB_OP_DIV, divide, TYPE(F32), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
     {SB_OP_RCP, reciprocal, TYPE(F32), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
@@ -143,13 +142,21 @@ const sb_rule sb_float_rules[] = {
     {SB_OP_ABS, change_sign, SINGLES, .may = FLAG(FTZ)},
     {SB_OP_COPYSIGN, copy_sign, TYPE(F32) | TYPE(F64)},
 
-    {SB_OP_ADD, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT},
-    {SB_OP_SUB, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT},
-    {SB_OP_MUL, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT},
-    {SB_OP_FMA, pair, PAIRS, .roundings = ANY, .may = FTZ_SAT | FLAG(RELU)},
+    {SB_OP_ADD, add, HALVES, .roundings = NEAREST, .may = FTZ_SAT},
+    {SB_OP_SUB, add, HALVES, .roundings = NEAREST, .may = FTZ_SAT},
+    {SB_OP_MUL, multiply, HALVES, .roundings = NEAREST, .may = FTZ_SAT},
+    {SB_OP_FMA, multiply_add, HALVES, .roundings = NEAREST, .may = FTZ_SAT | FLAG(RELU)},
+    {SB_OP_ADD, pair, HALF_PAIRS, .roundings = NEAREST, .may = FTZ_SAT},
+    {SB_OP_SUB, pair, HALF_PAIRS, .roundings = NEAREST, .may = FTZ_SAT},
+    {SB_OP_MUL, pair, HALF_PAIRS, .roundings = NEAREST, .may = FTZ_SAT},
+    {SB_OP_FMA, pair, HALF_PAIRS, .roundings = NEAREST, .may = FTZ_SAT | FLAG(RELU)},
     {SB_OP_NEG, pair, HALF_PAIRS, .may = FLAG(FTZ)},
     {SB_OP_ABS, pair, HALF_PAIRS, .may = FLAG(FTZ)},
 
+    {SB_OP_ADD, pair, TYPE(F32X2), .roundings = ANY, .may = FLAG(FTZ)},
+    {SB_OP_SUB, pair, TYPE(F32X2), .roundings = ANY, .may = FLAG(FTZ)},
+    {SB_OP_MUL, pair, TYPE(F32X2), .roundings = ANY, .may = FLAG(FTZ)},
+    {SB_OP_FMA, pair, TYPE(F32X2), .roundings = ANY, .may = FLAG(FTZ)},
     {SB_OP_ADD, add, TYPE(F32), HALVES, .roundings = ANY, .may = FLAG(SAT)},
     {SB_OP_SUB, add, TYPE(F32), HALVES, .roundings = ANY, .may = FLAG(SAT)},
     {SB_OP_FMA, multiply_add, TYPE(F32), HALVES, .roundings = ROUNDINGS, .may = FLAG(SAT)},

@@ -36,7 +36,6 @@ static uint64_t round_off(uint64_t significand, int count, sb_modifier rounding,
     case SB_MOD_RZ: break;
     case SB_MOD_RM: significand += negative ? unit - 1 : 0; break;
     case SB_MOD_RP: significand += negative ? 0 : unit - 1; break;
-    case SB_MOD_RNA: significand += unit / 2; break;
     default: significand += unit / 2 - 1 + ((significand >> count) & 1); break;
     }
     return significand >> count;
