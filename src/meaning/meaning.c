@@ -1,5 +1,6 @@
 #include "meaning/meaning.h"
 
+#include "base/arena.h"
 #include "meaning/approximate.h"
 #include "meaning/host_math.h"
 #include "meaning/rules.h"
@@ -40,7 +41,7 @@ sb_meaning *sb_meaning_of(const sb_form *form, unsigned result, unsigned source_
     if (form->op == SB_OP_MATH && form->function >= SB_MATH_COUNT)
         return NULL;
     sb_meaning *meaning = NULL;
-    for (size_t i = 0; !meaning && i < sizeof families / sizeof *families; i++)
+    for (size_t i = 0; !meaning && i < SB_COUNT(families); i++)
         meaning = look_up(families[i], form, result, source_count);
     return meaning;
 }

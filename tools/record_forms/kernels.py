@@ -1,4 +1,4 @@
-"""A kernel for each instruction: thread i takes its sources from column i of one table and puts its results in another."""
+"""A kernel for each instruction. Thread i reads column i of a table of sources, and fills that of the results."""
 
 import re
 import subprocess
