@@ -1,0 +1,191 @@
+// A cached program is named for two hashes: of how it is built, and of every file that the preprocessor reads. nvcc
+// lists those files afresh each time, so that even a new header which hides an old one is noticed.
+#include "build/compile.h"
+
+#include "build/nvcc.h"
+#include "build/wrap.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { OLDEST_TARGET = 75, DEFAULT_TARGET = 90, SECONDS_KEPT = 30 * 24 * 60 * 60 };
+
+// FNV-1a.
+static const uint64_t empty_hash = 0xcbf29ce484222325;
+
+static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static uint64_t hash_version(uint64_t hash, const char *path)
+{
+    struct stat facts = {0};
+    stat(path, &facts);
+    return hash_bytes(hash, &facts.st_ctim, sizeof facts.st_ctim);
+}
+
+static uint64_t hash_recipe(sb_arena *arena, const sb_compilation *compilation, sb_words command)
+{
+    static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "LIBRARY_PATH"};
+    uint64_t hash = hash_text(empty_hash, compilation->flags.count ? sb_real_path(arena, ".") : NULL);
+    SB_EACH (word, command)
+        hash = hash_text(hash, *word);
+    for (size_t i = 0; i < SB_COUNT(variables); i++)
+        hash = hash_text(hash, getenv(variables[i]));
+    return hash_version(hash_version(hash, command.items[0]), compilation->command);
+}
+
+// `rule` is make's, in which a backslash continues a line or keeps a space. Zero if a file cannot be read.
+static uint64_t hash_dependencies(const char *rule)
+{
+    uint64_t hash = hash_text(empty_hash, rule);
+    char path[4096];
+    for (const char *next = strchrnul(rule, ':'); *next;) {
+        size_t length = 0;
+        for (next++; *next && *next != ' ' && *next != '\n' && length + 1 < sizeof path; next++) {
+            if (*next != '\\' || (next[1] != '\n' && next[1] != ' '))
+                path[length++] = *next;
+            else if (next[1] == ' ')
+                path[length++] = *++next;
+        }
+        if (!length)
+            continue;
+        path[length] = 0;
+        sb_arena contents = {0};
+        size_t size = 0;
+        const char *bytes = sb_try_read(&contents, path, INT32_MAX, &size);
+        hash = bytes ? hash_bytes(hash, bytes, size) : 0;
+        sb_arena_free(&contents);
+        if (!hash)
+            break;
+    }
+    return hash;
+}
+
+// Further sources, objects, libraries and option files are inputs that the rule does not list.
+static bool has_other_inputs(sb_words flags)
+{
+    SB_EACH (flag, flags) {
+        struct stat facts;
+        if ((stat(*flag, &facts) == 0 && S_ISREG(facts.st_mode)) || sb_starts_with(*flag, "-L") ||
+            sb_starts_with(*flag, "--library-path") || strstr(*flag, "-optf") || strstr(*flag, "--options-file") ||
+            strstr(*flag, "linker") || strchr(*flag, '@'))
+            return true;
+    }
+    return false;
+}
+
+static bool chooses_target(sb_words flags)
+{
+    SB_EACH (flag, flags) {
+        if (sb_starts_with(*flag, "-arch") || sb_starts_with(*flag, "--gpu-architecture") ||
+            sb_starts_with(*flag, "-gencode") || sb_starts_with(*flag, "--generate-code"))
+            return true;
+    }
+    return false;
+}
+
+// NULL if there is nowhere to keep one.
+static const char *cache_folder(sb_arena *arena)
+{
+    const char *parent = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (!parent || *parent != '/')
+        parent = home && *home == '/' ? sb_arena_format(arena, "%s/.cache", home) : NULL;
+    if (!parent)
+        return NULL;
+    const char *folder = sb_arena_format(arena, "%s/samebits", parent);
+    mkdir(parent, 0700);
+    mkdir(folder, 0700);
+    return access(folder, W_OK | X_OK) == 0 ? folder : NULL;
+}
+
+static void forget_old_builds(sb_arena *arena, const char *cache, const char *recipe, const char *newest)
+{
+    sb_words programs = sb_matching(arena, cache, "[0-9a-f]*-[0-9a-f]*");
+    SB_EACH (path, programs) {
+        struct stat facts;
+        bool superseded = sb_starts_with(*path, recipe) && !sb_starts_with(*path, newest);
+        if (stat(*path, &facts) == 0 && facts.st_mtime < time(NULL) - (superseded ? 60 : SECONDS_KEPT))
+            unlink(*path);
+    }
+}
+
+// Runs `command` with more words. Gives NULL, or what nvcc said if it failed.
+static const char *run_nvcc(sb_arena *arena, const char *folder, sb_words command, const char *const *more)
+{
+    sb_words whole = {0};
+    SB_EACH (word, command)
+        SB_PUSH(arena, whole, *word);
+    sb_words_append(arena, &whole, more);
+    SB_PUSH(arena, whole, NULL);
+    const char *log = sb_arena_format(arena, "%s/nvcc.log", folder);
+    return sb_execute(whole.items, log) ? sb_read(arena, log, NULL) : NULL;
+}
+
+static const char *build(sb_arena *arena, const sb_compilation *compilation, sb_words command, const char *program)
+{
+    sb_words saved = {0};
+    sb_words_append(arena, &saved, (const char *const *)environ);
+    sb_wrap_builds(arena, compilation->command, compilation->libraries, compilation->folder, command.items[0]);
+    setenv("TMPDIR", compilation->folder, 1);
+    const char *complaint = run_nvcc(arena, compilation->folder, command, (const char *[]){"-o", program, NULL});
+    clearenv();
+    SB_EACH (variable, saved)
+        putenv((char *)*variable);
+    return complaint;
+}
+
+const char *sb_compile(sb_arena *arena, const sb_compilation *compilation, const char **complaint)
+{
+    const char *folder = compilation->folder, *nvcc = sb_find_nvcc(arena, compilation->command, folder);
+    if (!nvcc)
+        sb_raise(SB_UNSUPPORTED,
+                 "%s needs the nvcc of CUDA 13, and there is none on PATH or in this Python environment. "
+                 "To get one: pip install 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*'",
+                 compilation->source);
+    sb_words command = {0};
+    SB_PUSH(arena, command, nvcc);
+    if (!chooses_target(compilation->flags))
+        SB_PUSH(arena, command,
+                sb_arena_format(arena, "-arch=sm_%d",
+                                compilation->gpu < OLDEST_TARGET ? DEFAULT_TARGET : compilation->gpu));
+    SB_PUSH(arena, command,
+            compilation->source[0] == '/'
+                ? compilation->source
+                : sb_arena_format(arena, "%s/%s", sb_real_path(arena, "."), compilation->source));
+    SB_EACH (flag, compilation->flags)
+        SB_PUSH(arena, command, *flag);
+
+    const char *cache = has_other_inputs(compilation->flags) ? NULL : cache_folder(arena);
+    const char *rule_file = sb_arena_format(arena, "%s/rule", folder), *rule = "";
+    if (cache && !run_nvcc(arena, folder, command, (const char *[]){"-M", "-MT", "program", "-o", rule_file, NULL}))
+        rule = sb_read(arena, rule_file, NULL);
+    uint64_t inputs = *rule ? hash_dependencies(rule) : 0;
+    if (!inputs) {
+        const char *program = sb_arena_format(arena, "%s/program", folder);
+        return (*complaint = build(arena, compilation, command, program)) ? NULL : program;
+    }
+
+    const char *recipe = sb_arena_format(arena, "%s/%016" PRIx64, cache, hash_recipe(arena, compilation, command));
+    const char *program = sb_arena_format(arena, "%s-%016" PRIx64, recipe, inputs);
+    if (access(program, X_OK) == 0)
+        return program;
+    const char *draft = sb_arena_format(arena, "%s.%d", program, getpid());
+    if ((*complaint = build(arena, compilation, command, draft)))
+        return NULL;
+    forget_old_builds(arena, cache, recipe, program);
+    // If a file was edited meanwhile, nobody knows which version went in.
+    return hash_dependencies(rule) == inputs && rename(draft, program) == 0 ? program : draft;
+}

@@ -1,0 +1,11 @@
+// What the command and the library that it preloads into a build agree on.
+#pragma once
+
+#define SB_DIVERT_LIBRARY "libsamebits-divert.so"
+
+// Variables. The first names the command, the second a private folder that lasts as long as the build.
+#define SB_DIVERT_COMMAND "SAMEBITS_BUILD_COMMAND"
+#define SB_DIVERT_FOLDER "SAMEBITS_BUILD_FOLDER"
+
+// Set by the diverted tool to its real path, which tells the command to stand in for it.
+#define SB_DIVERT_TOOL "SAMEBITS_BUILD_TOOL"

@@ -1,0 +1,179 @@
+#include "cli/collect.h"
+
+#include "report/cause.h"
+#include "report/cure.h"
+#include "report/json.h"
+#include "report/rank.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *command_words(sb_arena *arena, const sb_options *options)
+{
+    const char *words = sb_quote(arena, options->program[0]);
+    for (const char *const *word = options->program + 1; *word; word++)
+        words = sb_arena_format(arena, "%s %s", words, sb_quote(arena, *word));
+    return options->flags ? sb_arena_format(arena, "--flags=%s %s", sb_quote(arena, options->flags), words) : words;
+}
+
+json_t *sb_empty_report(sb_arena *arena, const sb_options *options)
+{
+    return json_pack("{si si s[] s[] s[] s[] s[] ss so}", "format", 1, "launches", 0, "findings", "unchecked", "errors",
+                     "warnings", "suppressed", "gpu", sb_arena_format(arena, "sm_%d", options->settings.gpu), "command",
+                     sb_json_text(command_words(arena, options)));
+}
+
+void sb_remark(json_t *report, const char *list, const char *sentence)
+{
+    sb_json_append_once(json_object_get(report, list), sb_json_text(sentence));
+}
+
+// Paths under the working folder become relative to it, in every "file" at any depth.
+static void shorten_paths(json_t *value, const char *here)
+{
+    const char *key = NULL, *file = sb_json_string_or(value, "file", "");
+    json_t *inner = NULL;
+    if (sb_starts_with(file, here))
+        json_object_set_new(value, "file", json_string(file + strlen(here)));
+    json_object_foreach (value, key, inner)
+        shorten_paths(inner, here);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        shorten_paths(json_array_get(value, i), here);
+}
+
+static void merge_process(json_t *report, json_t *entries, json_t *saved)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_array_extend(entries, json_object_get(saved, "entries"));
+    json_object_foreach (saved, key, value) {
+        json_t *ours = json_object_get(report, key);
+        if (strcmp(key, "entries") == 0 || strcmp(key, "findings") == 0)
+            continue;
+        if (!ours)
+            json_object_set(report, key, value);
+        for (size_t i = 0; json_is_array(ours) && i < json_array_size(value); i++)
+            sb_json_append_once(ours, json_incref(json_array_get(value, i)));
+    }
+}
+
+// Gives the entries of all processes.
+static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_pulses *pulses)
+{
+    json_t *entries = json_array();
+    json_int_t launches = 0;
+    SB_EACH (watched, pulses->list)
+        launches += (json_int_t)watched->pulse->launches;
+    sb_words paths = sb_matching(arena, pulses->folder, "[0-9]*.json");
+    SB_EACH (path, paths) {
+        json_error_t error;
+        json_t *saved = json_load_file(*path, 0, &error);
+        int process = (int)strtol(sb_name_of(*path), NULL, 10);
+        if (!saved)
+            sb_remark(report, "errors",
+                      sb_arena_format(arena, "the report of process %d is damaged: %s", process, error.text));
+        json_int_t uncounted = json_integer_value(json_object_get(saved, "launches"));
+        SB_EACH (watched, pulses->list)
+            uncounted -= watched->process == process ? (json_int_t)watched->pulse->launches : 0;
+        launches += uncounted > 0 ? uncounted : 0;
+        merge_process(report, entries, saved);
+        json_decref(saved);
+    }
+    json_object_set_new(report, "launches", json_integer(launches));
+    return entries;
+}
+
+static void suppress(json_t *report, sb_arena *arena, json_t *entries, const sb_options *options)
+{
+    for (size_t i = 0; i < json_array_size(entries);) {
+        const json_t *entry = json_array_get(entries, i);
+        bool is_quiet = options->settings.command != SB_COMMAND_WHY && !sb_is_fault(entry);
+        bool is_suppressed = sb_is_suppressed(options->suppressions, entry);
+        if (is_suppressed)
+            sb_json_append_once(json_object_get(report, "suppressed"),
+                                json_pack("{sOsOsOsO}", "cause", json_object_get(entry, "cause"), "kernel",
+                                          json_object_get(entry, "kernel"), "file", json_object_get(entry, "file"),
+                                          "line", json_object_get(entry, "line")));
+        if (is_quiet || is_suppressed)
+            json_array_remove(entries, i);
+        else
+            i++;
+    }
+    SB_EACH (rule, options->suppressions) {
+        if (!rule->used && options->settings.command == SB_COMMAND_WHY)
+            sb_remark(report, "warnings", sb_arena_format(arena, "the suppression '%s' matched nothing.", rule->text));
+    }
+}
+
+static const char *ending_words(sb_arena *arena, sb_ending ending)
+{
+    if (ending.fatal_signal)
+        return sb_arena_format(arena, "was killed by signal %d (%s)", ending.fatal_signal,
+                               strsignal(ending.fatal_signal));
+    return sb_arena_format(arena, "ended with status %d", ending.status);
+}
+
+static void explain_ending(json_t *report, sb_arena *arena, const sb_options *options, const sb_pulses *pulses,
+                           sb_ending ending)
+{
+    const sb_settings *settings = &options->settings;
+    const char *program = options->program[0], *how = ending_words(arena, ending);
+    bool is_run = settings->command == SB_COMMAND_RUN;
+    SB_EACH (watched, pulses->list) {
+        char launch[200];
+        sb_pulse_describe(watched->pulse, launch, sizeof launch);
+        if (watched->pulse->busy)
+            sb_remark(report, is_run ? "warnings" : "errors",
+                      sb_arena_format(arena, "the program %s during %s, which is therefore not checked.", how, launch));
+    }
+    if (is_run || json_array_size(json_object_get(report, "errors")))
+        return;
+    if (ending.interruption) {
+        sb_remark(report, "errors", "interrupted; this is the report so far.");
+    } else if (!json_integer_value(json_object_get(report, "launches"))) {
+        const char *advice = ending.status ? "See its own message above, and mend that first."
+                                           : "Check that it takes its GPU path, and that it is a Numba program or "
+                                             "one built by `samebits build`.";
+        sb_remark(report, "errors",
+                  sb_arena_format(arena, "%s %s and launched no kernel, so there is nothing to explain. %s", program,
+                                  how, advice));
+    } else if (settings->command == SB_COMMAND_TRACE && !json_array_size(json_object_get(report, "trace"))) {
+        sb_remark(report, "errors",
+                  sb_arena_format(arena,
+                                  "no chosen thread did anything at %s:%d. Name a line of a kernel that loads, "
+                                  "computes or stores a value, and a thread that reaches it.",
+                                  settings->trace_file, settings->trace_line));
+    } else if (ending.status) {
+        sb_remark(report, "unchecked",
+                  sb_arena_format(arena, "Whatever the program would have done later: it %s.", how));
+    }
+}
+
+void sb_collect(json_t *report, sb_source *source, const sb_options *options, const sb_pulses *pulses, sb_ending ending)
+{
+    sb_arena *arena = source->arena;
+    const sb_settings *settings = &options->settings;
+    json_t *entries = merge_processes(report, arena, pulses);
+    char *here = getcwd(NULL, 0);
+    if (here)
+        shorten_paths(entries, sb_arena_format(arena, "%s/", here));
+    free(here);
+    suppress(report, arena, entries, options);
+    json_t *findings = sb_need(sb_rank(entries));
+    json_decref(entries);
+    sb_add_cures(source, findings, command_words(arena, options));
+    json_object_set_new(report, "findings", findings);
+
+    if (settings->arithmetic != SB_AS_GPU && json_array_size(findings))
+        sb_remark(report, "warnings",
+                  sb_arena_format(arena,
+                                  "--as %s hides a fault: this output may look right, and a card's still be wrong.",
+                                  settings->arithmetic == SB_AS_CPU ? "cpu" : "exact"));
+    if (settings->command == SB_COMMAND_TRACE)
+        json_object_set_new(
+            report, "at",
+            json_pack("{sosi}", "file", sb_json_text(settings->trace_file), "line", settings->trace_line));
+    json_object_set_new(report, "status", json_integer(ending.status));
+    explain_ending(report, arena, options, pulses, ending);
+}

@@ -1,0 +1,188 @@
+// The samebits command.
+#include "build/divert.h"
+#include "build/nvcc.h"
+#include "build/wrap.h"
+#include "cli/collect.h"
+#include "cli/program.h"
+#include "report/cause.h"
+#include "report/html.h"
+#include "report/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { STATUS_FAULT = 1, STATUS_TROUBLE = 2 };
+
+typedef struct job {
+    sb_arena arena;
+    const char *const *words;
+    sb_home home;
+    sb_options options;
+    sb_source source;
+    sb_pulses pulses;
+    sb_ending ending;
+    json_t *report;
+    int status;
+} job;
+
+static bool is_capable_terminal(void)
+{
+    const char *kind = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+static sb_terminal standard_error(void)
+{
+    enum { NARROWEST = 60, WIDEST = 120 };
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    const char *no_colour = getenv("NO_COLOR");
+    int width = window.ws_col && window.ws_col <= WIDEST ? window.ws_col - 1 : WIDEST;
+    return (sb_terminal){stderr, width < NARROWEST ? NARROWEST : width,
+                         is_capable_terminal() && !(no_colour && *no_colour)};
+}
+
+static void wake(int signal)
+{
+    (void)signal;
+}
+
+// A signal during a build then makes sb_execute raise, so that the private folder is still removed.
+static void settle_in(job *j)
+{
+    static const int requests[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < SB_COUNT(requests); i++) {
+        struct sigaction before;
+        if (sigaction(requests[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(requests[i], &(struct sigaction){.sa_handler = wake}, NULL);
+    }
+    sb_arena *arena = &j->arena;
+    j->home.command = sb_real_path(arena, "/proc/self/exe");
+    j->home.libraries =
+        sb_real_path(arena, sb_arena_format(arena, "%s/../lib/samebits", sb_folder_of(arena, j->home.command)));
+    j->home.folder = sb_private_folder(arena);
+}
+
+static int build(job *j, const char *const *command)
+{
+    command += *command && strcmp(*command, "--") == 0;
+    if (!*command || **command == '-')
+        sb_raise(SB_INVALID, "name the command that builds your program, as in: samebits build make");
+    settle_in(j);
+    sb_home home = j->home;
+    sb_wrap_builds(&j->arena, home.command, home.libraries, home.folder,
+                   sb_find_nvcc(&j->arena, home.command, home.folder));
+    return sb_execute(command, NULL);
+}
+
+static void run_program(void *context)
+{
+    job *j = context;
+    settle_in(j);
+    const char *complaint = NULL;
+    sb_words command = sb_resolve_program(&j->arena, &j->options, j->home, &complaint);
+    if (complaint) {
+        sb_remark(j->report, "errors", complaint);
+        return;
+    }
+    sb_prepare_environment(&j->arena, &j->options, j->home);
+    j->pulses = (sb_pulses){&j->arena, j->home.folder};
+    j->ending = sb_supervise(command.items, &j->pulses, is_capable_terminal());
+    sb_collect(j->report, &j->source, &j->options, &j->pulses, j->ending);
+}
+
+static void publish(job *j)
+{
+    const sb_options *options = &j->options;
+    signal(SIGPIPE, SIG_IGN); // a reader that has left must not cost the files
+    sb_print_report(standard_error(), &j->source, j->report, options->settings.command);
+    if (options->json) {
+        FILE *file = sb_open(options->json, "w");
+        json_dumpf(j->report, file, JSON_INDENT(1));
+        fputc('\n', file);
+        sb_close(file, options->json);
+    }
+    if (options->html) {
+        FILE *file = sb_open(options->html, "w");
+        sb_write_page(file, &j->source, j->report);
+        sb_close(file, options->html);
+    }
+}
+
+static int verdict(const job *j)
+{
+    sb_command command = j->options.settings.command;
+    if (command == SB_COMMAND_RUN && j->ending.interruption && j->ending.status)
+        return j->ending.status;
+    if (json_array_size(json_object_get(j->report, "errors")))
+        return STATUS_TROUBLE;
+    if (command != SB_COMMAND_WHY)
+        return j->ending.status;
+    const json_t *findings = json_object_get(j->report, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        sb_cause cause = sb_cause_of(finding);
+        if (j->options.fail_on & 1U << cause && sb_is_fault(finding) == sb_cause_is_fault(cause))
+            return STATUS_FAULT;
+    }
+    return 0;
+}
+
+// why, run and trace. From the options on, whatever goes wrong is part of the report.
+static int explain(job *j)
+{
+    j->options = sb_parse_options(&j->arena, j->words);
+    if (j->options.wants_help)
+        return fputs(sb_usage, stdout) < 0;
+    j->report = sb_empty_report(&j->arena, &j->options);
+    sb_error error;
+    if (sb_protect(run_program, j, &error))
+        sb_remark(j->report, "errors", error.message);
+    publish(j);
+    return verdict(j);
+}
+
+static void dispatch(void *context)
+{
+    job *j = context;
+    const char *tool = getenv(SB_DIVERT_TOOL), *word = j->words[0];
+    if (tool) {
+        j->status = sb_wrap_tool(&j->arena, tool, j->words);
+    } else if (!word) {
+        fputs(sb_usage, stderr);
+        j->status = STATUS_TROUBLE;
+    } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        fputs(sb_usage, stdout);
+    } else if (strcmp(word, "--version") == 0) {
+        puts("samebits " SB_VERSION);
+    } else {
+        j->status = strcmp(word, "build") == 0 ? build(j, j->words + 1) : explain(j);
+    }
+}
+
+static void *allocate_or_raise(size_t size)
+{
+    return sb_need(malloc(size));
+}
+
+int main(int count, char **arguments)
+{
+    job j = {.words = (const char *const *)arguments + (count > 0), .source.arena = &j.arena};
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    signal(SIGCHLD, SIG_DFL); // if it came ignored, no child's status could be had
+    json_set_alloc_funcs(allocate_or_raise, free);
+    sb_error error;
+    if (sb_protect(dispatch, &j, &error)) {
+        sb_print_error(standard_error(), error.message);
+        j.status = STATUS_TROUBLE;
+    }
+    sb_pulses_close(&j.pulses);
+    if (j.home.folder)
+        sb_remove_folder(j.home.folder);
+    json_decref(j.report);
+    sb_arena_free(&j.arena);
+    return j.status;
+}

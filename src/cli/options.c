@@ -1,0 +1,325 @@
+#include "cli/options.h"
+
+#include "report/cause.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char sb_usage[] =
+    "samebits runs a GPU program on the CPU with the card's exact bits, and says why GPU and CPU results differ.\n"
+    "\n"
+    "  samebits why   [options] PROGRAM [ARGS...]    name the causes\n"
+    "  samebits run   [options] PROGRAM [ARGS...]    run under a chosen arithmetic\n"
+    "  samebits trace --at FILE:LINE [options] PROGRAM [ARGS...]    show the values at a line\n"
+    "  samebits build COMMAND...    run make, cmake or nvcc so that its kernels can be explained fully\n"
+    "\n"
+    "PROGRAM is a .py file, a .cu file or any command.\n"
+    "\n"
+    "  --flags=FLAGS           more options for nvcc, when PROGRAM is a .cu file\n"
+    "  --gpu sm_90             the card to model; sm_13 gives Tesla-generation arithmetic\n"
+    "  --on cpu                where kernels execute; needs no GPU or driver\n"
+    "  --bits N                the precision of exact values, where the default leaves them uncertain\n"
+    "  --threads N             how many CPU threads to use (default: one for each core)\n"
+    "  --json FILE             also write the report as JSON\n"
+    "  --suppress RULE         leave out findings that match CAUSE[:KERNEL][@[FILE:]LINE]\n"
+    "  --suppressions FILE     the same, with a rule on each line\n"
+    "why:\n"
+    "  --html FILE             also write the report as one page\n"
+    "  --expect FILE.npy       say what accounts for this CPU result of yours\n"
+    "  --fail-on CAUSE,...     the causes or classes that give status 1 (default: fault)\n"
+    "  --all                   check everything, with no sampling\n"
+    "why and trace:\n"
+    "  --kernel PATTERN        only kernels whose names match\n"
+    "  --launch N[-M]          only these launches, counted from 1\n"
+    "run:\n"
+    "  --as gpu|cpu|exact      the card's arithmetic (default), a serial CPU loop's, or high precision\n"
+    "trace:\n"
+    "  --at FILE:LINE          the line to watch\n"
+    "  --thread X[,Y[,Z]]      the thread, within its block\n"
+    "  --block X[,Y[,Z]]       the block\n"
+    "\n"
+    "why exits 0 with no fault, 1 with a fault, and 2 when samebits could not do its job.\n"
+    "run passes on the program's status.\n";
+
+typedef struct given {
+    sb_arena *arena;
+    sb_options *options;
+    const char *name, *value;
+} given;
+
+static _Noreturn void reject(const given *option, const char *wanted)
+{
+    sb_raise(SB_INVALID, "--%s takes %s, not '%s'", option->name, wanted, option->value);
+}
+
+// Reads a whole number within the limits and moves past it, or gives -1.
+static int64_t number(const char **text, int64_t least, int64_t most)
+{
+    char *end = NULL;
+    errno = 0;
+    int64_t value = isdigit((unsigned char)**text) ? strtoll(*text, &end, 10) : -1;
+    if (!end || errno || value < least || value > most)
+        return -1;
+    *text = end;
+    return value;
+}
+
+static int whole_number(const given *option, int least, int most)
+{
+    const char *text = option->value;
+    int64_t value = number(&text, least, most);
+    if (value < 0 || *text)
+        reject(option, sb_arena_format(option->arena, "a number from %d to %d", least, most));
+    return (int)value;
+}
+
+// A report that cannot be written should be known before the program runs, not after.
+static const char *output_file(const given *option)
+{
+    const char *path = option->value;
+    struct stat facts;
+    bool exists = stat(path, &facts) == 0;
+    if (exists && S_ISDIR(facts.st_mode))
+        reject(option, "the name of a file");
+    if (sb_ends_with(path, ".py") || sb_ends_with(path, ".cu"))
+        reject(option, "the name of a report to write, before the program's");
+    if (access(exists ? path : sb_folder_of(option->arena, path), W_OK))
+        sb_raise(SB_INVALID, "--%s cannot write %s: %s", option->name, path, strerror(errno));
+    return path;
+}
+
+static void take_json(const given *option)
+{
+    option->options->json = output_file(option);
+}
+
+static void take_html(const given *option)
+{
+    option->options->html = output_file(option);
+}
+
+static void take_flags(const given *option)
+{
+    const char **flags = &option->options->flags;
+    *flags = *flags ? sb_arena_format(option->arena, "%s %s", *flags, option->value) : option->value;
+}
+
+static void take_gpu(const given *option)
+{
+    static const int cards[] = {13, 75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+    const char *known = "one of";
+    for (size_t i = 0; i < SB_COUNT(cards); i++) {
+        const char *name = sb_arena_format(option->arena, "sm_%d", cards[i]);
+        if (strcmp(option->value, name) == 0) {
+            option->options->settings.gpu = cards[i];
+            return;
+        }
+        known = sb_arena_format(option->arena, "%s %s", known, name);
+    }
+    reject(option, known);
+}
+
+static void take_on(const given *option)
+{
+    if (strcmp(option->value, "gpu") == 0)
+        sb_raise(SB_UNSUPPORTED, "this version cannot run kernels --on gpu. Leave the option out: on the CPU it gives "
+                                 "the card's bits, and needs no GPU");
+    if (strcmp(option->value, "cpu") != 0)
+        reject(option, "cpu");
+}
+
+static void take_as(const given *option)
+{
+    static const char *const names[] = {[SB_AS_GPU] = "gpu", [SB_AS_CPU] = "cpu", [SB_AS_EXACT] = "exact"};
+    for (size_t i = 0; i < SB_COUNT(names); i++) {
+        if (strcmp(option->value, names[i]) == 0) {
+            option->options->settings.arithmetic = (sb_arithmetic)i;
+            return;
+        }
+    }
+    reject(option, "gpu, cpu or exact");
+}
+
+static void take_bits(const given *option)
+{
+    enum { FEWEST_BITS = 64, MOST_BITS = 65536 };
+    option->options->settings.bits = whole_number(option, FEWEST_BITS, MOST_BITS);
+}
+
+static void take_threads(const given *option)
+{
+    enum { MOST_THREADS = 1024 };
+    option->options->settings.threads = whole_number(option, 1, MOST_THREADS);
+}
+
+static void take_all(const given *option)
+{
+    option->options->settings.all = true;
+}
+
+static void take_kernel(const given *option)
+{
+    option->options->settings.kernel = option->value;
+}
+
+static void take_launch(const given *option)
+{
+    const char *text = option->value;
+    int64_t first = number(&text, 1, INT64_MAX), last = first;
+    if (first > 0 && *text == '-')
+        last = *++text ? number(&text, first, INT64_MAX) : INT64_MAX;
+    if (last < 0 || *text)
+        reject(option, "a launch counted from 1, or a range such as 5-8");
+    option->options->settings.first_launch = (uint64_t)first;
+    option->options->settings.last_launch = (uint64_t)last;
+}
+
+static void take_expect(const given *option)
+{
+    static const char magic[] = "\x93NUMPY";
+    char start[sizeof magic] = {0};
+    FILE *file = fopen(option->value, "rb");
+    if (!file)
+        sb_raise(SB_INVALID, "--expect cannot read %s: %s", option->value, strerror(errno));
+    size_t count = fread(start, 1, sizeof magic - 1, file);
+    fclose(file);
+    if (!count || strcmp(start, magic) != 0)
+        reject(option, "a file written by numpy.save");
+    option->options->settings.expect = sb_real_path(option->arena, option->value);
+}
+
+static void take_fail_on(const given *option)
+{
+    option->options->fail_on = 0;
+    for (char *rest = sb_arena_format(option->arena, "%s", option->value); rest;) {
+        const char *name = strsep(&rest, ",");
+        if (strcmp(name, "none") != 0)
+            option->options->fail_on |= sb_causes_named(option->arena, name);
+    }
+}
+
+static void take_suppress(const given *option)
+{
+    sb_add_suppression(option->arena, &option->options->suppressions, option->value);
+}
+
+static void take_suppressions(const given *option)
+{
+    sb_read_suppressions(option->arena, &option->options->suppressions, option->value);
+}
+
+static void take_at(const given *option)
+{
+    const char *colon = strrchr(option->value, ':'), *text = colon ? colon + 1 : "";
+    int64_t line = number(&text, 1, INT_MAX);
+    if (line < 0 || *text || colon == option->value)
+        reject(option, "a file and a line, such as kernel.py:25");
+    option->options->settings.trace_file = sb_arena_text(option->arena, option->value, (size_t)(colon - option->value));
+    option->options->settings.trace_line = (int)line;
+}
+
+static void take_index(const given *option)
+{
+    sb_settings *settings = &option->options->settings;
+    int64_t *index = strcmp(option->name, "thread") == 0 ? settings->trace_thread : settings->trace_block;
+    const char *text = option->value;
+    for (int axis = 0; axis < 3; axis++) {
+        index[axis] = number(&text, 0, INT_MAX);
+        if (index[axis] >= 0 && !*text)
+            return;
+        if (index[axis] < 0 || *text++ != ',')
+            break;
+    }
+    reject(option, "one to three indices, such as 3,0,0");
+}
+
+enum { RUN = 1 << SB_COMMAND_RUN, WHY = 1 << SB_COMMAND_WHY, TRACE = 1 << SB_COMMAND_TRACE, ANY = RUN | WHY | TRACE };
+
+static const struct option {
+    const char *name;
+    unsigned commands;
+    void (*take)(const given *option);
+    bool is_switch;
+} table[] = {
+    {"all", WHY, take_all, true},
+    {"as", RUN, take_as},
+    {"at", TRACE, take_at},
+    {"bits", ANY, take_bits},
+    {"block", TRACE, take_index},
+    {"expect", WHY, take_expect},
+    {"fail-on", WHY, take_fail_on},
+    {"flags", ANY, take_flags},
+    {"gpu", ANY, take_gpu},
+    {"html", WHY, take_html},
+    {"json", ANY, take_json},
+    {"kernel", WHY | TRACE, take_kernel},
+    {"launch", WHY | TRACE, take_launch},
+    {"on", ANY, take_on},
+    {"suppress", ANY, take_suppress},
+    {"suppressions", ANY, take_suppressions},
+    {"thread", TRACE, take_index},
+    {"threads", ANY, take_threads},
+};
+
+static const char *const command_names[] = {
+    [SB_COMMAND_RUN] = "run", [SB_COMMAND_WHY] = "why", [SB_COMMAND_TRACE] = "trace"};
+
+// Gives the number of words that the option took.
+static int take_option(sb_arena *arena, sb_options *options, const char *const *words)
+{
+    const char *word = words[0], *equals = strchrnul(word, '=');
+    const char *name = sb_starts_with(word, "--") ? sb_arena_text(arena, word + 2, (size_t)(equals - word) - 2) : "";
+    for (const struct option *option = table; option < table + SB_COUNT(table); option++) {
+        if (strcmp(option->name, name) != 0)
+            continue;
+        if (!(option->commands & 1U << options->settings.command))
+            sb_raise(SB_INVALID, "--%s is an option of `samebits %s`, not of `samebits %s`", name,
+                     command_names[__builtin_ctz(option->commands)], command_names[options->settings.command]);
+        const char *value = *equals ? equals + 1 : option->is_switch ? "" : words[1];
+        if (option->is_switch ? *equals : !value || (!*value && option->take != take_flags))
+            sb_raise(SB_INVALID, "--%s %s; see samebits --help", name,
+                     option->is_switch ? "takes no value" : "needs a value");
+        option->take(&(given){arena, options, name, value});
+        return *equals || option->is_switch ? 1 : 2;
+    }
+    sb_raise(SB_INVALID, "there is no option %s; see samebits --help", word);
+}
+
+static sb_command command_named(const char *name)
+{
+    for (size_t i = 0; i < SB_COUNT(command_names); i++) {
+        if (strcmp(name, command_names[i]) == 0)
+            return (sb_command)i;
+    }
+    if (strcmp(name, "diff") == 0)
+        sb_raise(SB_UNSUPPORTED, "this version cannot diff saved results. To compare a CPU result with a kernel's, "
+                                 "use: samebits why --expect FILE.npy PROGRAM");
+    sb_raise(SB_INVALID, "'%s' is not one of why, run, trace and build; see samebits --help", name);
+}
+
+sb_options sb_parse_options(sb_arena *arena, const char *const *words)
+{
+    sb_options options = {.settings = {.command = command_named(words[0]),
+                                       .gpu = 90,
+                                       .trace_thread = {-1, -1, -1},
+                                       .trace_block = {-1, -1, -1}},
+                          .fail_on = sb_causes_named(arena, "fault")};
+    const char *command = *words++;
+    while (*words && **words == '-' && strcmp(*words, "--") != 0) {
+        options.wants_help = strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0;
+        if (options.wants_help)
+            return options;
+        words += take_option(arena, &options, words);
+    }
+    options.program = words + (*words && strcmp(*words, "--") == 0);
+    if (!*options.program)
+        sb_raise(SB_INVALID, "name a program, as in: samebits %s script.py", command);
+    if (options.settings.command == SB_COMMAND_TRACE && !options.settings.trace_file)
+        sb_raise(SB_INVALID, "name the line to watch, as in: samebits trace --at kernel.py:25 kernel.py");
+    return options;
+}

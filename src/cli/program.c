@@ -1,0 +1,118 @@
+#include "cli/program.h"
+
+#include "build/compile.h"
+#include "build/nvcc.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *find_python(sb_arena *arena, sb_home home)
+{
+    sb_words environments = sb_environments(arena, home.command);
+    SB_EACH (environment, environments) {
+        const char *python = sb_arena_format(arena, "%s/bin/python", *environment);
+        if (access(python, X_OK) == 0)
+            return python;
+    }
+    return "python3";
+}
+
+static bool is_on_path(sb_arena *arena, const char *name)
+{
+    sb_words folders = sb_path_folders(arena);
+    SB_EACH (folder, folders) {
+        if (access(sb_arena_format(arena, "%s/%s", *folder, name), X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void require_file(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) || access(path, R_OK))
+        sb_raise(SB_INVALID, "cannot read the program %s: %s", path, strerror(errno));
+    if (S_ISDIR(facts.st_mode))
+        sb_raise(SB_INVALID, "%s is a folder; name the program in it", path);
+}
+
+static bool is_fortran(const char *path)
+{
+    static const char *const endings[] = {".f90", ".f95", ".f03", ".f08", ".f", ".cuf"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < SB_COUNT(endings); i++) {
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+// A compiler's first error is the one to mend; the rest may run to thousands of lines.
+static const char *first_lines(sb_arena *arena, const char *text)
+{
+    enum { MOST_LINES = 30 };
+    const char *end = text;
+    for (int line = 0; line < MOST_LINES && *end; line++)
+        end = strchr(end, '\n') ? strchr(end, '\n') + 1 : strchr(end, 0);
+    return sb_arena_format(arena, "%.*s%s", (int)(end - text), text, *end ? "..." : "");
+}
+
+sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **complaint)
+{
+    const char *program = options->program[0];
+    sb_words command = {0};
+    if (is_fortran(program))
+        sb_raise(SB_UNSUPPORTED, "%s is Fortran; this version explains Numba and CUDA C programs", program);
+    if (options->flags && !sb_ends_with(program, ".cu"))
+        sb_raise(SB_INVALID, "--flags is for building a .cu file, which %s is not", program);
+    if (sb_ends_with(program, ".py")) {
+        require_file(program);
+        SB_PUSH(arena, command, find_python(arena, home));
+        if (*program == '-')
+            program = sb_arena_format(arena, "./%s", program);
+    } else if (sb_ends_with(program, ".cu")) {
+        require_file(program);
+        sb_compilation compilation = {program,
+                                      sb_words_split(arena, options->flags ? options->flags : ""),
+                                      options->settings.gpu,
+                                      home.command,
+                                      home.libraries,
+                                      home.folder};
+        const char *said = NULL;
+        program = sb_compile(arena, &compilation, &said);
+        if (!program) {
+            *complaint = sb_arena_format(arena, "%s does not compile. nvcc says:\n%s", options->program[0],
+                                         first_lines(arena, said));
+            return command;
+        }
+    } else if (!strchr(program, '/') && access(program, X_OK) == 0 && !is_on_path(arena, program)) {
+        program = sb_arena_format(arena, "./%s", program);
+    }
+    SB_PUSH(arena, command, program);
+    sb_words_append(arena, &command, options->program + 1);
+    SB_PUSH(arena, command, NULL);
+    return command;
+}
+
+void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home home)
+{
+    // By bare name, since LD_PRELOAD cannot hold a path with a space.
+    static const char *const stand_ins[] = {"libsamebits-jitlink.so", "libcudart.so.13", "libcuda.so.1"};
+    for (size_t i = 0; i < SB_COUNT(stand_ins); i++) {
+        if (access(sb_arena_format(arena, "%s/%s", home.libraries, stand_ins[i]), R_OK) == 0)
+            sb_prepend(arena, "LD_PRELOAD", stand_ins[i]);
+    }
+    sb_prepend(arena, "LD_LIBRARY_PATH", home.libraries);
+    sb_prepend(arena, "PYTHONPATH", sb_arena_format(arena, "%s/hook", home.libraries));
+    setenv("NUMBA_CACHE_DIR", sb_arena_format(arena, "%s/numba", home.folder), 1);
+    setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
+
+    sb_settings settings = options->settings;
+    settings.folder = home.folder;
+    sb_error error;
+    if (sb_settings_export(&settings, &error))
+        sb_raise(error.status, "%s", error.message);
+}

@@ -1,0 +1,14 @@
+// Running the program to its end: it keeps the terminal and its own streams, while the command shows progress and sees
+// to it that a signal stops a kernel in good order.
+#pragma once
+
+#include "cli/pulses.h"
+
+typedef struct sb_ending {
+    int status;       // as a shell gives it
+    int fatal_signal; // what the program died of, or 0
+    int interruption; // the signal that the command was sent, or 0
+} sb_ending;
+
+// Raises if the program cannot be started.
+sb_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_progress);

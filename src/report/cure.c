@@ -1,0 +1,238 @@
+#include "report/cure.h"
+
+#include "report/cause.h"
+#include "report/json.h"
+#include "report/rewrite.h"
+
+#include <string.h>
+
+static const char fix[] = "To fix it", agree[] = "To agree", trust[] = "To trust it";
+
+// `in_c` is NULL where one wording serves both languages.
+static const struct wording {
+    const char *goal, *in_numba, *in_c;
+} wordings[SB_REMEDY_COUNT] = {
+    [SB_REMEDY_ATOMIC] = {fix, "make the update one atomic operation, such as cuda.atomic.add",
+                          "make the update one atomic operation, such as atomicAdd"},
+    [SB_REMEDY_BLOCK_BARRIER] =
+        {fix, "call cuda.syncthreads() between the two accesses, where every thread of the block reaches it",
+         "call __syncthreads() between the two accesses, where every thread of the block reaches it"},
+    [SB_REMEDY_WARP_BARRIER] =
+        {fix,
+         "a warp's threads need not move in step: read into a variable, call cuda.syncwarp(), write, and call it again",
+         "a warp's threads need not move in step: read into a variable, call __syncwarp(), write, and call it again"},
+    [SB_REMEDY_SEPARATE_OUTPUT] = {fix, "no barrier orders different blocks: write the results to a second array, or "
+                                        "do the reading in a later launch"},
+    [SB_REMEDY_ONE_WRITER] =
+        {fix, "give each element one thread that writes it, or combine the values with cuda.atomic.add, max or min",
+         "give each element one thread that writes it, or combine the values with atomicAdd, atomicMax or atomicMin"},
+    [SB_REMEDY_FENCE] =
+        {fix,
+         "call cuda.threadfence() between writing the data and setting the flag, and again between seeing the flag and "
+         "reading the data; set and test the flag with cuda.atomic",
+         "call __threadfence() between writing the data and setting the flag, and again between seeing the flag and "
+         "reading the data; set and test the flag with atomics whose scope covers both threads"},
+    [SB_REMEDY_ORDER_STREAMS] = {fix,
+                                 "put both pieces of work on one stream, or call event.record(first) after one and "
+                                 "event.wait(second) before the other",
+                                 "put both pieces of work on one stream, or call cudaEventRecord after one and "
+                                 "cudaStreamWaitEvent before the other"},
+    [SB_REMEDY_ZERO_GLOBAL] =
+        {fix, "a new device array holds whatever was there before, so start from zeros with cuda.to_device",
+         "new device memory holds whatever was there before, so clear it with cudaMemset"},
+    [SB_REMEDY_ZERO_SHARED] = {fix,
+                               "shared memory starts with whatever was there before: set every element that is read, "
+                               "then call cuda.syncthreads()",
+                               "shared memory starts with whatever was there before: set every element that is read, "
+                               "then call __syncthreads()"},
+    [SB_REMEDY_ZERO_LOCAL] = {fix, "a thread's own array starts with whatever was there before, so clear it first"},
+    [SB_REMEDY_WRITE_OUTPUT] =
+        {fix,
+         "store into the output's elements, as in `out[i] = value`; `out = value` only renames a variable. Check too "
+         "that the kernel is given this array",
+         "store into the output's elements, as in `out[i] = value`, and check that the kernel is given this array"},
+    [SB_REMEDY_GUARD_INDEX] = {fix,
+                               "test the index against both ends of the array before using it, as in `if 0 <= i < "
+                               "a.shape[0]:`, or make the array large enough",
+                               "test the index against both ends of the array before using it, as in `if (i >= 0 && i "
+                               "< n)`, or make the array large enough"},
+    [SB_REMEDY_FREE_LATER] = {fix, "keep a reference to the device array until its last use",
+                              "call cudaFree only after the memory's last use"},
+    [SB_REMEDY_DEVICE_POINTER] =
+        {fix, "pass an array made by cuda.to_device or cuda.device_array, and check how the index is computed",
+         "pass a pointer from cudaMalloc or cudaMallocManaged, aligned for its type, and check how the address is "
+         "computed"},
+    [SB_REMEDY_LAUNCH_LIMIT] = {fix,
+                                "keep the launch within the card's limits: put the long dimension in the grid's x, or "
+                                "let each thread loop over several items",
+                                "keep the launch within the card's limits: put the long dimension in the grid's x, or "
+                                "let each thread loop over several items. Call cudaGetLastError() after each launch"},
+    [SB_REMEDY_LAUNCH_SHAPE] =
+        {fix, "launch with as many dimensions as the kernel indexes, as in `kernel[(blocks_x, blocks_y), (16, 16)]`",
+         "launch with as many dimensions as the kernel indexes, as in `kernel<<<dim3(blocks_x, blocks_y), dim3(16, "
+         "16)>>>`"},
+    [SB_REMEDY_UNIFORM_BARRIER] =
+        {fix,
+         "move cuda.syncthreads() out of the branch or loop, so that every thread of the block reaches the same one",
+         "move __syncthreads() out of the branch or loop, so that every thread of the block reaches the same one"},
+    [SB_REMEDY_WARP_MASK] = {fix,
+                             "let all 32 lanes take part, the idle ones with a neutral value; or take the mask from "
+                             "cuda.ballot_sync before the branch, and use no value from a lane outside it",
+                             "let all 32 lanes take part, the idle ones with a neutral value; or take the mask from "
+                             "__ballot_sync before the branch, and use no value from a lane outside it"},
+    [SB_REMEDY_NO_FUSING] =
+        {"On a card",
+         "write each product here as numba.cuda.libdevice.dmul_rn(a, b), or fmul_rn for float32, which is never fused",
+         "compile with nvcc -fmad=false, and the CPU's code with -ffp-contract=off"},
+    [SB_REMEDY_FIXED_ORDER] = {"On a card", "add in one fixed order on both sides, or add integers (fixed point), "
+                                            "whose order does not matter; otherwise compare with a tolerance"},
+    [SB_REMEDY_MATH_TOLERANCE] = {"On a card", "compare with a tolerance of a few units in the last place, or compute "
+                                               "these values on the host and pass them in"},
+    [SB_REMEDY_NO_FAST_MATH] = {"On a card",
+                                "take fastmath off this kernel's @cuda.jit, and call no libdevice.fast_ function here",
+                                "compile without --use_fast_math, -ftz=true, -prec-div=false and -prec-sqrt=false, and "
+                                "call no intrinsic such as __powf or __fdividef here"},
+    [SB_REMEDY_CLAMP] =
+        {"On a card",
+         "bring the value into range before the cast or shift, as in `min(max(x, low), high)`, or use a wider type",
+         "bring the value into range before the cast or shift, as in `fmin(fmax(x, low), high)`, or use a wider type"},
+    [SB_REMEDY_MORE_PRECISION] =
+        {"On a card",
+         "keep these values in float64 if they are float32; otherwise reformulate this step, or compensate the sum",
+         "keep these values in double if they are float; otherwise reformulate this step, or compensate the sum"},
+    [SB_REMEDY_BETTER_INPUTS] =
+        {trust,
+         "compute the inputs in higher precision too, or reformulate; more precision in the kernel alone will not do"},
+    [SB_REMEDY_SOFTEN_EDGE] = {"On a card", "remove the difference that tips it, or make the result continuous across "
+                                            "the edge; rounding the operand first only moves the edge"},
+    [SB_REMEDY_NEWER_CARD] = {"On a card",
+                              "use a Fermi or later card; on this one, keep the product apart with __fmul_rn"},
+};
+
+typedef struct patient {
+    sb_source *source;
+    const json_t *finding;
+    sb_place place;
+    bool is_python;
+} patient;
+
+static void add_edit(json_t *edits, sb_place place, const char *code)
+{
+    if (code)
+        json_array_append_new(
+            edits, json_pack("{sssiso}", "file", place.file, "line", place.line, "code", sb_json_text(code)));
+}
+
+static void edit_updates(const patient *p, json_t *edits)
+{
+    const json_t *places = json_object_get(p->finding, "places");
+    for (size_t i = 0; i <= json_array_size(places); i++) {
+        sb_place place = i ? sb_json_place(json_array_get(places, i - 1)) : p->place;
+        const char *line = sb_source_line(p->source, place);
+        if (line)
+            add_edit(edits, place, sb_rewrite_atomic(p->source->arena, line, p->is_python, i > 0));
+    }
+}
+
+static void edit_allocation(const patient *p, json_t *edits)
+{
+    static const char import[] = "import numpy as ";
+    sb_place place = sb_json_place(json_object_get(p->finding, "related"));
+    const char *line = sb_source_line(p->source, place), *numpy = "numpy";
+    if (!line)
+        return;
+    sb_words lines = sb_source_lines(p->source, place.file);
+    SB_EACH (other, lines) {
+        if (sb_starts_with(*other, import))
+            numpy = sb_arena_text(p->source->arena, *other + strlen(import), strcspn(*other + strlen(import), " ,;#"));
+    }
+    add_edit(edits, place, sb_rewrite_allocation(p->source->arena, line, sb_ends_with(place.file, ".py"), numpy));
+}
+
+static void edit_declaration(const patient *p, json_t *edits)
+{
+    enum { MOST_LINES_BACK = 200 };
+    const char *use = sb_source_line(p->source, p->place);
+    for (int back = 1; use && back < p->place.line && back < MOST_LINES_BACK && !json_array_size(edits); back++) {
+        sb_place place = {p->place.file, p->place.line - back};
+        add_edit(edits, place, sb_rewrite_local(p->source->arena, sb_source_line(p->source, place), p->is_python, use));
+    }
+}
+
+static json_t *edits_for(const patient *p, sb_remedy remedy)
+{
+    json_t *edits = json_array();
+    if (remedy == SB_REMEDY_ATOMIC)
+        edit_updates(p, edits);
+    else if (remedy == SB_REMEDY_ZERO_GLOBAL)
+        edit_allocation(p, edits);
+    else if (remedy == SB_REMEDY_ZERO_LOCAL)
+        edit_declaration(p, edits);
+    return edits;
+}
+
+static void add_cure(json_t *cures, const char *goal, const char *text, json_t *edits)
+{
+    json_array_append_new(cures, json_pack("{sssoso*}", "goal", goal, "text", sb_json_text(text), "edits", edits));
+}
+
+static void add_command(json_t *cures, const char *goal, const char *command)
+{
+    json_array_append_new(cures, json_pack("{ssso}", "goal", goal, "command", sb_json_text(command)));
+}
+
+static json_t *cures_for(const patient *p, bool fault_stands, const char *rerun)
+{
+    sb_arena *arena = p->source->arena;
+    sb_cause cause = sb_cause_of(p->finding);
+    json_int_t remedy = json_integer_value(json_object_get(p->finding, "remedy"));
+    json_t *cures = json_array();
+    if (sb_cause_is_fault(cause) && !sb_is_fault(p->finding)) {
+        add_cure(cures, "To be tidy", "let one thread do the write; the result is the same either way", NULL);
+        return cures;
+    }
+    if (fault_stands && !sb_cause_is_fault(cause)) {
+        add_cure(cures, "First", "mend the fault and ask again; it may change or remove this finding", NULL);
+        return cures;
+    }
+    if (remedy == SB_REMEDY_MORE_PRECISION)
+        add_command(cures, "To be exact", sb_arena_format(arena, "samebits run --as exact %s", rerun));
+    else if (!sb_cause_is_fault(cause) && cause != SB_CAUSE_PRECISION)
+        add_command(cures, agree, sb_arena_format(arena, "samebits run --as cpu %s", rerun));
+    if (remedy > SB_REMEDY_NONE && remedy < SB_REMEDY_COUNT) {
+        const struct wording *wording = &wordings[remedy];
+        add_cure(cures, wording->goal, p->is_python || !wording->in_c ? wording->in_numba : wording->in_c,
+                 edits_for(p, (sb_remedy)remedy));
+    }
+    if (!json_array_size(cures))
+        add_cure(cures, "To see more", "run `samebits trace --at FILE:LINE` on this line", NULL);
+    return cures;
+}
+
+static const char *as_plain_text(sb_arena *arena, const json_t *cures)
+{
+    const char *text = "";
+    for (size_t i = 0; i < json_array_size(cures); i++) {
+        const json_t *cure = json_array_get(cures, i), *edits = json_object_get(cure, "edits");
+        text = sb_arena_format(arena, "%s%s%s: %s", text, i ? "\n" : "", sb_json_string_or(cure, "goal", ""),
+                               sb_json_string_or(cure, "text", sb_json_string_or(cure, "command", "")));
+        for (size_t j = 0; j < json_array_size(edits); j++)
+            text = sb_arena_format(arena, "%s\n%s", text, sb_json_string_or(json_array_get(edits, j), "code", ""));
+    }
+    return text;
+}
+
+void sb_add_cures(sb_source *source, json_t *findings, const char *rerun)
+{
+    // Faults rank first.
+    bool fault_stands = sb_is_fault(json_array_get(findings, 0));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        sb_place place = sb_json_place(finding);
+        patient p = {source, finding, place, place.file && sb_ends_with(place.file, ".py")};
+        json_t *cures = cures_for(&p, fault_stands, rerun);
+        json_object_set_new(finding, "cure", sb_json_text(as_plain_text(source->arena, cures)));
+        json_object_set_new(finding, "cures", cures);
+        json_object_del(finding, "remedy");
+    }
+}

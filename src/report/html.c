@@ -1,0 +1,195 @@
+#include "report/html.h"
+
+#include "page_css.h"
+#include "report/chart.h"
+#include "report/json.h"
+#include "report/markup.h"
+#include "report/phrase.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A longer file shows only what is near a finding.
+enum { LONGEST_WHOLE_FILE = 400, CONTEXT_LINES = 12 };
+
+typedef struct mark {
+    sb_place place;
+    size_t finding;
+    bool is_weightiest;
+} mark;
+
+typedef struct page {
+    FILE *out;
+    sb_source *source;
+    sb_arena *arena;
+    const json_t *findings;
+    SB_LIST(mark) marks;
+} page;
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return sb_json_string_or(object, key, "");
+}
+
+static const char *number(page *p, size_t value)
+{
+    return sb_arena_format(p->arena, "%zu", value);
+}
+
+// Files are known by their first mark.
+static size_t file_index(const page *p, const char *file)
+{
+    size_t index = 0;
+    while (index < p->marks.count && strcmp(p->marks.items[index].place.file, file) != 0)
+        index++;
+    return index;
+}
+
+static const char *anchor(page *p, sb_place place)
+{
+    return sb_arena_format(p->arena, "line-%zu-%d", file_index(p, place.file), place.line);
+}
+
+static void collect_marks(page *p)
+{
+    for (size_t i = 0; i < json_array_size(p->findings); i++) {
+        const json_t *finding = json_array_get(p->findings, i), *places = json_object_get(finding, "places");
+        for (size_t j = 0; j <= json_array_size(places); j++) {
+            mark found = {sb_json_place(j ? json_array_get(places, j - 1) : finding), i, j == 0};
+            if (sb_source_line(p->source, found.place))
+                SB_PUSH(p->arena, p->marks, found);
+        }
+    }
+}
+
+static void write_example(page *p, const json_t *finding)
+{
+    sb_rows rows = sb_example_rows(p->arena, finding);
+    if (!rows.count)
+        return;
+    sb_markup(p->out, "<table class=\"example\"><caption><code>$</code></caption>\n", text_of(finding, "element"));
+    SB_EACH (row, rows)
+        sb_markup(p->out, "<tr><th>$</th><td class=\"value\">$</td><td class=\"note\">$</td></tr>\n", row->label,
+                  row->value, row->note);
+    fputs("</table>\n", p->out);
+}
+
+static void write_cures(page *p, const json_t *cures)
+{
+    fputs("<dl>\n", p->out);
+    for (size_t i = 0; i < json_array_size(cures); i++) {
+        const json_t *cure = json_array_get(cures, i), *edits = json_object_get(cure, "edits");
+        sb_markup(p->out, "<dt>$</dt><dd>$<code>$</code>", text_of(cure, "goal"), text_of(cure, "text"),
+                  text_of(cure, "command"));
+        for (size_t j = 0; j < json_array_size(edits); j++) {
+            const json_t *edit = json_array_get(edits, j);
+            sb_markup(p->out, "<pre><span class=\"number\">$</span>\n$</pre>",
+                      sb_place_words(p->arena, sb_json_place(edit)), text_of(edit, "code"));
+        }
+        fputs("</dd>\n", p->out);
+    }
+    fputs("</dl>\n", p->out);
+}
+
+static void write_finding(page *p, size_t index)
+{
+    const json_t *finding = json_array_get(p->findings, index);
+    sb_place place = sb_json_place(finding);
+    const char *line = sb_source_line(p->source, place), *where = sb_place_words(p->arena, place);
+    sb_markup(p->out,
+              "<section class=\"finding $\" id=\"finding-$\"><div class=\"where\"><span class=\"cause\">$</span>",
+              text_of(finding, "class"), number(p, index), text_of(finding, "cause"));
+    if (*text_of(finding, "kernel"))
+        sb_markup(p->out, " in <code>$</code>", text_of(finding, "kernel"));
+    if (line)
+        sb_markup(p->out, " at <a href=\"#$\">$</a>", anchor(p, place), where);
+    else
+        sb_markup(p->out, " at $", where);
+    sb_markup(p->out, "</div>\n<h2>$</h2>\n", text_of(finding, "message"));
+    if (line)
+        sb_markup(p->out, "<pre>$</pre>\n", line + strspn(line, " \t"));
+    write_example(p, finding);
+    sb_markup(p->out, "<p>$</p>\n", text_of(finding, "explanation"));
+    write_cures(p, json_object_get(finding, "cures"));
+    sb_draw_charts(p->out, p->arena, finding);
+    fputs("</section>\n", p->out);
+}
+
+static void write_line(page *p, sb_place place)
+{
+    const char *class = NULL;
+    SB_EACH (m, p->marks) {
+        if (!class && m->place.line == place.line && strcmp(m->place.file, place.file) == 0)
+            class = text_of(json_array_get(p->findings, m->finding), "class");
+    }
+    if (class)
+        sb_markup(p->out, "<div class=\"marked $\" id=\"$\">", class, anchor(p, place));
+    else
+        fputs("<div>", p->out);
+    sb_markup(p->out, "<span class=\"number\">$</span>$</div>\n", number(p, (size_t)place.line),
+              sb_source_line(p->source, place));
+    SB_EACH (m, p->marks) {
+        const json_t *finding = json_array_get(p->findings, m->finding);
+        if (m->place.line == place.line && strcmp(m->place.file, place.file) == 0)
+            sb_markup(p->out, "<p class=\"$\"><a class=\"cause\" href=\"#finding-$\">$</a> $</p>\n",
+                      text_of(finding, "class"), number(p, m->finding), text_of(finding, "cause"),
+                      m->is_weightiest ? text_of(finding, "message") : "involves this line too");
+    }
+}
+
+static void write_file(page *p, const char *file)
+{
+    int count = (int)sb_source_lines(p->source, file).count;
+    bool was_shown = true;
+    sb_markup(p->out, "<h2>$</h2>\n<div class=\"source\">\n", file);
+    for (int line = 1; line <= count; line++) {
+        bool shown = count <= LONGEST_WHOLE_FILE;
+        SB_EACH (m, p->marks)
+            shown |= abs(m->place.line - line) <= CONTEXT_LINES && strcmp(m->place.file, file) == 0;
+        if (shown)
+            write_line(p, (sb_place){file, line});
+        else if (was_shown)
+            fputs("<div><span class=\"number\">&#8942;</span></div>\n", p->out);
+        was_shown = shown;
+    }
+    fputs("</div>\n", p->out);
+}
+
+static void write_sentences(page *p, const json_t *sentences, const char *class, const char *title, const char *item)
+{
+    if (!json_array_size(sentences))
+        return;
+    sb_markup(p->out, "<section class=\"$\"><h2>$</h2>\n", class, title);
+    for (size_t i = 0; i < json_array_size(sentences); i++)
+        sb_markup(p->out, item, json_string_value(json_array_get(sentences, i)));
+    fputs("</section>\n", p->out);
+}
+
+void sb_write_page(FILE *out, sb_source *source, const json_t *report)
+{
+    page p = {out, source, source->arena, json_object_get(report, "findings"), {0}};
+    const json_t *expect = json_object_get(report, "expect");
+    collect_marks(&p);
+    sb_markup(
+        out,
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+        "<title>samebits why $</title>\n",
+        text_of(report, "command"));
+    fprintf(out, "<style>\n%s</style>\n", page_css);
+    sb_markup(out, "<h1>samebits why $</h1>\n<p>$</p>\n", text_of(report, "command"), sb_summary(p.arena, report));
+    write_sentences(&p, json_object_get(report, "errors"), "error", "samebits could not do its job", "<pre>$</pre>\n");
+    write_sentences(&p, json_object_get(report, "warnings"), "amplifier", "Warnings", "<p>$</p>\n");
+    for (size_t i = 0; i < json_array_size(p.findings); i++)
+        write_finding(&p, i);
+    if (expect)
+        sb_markup(out, "<section class=\"expect\"><h2>Your CPU result: $</h2><p>$</p></section>\n",
+                  text_of(expect, "message"), text_of(expect, "explanation"));
+    write_sentences(&p, json_object_get(report, "unchecked"), "unchecked", "Not checked", "<p>$</p>\n");
+    for (size_t i = 0; i < p.marks.count; i++) {
+        if (file_index(&p, p.marks.items[i].place.file) == i)
+            write_file(&p, p.marks.items[i].place.file);
+    }
+    fputs("</html>\n", out);
+}

@@ -1,0 +1,76 @@
+#include "report/phrase.h"
+
+#include "report/cause.h"
+#include "report/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *sb_real_words(sb_arena *arena, double value, int most)
+{
+    enum { DOUBLE_DIGITS = 17, SMALLEST_PLAIN = -4, LARGEST_PLAIN = 15 };
+    if (!isfinite(value))
+        return isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
+    char text[32];
+    int digits = 0;
+    do
+        snprintf(text, sizeof text, "%.*e", digits++, value);
+    while (digits != most && digits < DOUBLE_DIGITS && strtod(text, NULL) != value);
+    int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10), decimals = digits - 1 - exponent;
+    // Digits before the point may not be padded out with ones that were never vouched for.
+    if (exponent < SMALLEST_PLAIN || exponent > LARGEST_PLAIN || (decimals < 0 && strtod(text, NULL) != value))
+        return sb_arena_format(arena, "%s", text);
+    return sb_arena_format(arena, "%.*f", decimals > 0 ? decimals : 0, value);
+}
+
+sb_rows sb_example_rows(sb_arena *arena, const json_t *finding)
+{
+    sb_rows rows = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(finding, "example"), key, value) {
+        const json_t *shown = json_object_get(json_object_get(finding, "labels"), key);
+        int digits = (int)json_integer_value(json_object_get(shown, "digits"));
+        sb_row row = {sb_json_string_or(shown, "label", key),
+                      json_is_integer(value) ? sb_arena_format(arena, "%lld", json_integer_value(value))
+                                             : sb_real_words(arena, sb_json_real_value(value), digits),
+                      sb_json_string_or(shown, "note", "")};
+        SB_PUSH(arena, rows, row);
+    }
+    return rows;
+}
+
+const char *sb_summary(sb_arena *arena, const json_t *report)
+{
+    enum { FAULT, BENIGN, DIFFERENCE, AMPLIFIER, KINDS };
+    static const char *const names[KINDS] = {"fault", "harmless race", "difference", "amplifier"};
+    const json_t *findings = json_object_get(report, "findings");
+    size_t counts[KINDS] = {0}, left = json_array_size(findings);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (sb_cause_is_fault(sb_cause_of(finding)))
+            counts[sb_is_fault(finding) ? FAULT : BENIGN]++;
+        else
+            counts[strcmp(sb_json_string_or(finding, "class", ""), names[AMPLIFIER]) ? DIFFERENCE : AMPLIFIER]++;
+    }
+    const char *found = left ? "" : "no fault and no difference from the CPU";
+    for (int kind = 0; kind < KINDS; kind++) {
+        left -= counts[kind];
+        if (counts[kind])
+            found = sb_arena_format(arena, "%s%s%zu %s%s", found,
+                                    !*found ? ""
+                                    : left  ? ", "
+                                            : " and ",
+                                    counts[kind], names[kind], counts[kind] > 1 ? "s" : "");
+    }
+    json_int_t launches = json_integer_value(json_object_get(report, "launches"));
+    size_t suppressed = json_array_size(json_object_get(report, "suppressed"));
+    if (suppressed)
+        found = sb_arena_format(arena, "%s (%zu suppressed)", json_array_size(findings) ? found : "nothing else",
+                                suppressed);
+    return sb_arena_format(arena, "Found %s in %lld launch%s on a modelled %s%s.", found, launches,
+                           launches == 1 ? "" : "es", sb_json_string_or(report, "gpu", "card"),
+                           json_array_size(json_object_get(report, "errors")) ? ", but could not finish" : "");
+}

@@ -1,0 +1,21 @@
+// The wording that the text report and the page share. These read the JSON report, and raise.
+#pragma once
+
+#include "base/arena.h"
+
+#include <jansson.h>
+
+// The fewest digits, up to `most` (0 for no limit), that identify the value.
+const char *sb_real_words(sb_arena *arena, double value, int most);
+
+// One line of a finding's example.
+typedef struct sb_row {
+    const char *label, *value, *note;
+} sb_row;
+
+typedef SB_LIST(sb_row) sb_rows;
+
+sb_rows sb_example_rows(sb_arena *arena, const json_t *finding);
+
+// "Found 1 fault and 2 differences in 200 launches, on a modelled sm_90."
+const char *sb_summary(sb_arena *arena, const json_t *report);

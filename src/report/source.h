@@ -1,0 +1,24 @@
+// The user's source files, read once each for quoting.
+#pragma once
+
+#include "base/place.h"
+#include "base/system.h"
+
+typedef struct sb_source_file {
+    const char *path;
+    sb_words lines; // none if it cannot be read
+} sb_source_file;
+
+// Set `arena` and leave the rest zero.
+typedef struct sb_source {
+    sb_arena *arena;
+    SB_LIST(sb_source_file) files;
+} sb_source;
+
+sb_words sb_source_lines(sb_source *source, const char *path);
+
+// Without its line ending; NULL if there is no such line.
+const char *sb_source_line(sb_source *source, sb_place place);
+
+// "case.py:25", or "an unknown line".
+const char *sb_place_words(sb_arena *arena, sb_place place);
