@@ -1,6 +1,5 @@
 #include "meaning/meaning.h"
 
-#include "base/arena.h"
 #include "meaning/approximate.h"
 #include "meaning/host_math.h"
 #include "meaning/rules.h"
@@ -34,15 +33,15 @@ sb_meaning *sb_meaning_of(const sb_form *form, unsigned result, unsigned source_
 {
     static const sb_rule *const families[] = {
         sb_integer_rules, sb_carry_rules,   sb_bitwise_rules, sb_move_rules,      sb_float_rules,
-        sb_double_rules,  sb_compare_rules, sb_convert_rules, sb_host_math_rules,
+        sb_double_rules,  sb_compare_rules, sb_convert_rules, sb_host_math_rules, NULL,
     };
     if (form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL)
         return result == 0 ? sb_meaning_of_approximate(form) : NULL;
     if (form->op == SB_OP_MATH && form->function >= SB_MATH_COUNT)
         return NULL;
     sb_meaning *meaning = NULL;
-    for (size_t i = 0; !meaning && i < SB_COUNT(families); i++)
-        meaning = look_up(families[i], form, result, source_count);
+    for (const sb_rule *const *family = families; !meaning && *family; family++)
+        meaning = look_up(*family, form, result, source_count);
     return meaning;
 }
 
