@@ -3,10 +3,9 @@
 
 #include "base/pulse.h"
 #include "engine/observer.h"
+#include "engine/world.h"
 
 #include <stdio.h>
-
-typedef struct sb_world sb_world;
 
 // A kernel and all that it can call, ready to run.
 typedef struct sb_program {
@@ -15,6 +14,7 @@ typedef struct sb_program {
     uint32_t step_count, slot_count;
     uint32_t shared_size; // static; dynamic shared memory starts here
     uint32_t local_size;  // for each thread
+    bool allocates; // it may call malloc or free
     SB_LIST(sb_placement) placements;
     const struct sb_code *code; // the engine's own
 } sb_program;
@@ -50,9 +50,14 @@ typedef struct sb_launch {
 
     sb_memory *memory;
     sb_world *world; // another version of memory to run on, or NULL for the real one
+    // If set, called once for each allocation before the launch first writes it. May raise.
+    void (*writing)(void *context, sb_allocation *allocation, const sb_step *step);
+    void *context;
     sb_schedule schedule;
     unsigned threads;                  // at most; 0 or 1 runs blocks in index order
-    uint64_t first_block, block_count; // a count of 0 runs the whole grid
+    // Blocks run from `first_block`, until `block_count` have (0 for the rest of the grid) or, on one thread, until
+    // `enough_work` is done (0 for no such end). Later blocks run too if these wait for them.
+    uint64_t first_block, block_count, enough_work;
     sb_observer *const *observers;
     unsigned observer_count;
     FILE *output;        // for the kernel's printf, or NULL to drop it
@@ -63,6 +68,7 @@ typedef struct sb_launch {
 typedef struct sb_outcome {
     sb_error error;
     uint64_t work; // steps dispatched, each for a whole warp
+    uint64_t next_block; // the first that did not run
     // Where a launch that failed stopped.
     const sb_step *step;
     uint64_t block;

@@ -58,3 +58,12 @@ sb_allocation *sb_memory_nearest(sb_memory *memory, uint64_t address);
 
 // The allocation with this index, live or freed; NULL past the last.
 sb_allocation *sb_memory_at(sb_memory *memory, uint32_t index);
+
+static inline bool sb_host_can_write(const sb_allocation *allocation)
+{
+    return allocation->kind >= SB_MEMORY_MANAGED;
+}
+
+// Zeroed, aligned host memory for contents or a copy of them, or NULL; and its release, which needs the same size.
+uint8_t *sb_memory_obtain(size_t size);
+void sb_memory_release(uint8_t *bytes, size_t size);

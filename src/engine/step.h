@@ -42,6 +42,8 @@ struct sb_step {
     bool accesses; // ld, st, atom or red: observers get an sb_access, not the step
     uint8_t part;  // which result of the instruction, or which element of the vector
     uint8_t source_count;
+    uint8_t alignment;     // that the address must have: a vector's first element answers for all of it
+    sb_modifier space : 8; // where the address points; SB_MOD_NONE for generic
     sb_form form;
     int64_t offset; // added to the address
     uint32_t index; // below the program's step_count

@@ -1,0 +1,293 @@
+#include "engine/access.h"
+
+#include "base/bits.h"
+#include "engine/addresses.h"
+#include "engine/worker.h"
+#include "ptx/ptx.h"
+
+#include <inttypes.h>
+
+enum { NEAR_MISS = 4096 }; // bytes outside shared or local memory that a card would most likely let pass
+
+// One stretch of addresses, and where its bytes are.
+typedef struct region {
+    sb_window window;
+    sb_modifier space;
+    size_t lane_stride; // each lane has its own local memory
+} region;
+
+static sb_access_kind kind_of(const sb_step *step)
+{
+    return step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : step->form.op == SB_OP_ST ? SB_ACCESS_STORE : SB_ACCESS_ATOMIC;
+}
+
+static sb_form atomic_form(const sb_step *step, sb_modifier space)
+{
+    sb_form form = step->form;
+    form.space = space == SB_MOD_SHARED ? SB_MOD_SHARED : SB_MOD_GLOBAL;
+    return form;
+}
+
+void sb_prepare_access(sb_step *step)
+{
+    sb_form form = atomic_form(step, step->space);
+    char text[96];
+    if (kind_of(step) == SB_ACCESS_ATOMIC && !(step->meaning = sb_meaning_of_atomic(&form)))
+        sb_raise(SB_UNSUPPORTED, "samebits cannot run `%s` (PTX line %u)", sb_form_text(&step->form, text, sizeof text), step->instruction->ptx_line);
+}
+
+bool sb_polls(const sb_step *step)
+{
+    return step->form.op == SB_OP_ATOM || (step->form.op == SB_OP_LD && step->form.order > SB_MOD_WEAK);
+}
+
+typedef struct announcement {
+    sb_grid *grid;
+    sb_allocation *allocation;
+    const sb_step *step;
+} announcement;
+
+static void announce_once(void *context)
+{
+    const announcement *news = context;
+    sb_grid *grid = news->grid;
+    SB_EACH(written, grid->written)
+        if (*written == news->allocation)
+            return;
+    grid->launch->writing(grid->launch->context, news->allocation, news->step);
+    SB_PUSH(&grid->arena, grid->written, news->allocation);
+}
+
+static uint8_t *bytes_to_write(sb_worker *worker, sb_allocation *allocation, const sb_step *step)
+{
+    const sb_launch *launch = worker->launch;
+    if (launch->writing && allocation != worker->last_written) {
+        sb_error error;
+        pthread_mutex_lock(&worker->grid->lock);
+        sb_status status = sb_protect(announce_once, &(announcement){worker->grid, allocation, step}, &error);
+        pthread_mutex_unlock(&worker->grid->lock);
+        if (status)
+            sb_raise(status, "%s", error.message);
+        worker->last_written = allocation;
+    }
+    if (!launch->world)
+        return allocation->bytes;
+    // Loads may still be looking at the parent's bytes.
+    if (!sb_world_copy(launch->world, allocation))
+        sb_forget_windows(worker);
+    return sb_world_write(launch->world, allocation);
+}
+
+static sb_modifier space_of_generic(uint64_t address)
+{
+    if (sb_in_window(address, SB_SHARED_WINDOW))
+        return SB_MOD_SHARED;
+    if (sb_in_window(address, SB_LOCAL_WINDOW))
+        return SB_MOD_LOCAL;
+    return sb_in_window(address, SB_PARAMETER_WINDOW) ? SB_MOD_PARAM : SB_MOD_GLOBAL;
+}
+
+// The region that an address of `space` belongs in, which it may yet lie outside of. `writes` is NULL to read.
+static region region_of(sb_warp_state *warp, sb_modifier space, uint64_t address, const sb_step *writes)
+{
+    sb_worker *worker = warp->worker;
+    const sb_launch *launch = worker->launch;
+    bool generic = space == SB_MOD_NONE;
+    space = generic ? space_of_generic(address) : space;
+    if (space == SB_MOD_SHARED)
+        return (region){{generic ? SB_SHARED_WINDOW : 0, worker->grid->shared_size, warp->block->shared}, space};
+    if (space == SB_MOD_LOCAL)
+        return (region){{generic ? SB_LOCAL_WINDOW : 0, launch->program->local_size, warp->storage->local}, space, launch->program->local_size};
+    if (space == SB_MOD_PARAM)
+        return (region){{generic ? SB_PARAMETER_WINDOW : 0, writes ? 0 : worker->code->parameter_size, (uint8_t *)launch->parameters}, space};
+    sb_allocation *allocation = sb_memory_find(launch->memory, address);
+    if (!allocation)
+        return (region){.space = space};
+    uint8_t *bytes = writes ? bytes_to_write(worker, allocation, writes) : (uint8_t *)sb_world_read(launch->world, allocation);
+    return (region){{allocation->address, allocation->size, bytes, allocation}, space};
+}
+
+static region cached_region(sb_warp_state *warp, const sb_step *step, uint64_t address)
+{
+    sb_window *window = &warp->worker->windows[step->index];
+    if (address - window->start < window->size)
+        return (region){*window, window->allocation ? SB_MOD_GLOBAL : SB_MOD_SHARED};
+    region found = region_of(warp, step->space, address, step->form.op == SB_OP_LD ? NULL : step);
+    if (found.space == SB_MOD_GLOBAL || found.space == SB_MOD_SHARED)
+        *window = found.window;
+    return found;
+}
+
+static bool holds(const sb_window *window, uint64_t offset, uint64_t size)
+{
+    return offset < window->size && size <= window->size - offset;
+}
+
+bool sb_peek(sb_warp *warp, unsigned lane, uint64_t address, void *to, size_t size)
+{
+    region found = region_of(sb_state_of(warp), SB_MOD_NONE, address, NULL);
+    uint64_t offset = address - found.window.start;
+    if (!holds(&found.window, offset, size))
+        return false;
+    memcpy(to, found.window.bytes + lane * found.lane_stride + offset, size);
+    return true;
+}
+
+static sb_status fate_of(const sb_stray *stray, const region *near, const sb_worker *worker)
+{
+    if (near->space == SB_MOD_GLOBAL)
+        return stray->nearest ? SB_OK : SB_ILLEGAL_ADDRESS;
+    bool has_stack = worker->launch->program->local_size > worker->code->frames_size;
+    if (near->space == SB_MOD_LOCAL && has_stack && (int64_t)stray->address > 0)
+        return SB_STACK_OVERFLOW;
+    return near->space != SB_MOD_PARAM && stray->address + NEAR_MISS < near->window.size + UINT64_C(2) * NEAR_MISS ? SB_OK : SB_ILLEGAL_ADDRESS;
+}
+
+static void go_astray(sb_warp *warp, const sb_step *step, unsigned lane, uint64_t address, const region *near)
+{
+    const sb_worker *worker = sb_state_of(warp)->worker;
+    sb_stray stray = {step, kind_of(step), near->space, lane, sb_type_bits(step->form.type) / 8, address};
+    if (near->space == SB_MOD_GLOBAL)
+        stray.nearest = sb_memory_nearest(worker->launch->memory, address);
+    else
+        stray.address -= near->window.start;
+    stray.status = fate_of(&stray, near, worker);
+    if (!stray.status && address % step->alignment)
+        stray.status = SB_MISALIGNED_ADDRESS;
+    SB_NOTIFY(worker->launch, stray, warp, &stray);
+
+    const char *verb = stray.kind == SB_ACCESS_LOAD ? "reads" : "writes";
+    const char *space = near->space == SB_MOD_SHARED ? "shared " : near->space == SB_MOD_LOCAL ? "local " : "";
+    if (stray.status == SB_STACK_OVERFLOW)
+        sb_stop(warp, step, lane, stray.status, "a thread needs more than %" PRIu64 " bytes of stack", near->window.size);
+    if (stray.status == SB_MISALIGNED_ADDRESS)
+        sb_stop(warp, step, lane, stray.status, "a thread %s %u bytes at %saddress %#" PRIx64 ", which is not a multiple of %u", verb, step->alignment, space, stray.address, step->alignment);
+    if (stray.status)
+        sb_stop(warp, step, lane, stray.status, "a thread %s %saddress 0x%" PRIx64 ", which is outside the device's memory", verb, space, stray.address);
+}
+
+// Relaxed atomics, since the kernel's own races must not become ours.
+static inline uint64_t load(const uint8_t *at, unsigned size)
+{
+    switch (size) {
+    case 1: return __atomic_load_n(at, __ATOMIC_RELAXED);
+    case 2: return __atomic_load_n((const uint16_t *)at, __ATOMIC_RELAXED);
+    case 4: return __atomic_load_n((const uint32_t *)at, __ATOMIC_RELAXED);
+    default: return __atomic_load_n((const uint64_t *)at, __ATOMIC_RELAXED);
+    }
+}
+
+static inline void store(void *at, unsigned size, uint64_t value)
+{
+    switch (size) {
+    case 1: __atomic_store_n((uint8_t *)at, (uint8_t)value, __ATOMIC_RELAXED); break;
+    case 2: __atomic_store_n((uint16_t *)at, (uint16_t)value, __ATOMIC_RELAXED); break;
+    case 4: __atomic_store_n((uint32_t *)at, (uint32_t)value, __ATOMIC_RELAXED); break;
+    default: __atomic_store_n((uint64_t *)at, value, __ATOMIC_RELAXED);
+    }
+}
+
+static inline bool replace(void *at, unsigned size, uint64_t old, uint64_t value)
+{
+    switch (size) {
+    case 2: return __sync_bool_compare_and_swap((uint16_t *)at, (uint16_t)old, (uint16_t)value);
+    case 4: return __sync_bool_compare_and_swap((uint32_t *)at, (uint32_t)old, (uint32_t)value);
+    default: return __sync_bool_compare_and_swap((uint64_t *)at, old, value);
+    }
+}
+
+typedef struct transfer {
+    uint64_t offsets[SB_LANES], before[SB_LANES], after[SB_LANES];
+} transfer;
+
+static void update(sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, transfer *data)
+{
+    sb_worker *worker = sb_state_of(warp)->worker;
+    unsigned size = sb_type_bits(step->form.type) / 8;
+    uint64_t mask = sb_low_bits(8 * size);
+    sb_form form = atomic_form(step, within->space);
+    sb_meaning *meaning = step->space == SB_MOD_NONE && within->space == SB_MOD_SHARED ? sb_meaning_of_atomic(&form) : step->meaning;
+    bool contended = worker->grid->threaded && within->space == SB_MOD_GLOBAL;
+    SB_EACH_LANE(lane, lanes) {
+        uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];
+        uint64_t in[SB_MOST_SOURCES] = {0, sb_slot_value(warp, step->sources[1], lane) & mask, sb_slot_value(warp, step->sources[2], lane) & mask};
+        do {
+            in[0] = load(at, size);
+            data->after[lane] = meaning(&form, in) & mask;
+        } while (contended && data->after[lane] != in[0] && !replace(at, size, in[0], data->after[lane]));
+        if (!contended)
+            store(at, size, data->after[lane]);
+        data->before[lane] = in[0];
+        worker->stores += data->after[lane] != in[0];
+    }
+}
+
+static void perform(void *result, sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, transfer *data)
+{
+    sb_worker *worker = sb_state_of(warp)->worker;
+    sb_access_kind kind = kind_of(step);
+    unsigned size = sb_type_bits(step->form.type) / 8;
+    if (kind == SB_ACCESS_ATOMIC)
+        update(warp, step, within, lanes, data);
+    else
+        SB_EACH_LANE(lane, lanes) {
+            uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];
+            data->before[lane] = load(at, size);
+            if (kind == SB_ACCESS_STORE)
+                store(at, size, data->after[lane] = sb_slot_value(warp, step->sources[1], lane) & sb_low_bits(8 * size));
+        }
+    worker->stores += kind == SB_ACCESS_STORE && within->space != SB_MOD_LOCAL;
+
+    if (within->space == SB_MOD_PARAM) {
+        worker->unreported = true;
+    } else if (worker->launch->observer_count) {
+        sb_access event = {step, kind, within->space, within->window.allocation, lanes, size, data->offsets, data->before, data->after};
+        SB_NOTIFY(worker->launch, access, warp, &event);
+    }
+    if (sb_polls(step) && within->space != SB_MOD_LOCAL) {
+        uint64_t fingerprint = step->index + UINT64_C(1);
+        SB_EACH_LANE(lane, lanes)
+            fingerprint = (fingerprint * UINT64_C(0x9e3779b97f4a7c15) + data->offsets[lane]) * UINT64_C(0xd6e8feb86659fd93) + data->before[lane];
+        sb_note_poll(worker, fingerprint);
+    }
+    bool is_signed = sb_kind_of(step->form.type) == SB_KIND_SIGNED;
+    if (step->result.width)
+        SB_EACH_LANE(lane, lanes)
+            sb_set_lane_value(result, step->result.width, lane, is_signed ? (uint64_t)sb_sign_extend(data->before[lane], 8 * size) : data->before[lane]);
+}
+
+void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes lanes)
+{
+    // Shared and local addresses have 32 bits, in whatever register they come.
+    bool is_short = step->space == SB_MOD_SHARED || step->space == SB_MOD_LOCAL;
+    uint64_t addresses[SB_LANES], size = sb_type_bits(step->form.type) / 8;
+    SB_EACH_LANE(lane, lanes) {
+        uint64_t address = sb_slot_value(warp, step->sources[0], lane) + (uint64_t)step->offset;
+        addresses[lane] = is_short ? (uint64_t)sb_sign_extend(address, 32) : address;
+    }
+    while (lanes) {
+        unsigned first = sb_first_lane(lanes);
+        region within = cached_region(sb_state_of(warp), step, addresses[first]);
+        transfer data;
+        sb_lanes inside = 0;
+        SB_EACH_LANE(lane, lanes) {
+            data.offsets[lane] = addresses[lane] - within.window.start;
+            inside |= (sb_lanes)(holds(&within.window, data.offsets[lane], size) && !(addresses[lane] & (step->alignment - 1U))) << lane;
+        }
+        if (inside >> first & 1) {
+            perform(result, warp, step, &within, inside, &data);
+            lanes &= ~inside;
+            continue;
+        }
+        go_astray(warp, step, first, addresses[first], &within);
+        if (step->result.width)
+            sb_set_lane_value(result, step->result.width, first, 0);
+        lanes &= lanes - 1;
+    }
+}
+
+void sb_run_access(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    (void)a, (void)b, (void)c;
+    sb_access_lanes(result, step, warp, warp->active);
+}

@@ -1,0 +1,99 @@
+// The way from a kernel's instructions to code that the scheduler can run.
+#include "engine/access.h"
+#include "engine/draft.h"
+#include "engine/scalar.h"
+#include "engine/vector.h"
+
+enum { MOST_SLOTS = 1 << 19 }; // 64 MiB a warp
+
+static sb_handler *choose_handler(sb_step *step, bool vector)
+{
+    sb_handler *fast = NULL;
+    switch (step->form.op) {
+    case SB_OP_MEMBAR: return sb_run_fence;
+    case SB_OP_NANOSLEEP: return sb_run_sleep;
+    case SB_OP_ACTIVEMASK: return sb_run_active_mask;
+    case SB_OP_LD:
+    case SB_OP_ST:
+    case SB_OP_ATOM:
+    case SB_OP_RED:
+        sb_prepare_access(step);
+        fast = vector ? sb_vector_access(step) : NULL;
+        return fast ? fast : sb_run_access;
+    default:
+        if (!step->source_count)
+            return sb_run_clock;
+        if (!step->meaning)
+            step->meaning = sb_meaning_of(&step->form, step->part, step->source_count);
+        fast = vector ? sb_vector_form(step) : NULL;
+        return fast ? fast : sb_run_meaning;
+    }
+}
+
+static void finish(sb_draft *draft)
+{
+    bool vector = !draft->decoding->portable && sb_has_vector_unit();
+    sb_program *program = draft->program;
+    size_t count = draft->prologue.count;
+    SB_EACH(stretch, draft->order)
+        count += (*stretch)->steps.count;
+    sb_step *steps = SB_NEW(draft->keep, sb_step, count), *step = steps;
+    sb_stretch *stretches = SB_NEW(draft->keep, sb_stretch, draft->order.count);
+
+    SB_EACH(hoisted, draft->prologue) {
+        *step = *hoisted;
+        step->run = choose_handler(step, vector);
+        step++;
+    }
+    SB_EACH(drafted, draft->order) {
+        sb_stretch *stretch = &stretches[(*drafted)->position];
+        *stretch = (*drafted)->stretch;
+        stretch->first = step;
+        stretch->last = step + (*drafted)->body_count;
+        stretch->only_exits = stretch->ending == SB_ENDING_EXIT && stretch->first == stretch->last;
+        SB_EACH(original, (*drafted)->steps) {
+            *step = *original;
+            if (step < stretch->last && !step->run)
+                step->run = choose_handler(step, vector);
+            step++;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        steps[i].index = (uint32_t)i;
+    program->steps = steps;
+    program->step_count = (uint32_t)count;
+    draft->code->stretches = stretches;
+    draft->code->prologue_count = draft->prologue.count;
+    draft->code->merge = vector ? sb_vector_merge : sb_merge_lanes;
+}
+
+static void decode(void *context)
+{
+    sb_draft *draft = context;
+    sb_plan_frames(draft, draft->program->kernel);
+    sb_lower(draft);
+    sb_lay_out(draft);
+    sb_trace_provenance(draft);
+    sb_assign_slots(draft);
+    if (draft->program->slot_count > MOST_SLOTS)
+        sb_raise(SB_UNSUPPORTED, "%s keeps more than %d values at once; split it", draft->program->kernel->name, MOST_SLOTS);
+    finish(draft);
+}
+
+const sb_program *sb_decode(sb_arena *arena, const sb_function *kernel, const sb_decoding *decoding)
+{
+    if (kernel->refusal)
+        sb_raise(SB_UNSUPPORTED, "%s", kernel->refusal);
+    if (!kernel->is_defined || !kernel->is_kernel)
+        sb_raise(SB_INVALID, "no module defines a kernel named %s", kernel->name);
+    sb_arena scratch = {0};
+    sb_draft draft = {&scratch, arena, decoding, SB_NEW(arena, sb_program, 1), SB_NEW(arena, sb_code, 1)};
+    draft.program->kernel = kernel;
+    draft.program->code = draft.code;
+    sb_error error;
+    sb_status status = sb_protect(decode, &draft, &error);
+    sb_arena_free(&scratch);
+    if (status)
+        sb_raise(status, "%s", error.message);
+    return draft.program;
+}

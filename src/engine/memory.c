@@ -1,0 +1,211 @@
+#include "engine/memory.h"
+
+#include "base/bits.h"
+#include "engine/addresses.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    ALIGNMENT = 512,       // as cudaMalloc gives
+    GAP = 1 << 20,         // between device addresses, so that an overrun never lands in a neighbour
+    HOST_GAP = 256,        // how far outside host-visible memory an address still counts as a near miss
+    MAPPED_FROM = 1 << 16, // larger blocks come straight from the kernel, zeroed page by page as they are touched
+    FREED_KEPT = 4096,
+};
+
+typedef struct list {
+    sb_allocation **items;
+    size_t count, capacity;
+} list;
+
+struct sb_memory {
+    list by_address, by_index, forgotten;
+    sb_allocation *freed[FREED_KEPT]; // a ring
+    uint64_t freed_count, serial, next_address;
+};
+
+static bool make_room(list *within, size_t count)
+{
+    if (count <= within->capacity)
+        return true;
+    sb_allocation **items = reallocarray(within->items, 2 * count, sizeof(sb_allocation *));
+    if (items) {
+        within->items = items;
+        within->capacity = 2 * count;
+    }
+    return items;
+}
+
+// The position of the first allocation that starts above `address`.
+static size_t position_after(const sb_memory *memory, uint64_t address)
+{
+    size_t low = 0, high = memory->by_address.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (memory->by_address.items[middle]->address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void forget(sb_memory *memory, sb_allocation *allocation)
+{
+    list *sorted = &memory->by_address;
+    size_t after = position_after(memory, allocation->address);
+    memmove(sorted->items + after - 1, sorted->items + after, (sorted->count - after) * sizeof(sb_allocation *));
+    sorted->count--;
+    memory->forgotten.items[memory->forgotten.count++] = allocation;
+}
+
+uint8_t *sb_memory_obtain(size_t size)
+{
+    if (size >= MAPPED_FROM) {
+        void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return bytes == MAP_FAILED ? NULL : bytes;
+    }
+    size = sb_align_up(size + 1, ALIGNMENT);
+    void *bytes = aligned_alloc(ALIGNMENT, size);
+    return bytes ? memset(bytes, 0, size) : NULL;
+}
+
+void sb_memory_release(uint8_t *bytes, size_t size)
+{
+    if (size < MAPPED_FROM)
+        free(bytes);
+    else if (bytes)
+        munmap(bytes, size);
+}
+
+static void release_contents(sb_allocation *allocation)
+{
+    if (allocation->kind != SB_MEMORY_REGISTERED)
+        sb_memory_release(allocation->bytes, allocation->size);
+    allocation->bytes = NULL;
+}
+
+// Device addresses go up and are not reused until the range is spent; then the search starts again from the bottom.
+static uint64_t next_device_address(sb_memory *memory, size_t size)
+{
+    uint64_t span = sb_align_up(size, ALIGNMENT) + GAP;
+    for (int turns = 0; turns < 2;) {
+        uint64_t address = memory->next_address;
+        if (address + span > SB_DEVICE_END) {
+            memory->next_address = SB_DEVICE_START;
+            turns++;
+            continue;
+        }
+        size_t after = position_after(memory, address + span);
+        const sb_allocation *last = after ? memory->by_address.items[after - 1] : NULL;
+        if (!last || last->address + last->size + GAP <= address) {
+            memory->next_address = address + span;
+            return address;
+        }
+        memory->next_address = sb_align_up(last->address + last->size, ALIGNMENT) + GAP;
+    }
+    return 0;
+}
+
+sb_memory *sb_memory_new(void)
+{
+    sb_memory *memory = calloc(1, sizeof *memory);
+    if (memory)
+        memory->next_address = SB_DEVICE_START;
+    return memory;
+}
+
+void sb_memory_delete(sb_memory *memory)
+{
+    if (!memory)
+        return;
+    for (size_t i = 0; i < memory->by_index.count; i++) {
+        release_contents(memory->by_index.items[i]);
+        free(memory->by_index.items[i]);
+    }
+    free(memory->by_address.items);
+    free(memory->by_index.items);
+    free(memory->forgotten.items);
+    free(memory);
+}
+
+static sb_allocation *new_record(sb_memory *memory)
+{
+    if (memory->forgotten.count)
+        return memory->forgotten.items[--memory->forgotten.count];
+    size_t count = memory->by_index.count + 1;
+    if (!make_room(&memory->by_address, count) || !make_room(&memory->by_index, count) || !make_room(&memory->forgotten, count))
+        return NULL;
+    sb_allocation *record = calloc(1, sizeof *record);
+    if (record) {
+        record->index = (uint32_t)memory->by_index.count;
+        memory->by_index.items[memory->by_index.count++] = record;
+    }
+    return record;
+}
+
+sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t size, void *lent)
+{
+    if (size > SB_DEVICE_END - SB_DEVICE_START)
+        return NULL;
+    sb_allocation fresh = {.size = size, .kind = kind, .serial = ++memory->serial};
+    fresh.bytes = kind == SB_MEMORY_REGISTERED ? lent : sb_memory_obtain(size);
+    if (!fresh.bytes)
+        return NULL;
+    fresh.address = sb_host_can_write(&fresh) ? (uintptr_t)fresh.bytes : next_device_address(memory, size);
+    sb_allocation *allocation = fresh.address ? new_record(memory) : NULL;
+    if (!allocation) {
+        release_contents(&fresh);
+        return NULL;
+    }
+    fresh.index = allocation->index;
+    *allocation = fresh;
+
+    list *sorted = &memory->by_address;
+    size_t at = position_after(memory, allocation->address);
+    memmove(sorted->items + at + 1, sorted->items + at, (sorted->count++ - at) * sizeof(sb_allocation *));
+    sorted->items[at] = allocation;
+    return allocation;
+}
+
+void sb_memory_free(sb_memory *memory, sb_allocation *allocation)
+{
+    release_contents(allocation);
+    // The host may hand out a host-visible address again at once.
+    if (sb_host_can_write(allocation)) {
+        forget(memory, allocation);
+        return;
+    }
+    sb_allocation **oldest = &memory->freed[memory->freed_count++ % FREED_KEPT];
+    if (*oldest)
+        forget(memory, *oldest);
+    *oldest = allocation;
+}
+
+sb_allocation *sb_memory_find(sb_memory *memory, uint64_t address)
+{
+    size_t after = position_after(memory, address);
+    sb_allocation *below = after ? memory->by_address.items[after - 1] : NULL;
+    return below && below->bytes && (address - below->address < below->size || address == below->address) ? below : NULL;
+}
+
+static uint64_t reach_of(const sb_allocation *allocation)
+{
+    return sb_host_can_write(allocation) ? HOST_GAP : GAP / 2;
+}
+
+sb_allocation *sb_memory_nearest(sb_memory *memory, uint64_t address)
+{
+    size_t after = position_after(memory, address);
+    sb_allocation *below = after ? memory->by_address.items[after - 1] : NULL;
+    sb_allocation *above = after < memory->by_address.count ? memory->by_address.items[after] : NULL;
+    if (below && address - below->address < below->size + reach_of(below))
+        return below;
+    return above && above->address - address <= reach_of(above) ? above : NULL;
+}
+
+sb_allocation *sb_memory_at(sb_memory *memory, uint32_t index)
+{
+    return index < memory->by_index.count ? memory->by_index.items[index] : NULL;
+}

@@ -1,0 +1,164 @@
+// Runs a launch: hands its blocks to workers, and starts more workers once it proves long enough to repay them.
+#include "engine/block.h"
+
+#include <fenv.h>
+#include <sched.h>
+#include <signal.h>
+
+enum {
+    MOST_WORKERS = 256,
+    MOST_RESIDENT_WARPS = 132 * 64, // all that an H100 holds at once: no correct kernel waits for more
+    SHARES_PER_WORKER = 4,          // each claim takes this fraction of a fair share of the blocks that are left
+};
+
+typedef struct crew {
+    sb_grid grid;
+    pthread_t threads[MOST_WORKERS];
+    unsigned thread_count, wanted;
+} crew;
+
+typedef struct shift {
+    sb_worker worker;
+    uint64_t next, end; // the blocks that it has claimed
+    SB_LIST(sb_block *) blocks; // those that are running come first
+    uint32_t running;
+} shift;
+
+// Neighbouring blocks tend to touch neighbouring memory, so workers take runs of them, shorter towards the end.
+static bool claim(shift *own, uint64_t *number)
+{
+    sb_grid *grid = own->worker.grid;
+    const sb_launch *launch = grid->launch;
+    if (own->next == own->end) {
+        uint64_t next = atomic_load(&grid->next_block), count;
+        do {
+            bool has_enough = next >= grid->end_block || (launch->enough_work && own->worker.work >= launch->enough_work);
+            if (next == sb_volume(launch->grid) || (has_enough && own->running == 0))
+                return false;
+            count = grid->threaded && own->running == 0 ? (grid->end_block - next) / ((uint64_t)((crew *)grid)->wanted * SHARES_PER_WORKER) : 0;
+            count = count ? count : 1;
+        } while (!atomic_compare_exchange_weak(&grid->next_block, &next, next + count));
+        own->next = next;
+        own->end = next + count;
+        if (launch->pulse)
+            atomic_store_explicit(&launch->pulse->blocks_done, next, memory_order_relaxed);
+    }
+    *number = own->next++;
+    return true;
+}
+
+static bool admit(shift *own)
+{
+    sb_worker *worker = &own->worker;
+    uint64_t number;
+    if (own->running * worker->grid->block_warps >= MOST_RESIDENT_WARPS || !claim(own, &number))
+        return false;
+    if (own->running == own->blocks.count) {
+        sb_block *block = sb_new_block(worker, own->running);
+        SB_PUSH(&worker->arena, own->blocks, block);
+    }
+    sb_begin_block(worker, own->blocks.items[own->running++], number);
+    return true;
+}
+
+static void work(void *context)
+{
+    shift *own = context;
+    sb_worker *worker = &own->worker;
+    worker->windows = SB_NEW(&worker->arena, sb_window, worker->launch->program->step_count);
+    while (own->running || admit(own)) {
+        uint32_t waiting = 0, count = own->running;
+        for (uint32_t i = 0; i < count; i++) {
+            sb_block *block = own->blocks.items[i];
+            if (!sb_run_block(worker, block)) {
+                own->blocks.items[i] = own->blocks.items[waiting];
+                own->blocks.items[waiting++] = block;
+            }
+        }
+        own->running = waiting;
+        // Blocks that all wait may be waiting for ones not yet begun. Doubling keeps the rounds few.
+        for (uint32_t i = 0; waiting == count && i < count && admit(own); i++)
+            continue;
+        if (own->running == count && worker->grid->threaded)
+            sched_yield();
+    }
+}
+
+static void *run_shift(void *context)
+{
+    sb_grid *grid = context;
+    shift own = {.worker = {.grid = grid, .launch = grid->launch, .code = grid->launch->program->code}};
+    sb_error error;
+    sb_status status = sb_protect(work, &own, &error);
+    pthread_mutex_lock(&grid->lock);
+    sb_outcome *outcome = grid->outcome;
+    outcome->work += own.worker.work;
+    if (status && !atomic_exchange(&grid->failed, true))
+        *outcome = (sb_outcome){error, outcome->work, 0, own.worker.failed_step, own.worker.failed_block, own.worker.failed_thread};
+    pthread_mutex_unlock(&grid->lock);
+    sb_arena_free(&own.worker.arena);
+    return NULL;
+}
+
+// New threads inherit the default floating-point environment, and take none of the program's signals.
+static void recruit(sb_grid *grid)
+{
+    crew *all = (crew *)grid;
+    uint64_t next = atomic_load(&grid->next_block), left = next < grid->end_block ? grid->end_block - next : 0;
+    grid->recruit = NULL;
+    grid->threaded = left > 0;
+    sigset_t every, before;
+    sigfillset(&every);
+    pthread_sigmask(SIG_SETMASK, &every, &before);
+    while (all->thread_count + 1 < all->wanted && all->thread_count < left && pthread_create(&all->threads[all->thread_count], NULL, run_shift, grid) == 0)
+        all->thread_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void prepare(crew *all, const sb_launch *launch, sb_outcome *outcome)
+{
+    sb_grid *grid = &all->grid;
+    grid->launch = launch;
+    grid->outcome = outcome;
+    grid->block_threads = (uint32_t)sb_volume(launch->block);
+    grid->block_warps = (grid->block_threads + SB_LANES - 1) / SB_LANES;
+    grid->shared_size = launch->program->shared_size + launch->dynamic_shared;
+    sb_dimensions id = {0};
+    for (uint32_t thread = 0; thread < grid->block_warps * SB_LANES; thread++) {
+        grid->thread_ids[0][thread] = id.x;
+        grid->thread_ids[1][thread] = id.y;
+        grid->thread_ids[2][thread] = id.z;
+        id.x = id.x + 1 == launch->block.x ? 0 : id.x + 1;
+        id.y = id.x ? id.y : id.y + 1 == launch->block.y ? 0 : id.y + 1;
+        id.z += !id.x && !id.y;
+    }
+    grid->end_block = launch->block_count ? launch->first_block + launch->block_count : sb_volume(launch->grid);
+    atomic_init(&grid->next_block, launch->first_block);
+    if (launch->pulse)
+        atomic_store(&launch->pulse->blocks_total, sb_volume(launch->grid));
+
+    all->wanted = launch->threads < MOST_WORKERS ? launch->threads : MOST_WORKERS;
+    if (all->wanted > 1 && !launch->observer_count && !launch->world && !launch->program->allocates)
+        grid->recruit = recruit;
+}
+
+sb_status sb_run(const sb_launch *launch, sb_outcome *outcome)
+{
+    *outcome = (sb_outcome){0};
+    if (sb_volume(launch->block) - 1 >= SB_MOST_THREADS)
+        return sb_fail(&outcome->error, SB_LAUNCH_REFUSED, "a block has from 1 to %d threads", SB_MOST_THREADS);
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+
+    crew all = {.grid.lock = PTHREAD_MUTEX_INITIALIZER};
+    prepare(&all, launch, outcome);
+    run_shift(&all.grid);
+    for (unsigned i = 0; i < all.thread_count; i++)
+        pthread_join(all.threads[i], NULL);
+    sb_arena_free(&all.grid.arena);
+    outcome->next_block = atomic_load(&all.grid.next_block);
+
+    fesetenv(&environment);
+    return outcome->error.status;
+}

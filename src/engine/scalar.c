@@ -1,0 +1,67 @@
+#include "engine/scalar.h"
+
+#include "base/bits.h"
+#include "engine/worker.h"
+
+// Time is counted in work, so it is the same in every run. The rate only has to make waits on the clock end soon.
+enum { TICKS_PER_STEP = 64 };
+
+uint64_t sb_extend(uint64_t value, sb_type type)
+{
+    unsigned bits = sb_type_bits(type);
+    return sb_kind_of(type) == SB_KIND_SIGNED ? (uint64_t)sb_sign_extend(value, bits) : value & sb_low_bits(bits);
+}
+
+void sb_run_meaning(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    const void *sources[SB_MOST_SOURCES] = {a, b, c, sb_slot_values(warp, step->sources[3])};
+    uint64_t in[SB_LANES][SB_MOST_SOURCES];
+    SB_EACH_LANE(lane, warp->active)
+        memset(in[lane], 0, sizeof in[lane]);
+    for (unsigned i = 0; i < step->source_count; i++) {
+        uint64_t mask = sb_low_bits(sb_type_bits(step->sources[i].type));
+        SB_EACH_LANE(lane, warp->active)
+            in[lane][i] = sb_lane_value(sources[i], step->sources[i].width, lane) & mask;
+    }
+    SB_EACH_LANE(lane, warp->active)
+        sb_set_lane_value(result, step->result.width, lane, sb_extend(step->meaning(&step->form, in[lane]), step->result.type));
+}
+
+static void fill(void *result, const sb_step *step, uint64_t value)
+{
+    SB_ALL_LANES(lane)
+        sb_set_lane_value(result, step->result.width, lane, value);
+}
+
+void sb_run_active_mask(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    (void)a, (void)b, (void)c;
+    fill(result, step, warp->active);
+}
+
+void sb_run_clock(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    (void)a, (void)b, (void)c;
+    fill(result, step, (sb_state_of(warp)->worker->work * TICKS_PER_STEP + step->index) >> step->offset);
+}
+
+void sb_run_fence(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    (void)result, (void)a, (void)b, (void)c;
+    sb_worker *worker = sb_state_of(warp)->worker;
+    atomic_thread_fence(memory_order_seq_cst);
+    worker->may_be_waiting = true;
+    SB_NOTIFY(worker->launch, fence, warp, step);
+}
+
+void sb_run_sleep(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    (void)result, (void)a, (void)b, (void)c;
+    sb_note_poll(sb_state_of(warp)->worker, step->index + UINT64_C(1));
+}
+
+void sb_merge_lanes(void *to, const void *from, sb_width width, sb_lanes lanes)
+{
+    SB_EACH_LANE(lane, lanes)
+        sb_set_lane_value(to, width, lane, sb_lane_value(from, width, lane));
+}

@@ -1,0 +1,12 @@
+// Steps run a lane at a time. This is the portable path, and the one that vector forms fall back on.
+#pragma once
+
+#include "engine/code.h"
+
+// Applies step->meaning to each active lane.
+sb_handler sb_run_meaning;
+sb_handler sb_run_active_mask, sb_run_clock, sb_run_fence, sb_run_sleep;
+sb_merge sb_merge_lanes;
+
+// A value of `type` as a register of any width holds it.
+uint64_t sb_extend(uint64_t value, sb_type type);

@@ -1,0 +1,16 @@
+// The functions that a driver provides to kernels: printf, assert, malloc and free.
+#pragma once
+
+#include "engine/step.h"
+
+typedef struct sb_service {
+    const char *name;
+    sb_handler *run;
+    sb_type result;
+    uint32_t used; // how many of its first arguments become the step's sources
+    sb_type arguments[SB_MOST_SOURCES];
+    bool allocates;
+} sb_service;
+
+// NULL if there is none of that name.
+const sb_service *sb_service_named(const char *name);

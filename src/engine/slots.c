@@ -1,0 +1,170 @@
+// Gives each value a slot. What is the same for a whole launch is computed once, in the prologue. What lives within
+// one stretch shares a few slots that stay in the cache, and is written whole even by a diverged warp.
+#include "engine/draft.h"
+
+
+typedef struct usage {
+    uint32_t writes;
+    uint32_t alias; // the value that stands for it
+    bool fixed;     // never changes while a warp runs
+    bool uniform;   // nor between warps
+    const sb_draft_stretch *home;
+    bool lasting; // is needed beyond its home
+    const sb_step *last_use;
+    bool has_slot;
+    uint32_t slot;
+} usage;
+
+typedef struct allocator {
+    sb_draft *draft;
+    usage *values;
+    SB_LIST(uint32_t) spare[SB_WIDTH_64 + 1]; // by width, so that a result overlaps a source only lane for lane
+} allocator;
+
+static bool is_uniform_special(uint64_t special)
+{
+    return (special >= SB_SPECIAL_NTID_X && special <= SB_SPECIAL_NTID_Z) || (special >= SB_SPECIAL_NCTAID_X && special <= SB_SPECIAL_NCTAID_Z);
+}
+
+// Floating-point arithmetic stays where it is, so that observers see all of it.
+static bool can_hoist(const sb_step *step, const sb_code *code)
+{
+    if (step->form.op == SB_OP_LD) {
+        uint64_t size = sb_type_bits(step->form.type) / 8;
+        return step->space == SB_MOD_PARAM && step->sources[0].is_literal && step->instruction->sources[0].kind == SB_OPERAND_VARIABLE &&
+               step->offset >= 0 && (uint64_t)step->offset + size <= code->parameter_size && (uint64_t)step->offset % step->alignment == 0;
+    }
+    if (step->accesses || step->run || !step->source_count)
+        return false;
+    return step->form.op == SB_OP_MOV || (sb_kind_of(step->form.type) < SB_KIND_FLOAT && sb_kind_of(step->form.source_type) < SB_KIND_FLOAT);
+}
+
+// Returns whether the step is no longer needed where it stands.
+static bool hoist(allocator *slots, sb_step *step)
+{
+    bool uniform = true;
+    for (unsigned i = 0; i < step->source_count; i++)
+        uniform &= slots->values[slots->values[step->sources[i].index].alias].uniform;
+    usage *result = &slots->values[step->result.index];
+    if (!step->result.width || result->writes != 1)
+        return false;
+    uint32_t source = slots->values[step->sources[0].index].alias;
+    if (step->form.op == SB_OP_MOV && step->source_count == 1 && !step->form.vector && slots->values[source].fixed &&
+        step->sources[0].width == step->result.width) {
+        result->alias = source;
+        return true;
+    }
+    if (!uniform || !can_hoist(step, slots->draft->code))
+        return false;
+    result->fixed = result->uniform = result->lasting = true;
+    SB_PUSH(slots->draft->arena, slots->draft->prologue, *step);
+    return true;
+}
+
+static void hoist_from(allocator *slots, sb_draft_stretch *stretch)
+{
+    uint32_t kept = 0, body_count = stretch->body_count;
+    for (uint32_t i = 0; i < stretch->steps.count; i++) {
+        if (i < body_count && hoist(slots, &stretch->steps.items[i]))
+            stretch->body_count--;
+        else
+            stretch->steps.items[kept++] = stretch->steps.items[i];
+    }
+    stretch->steps.count = kept;
+}
+
+static void note_use(allocator *slots, const sb_draft_stretch *stretch, const sb_step *step, sb_slot *slot, bool reads)
+{
+    slot->index = slots->values[slot->index].alias;
+    slot->is_literal = slots->draft->values.items[slot->index].kind == SB_VALUE_LITERAL;
+    usage *value = &slots->values[slot->index];
+    // Other lanes run while some wait at a meeting, and would overwrite a shared slot.
+    bool waits = stretch && step >= stretch->steps.items + stretch->body_count &&
+                 (stretch->stretch.ending == SB_ENDING_BARRIER || stretch->stretch.ending == SB_ENDING_COLLECTIVE);
+    value->lasting |= waits || (value->home ? value->home != stretch : reads);
+    value->home = stretch;
+    value->last_use = step;
+}
+
+static void note_uses(allocator *slots, const sb_draft_stretch *stretch, sb_step *step)
+{
+    for (unsigned i = 0; i < step->source_count; i++)
+        note_use(slots, stretch, step, &step->sources[i], true);
+    if (step->result.width)
+        note_use(slots, stretch, step, &step->result, false);
+}
+
+static uint32_t slot_of(allocator *slots, uint32_t index)
+{
+    sb_draft *draft = slots->draft;
+    usage *value = &slots->values[index];
+    const sb_draft_value *drafted = &draft->values.items[index];
+    if (value->has_slot)
+        return value->slot;
+    value->has_slot = true;
+    if (!value->lasting && slots->spare[drafted->width].count)
+        return value->slot = slots->spare[drafted->width].items[--slots->spare[drafted->width].count];
+    value->slot = draft->program->slot_count;
+    draft->program->slot_count += drafted->width == SB_WIDTH_64 ? 2 : 1;
+
+    sb_preset preset = {{value->slot, drafted->width}, drafted->number};
+    if (drafted->kind == SB_VALUE_LITERAL)
+        SB_PUSH(draft->keep, draft->code->literals, preset);
+    else if (drafted->kind == SB_VALUE_SPECIAL && value->uniform)
+        SB_PUSH(draft->keep, draft->code->launch_specials, preset);
+    else if (drafted->kind == SB_VALUE_SPECIAL)
+        SB_PUSH(draft->keep, draft->code->warp_specials, preset);
+    return value->slot;
+}
+
+static void release(allocator *slots, uint32_t index, const sb_step *step)
+{
+    usage *value = &slots->values[index];
+    if (value->lasting || value->last_use != step)
+        return;
+    value->last_use = NULL;
+    SB_PUSH(slots->draft->arena, slots->spare[slots->draft->values.items[index].width], value->slot);
+}
+
+static void assign(allocator *slots, sb_step *step)
+{
+    uint32_t result = step->result.index;
+    for (unsigned i = 0; i < step->source_count; i++) {
+        uint32_t source = step->sources[i].index;
+        step->sources[i].index = slot_of(slots, source);
+        release(slots, source, step);
+    }
+    if (!step->result.width)
+        return;
+    step->result.index = slot_of(slots, result);
+    step->merges = slots->values[result].lasting;
+    release(slots, result, step);
+}
+
+void sb_assign_slots(sb_draft *draft)
+{
+    allocator slots = {draft, SB_NEW(draft->arena, usage, draft->values.count)};
+    for (uint32_t i = 0; i < draft->values.count; i++) {
+        const sb_draft_value *value = &draft->values.items[i];
+        slots.values[i] = (usage){.alias = i, .fixed = value->kind != SB_VALUE_COMPUTED,
+            .uniform = value->kind == SB_VALUE_LITERAL || (value->kind == SB_VALUE_SPECIAL && is_uniform_special(value->number))};
+    }
+    SB_EACH(stretch, draft->order)
+        SB_EACH(step, (*stretch)->steps)
+            slots.values[step->result.index].writes += step->result.width != SB_WIDTH_NONE;
+    SB_EACH(stretch, draft->order)
+        hoist_from(&slots, *stretch);
+
+    SB_EACH(step, draft->prologue)
+        note_uses(&slots, NULL, step);
+    SB_EACH(stretch, draft->order)
+        SB_EACH(step, (*stretch)->steps)
+            note_uses(&slots, *stretch, step);
+
+    draft->program->slot_count = 2; // slot 0 stands for every absent operand
+    SB_EACH(step, draft->prologue)
+        assign(&slots, step);
+    SB_EACH(stretch, draft->order)
+        SB_EACH(step, (*stretch)->steps)
+            assign(&slots, step);
+}

@@ -1,0 +1,316 @@
+#include "engine/warp.h"
+
+#include "engine/access.h"
+#include "engine/collective.h"
+
+enum {
+    CHECK_EVERY = 1 << 14, // steps between looks at the outside world
+    TURN = 1 << 20,        // steps before a warp that may be waiting for another gives way regardless
+};
+
+static inline void dispatch(sb_warp *warp, uint8_t *slots, const sb_step *step, void *result)
+{
+    step->run(result, slots + (size_t)step->sources[0].index * SB_SLOT_BYTES, slots + (size_t)step->sources[1].index * SB_SLOT_BYTES,
+              slots + (size_t)step->sources[2].index * SB_SLOT_BYTES, step, warp);
+}
+
+static inline void run_converged(sb_warp *warp, const sb_step *step, const sb_step *end)
+{
+    for (uint8_t *slots = warp->slots; step < end; step++)
+        dispatch(warp, slots, step, slots + (size_t)step->result.index * SB_SLOT_BYTES);
+}
+
+void sb_run_steps(sb_warp *warp, const sb_step *first, const sb_step *end)
+{
+    run_converged(warp, first, end);
+}
+
+static inline void run_diverged(sb_warp *warp, sb_worker *worker, const sb_step *step, const sb_step *end)
+{
+    for (uint8_t *slots = warp->slots; step < end; step++) {
+        void *result = slots + (size_t)step->result.index * SB_SLOT_BYTES;
+        dispatch(warp, slots, step, step->merges ? worker->scratch : result);
+        if (step->merges)
+            worker->code->merge(result, worker->scratch, step->result.width, warp->active);
+    }
+}
+
+static bool anyone_wants_steps(const sb_launch *launch)
+{
+    bool wanted = false;
+    for (unsigned i = 0; i < launch->observer_count; i++)
+        wanted |= launch->observers[i]->wants_steps;
+    return wanted;
+}
+
+static void run_observed(sb_warp *warp, sb_worker *worker, const sb_stretch *stretch)
+{
+    const sb_launch *launch = worker->launch;
+    bool wanted = anyone_wants_steps(launch);
+    for (const sb_step *step = stretch->first; step < stretch->last; step++) {
+        void *result = sb_slot_values(warp, step->result);
+        if (step->accesses) {
+            worker->unreported = false;
+            sb_access_lanes(result, step, warp, warp->active);
+            wanted = anyone_wants_steps(launch);
+            if (!worker->unreported || !wanted)
+                continue;
+        } else if (!wanted || !step->result.width) {
+            if (warp->active == warp->alive)
+                dispatch(warp, warp->slots, step, result);
+            else
+                run_diverged(warp, worker, step, step + 1);
+            continue;
+        } else {
+            dispatch(warp, warp->slots, step, worker->scratch);
+        }
+        void *computed = step->accesses ? result : worker->scratch;
+        for (unsigned i = 0; i < launch->observer_count; i++)
+            if (launch->observers[i]->wants_steps && launch->observers[i]->step)
+                launch->observers[i]->step(launch->observers[i]->self, warp, step, computed);
+        worker->code->merge(result, computed, step->result.width, warp->active);
+    }
+    if (stretch->ending == SB_ENDING_BRANCH || stretch->ending == SB_ENDING_SWITCH)
+        for (unsigned i = 0; i < launch->observer_count; i++)
+            if (launch->observers[i]->wants_steps && launch->observers[i]->branch)
+                launch->observers[i]->branch(launch->observers[i]->self, warp, stretch->last);
+}
+
+static void add_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, sb_group_state state)
+{
+    // Lanes with nothing left to do go at once, so that the rest count as converged.
+    if (state <= SB_GROUP_RESTING && warp->worker->code->stretches[at].only_exits) {
+        warp->view.alive &= ~lanes;
+        return;
+    }
+    for (uint32_t i = 0; i < warp->group_count; i++)
+        if (warp->groups[i].at == at && warp->groups[i].state == state) {
+            warp->groups[i].lanes |= lanes;
+            return;
+        }
+    warp->groups[warp->group_count++] = (sb_group){at, lanes, state};
+}
+
+static sb_group take_group(sb_warp_state *warp, uint32_t index, sb_lanes lanes)
+{
+    sb_group *group = &warp->groups[index], taken = {group->at, group->lanes & lanes, group->state};
+    group->lanes &= ~lanes;
+    if (!group->lanes)
+        *group = warp->groups[--warp->group_count];
+    return taken;
+}
+
+// Takes the next lanes to run, and gives the stretch at which they should stop for others. Returns no lanes if none can.
+static sb_group choose(sb_warp_state *warp, uint32_t *limit)
+{
+    bool by_thread = warp->worker->launch->schedule == SB_SCHEDULE_THREADS;
+    uint32_t best = 0, lowest = UINT32_MAX, second = UINT32_MAX;
+    for (uint32_t i = 0; i < warp->group_count; i++) {
+        const sb_group *group = &warp->groups[i];
+        uint32_t rank = by_thread ? sb_first_lane(group->lanes) : group->at;
+        if (group->state != SB_GROUP_READY)
+            continue;
+        if (rank < lowest) {
+            second = lowest;
+            lowest = rank;
+            best = i;
+        } else if (rank < second) {
+            second = rank;
+        }
+    }
+    if (lowest == UINT32_MAX)
+        return (sb_group){0};
+    *limit = by_thread ? UINT32_MAX : second;
+    return take_group(warp, best, by_thread ? 1U << lowest : UINT32_MAX);
+}
+
+// The waiting lanes that are at an operation like `step` and name `mask` too.
+static sb_lanes lanes_waiting_like(const sb_warp_state *warp, const sb_step *step, sb_lanes mask)
+{
+    sb_lanes found = 0;
+    for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++) {
+        const sb_step *other = warp->worker->code->stretches[group->at].last;
+        if (group->state == SB_GROUP_AT_COLLECTIVE && other->form.op == step->form.op && other->form.mode == step->form.mode)
+            SB_EACH_LANE(lane, group->lanes)
+                found |= (sb_lanes)(sb_named_lanes(&warp->view, other, 1U << lane) == mask) << lane;
+    }
+    return found;
+}
+
+static void release_lanes(sb_warp_state *warp, sb_lanes lanes)
+{
+    sb_group met[SB_LANES];
+    unsigned count = 0;
+    for (uint32_t i = warp->group_count; i-- > 0;)
+        if (warp->groups[i].lanes & lanes)
+            met[count++] = take_group(warp, i, lanes);
+    sb_perform_collective(warp, met, count);
+    for (unsigned i = 0; i < count; i++)
+        add_group(warp, warp->worker->code->stretches[met[i].at].next, met[i].lanes, SB_GROUP_READY);
+}
+
+// Lets go one set of lanes whose mask is complete. If `forced`, and there is none, the earliest group goes on alone.
+static bool release_collective(sb_warp_state *warp, bool forced)
+{
+    const sb_group *earliest = NULL;
+    sb_lanes tried = 0;
+    for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++) {
+        if (group->state != SB_GROUP_AT_COLLECTIVE)
+            continue;
+        earliest = earliest && earliest->at < group->at ? earliest : group;
+        const sb_step *step = warp->worker->code->stretches[group->at].last;
+        while (group->lanes & ~tried) {
+            sb_lanes mask = sb_named_lanes(&warp->view, step, 1U << sb_first_lane(group->lanes & ~tried));
+            sb_lanes waiting = lanes_waiting_like(warp, step, mask);
+            if (!(mask & warp->view.alive & ~waiting)) {
+                release_lanes(warp, waiting);
+                return true;
+            }
+            tried |= waiting;
+        }
+    }
+    if (forced && earliest)
+        release_lanes(warp, earliest->lanes);
+    return forced && earliest;
+}
+
+// Looks up from the work. Returns whether the running lanes should give way.
+static bool attend(sb_warp_state *warp, const sb_step *step)
+{
+    sb_worker *worker = warp->worker;
+    sb_grid *grid = worker->grid;
+    const sb_launch *launch = worker->launch;
+    worker->next_check = worker->work + CHECK_EVERY;
+    if (atomic_load_explicit(&grid->failed, memory_order_relaxed) || (launch->work_limit && worker->work > launch->work_limit) ||
+        (launch->pulse && atomic_load_explicit(&launch->pulse->interrupt, memory_order_relaxed)))
+        sb_stop(&warp->view, step, sb_first_lane(warp->view.active), SB_INTERRUPTED, "the kernel was interrupted");
+    if (grid->recruit && worker->work >= CHECK_EVERY)
+        grid->recruit(grid);
+    bool expired = worker->may_be_waiting && worker->work - worker->turn_start > TURN;
+    worker->turn_expired |= expired;
+    return expired || sb_is_spinning(worker);
+}
+
+static void part_by_value(sb_warp_state *warp, const sb_stretch *stretch, sb_lanes lanes)
+{
+    sb_slot slot = stretch->last->sources[0];
+    while (lanes) {
+        uint64_t key = sb_slot_value(&warp->view, slot, sb_first_lane(lanes));
+        sb_lanes same = 0;
+        SB_EACH_LANE(lane, lanes)
+            same |= (sb_lanes)(sb_slot_value(&warp->view, slot, lane) == key) << lane;
+        uint32_t target = stretch->next;
+        if (key < stretch->cases.count && stretch->cases.items[key].key == key)
+            target = stretch->cases.items[key].target;
+        else
+            SB_EACH(option, stretch->cases)
+                target = option->key == key ? option->target : target;
+        add_group(warp, target, same, SB_GROUP_READY);
+        lanes &= ~same;
+    }
+}
+
+// Deals with any ending but a jump or a branch. Returns whether all the lanes simply go on to the next stretch.
+static bool end_otherwise(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
+{
+    const sb_stretch *stretch = &warp->worker->code->stretches[at];
+    switch (stretch->ending) {
+    case SB_ENDING_COLLECTIVE:
+        if (!(sb_named_lanes(&warp->view, stretch->last, lanes) & warp->view.alive & ~lanes)) {
+            sb_perform_collective(warp, &(sb_group){at, lanes}, 1);
+            return true;
+        }
+        add_group(warp, at, lanes, SB_GROUP_AT_COLLECTIVE);
+        release_collective(warp, false);
+        return false;
+    case SB_ENDING_BARRIER: add_group(warp, at, lanes, SB_GROUP_AT_BARRIER); return false;
+    case SB_ENDING_SWITCH: part_by_value(warp, stretch, lanes); return false;
+    case SB_ENDING_EXIT: warp->view.alive &= ~lanes; return false;
+    default: sb_stop(&warp->view, stretch->last, sb_first_lane(lanes), stretch->status, "%s", stretch->message);
+    }
+}
+
+// Runs lanes for as long as they stay together and ahead of `limit`.
+static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t limit)
+{
+    sb_worker *worker = warp->worker;
+    sb_warp *view = &warp->view;
+    const sb_stretch *stretches = worker->code->stretches;
+    bool observed = worker->launch->observer_count;
+    for (;;) {
+        const sb_stretch *stretch = &stretches[at];
+        view->active = lanes;
+        if (observed)
+            run_observed(view, worker, stretch);
+        else if (lanes == view->alive)
+            run_converged(view, stretch->first, stretch->last);
+        else
+            run_diverged(view, worker, stretch->first, stretch->last);
+        worker->work += stretch->last->index - stretch->first->index + 1;
+        bool gives_way = worker->work >= worker->next_check && attend(warp, stretch->last);
+
+        uint32_t next = stretch->next;
+        if (stretch->ending == SB_ENDING_BRANCH) {
+            sb_lanes taken = *(const sb_lanes *)sb_slot_values(view, stretch->last->sources[0]) & lanes;
+            if (taken == lanes) {
+                next = stretch->taken;
+            } else if (taken) {
+                bool taken_first = stretch->taken < next;
+                uint32_t later = taken_first ? next : stretch->taken;
+                add_group(warp, later, taken_first ? lanes & ~taken : taken, SB_GROUP_READY);
+                limit = later < limit ? later : limit;
+                lanes = taken_first ? taken : lanes & ~taken;
+                next = taken_first ? stretch->taken : next;
+            }
+        } else if (stretch->ending != SB_ENDING_JUMP && !end_otherwise(warp, at, lanes)) {
+            return;
+        }
+        // Only a loop can spin, so lanes give way only as they go round.
+        if (gives_way && next > at)
+            worker->next_check = 0;
+        if (gives_way && next <= at) {
+            sb_begin_turn(worker);
+            add_group(warp, next, lanes, SB_GROUP_RESTING);
+            return;
+        }
+        if (next >= limit) {
+            add_group(warp, next, lanes, SB_GROUP_READY);
+            return;
+        }
+        at = next;
+    }
+}
+
+// Returns whether any group was resting.
+static bool wake(sb_warp_state *warp)
+{
+    bool woken = false;
+    for (uint32_t i = warp->group_count; i-- > 0;)
+        if (warp->groups[i].state == SB_GROUP_RESTING) {
+            sb_group group = take_group(warp, i, UINT32_MAX);
+            add_group(warp, group.at, group.lanes, SB_GROUP_READY);
+            woken = true;
+        }
+    return woken;
+}
+
+sb_pause sb_run_warp(sb_warp_state *warp)
+{
+    sb_worker *worker = warp->worker;
+    sb_begin_turn(worker);
+    while (warp->group_count) {
+        uint32_t limit;
+        sb_group group = choose(warp, &limit);
+        if (group.lanes) {
+            run_group(warp, group.at, group.lanes, limit);
+        } else if (warp->group_count == 1 && warp->groups[0].state == SB_GROUP_AT_BARRIER) {
+            return SB_PAUSE_AT_BARRIER;
+        } else if (!release_collective(warp, false)) {
+            if (wake(warp))
+                return SB_PAUSE_SPINNING;
+            if (!release_collective(warp, true))
+                return SB_PAUSE_AT_BARRIER;
+        }
+    }
+    return SB_PAUSE_EXITED;
+}

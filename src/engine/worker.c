@@ -1,0 +1,43 @@
+#include "engine/worker.h"
+
+#include <string.h>
+
+enum { PATIENCE = 3 };
+
+void sb_stop(sb_warp *warp, const sb_step *step, unsigned lane, sb_status status, const char *format, ...)
+{
+    sb_worker *worker = sb_state_of(warp)->worker;
+    worker->failed_step = step;
+    worker->failed_block = warp->block;
+    worker->failed_thread = warp->index * SB_LANES + lane;
+    sb_error error;
+    va_list arguments;
+    va_start(arguments, format);
+    sb_vfail(&error, status, format, arguments);
+    va_end(arguments);
+    sb_raise(status, "%s", error.message);
+}
+
+bool sb_is_spinning(const sb_worker *worker)
+{
+    return worker->repeats >= PATIENCE;
+}
+
+void sb_note_poll(sb_worker *worker, uint64_t fingerprint)
+{
+    bool seen = false;
+    for (unsigned i = 0; i < SB_POLLS_KEPT; i++)
+        seen |= worker->polls[i] == fingerprint;
+    if (!seen)
+        worker->polls[worker->poll_count++ % SB_POLLS_KEPT] = fingerprint;
+    worker->repeats = seen && worker->stores == worker->stores_at_poll ? worker->repeats + 1 : 0;
+    worker->stores_at_poll = worker->stores;
+    worker->may_be_waiting |= seen;
+    if (sb_is_spinning(worker))
+        worker->next_check = 0;
+}
+
+void sb_forget_windows(sb_worker *worker)
+{
+    memset(worker->windows, 0, worker->launch->program->step_count * sizeof *worker->windows);
+}
