@@ -14,7 +14,8 @@ uint64_t sb_extend(uint64_t value, sb_type type)
 
 void sb_run_meaning(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
-    const void *sources[SB_MOST_SOURCES] = {a, b, c, sb_slot_values(warp, step->sources[3])};
+    const void *sources[SB_MOST_SOURCES] = {a, b, c, sb_slot_values(warp, step->sources[3]),
+                                            sb_slot_values(warp, step->sources[4])};
     uint64_t in[SB_LANES][SB_MOST_SOURCES];
     SB_EACH_LANE(lane, warp->active)
         memset(in[lane], 0, sizeof in[lane]);
