@@ -1,13 +1,18 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# The instructions that were recorded on a card, with their operands.
+add_library(form_replay STATIC meaning/form_operands.c meaning/form_replay.c)
+target_link_libraries(form_replay sb_meaning sb_ptx)
+set(also_for_meaning form_replay)
+set(also_for_engine form_replay)
+
 # Every tests/<room>/test_*.c is one cmocka program, linked with its room and with the folder's other C files.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
-set(also_for_meaning sb_ptx) # its recorded forms are PTX text
 foreach(program ${programs})
   cmake_path(GET program PARENT_PATH room)
   cmake_path(GET program STEM stem)
   file(GLOB support CONFIGURE_DEPENDS ${room}/*.c)
-  list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
+  list(FILTER support EXCLUDE REGEX "/(test|form)_[^/]*$")
   add_executable(${room}_${stem} ${program} ${support})
   target_link_libraries(${room}_${stem} sb_${room} ${also_for_${room}} PkgConfig::CMOCKA)
   target_include_directories(${room}_${stem} PRIVATE .)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "meaning/meaning.h"
+#include "ptx/ir.h"
 
 enum { FORM_OPERANDS = 65536, FORM_RESULTS = 4 };
 typedef uint64_t form_row[FORM_OPERANDS];
@@ -16,7 +17,16 @@ typedef uint64_t form_row[FORM_OPERANDS];
 // The recorded hashes depend on every one of these.
 void form_operands(const char *text, form_row sources[SB_MOST_SOURCES]);
 
-// Unused results are zero. False when the form does not parse or has no meaning.
-bool form_compute(const char *text, form_row sources[SB_MOST_SOURCES], form_row results[FORM_RESULTS]);
+// A kernel, form(table), that declares every such register and has this body; and its first instruction. Both raise.
+const sb_module *form_module(sb_arena *arena, const char *body);
+const sb_instruction *form_instruction(sb_arena *arena, const char *text);
+
+// Computes the first `count` of each row. Unused results are zero. False when the form does not parse or has no
+// meaning.
+bool form_compute(const char *text, unsigned count, form_row sources[SB_MOST_SOURCES], form_row results[FORM_RESULTS]);
 
 uint64_t form_hash(form_row results[FORM_RESULTS]);
+
+// Asks `holds` about each line of forms.txt. Returns their number if it holds for all; else prints the others and gives
+// 0.
+unsigned form_visit_recorded(const char *path, bool (*holds)(const char *text, uint64_t hash));

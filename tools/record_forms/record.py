@@ -68,7 +68,7 @@ def record(work: Path) -> None:
     lines, disagreements = [], {}
     for n, form in enumerate((work / "accepted.txt").read_text().splitlines()):
         replay.form_operands(form.encode(), pointer(sources))
-        if not replay.form_compute(form.encode(), pointer(sources), pointer(ours)):
+        if not replay.form_compute(form.encode(), OPERANDS, pointer(sources), pointer(ours)):
             print(f"{form}: samebits refuses it")
         theirs = card.run(f"form_{n}", sources)
         lines.append(f"{replay.form_hash(pointer(theirs)):016x} {form}\n")
