@@ -125,7 +125,7 @@ static void call_through_pointer(sb_emitter *emitter, uint32_t after)
     sb_stretch *choice = &sb_end_stretch(emitter, SB_ENDING_SWITCH, sb_add_stretch(draft), &pointer, 1)->stretch;
     sb_emit_failure(emitter, SB_ILLEGAL_ADDRESS, "a call goes through a pointer to no function of this module");
     SB_EACH(target, draft->pointed_to) {
-        if (!sb_call_fits(emitter->instruction, *target))
+        if (!sb_can_reach(emitter->instruction, *target))
             continue;
         emitter->current = sb_add_stretch(draft);
         SB_PUSH(draft->keep, choice->cases, (sb_case){sb_function_address(*target), emitter->current});

@@ -66,7 +66,7 @@ void sb_assign_slots(sb_draft *draft);
 uint32_t sb_argument_offset(const sb_operand *returns, uint32_t return_count, const sb_operand *arguments, uint32_t index);
 
 // Whether an indirect call's operands fit this function.
-bool sb_call_fits(const sb_instruction *call, const sb_function *function);
+bool sb_can_reach(const sb_instruction *call, const sb_function *function);
 
 static inline uint32_t sb_add_stretch(sb_draft *draft)
 {

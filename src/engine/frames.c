@@ -53,7 +53,7 @@ uint64_t sb_function_address(const sb_function *function)
     return SB_FUNCTION_WINDOW + (hash >> 26 << 4);
 }
 
-bool sb_call_fits(const sb_instruction *call, const sb_function *function)
+bool sb_can_reach(const sb_instruction *call, const sb_function *function)
 {
     if (function->returns.count != call->result_count || function->parameters.count != call->source_count - 1)
         return false;
@@ -187,7 +187,7 @@ static sb_routine *reach(sb_draft *draft, const sb_function *original, int depth
         if (!draft->pointed_to.count)
             find_function_pointers(draft);
         SB_EACH(target, draft->pointed_to)
-            if (sb_call_fits(instruction, *target))
+            if (sb_can_reach(instruction, *target))
                 add_callee(draft, routine, *target, depth);
     }
     SB_PUSH(draft->arena, draft->routines, routine);
