@@ -39,7 +39,7 @@ static bool is_opaque(const char *name)
     for (size_t i = 0; i < SB_COUNT(stems); i++)
         if (type_spelled(name, stems[i], ""))
             return true;
-    return !strncmp(name, "fmaf_", 5) || !strncmp(name, "fma_", 4);
+    return !strncmp(name, "fmaf_", 5) || !strncmp(name, "fma_", 4) || !strcmp(name, "frsqrt_rn");
 }
 
 static routine routine_named(const char *name)
