@@ -108,7 +108,6 @@ static const char *type_of(char letter, bool is_float)
     }
 }
 
-// Weak, since every translation unit of a program linked with -rdc brings its own.
 static const char *definition(sb_arena *arena, const char *name, const char *signature, bool is_float)
 {
     const char *result = type_of(signature[0], is_float), *parameters = "", *arguments = "";
@@ -119,7 +118,7 @@ static const char *definition(sb_arena *arena, const char *name, const char *sig
     }
     return sb_arena_format(arena,
                            "extern \"C\" __attribute__((device)) %s %s%s(%s);\n"
-                           "extern \"C\" __attribute__((device, weak)) %s %s%s(%s) { return %s%s(%s); }\n",
+                           "extern \"C\" __attribute__((device)) %s %s%s(%s) { return %s%s(%s); }\n",
                            result, hidden_prefix, name, parameters, result, prefix, name, parameters, hidden_prefix,
                            name, arguments);
 }

@@ -60,7 +60,7 @@ static const char *scratch(const compilation *job, const char *name)
 
 // Runs cicc again with the same options and the altered library, leaving the first run's files alone. `source`, if not
 // NULL, is compiled in place of the user's, as a library with no line information.
-static const char *compile_again(const compilation *job, const char *source)
+static char *compile_again(const compilation *job, const char *source)
 {
     static const char *const outputs[] = {
         "-o", "--gen_c_file_name", "--stub_file_name", "--gen_device_file_name", "-olto", NULL};
@@ -89,6 +89,15 @@ static const char *compile_again(const compilation *job, const char *source)
     return sb_read(job->arena, scratch(job, "-o"), NULL);
 }
 
+// Every translation unit of a program linked with -rdc brings its own copy of the math functions.
+static const char *weaken(char *ptx)
+{
+    static const char strong[] = "\n.visible .func", weak[] = "\n.weak    .func";
+    for (char *next = ptx; (next = strstr(next, strong));)
+        next = mempcpy(next, weak, strlen(weak));
+    return ptx;
+}
+
 static void add_twin(void *context)
 {
     const compilation *job = context;
@@ -103,7 +112,7 @@ static void add_twin(void *context)
     const char *definitions = sb_libdevice_definitions(arena, program);
     if (*definitions) {
         sb_write(scratch(job, "ii"), "w", definitions, strlen(definitions));
-        bodies = compile_again(job, scratch(job, "ii"));
+        bodies = weaken(compile_again(job, scratch(job, "ii")));
     }
     const char *twin = sb_arena_format(arena, "%s%c%s", program, 0, bodies);
     const char *line = sb_twin_pack(arena, twin, strlen(program) + 1 + (*bodies ? strlen(bodies) + 1 : 0));

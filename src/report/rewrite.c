@@ -116,7 +116,7 @@ static bool parse_update(sb_arena *arena, const char *line, bool is_python, upda
     while (end > line && end[-1] == ' ')
         end--;
     const char *start = target_start(line, end), *stop = is_step ? step + 2 : outside_brackets(sign, ";#");
-    if (!start || !stop || (!is_python && *stop != ';') || sb_ends_with(line, "\\"))
+    if (!start || !stop || (is_step && *start == '*') || (!is_python && *stop != ';') || sb_ends_with(line, "\\"))
         return false;
     found->before = sb_arena_text(arena, line, (size_t)(start - line));
     found->target = trimmed(arena, start, end);

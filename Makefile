@@ -1,0 +1,61 @@
+# Each target does all of its own set-up. See docs/building.md.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+PACKAGES := build-essential cmake ninja-build pkg-config python3-venv \
+            libjansson-dev libmpfr-dev libzstd-dev liblz4-dev libelf-dev libdw-dev libcmocka-dev
+# Ubuntu has chromium only as a snap, so there the browser's tests are skipped unless one is installed.
+BROWSER := $(if $(shell grep -sx ID=debian /etc/os-release),chromium)
+INPUTS := pyproject.toml CMakeLists.txt $(shell find src python -name __pycache__ -prune -o -print)
+C_FILES = $(shell find src tests tools bench -name '*.[ch]')
+
+export VIRTUAL_ENV := $(VENV)
+ACTIVE = PATH="$(VENV)/bin:$$(echo "$(VENV)"/lib/python3*/site-packages/nvidia/cu13/bin):$$PATH"
+
+.PHONY: all demo test sanitize lint bench clean packages
+.NOTPARALLEL:
+
+all: .venv/.installed
+
+demo: all
+	.venv/bin/samebits why examples/variance.py
+
+test: all
+	@tools/install-packages $(BROWSER)
+	cmake -B build/tests -GNinja && cmake --build build/tests
+	ctest --test-dir build/tests --output-on-failure
+	$(ACTIVE) pytest
+
+sanitize: .venv/.ready
+	cmake -B build/sanitize -GNinja -DSAMEBITS_SANITIZE=ON && cmake --build build/sanitize
+	ctest --test-dir build/sanitize --output-on-failure
+
+lint: .venv/.ready
+	@tools/install-packages clang-format clang-tidy
+	@clang-format --dry-run --Werror $(C_FILES)
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	cmake -B build/tests -GNinja && cmake --build build/tests
+	run-clang-tidy -quiet -p build/tests -j $$(nproc) '/(src|tests)/.*\.c$$' > build/tidy.log 2>&1 || \
+	    { grep -A3 -E 'error:|not found' build/tidy.log; false; }
+
+bench: all
+	$(ACTIVE) python bench/run.py
+
+clean:
+	rm -rf build .venv
+
+packages:
+	@tools/install-packages $(PACKAGES)
+
+.venv/.ready: requirements.txt | packages
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check -r requirements.txt \
+	    $(if $(shell nvcc --version 2>&1 | grep 'release 13\.0,'),,'cuda-toolkit[nvcc]==13.0.*')
+	@touch $@
+
+.venv/.installed: .venv/.ready $(INPUTS)
+	@echo "Building samebits; the first time takes a minute or two."
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+	    --config-settings=build-dir=build/package .
+	@touch $@
