@@ -12,6 +12,22 @@ typedef struct sb_name {
 sb_name sb_name_array(const sb_scene *scene, const sb_allocation *allocation, uint64_t address);
 sb_name sb_name_element(const sb_scene *scene, const sb_allocation *allocation, uint64_t address, unsigned size);
 
+// How the program sees the memory at `address`: the array that holds it, else the nearest in its allocation, or NULL.
+const sb_array *sb_array_at(const sb_scene *scene, const sb_allocation *allocation, uint64_t address);
+
+// Whether one of the array's elements holds `address`. A bare pointer holds all that follows it.
+bool sb_array_holds(const sb_array *array, uint64_t address);
+
+// A shared or local variable (which may be NULL), and its element `offset` bytes in.
+sb_name sb_name_variable(const sb_variable *variable, sb_modifier space);
+sb_name sb_name_variable_element(const sb_variable *variable, sb_modifier space, int64_t offset, unsigned size);
+
+// "case.py:25"
+sb_name sb_name_place(sb_place place);
+
+// "8" or "(8, 4)"
+sb_name sb_name_shape(sb_dimensions shape);
+
 // "thread (3, 1) of block 2", leaving out dimensions that the launch does not use.
 sb_name sb_name_thread(const sb_launch *launch, uint64_t block, uint32_t thread);
 

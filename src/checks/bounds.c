@@ -1,0 +1,273 @@
+#include "checks/bounds.h"
+
+#include "engine/addresses.h"
+
+#include <inttypes.h>
+
+enum { NULL_PAGE = 1 << 24 }; // an index into a null pointer lands below this
+
+// The first access by which a step went astray, and how many did.
+typedef struct sb_trespass {
+    sb_remedy remedy;
+    const char *message, *explanation;
+    sb_spot spot;
+    sb_place allocated_at, freed_at;
+    bool stops, writes;
+    uint64_t count;
+} trespass;
+
+// The parts of an allocation that the kernel was given.
+typedef struct views {
+    uint64_t serial;
+    bool is_known;
+    SB_LIST(const sb_array *) arrays; // none if it may use all
+} views;
+
+// Counts an access, and returns where to describe it if it is the step's first.
+static trespass *count(sb_bounds *bounds, const sb_step *step, sb_access_kind kind)
+{
+    trespass **slot = &bounds->trespasses[step->index];
+    if (*slot) {
+        (*slot)->count++;
+        return NULL;
+    }
+    bounds->any = true;
+    bounds->watch->excuses[step->index] |= SB_EXCUSE_STRAYED;
+    *slot = SB_NEW(&bounds->watch->arena, trespass, 1);
+    **slot = (trespass){.remedy = SB_REMEDY_GUARD_INDEX, .writes = kind != SB_ACCESS_LOAD, .count = 1};
+    return *slot;
+}
+
+// "For example, thread 3 of block 0 reads"
+static const char *opening(sb_watch *watch, const sb_warp *warp, unsigned lane, sb_access_kind kind)
+{
+    sb_name thread = sb_name_thread(watch->scene->launch, warp->block, warp->index * SB_LANES + lane);
+    return sb_arena_format(&watch->arena, "For example, %s %s", thread.text, sb_verb_of(kind));
+}
+
+static const char *extent_text(sb_arena *arena, const sb_array *array, const sb_allocation *allocation, unsigned size)
+{
+    if (!array || !array->dimensions) {
+        size = array && array->element_size ? array->element_size : size;
+        return sb_arena_format(arena, "the allocation holds %zu element%s of %u byte%s", allocation->size / size,
+                               sb_plural(allocation->size / size), size, sb_plural(size));
+    }
+    const char *shape = "";
+    for (unsigned d = 0; d < array->dimensions; d++)
+        shape = sb_arena_format(arena, "%s%s%" PRId64, shape, d ? ", " : "", array->shape[d]);
+    return sb_arena_format(arena, array->dimensions > 1 ? "its shape is (%s)" : "its length is %s", shape);
+}
+
+static void describe_global(sb_watch *watch, trespass *first, const char *start, const sb_allocation *allocation,
+                            uint64_t address, unsigned size)
+{
+    sb_arena *arena = &watch->arena;
+    const sb_array *array = sb_array_at(watch->scene, allocation, address);
+    first->spot = (sb_spot){sb_name_array(watch->scene, allocation, address),
+                            sb_name_element(watch->scene, allocation, address, size)};
+    first->allocated_at = allocation->allocated_at;
+    const char *verb = first->writes ? "writes" : "reads";
+    if (!allocation->bytes) {
+        first->remedy = SB_REMEDY_FREE_LATER;
+        first->freed_at = allocation->freed_at;
+        first->message = sb_arena_format(arena, "this line %s %s after it was freed", verb, first->spot.array.text);
+        first->explanation = sb_arena_format(arena, "%s %s, which was freed at %s.", start, first->spot.element.text,
+                                             sb_name_place(allocation->freed_at).text);
+        return;
+    }
+    const char *side = address < allocation->address                             ? "before the start of"
+                       : address + size > allocation->address + allocation->size ? "past the end of"
+                                                                                 : "outside the view";
+    first->message = sb_arena_format(arena, "this line %s %s %s", verb, side, first->spot.array.text);
+    first->explanation = sb_arena_format(arena, "%s %s, but %s.", start, first->spot.element.text,
+                                         extent_text(arena, array, allocation, size));
+}
+
+static uint64_t size_of(const sb_watch *watch, const sb_variable *variable)
+{
+    return variable->size ? variable->size : watch->scene->launch->dynamic_shared;
+}
+
+static void describe_variable(sb_watch *watch, trespass *first, const char *start, const sb_placement *placement,
+                              uint64_t address, unsigned size)
+{
+    const sb_variable *variable = placement->variable;
+    int64_t offset = (int32_t)(address - placement->offset);
+    uint64_t elements = size_of(watch, variable) / size;
+    first->spot = (sb_spot){sb_name_variable(variable, variable->space),
+                            sb_name_variable_element(variable, variable->space, offset, size)};
+    first->message = sb_arena_format(&watch->arena, "this line %s %s %s", first->writes ? "writes" : "reads",
+                                     offset < 0 ? "before the start of" : "past the end of", first->spot.array.text);
+    first->explanation = sb_arena_format(&watch->arena, "%s %s, but %s %" PRIu64 " element%s of %u byte%s.", start,
+                                         first->spot.element.text,
+                                         variable->size ? "it holds" : "the launch gives it dynamic shared memory for",
+                                         elements, sb_plural(elements), size, sb_plural(size));
+}
+
+static void describe_pointer(sb_watch *watch, trespass *first, const char *start, const sb_stray *stray)
+{
+    const char *kind = "a pointer to no memory", *detail = "lies in no allocation";
+    first->remedy = SB_REMEDY_DEVICE_POINTER;
+    if (stray->status == SB_MISALIGNED_ADDRESS) {
+        kind = "a misaligned pointer";
+        detail = sb_arena_format(&watch->arena, "is no multiple of the %u bytes that this access takes at once",
+                                 stray->step->alignment ? stray->step->alignment : stray->size);
+    } else if (stray->space != SB_MOD_GLOBAL) {
+        first->remedy = SB_REMEDY_GUARD_INDEX;
+        kind = stray->space == SB_MOD_SHARED ? "an index outside shared memory" : "an index outside its local array";
+        detail = stray->space == SB_MOD_SHARED ? "lies outside the block's shared memory"
+                                               : "lies outside the thread's local memory";
+    } else if (stray->address < NULL_PAGE) {
+        kind = "a null pointer";
+    } else if (stray->address - SB_DEVICE_START < SB_DEVICE_END - SB_DEVICE_START) {
+        first->remedy = SB_REMEDY_GUARD_INDEX;
+        kind = "an index far outside its array";
+    } else if (stray->address >= SB_DEVICE_END && stray->address >> 47 == 0) {
+        // The host's addresses change from run to run, and the report must not.
+        first->message = sb_arena_format(&watch->arena, "this line %s through a pointer to the host's memory",
+                                         first->writes ? "writes" : "reads");
+        first->explanation = sb_arena_format(
+            &watch->arena, "%s an address on the host's heap or stack, which a kernel cannot reach.", start);
+        return;
+    }
+    first->message =
+        sb_arena_format(&watch->arena, "this line %s through %s", first->writes ? "writes" : "reads", kind);
+    first->explanation =
+        sb_arena_format(&watch->arena, "%s address 0x%" PRIx64 ", which %s.", start, stray->address, detail);
+}
+
+static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
+{
+    sb_bounds *bounds = self;
+    sb_watch *watch = bounds->watch;
+    trespass *first = count(bounds, stray->step, stray->kind);
+    bounds->trespasses[stray->step->index]->stops |= stray->status != SB_OK;
+    if (!first)
+        return;
+    const char *start = opening(watch, warp, stray->lane, stray->kind);
+    const sb_placement *placement = sb_placement_of(watch->scene->launch->program, stray->step);
+    bool is_aligned = stray->status != SB_MISALIGNED_ADDRESS;
+    if (is_aligned && stray->space == SB_MOD_GLOBAL && stray->nearest)
+        describe_global(watch, first, start, stray->nearest, stray->address, stray->size);
+    else if (is_aligned && placement && placement->variable->space == stray->space)
+        describe_variable(watch, first, start, placement, stray->address, stray->size);
+    else
+        describe_pointer(watch, first, start, stray);
+}
+
+static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    static const sb_placement unknown;
+    const sb_placement **placement = &bounds->placements[access->step->index];
+    if (!*placement)
+        *placement = sb_placement_of(bounds->watch->scene->launch->program, access->step);
+    if (!*placement)
+        *placement = &unknown;
+    if (*placement == &unknown)
+        return;
+    uint64_t start = (*placement)->offset, size = size_of(bounds->watch, (*placement)->variable);
+    SB_EACH_LANE (lane, access->lanes) {
+        trespass *first = access->offsets[lane] - start < size ? NULL : count(bounds, access->step, access->kind);
+        if (first)
+            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), *placement,
+                              access->offsets[lane], access->size);
+    }
+}
+
+static uint64_t bytes_of(const sb_array *array)
+{
+    uint64_t bytes = array->element_size;
+    for (unsigned d = 0; d < array->dimensions; d++)
+        bytes *= array->strides[d] ? (uint64_t)array->shape[d] : 1;
+    return bytes;
+}
+
+static const views *views_of(sb_bounds *bounds, const sb_allocation *allocation)
+{
+    const sb_scene *scene = bounds->watch->scene;
+    views *found = sb_side_item(&bounds->watch->arena, &bounds->views, allocation->index, sizeof *found);
+    if (found->is_known && found->serial == allocation->serial)
+        return found;
+    *found = (views){.serial = allocation->serial, .is_known = true};
+    for (const sb_array *array = scene->arrays; array && array < scene->arrays + scene->array_count; array++) {
+        if (array->address - allocation->address >= allocation->size)
+            continue;
+        if (!array->dimensions || !array->element_size || bytes_of(array) >= allocation->size) {
+            found->arrays.count = 0;
+            break;
+        }
+        SB_PUSH(&bounds->watch->arena, found->arrays, array);
+    }
+    return found;
+}
+
+static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    const views *given = views_of(bounds, access->allocation);
+    SB_EACH_LANE (lane, given->arrays.count ? access->lanes : 0) {
+        uint64_t address = access->allocation->address + access->offsets[lane];
+        bool inside = false;
+        // Atomics on bytes and halves work on the whole word around them.
+        SB_EACH (array, given->arrays)
+            inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
+        trespass *first = inside ? NULL : count(bounds, access->step, access->kind);
+        if (first)
+            describe_global(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), access->allocation,
+                            address, access->size);
+    }
+}
+
+static void on_access(void *self, const sb_warp *warp, const sb_access *access)
+{
+    if (access->space == SB_MOD_GLOBAL)
+        check_views(self, warp, access);
+    else if (access->step->variable)
+        check_variable(self, warp, access);
+}
+
+void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch)
+{
+    uint32_t steps = watch->scene->launch->program->step_count;
+    *bounds = (sb_bounds){.observer = {.self = bounds, .access = on_access, .stray = on_stray},
+                          .watch = watch,
+                          .trespasses = SB_NEW(&watch->arena, trespass *, steps),
+                          .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
+}
+
+void sb_bounds_report(sb_bounds *bounds)
+{
+    sb_watch *watch = bounds->watch;
+    const sb_program *program = watch->scene->launch->program;
+    sb_finding finding = {.cause = SB_CAUSE_OUT_OF_BOUNDS};
+    const trespass *first = NULL;
+    uint64_t total = 0;
+    bool stops = false;
+    // The earliest in the code, since a stray read often leads the later accesses astray.
+    for (uint32_t i = 0; bounds->any && i < program->step_count; i++) {
+        const trespass *next = bounds->trespasses[i];
+        if (!next || watch->excuses[i] & SB_EXCUSE_UNWRITTEN_ADDRESS)
+            continue;
+        if (!first) {
+            first = next;
+            finding.place = sb_place_of_step(watch->scene, &program->steps[i]);
+        }
+        sb_add_line(&finding, sb_place_of_step(watch->scene, &program->steps[i]));
+        total += next->count;
+        stops |= next->stops;
+    }
+    if (!first)
+        return;
+    const char *effect = stops           ? "The kernel stops there, and CUDA reports an error from then on."
+                         : first->writes ? "A card lets this pass, and overwrites whatever lies there."
+                                         : "A card lets this pass, and reads whatever lies there.";
+    finding.remedy = first->remedy;
+    finding.message = first->message;
+    finding.explanation = total == 1 ? sb_arena_format(&watch->arena, "%s %s", first->explanation, effect)
+                                     : sb_arena_format(&watch->arena, "%s In all, %" PRIu64 " accesses went astray. %s",
+                                                       first->explanation, total, effect);
+    finding.related = first->freed_at.file ? first->freed_at : first->allocated_at;
+    finding.array = sb_proper_name(&first->spot.array);
+    finding.element = *first->spot.element.text ? first->spot.element.text : NULL;
+    finding.details = json_pack("{s:I}", "count", (json_int_t)total);
+    sb_watch_report(watch, &finding);
+}

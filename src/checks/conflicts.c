@@ -1,0 +1,294 @@
+#include "checks/conflicts.h"
+
+#include "checks/flow.h"
+
+#include <inttypes.h>
+
+static const sb_step *step_of(const sb_conflicts *conflicts, sb_mark mark)
+{
+    return &conflicts->watch->scene->launch->program->steps[sb_mark_step(conflicts->ordering, mark)];
+}
+
+static sb_access_kind kind_of(const sb_step *step)
+{
+    if (step->form.op == SB_OP_ATOM || step->form.op == SB_OP_RED)
+        return SB_ACCESS_ATOMIC;
+    return step->form.op == SB_OP_ST ? SB_ACCESS_STORE : SB_ACCESS_LOAD;
+}
+
+static sb_site *site_of(sb_conflicts *conflicts, const sb_step *step)
+{
+    sb_site *site = &conflicts->sites[step->index];
+    if (site->is_known)
+        return site;
+    site->is_known = true;
+    if (kind_of(step) == SB_ACCESS_STORE)
+        site->updates = sb_flow_updates(&conflicts->watch->arena, step);
+    else
+        site->uses = (uint8_t)sb_flow_uses(&conflicts->watch->arena, step);
+    return site;
+}
+
+// Whether the access is meant to meet `other` unordered. PTX says so of every volatile one, but programs also make
+// their data volatile; so a volatile load counts only if it tests a flag or watches an atomic. A plain load counts if
+// it is the first guess of a compare-and-swap loop, which corrects it.
+static bool is_strong(sb_conflicts *conflicts, const sb_step *step, const sb_step *other)
+{
+    sb_modifier order = step->form.order;
+    if (kind_of(step) == SB_ACCESS_ATOMIC)
+        return true;
+    if (order == SB_MOD_NONE || order == SB_MOD_WEAK)
+        return kind_of(other) == SB_ACCESS_ATOMIC && site_of(conflicts, step)->uses & SB_USE_SWAP_GUESS;
+    if (order != SB_MOD_VOLATILE || kind_of(step) == SB_ACCESS_STORE)
+        return true;
+    return kind_of(other) == SB_ACCESS_ATOMIC || site_of(conflicts, step)->uses;
+}
+
+static bool both_strong(sb_conflicts *conflicts, const sb_step *a, const sb_step *b)
+{
+    return is_strong(conflicts, a, b) && is_strong(conflicts, b, a);
+}
+
+static bool are_compatible(sb_conflicts *conflicts, const sb_step *a, const sb_step *b, sb_distance distance)
+{
+    bool too_narrow = distance == SB_OTHER_BLOCK && (a->form.scope == SB_MOD_CTA || b->form.scope == SB_MOD_CTA);
+    return !too_narrow && both_strong(conflicts, a, b);
+}
+
+static sb_distance distance_of(const sb_viewpoint *view, sb_mark earlier)
+{
+    if (earlier - view->block >= view->span)
+        return SB_OTHER_BLOCK;
+    return (earlier ^ view->mark) & SB_MARK_THREAD & ~(SB_LANES - 1) ? SB_SAME_BLOCK : SB_SAME_WARP;
+}
+
+// Whether both belong to a read-modify-write of the element.
+static bool both_update(sb_conflicts *conflicts, const sb_step *a, const sb_step *b)
+{
+    bool first = site_of(conflicts, a)->updates, second = site_of(conflicts, b)->updates;
+    return (first && second) || ((first || second) && sb_flow_same_address(a, b));
+}
+
+static void keep(sb_conflicts *conflicts, sb_conflict **into, const sb_viewpoint *view, const sb_access *access,
+                 unsigned lane, sb_mark earlier)
+{
+    if (!*into)
+        *into = SB_NEW(&conflicts->watch->arena, sb_conflict, 1);
+    **into = (sb_conflict){earlier, view->mark + lane, distance_of(view, earlier), view->is_shared,
+                           sb_spot_of(conflicts->watch, access, lane)};
+}
+
+bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
+                        sb_mark earlier)
+{
+    const sb_step *first = step_of(conflicts, earlier), *second = access->step;
+    sb_site *site = &conflicts->sites[second->index];
+    sb_distance distance = distance_of(view, earlier);
+    if (site->race && distance <= site->race->distance && first == step_of(conflicts, site->race->earlier) &&
+        first->form.scope != SB_MOD_CTA && second->form.scope != SB_MOD_CTA) {
+        site->races++;
+        return true;
+    }
+    uint8_t *excuses = conflicts->watch->excuses;
+    if (are_compatible(conflicts, first, second, distance) ||
+        (excuses[first->index] | excuses[second->index]) & (SB_EXCUSE_STRAYED | SB_EXCUSE_UNWRITTEN_ADDRESS))
+        return false;
+
+    if (kind_of(second) == SB_ACCESS_STORE && !site_of(conflicts, second)->updates)
+        excuses[first->index] |= SB_EXCUSE_TOO_EARLY;
+    if (!site->race || distance > site->race->distance)
+        keep(conflicts, &site->race, view, access, lane, earlier);
+    site->races++;
+    conflicts->any = site->raced = conflicts->sites[first->index].raced = true;
+    return true;
+}
+
+bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
+                         sb_mark earlier)
+{
+    if (site_of(conflicts, access->step)->updates)
+        return false;
+    if (!conflicts->benign && !both_strong(conflicts, step_of(conflicts, earlier), access->step))
+        keep(conflicts, &conflicts->benign, view, access, lane, earlier);
+    return true;
+}
+
+// Warps take turns, so only lanes that update an element in the same step overwrite each other in this run.
+void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access)
+{
+    sb_site *site = site_of(conflicts, access->step);
+    if (!site->updates)
+        return;
+    uint8_t table[256] = {0}; // lanes, plus one, by the hash of their offset
+    SB_EACH_LANE (lane, access->lanes) {
+        uint8_t at = (uint8_t)(access->offsets[lane] * UINT64_C(0x9e3779b97f4a7c15) >> 56);
+        while (table[at] && access->offsets[table[at] - 1] != access->offsets[lane])
+            at++;
+        site->lost += table[at] != 0;
+        table[at] = (uint8_t)(lane + 1);
+    }
+}
+
+static bool is_lost_update(sb_conflicts *conflicts, const sb_conflict *race)
+{
+    return both_update(conflicts, step_of(conflicts, race->earlier), step_of(conflicts, race->later));
+}
+
+const sb_conflict *sb_conflicts_worst(sb_conflicts *conflicts)
+{
+    const sb_site *worst = NULL;
+    for (uint32_t i = 0; conflicts->any && i < conflicts->watch->scene->launch->program->step_count; i++) {
+        const sb_site *site = &conflicts->sites[i];
+        if (site->race &&
+            (!worst || site->lost > worst->lost || (site->lost == worst->lost && site->races > worst->races)))
+            worst = site;
+    }
+    return worst ? worst->race : NULL;
+}
+
+// Whether some thread waited on a flag, a lock or a ticket.
+static bool has_handshake(sb_conflicts *conflicts)
+{
+    const sb_program *program = conflicts->watch->scene->launch->program;
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        const sb_site *site = &conflicts->sites[step->index];
+        bool is_plain = kind_of(step) != SB_ACCESS_ATOMIC && (!step->form.order || step->form.order == SB_MOD_WEAK);
+        if (!site->accesses || site->raced || is_plain)
+            continue;
+        if (site_of(conflicts, step)->uses & SB_USE_COMPARED)
+            return true;
+    }
+    return false;
+}
+
+typedef struct diagnosis {
+    sb_remedy remedy;
+    const char *message; // with the array's name to follow
+    const char *reason;
+} diagnosis;
+
+static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
+{
+    const sb_step *first = step_of(conflicts, race->earlier), *second = step_of(conflicts, race->later);
+    bool has_atomic = kind_of(first) == SB_ACCESS_ATOMIC || kind_of(second) == SB_ACCESS_ATOMIC;
+    if (both_strong(conflicts, first, second))
+        return (diagnosis){SB_REMEDY_FENCE, "different blocks use block-scoped atomics on",
+                           "An operation of block scope is atomic only among the threads of one block."};
+    if (!has_atomic && has_handshake(conflicts))
+        return (diagnosis){SB_REMEDY_FENCE, "a flag or lock fails to order the accesses to",
+                           "A flag or a lock orders other memory only if the writer fences before setting it and the "
+                           "reader after seeing it, at a scope that holds them both."};
+    if (is_lost_update(conflicts, race))
+        return (diagnosis){
+            SB_REMEDY_ATOMIC, "threads overwrite each other's updates to",
+            "Each reads the old value, changes it and stores it back, so when two overlap, one is lost."};
+    if (kind_of(first) == SB_ACCESS_STORE && kind_of(second) == SB_ACCESS_STORE)
+        return (diagnosis){SB_REMEDY_ONE_WRITER, "threads write different values to the same element of",
+                           "Whichever comes last wins, and that can change from run to run."};
+    if (race->distance == SB_OTHER_BLOCK && has_atomic)
+        return (diagnosis){SB_REMEDY_SEPARATE_OUTPUT, "plain and atomic accesses race on",
+                           "An atomic operation is safe only against other atomic ones, and blocks run in any order."};
+    if (race->distance == SB_OTHER_BLOCK)
+        return (diagnosis){SB_REMEDY_SEPARATE_OUTPUT, "blocks read what other blocks write in",
+                           "Blocks run in any order, and a barrier holds only the threads of one, so the read may get "
+                           "the old value or the new."};
+    if (race->distance == SB_SAME_BLOCK)
+        return (diagnosis){SB_REMEDY_BLOCK_BARRIER, "no barrier separates the threads' accesses to",
+                           "The warps of a block run at their own pace, so either access may come first."};
+    return (diagnosis){SB_REMEDY_WARP_BARRIER, "lanes of a warp count on running in step to share",
+                       "Without a sync the lanes of a warp need not run in step, and the compiler may move their "
+                       "loads ahead of each other's stores."};
+}
+
+bool sb_conflict_wants_barrier(sb_conflicts *conflicts, const sb_conflict *race)
+{
+    sb_remedy remedy = diagnose(conflicts, race).remedy;
+    return remedy == SB_REMEDY_BLOCK_BARRIER || remedy == SB_REMEDY_WARP_BARRIER;
+}
+
+static json_t *access_json(sb_conflicts *conflicts, sb_mark mark)
+{
+    static const char *const kinds[] = {"read", "write", "atomic"};
+    const sb_scene *scene = conflicts->watch->scene;
+    const sb_step *step = step_of(conflicts, mark);
+    sb_dimensions block = sb_coordinates(sb_mark_block(conflicts->ordering, mark), scene->launch->grid);
+    sb_dimensions thread = sb_coordinates(mark & SB_MARK_THREAD, scene->launch->block);
+    return json_pack("{s:s, s:i, s:[iii], s:[iii]}", "kind", kinds[kind_of(step)], "line",
+                     sb_place_of_step(scene, step).line, "block", block.x, block.y, block.z, "thread", thread.x,
+                     thread.y, thread.z);
+}
+
+// "thread 3 of block 0 writes it at case.py:20"
+static const char *access_text(sb_conflicts *conflicts, sb_mark mark, const char *what)
+{
+    const sb_scene *scene = conflicts->watch->scene;
+    const sb_step *step = step_of(conflicts, mark);
+    sb_name thread = sb_name_thread(scene->launch, sb_mark_block(conflicts->ordering, mark), mark & SB_MARK_THREAD);
+    return sb_arena_format(&conflicts->watch->arena, "%s %s %s at %s", thread.text, sb_verb_of(kind_of(step)), what,
+                           sb_name_place(sb_place_of_step(scene, step)).text);
+}
+
+static sb_finding describe(sb_conflicts *conflicts, const sb_conflict *race, const char *reason)
+{
+    sb_watch *watch = conflicts->watch;
+    sb_finding finding = {
+        .cause = SB_CAUSE_RACE,
+        .place = sb_place_of_step(watch->scene, step_of(conflicts, race->later)),
+        .explanation = sb_arena_format(&watch->arena, "For example, %s and %s, with nothing to order the two. %s",
+                                       access_text(conflicts, race->earlier, race->spot.element.text),
+                                       access_text(conflicts, race->later, "it"), reason),
+        .array = sb_proper_name(&race->spot.array),
+        .element = race->spot.element.text,
+        .details = json_pack("{s:s, s:[oo]}", "space", race->is_shared ? "shared" : "global", "accesses",
+                             access_json(conflicts, race->earlier), access_json(conflicts, race->later)),
+    };
+    sb_add_line(&finding, sb_place_of_step(watch->scene, step_of(conflicts, race->earlier)));
+    return finding;
+}
+
+static void report_race(sb_conflicts *conflicts, const sb_conflict *race)
+{
+    sb_watch *watch = conflicts->watch;
+    const sb_program *program = watch->scene->launch->program;
+    diagnosis found = diagnose(conflicts, race);
+    sb_finding finding = describe(conflicts, race, found.reason);
+    finding.remedy = found.remedy;
+    finding.message = sb_arena_format(&watch->arena, "%s %s", found.message, race->spot.array.text);
+    uint64_t lost = 0, updates = 0;
+    for (uint32_t i = 0; i < program->step_count; i++) {
+        const sb_site *site = &conflicts->sites[i];
+        if (!site->raced)
+            continue;
+        sb_add_line(&finding, sb_place_of_step(watch->scene, &program->steps[i]));
+        lost += site->lost;
+        updates += site->updates ? site->accesses : 0;
+    }
+    json_object_set_new(finding.details, "lost_updates", json_integer((json_int_t)lost));
+    if (lost)
+        finding.explanation =
+            sb_arena_format(&watch->arena,
+                            "%s In this run %" PRIu64 " of %" PRIu64 " updates were lost; a card, which "
+                            "runs many warps at once, may lose more.",
+                            finding.explanation, lost, updates);
+    else if (found.remedy == SB_REMEDY_ATOMIC)
+        finding.explanation = sb_arena_format(
+            &watch->arena, "%s This run, in which warps take turns, lost none; a card runs them at once.",
+            finding.explanation);
+    sb_watch_report(watch, &finding);
+}
+
+void sb_conflicts_report(sb_conflicts *conflicts)
+{
+    sb_watch *watch = conflicts->watch;
+    const sb_conflict *race = sb_conflicts_worst(conflicts);
+    if (race) {
+        report_race(conflicts, race);
+    } else if (conflicts->benign && !sb_report_has(watch->report, SB_CAUSE_RACE, watch->scene->kernel)) {
+        sb_finding finding = describe(conflicts, conflicts->benign,
+                                      "They store the same value, so the result does not depend on which comes first.");
+        finding.benign = true;
+        finding.message = sb_arena_format(&watch->arena, "several threads write the same value to one element of %s",
+                                          conflicts->benign->spot.array.text);
+        sb_watch_report(watch, &finding);
+    }
+}

@@ -1,0 +1,62 @@
+// Which bytes of global memory hold a defined value, from launch to launch; and whether what goes back to the host
+// does.
+#pragma once
+
+#include "checks/origins.h"
+
+// A launch that was given an allocation.
+typedef struct sb_holder {
+    const char *kernel;
+    sb_place place;
+    uint64_t launch_number;
+    bool faulted;
+} sb_holder;
+
+typedef struct sb_content {
+    uint64_t serial;
+    size_t size;
+    size_t undefined; // bytes; while 0, there are no states
+    sb_state *states; // NULL also while nothing at all is written
+    bool is_known;
+    bool is_host_visible;
+    bool is_scattered;       // a kernel wrote it at places that its data chose
+    bool is_plain;           // an array of numbers, which has no padding
+    bool has_result;         // a kernel stored an undefined value that nothing has read since
+    sb_holder given, writer; // the latest
+    sb_place written_at;
+    uint32_t store_size;
+    const sb_step *store; // the latest of the launch now running
+} sb_content;
+
+// All zeros but `report` is a start.
+typedef struct sb_contents {
+    sb_report *report;
+    sb_arena arena;
+    sb_side_table by_index;
+    sb_origins origins;
+} sb_contents;
+
+void sb_contents_free(sb_contents *contents);
+
+sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocation);
+
+static inline sb_content *sb_content_of(sb_contents *contents, const sb_allocation *allocation)
+{
+    sb_content *content = sb_side_item(&contents->arena, &contents->by_index, allocation->index, sizeof *content);
+    return content->is_known && content->serial == allocation->serial ? content
+                                                                      : sb_content_reset(contents, allocation);
+}
+
+// The state of every byte. Whoever changes them keeps `undefined` right, and then calls sb_content_tidy.
+sb_state *sb_content_states(sb_content *content);
+void sb_content_tidy(sb_content *content);
+
+void sb_contents_transfer(sb_contents *contents, const sb_transfer *transfer);
+
+// Nothing more will be known of it: reports an undefined result that it still holds, and counts it as written.
+// If `unread`, only a result that nothing has read counts, since its readers took only the defined part.
+void sb_contents_close(sb_contents *contents, sb_content *content, bool unread);
+
+// Reports an undefined result in the range. Returns whether there was one.
+bool sb_contents_deliver(sb_contents *contents, sb_content *content, size_t offset, size_t size, const char *use,
+                         sb_place place);

@@ -1,0 +1,147 @@
+#include "checks/faults.h"
+
+#include "checks/barriers.h"
+#include "checks/bounds.h"
+#include "checks/races.h"
+#include "checks/shapes.h"
+#include "checks/streams.h"
+#include "checks/uninitialized.h"
+
+#include <stdlib.h>
+
+struct sb_faults {
+    sb_memory *memory;
+    sb_report *report;
+    sb_texts texts;
+    sb_contents contents;
+    sb_streams streams;
+    sb_shapes shapes;
+
+    // The rest last for one launch.
+    sb_watch watch;
+    sb_bounds bounds;
+    sb_uninitialized uninitialized;
+    sb_races races;
+    sb_barriers barriers;
+    sb_observer *observers[4];
+};
+
+sb_faults *sb_faults_new(sb_memory *memory, sb_report *report)
+{
+    sb_faults *faults = sb_need(calloc(1, sizeof *faults));
+    faults->memory = memory;
+    faults->report = faults->contents.report = faults->shapes.report = report;
+    return faults;
+}
+
+void sb_faults_delete(sb_faults *faults)
+{
+    if (!faults)
+        return;
+    sb_contents_free(&faults->contents);
+    sb_streams_free(&faults->streams);
+    sb_arena_free(&faults->shapes.arena);
+    sb_arena_free(&faults->watch.arena);
+    sb_arena_free(&faults->texts.arena);
+    free(faults);
+}
+
+void sb_faults_allocated(sb_faults *faults, const sb_allocation *allocation)
+{
+    sb_content_reset(&faults->contents, allocation);
+}
+
+void sb_faults_freeing(sb_faults *faults, const sb_allocation *allocation)
+{
+    sb_contents_close(&faults->contents, sb_content_of(&faults->contents, allocation), true);
+}
+
+void sb_faults_order(sb_faults *faults, uint32_t earlier, uint32_t later)
+{
+    sb_streams_order(&faults->streams, earlier, later);
+}
+
+void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer)
+{
+    if (!transfer->size)
+        return;
+    sb_transfer lasting = *transfer;
+    lasting.place = sb_keep_place(&faults->texts, transfer->place);
+    if (transfer->from && (!transfer->to || transfer->to->kind >= SB_MEMORY_MANAGED))
+        sb_shapes_judge(&faults->shapes, transfer);
+    sb_streams_transfer(&faults->streams, faults->report, &lasting);
+    sb_contents_transfer(&faults->contents, transfer);
+}
+
+sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, unsigned *count)
+{
+    sb_watch *watch = &faults->watch;
+    sb_arena_free(&watch->arena);
+    *watch = (sb_watch){.scene = scene, .report = faults->report, .texts = &faults->texts};
+    watch->excuses = SB_NEW(&watch->arena, uint8_t, scene->launch->program->step_count);
+    sb_bounds_begin(&faults->bounds, watch);
+    sb_uninitialized_begin(&faults->uninitialized, watch, &faults->contents);
+    sb_races_begin(&faults->races, watch);
+    sb_barriers_begin(&faults->barriers, watch);
+    // The first two excuse steps to the third.
+    faults->observers[0] = &faults->bounds.observer;
+    faults->observers[1] = &faults->uninitialized.observer;
+    faults->observers[2] = &faults->races.observer;
+    faults->observers[3] = &faults->barriers.observer;
+    *count = SB_COUNT(faults->observers);
+    return faults->observers;
+}
+
+// A barrier that fails explains the races within its block, so only one of the two is reported.
+static bool report_barriers_and_races(sb_faults *faults, const sb_outcome *outcome)
+{
+    const sb_conflict *race = sb_conflicts_worst(&faults->races.conflicts);
+    bool wants_barrier = race && sb_conflict_wants_barrier(&faults->races.conflicts, race);
+    if (wants_barrier)
+        sb_barriers_explain_race(&faults->barriers, sb_mark_block(&faults->races.ordering, race->later),
+                                 race->earlier & SB_MARK_THREAD, race->later & SB_MARK_THREAD);
+    bool barrier_failed = sb_barriers_report(&faults->barriers, outcome);
+    if (!barrier_failed || !wants_barrier)
+        sb_conflicts_report(&faults->races.conflicts);
+    return barrier_failed;
+}
+
+bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *outcome)
+{
+    sb_watch *watch = &faults->watch;
+    watch->scene = scene;
+    sb_bounds_report(&faults->bounds);
+    bool barrier_failed = report_barriers_and_races(faults, outcome);
+    sb_races_end(&faults->races);
+
+    const char *aside = NULL;
+    if (faults->barriers.shortfalls.count)
+        aside = sb_arena_format(&watch->arena,
+                                " Some threads exit before the barrier at %s, and so never store their part.",
+                                sb_name_place(sb_place_of_step(scene, faults->barriers.shortfalls.items->step)).text);
+    sb_uninitialized_report(&faults->uninitialized, barrier_failed, aside);
+
+    const sb_footprint *footprints = sb_marks_footprints(&faults->races.marks);
+    size_t count = faults->races.marks.regions.count;
+    sb_streams_launch(&faults->streams, watch, &faults->races.ordering, footprints, count);
+    bool is_short = outcome->error.status == SB_OK && sb_shapes_launch(&faults->shapes, watch, footprints, count);
+    sb_uninitialized_end(&faults->uninitialized, watch->faulted || is_short || outcome->error.status != SB_OK);
+    sb_arena_free(&watch->arena);
+    return watch->faulted;
+}
+
+void sb_faults_unobserved(sb_faults *faults, const sb_allocation *written)
+{
+    sb_contents_close(&faults->contents, sb_content_of(&faults->contents, written), false);
+    sb_shapes_unobserved(&faults->shapes, written);
+}
+
+void sb_faults_finish(sb_faults *faults)
+{
+    sb_shapes_judge(&faults->shapes, NULL);
+    SB_EACH (item, faults->contents.by_index) {
+        sb_content *content = *item;
+        if (content && content->has_result)
+            sb_contents_close(&faults->contents, content, true);
+    }
+}

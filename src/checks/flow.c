@@ -1,0 +1,97 @@
+#include "checks/flow.h"
+
+static bool reads_memory(const sb_instruction *instruction)
+{
+    sb_op op = instruction->form.op;
+    return op == SB_OP_LD || op == SB_OP_LDU || op == SB_OP_ATOM;
+}
+
+static bool mark_results(const sb_instruction *instruction, bool *marked)
+{
+    bool changed = false;
+    for (uint32_t i = 0; i < instruction->result_count; i++) {
+        const sb_operand *result = &instruction->results[i];
+        if (result->kind == SB_OPERAND_REGISTER && !marked[result->index])
+            changed = marked[result->index] = true;
+    }
+    return changed;
+}
+
+static bool has_marked_source(const sb_instruction *instruction, uint32_t first, const bool *marked)
+{
+    for (uint32_t i = first; i < instruction->source_count; i++)
+        if (sb_flow_marked(marked, &instruction->sources[i]))
+            return true;
+    return false;
+}
+
+void sb_flow_spread(const sb_function *function, bool *marked)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        SB_EACH (instruction, function->instructions)
+            if (!reads_memory(instruction) && has_marked_source(instruction, 0, marked))
+                changed |= mark_results(instruction, marked);
+    }
+}
+
+static bool *no_marks(sb_arena *arena, const sb_function *function)
+{
+    return SB_NEW(arena, bool, function->registers.count + 1);
+}
+
+unsigned sb_flow_uses(sb_arena *arena, const sb_step *step)
+{
+    bool *marked = no_marks(arena, step->function);
+    mark_results(step->instruction, marked);
+    sb_flow_spread(step->function, marked);
+    unsigned uses = 0;
+    SB_EACH (instruction, step->function->instructions) {
+        if (sb_flow_marked(marked, &instruction->guard))
+            uses |= SB_USE_BRANCH;
+        if (instruction->form.operation == SB_MOD_CAS && sb_flow_marked(marked, &instruction->sources[1]))
+            uses |= SB_USE_SWAP_GUESS;
+        bool tests_equality = instruction->form.compare == SB_MOD_EQ || instruction->form.compare == SB_MOD_NE;
+        if (tests_equality && has_marked_source(instruction, 0, marked))
+            uses |= SB_USE_COMPARED;
+    }
+    return uses;
+}
+
+static bool same_address(const sb_instruction *first, const sb_instruction *second)
+{
+    const sb_operand *a = first->sources, *b = second->sources;
+    if (a->kind != b->kind || a->value != b->value)
+        return false;
+    return a->kind == SB_OPERAND_VARIABLE ? a->variable == b->variable : a->index == b->index;
+}
+
+bool sb_flow_same_address(const sb_step *a, const sb_step *b)
+{
+    return a->function == b->function && same_address(a->instruction, b->instruction);
+}
+
+bool sb_flow_updates(sb_arena *arena, const sb_step *store)
+{
+    bool *marked = no_marks(arena, store->function);
+    SB_EACH (instruction, store->function->instructions)
+        if (instruction->form.op == SB_OP_LD && same_address(instruction, store->instruction))
+            mark_results(instruction, marked);
+    sb_flow_spread(store->function, marked);
+    return has_marked_source(store->instruction, 1, marked);
+}
+
+bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
+{
+    const sb_function *function = step->function;
+    if (!function->is_kernel)
+        return true; // its arguments may be anything
+    bool *marked = no_marks(arena, function);
+    SB_EACH (instruction, function->instructions) {
+        bool is_parameter = instruction->form.space == SB_MOD_PARAM;
+        if ((reads_memory(instruction) && !is_parameter) || instruction->form.op == SB_OP_VOTE)
+            mark_results(instruction, marked);
+    }
+    sb_flow_spread(function, marked);
+    return sb_flow_marked(marked, step->instruction->sources);
+}

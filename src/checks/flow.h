@@ -1,0 +1,36 @@
+// What a function's code says about the purpose of an access. Values are followed from register to register, in any
+// order of instructions, and not through memory.
+#pragma once
+
+#include "engine/step.h"
+
+// Marks, in `marked` (a flag for each register), all that is computed from what is marked already.
+void sb_flow_spread(const sb_function *function, bool *marked);
+
+static inline bool sb_flow_marked(const bool *marked, const sb_operand *operand)
+{
+    return operand->kind == SB_OPERAND_REGISTER && marked[operand->index];
+}
+
+static inline bool sb_is_integral(sb_type type)
+{
+    return sb_kind_of(type) != SB_KIND_FLOAT && sb_kind_of(type) != SB_KIND_PACKED;
+}
+
+typedef enum sb_use {
+    SB_USE_BRANCH = 1,     // it decides a branch, as a flag does
+    SB_USE_SWAP_GUESS = 2, // it is what a compare-and-swap expects to find
+    SB_USE_COMPARED = 4,   // it is tested for equality, as a ticket is
+} sb_use;
+
+// The sb_use bits of what a load or an atomic reads.
+unsigned sb_flow_uses(sb_arena *arena, const sb_step *step);
+
+// Whether two accesses name their address in the same way.
+bool sb_flow_same_address(const sb_step *a, const sb_step *b);
+
+// Whether a store puts back something computed from what the thread read at the same address.
+bool sb_flow_updates(sb_arena *arena, const sb_step *store);
+
+// Whether an access's address depends on data, and not only on indices and parameters.
+bool sb_flow_scatters(sb_arena *arena, const sb_step *step);

@@ -1,0 +1,88 @@
+#include "checks/limits.h"
+
+#include "checks/watch.h"
+
+#include <inttypes.h>
+
+// The same on every card from sm_75 to sm_120.
+enum { MOST_THREADS = 1024, DEFAULT_SHARED = 48 * 1024, MOST_LOCAL = 512 * 1024 };
+static const uint32_t most_block[3] = {1024, 1024, 64}, most_grid[3] = {INT32_MAX, 65535, 65535};
+
+static sb_status check_extents(sb_dimensions shape, const uint32_t most[3], const char *whole, const char *parts,
+                               sb_error *reason)
+{
+    const uint32_t extents[3] = {shape.x, shape.y, shape.z};
+    for (unsigned d = 0; d < 3; d++) {
+        if (!extents[d])
+            return sb_fail(reason, SB_LAUNCH_REFUSED, "%s has 0 %s in %c", whole, parts, "xyz"[d]);
+        if (extents[d] > most[d])
+            return sb_fail(reason, SB_LAUNCH_REFUSED, "%s has %u %s in %c, and the limit is %u", whole, extents[d],
+                           parts, "xyz"[d], most[d]);
+    }
+    return SB_OK;
+}
+
+// The product of a directive's extents, of which the later ones may be left out.
+static uint64_t declared_threads(const uint32_t extents[3])
+{
+    return (uint64_t)extents[0] * (extents[1] ? extents[1] : 1) * (extents[2] ? extents[2] : 1);
+}
+
+static sb_status check_threads(const sb_launch *launch, sb_error *reason)
+{
+    const sb_function *kernel = launch->program->kernel;
+    uint64_t threads = sb_volume(launch->block), most = declared_threads(kernel->max_threads);
+    if (threads > MOST_THREADS)
+        return sb_fail(reason, SB_LAUNCH_REFUSED, "a block has %" PRIu64 " threads, and the limit is %d", threads,
+                       MOST_THREADS);
+    if (most && threads > most)
+        return sb_fail(reason, SB_LAUNCH_REFUSED,
+                       "a block has %" PRIu64 " threads, and the kernel's launch bounds allow %" PRIu64, threads, most);
+    const uint32_t *required = kernel->required_threads;
+    sb_dimensions wanted = {required[0], required[1] ? required[1] : 1, required[2] ? required[2] : 1};
+    if (wanted.x && memcmp(&wanted, &launch->block, sizeof wanted) != 0)
+        return sb_fail(reason, SB_LAUNCH_REFUSED, "a block has %s threads, and the kernel requires %s",
+                       sb_name_shape(launch->block).text, sb_name_shape(wanted).text);
+    return SB_OK;
+}
+
+static sb_status check_memory(const sb_launch *launch, uint32_t dynamic_limit, sb_error *reason)
+{
+    const sb_program *program = launch->program;
+    if (!dynamic_limit && program->shared_size < DEFAULT_SHARED)
+        dynamic_limit = DEFAULT_SHARED - program->shared_size;
+    if (launch->dynamic_shared > dynamic_limit)
+        return sb_fail(reason, SB_LAUNCH_REFUSED,
+                       "a block asks for %u bytes of dynamic shared memory, and this kernel's limit is %u",
+                       launch->dynamic_shared, dynamic_limit);
+    if (program->local_size > MOST_LOCAL)
+        return sb_fail(reason, SB_LAUNCH_REFUSED, "a thread needs %u bytes of local memory, and the limit is %d",
+                       program->local_size, MOST_LOCAL);
+    return SB_OK;
+}
+
+sb_status sb_check_limits(const sb_scene *scene, uint32_t dynamic_shared_limit, sb_report *report, sb_error *error)
+{
+    const sb_launch *launch = scene->launch;
+    sb_error reason;
+    if (!check_extents(launch->grid, most_grid, "the grid", "blocks", &reason) &&
+        !check_extents(launch->block, most_block, "a block", "threads", &reason) && !check_threads(launch, &reason) &&
+        !check_memory(launch, dynamic_shared_limit, &reason))
+        return SB_OK;
+
+    char message[sizeof reason.message + 64], explanation[512];
+    (void)snprintf(message, sizeof message, "the card refuses this launch: %s", reason.message);
+    (void)snprintf(
+        explanation, sizeof explanation,
+        "It asks for %s blocks of %s threads. The kernel never runs, so its outputs keep whatever they held.",
+        sb_name_shape(launch->grid).text, sb_name_shape(launch->block).text);
+    sb_report_add(report, &(sb_finding){.cause = SB_CAUSE_LAUNCH,
+                                        .remedy = SB_REMEDY_LAUNCH_LIMIT,
+                                        .kernel = scene->kernel,
+                                        .place = scene->place,
+                                        .related = scene->place,
+                                        .message = message,
+                                        .explanation = explanation,
+                                        .weight = sb_fault_weight(SB_CAUSE_LAUNCH, scene->number)});
+    return sb_fail(error, SB_LAUNCH_REFUSED, "%s", message);
+}

@@ -1,0 +1,75 @@
+// Who last wrote, read and atomically updated each piece of memory during one launch. Only the pages that it touches
+// have marks, only of the kinds of access that they get, and only as finely as their narrowest access.
+#pragma once
+
+#include "checks/ordering.h"
+
+// Reads do not conflict with each other, nor do atomics, so two of each are kept: the oldest that no later one is
+// known to follow, and the latest.
+typedef enum sb_plane {
+    SB_PLANE_WRITE,
+    SB_PLANE_READ,
+    SB_PLANE_LAST_READ,
+    SB_PLANE_ATOMIC,
+    SB_PLANE_LAST_ATOMIC,
+    SB_PLANE_COUNT
+} sb_plane;
+
+enum { SB_PAGE_BYTES = 1024, SB_CHAPTER_PAGES = 32, SB_CHAPTER_BYTES = SB_PAGE_BYTES * SB_CHAPTER_PAGES };
+
+typedef struct sb_page {
+    sb_mark *planes[SB_PLANE_COUNT];
+    uint32_t grain, shift; // the bytes that one mark stands for (0 if untouched), and their logarithm
+} sb_page;
+
+// An allocation, or a block's shared memory.
+typedef struct sb_region {
+    sb_allocation allocation; // a copy, since a kernel may free it
+    sb_page **chapters;
+    size_t first_chapter, end_chapter;
+} sb_region;
+
+typedef struct sb_marks {
+    sb_arena *arena;
+    SB_LIST(sb_region *) regions; // the allocations, in the order met
+    sb_side_table by_index, by_block;
+    size_t page_count, plane_bytes;
+    bool overflowed; // some plane was refused, to keep within the budget
+} sb_marks;
+
+sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_warp *warp, const sb_access *access);
+sb_page *sb_marks_prepare(sb_marks *marks, sb_region *region, uint64_t offset, uint32_t size);
+
+// The page that holds `offset`, with a grain no coarser than `size`.
+static inline sb_page *sb_marks_page(sb_marks *marks, sb_region *region, uint64_t offset, uint32_t size)
+{
+    sb_page *page = region->chapters[offset / SB_CHAPTER_BYTES];
+    if (page) {
+        page += offset / SB_PAGE_BYTES % SB_CHAPTER_PAGES;
+        if (page->grain - 1 < size)
+            return page;
+    }
+    return sb_marks_prepare(marks, region, offset, size);
+}
+
+// Gives the page a plane that it lacks, or returns NULL if that would pass the budget.
+sb_mark *sb_marks_add_plane(sb_marks *marks, sb_page *page, sb_plane plane);
+
+// Adjacent bytes that were reached in one way. `mark` is the access to the first of them.
+typedef struct sb_span {
+    uint64_t start, end;
+    sb_mark mark;
+} sb_span;
+
+typedef SB_LIST(sb_span) sb_spans;
+
+// What a launch did to an allocation.
+typedef struct sb_footprint {
+    const sb_allocation *allocation;
+    sb_spans spans[3];   // by sb_access_kind, ascending; only the first thousand or so
+    uint64_t start, end; // around all that it touched
+    uint64_t touched;    // in bytes
+} sb_footprint;
+
+// One for each of marks->regions.
+sb_footprint *sb_marks_footprints(sb_marks *marks);

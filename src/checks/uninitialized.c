@@ -1,0 +1,464 @@
+#include "checks/uninitialized.h"
+
+#include "base/bits.h"
+#include "checks/definedness.h"
+#include "checks/flow.h"
+
+static const uint64_t all_written = UINT64_C(0x0101010101010101) * SB_STATE_WRITTEN;
+
+static const sb_taint clean;
+
+// The states of shared or local memory. Only as much as was used is cleared for the next block or warp.
+typedef struct scratch {
+    sb_state *states;
+    size_t used;
+} scratch;
+
+typedef struct warp_taints {
+    sb_taint **slots;
+    uint32_t live, block_resident;
+    scratch local; // eight bytes of each lane in turn
+} warp_taints;
+
+static warp_taints *taints_of(const sb_uninitialized *check, const sb_warp *warp)
+{
+    return check->warps.items[warp->resident];
+}
+
+// NULL if none of `lanes` is tainted.
+static const sb_taint *taint_of(const warp_taints *taints, sb_slot slot, sb_lanes lanes)
+{
+    const sb_taint *taint = taints->live && slot.width ? taints->slots[slot.index] : NULL;
+    return taint && taint->lanes & lanes ? taint : NULL;
+}
+
+static void count_live(sb_uninitialized *check, warp_taints *taints, int change)
+{
+    taints->live += change;
+    check->live += change;
+    check->observer.wants_steps = check->live != 0;
+}
+
+// Gives `lanes` of the step's result the taint `from`.
+static void assign(sb_uninitialized *check, warp_taints *taints, const sb_step *step, sb_lanes lanes,
+                   const sb_taint *from)
+{
+    if (!step->result.width || !(from->lanes || taints->live))
+        return;
+    if (!taints->slots)
+        taints->slots = SB_NEW(&check->watch->arena, sb_taint *, check->watch->scene->launch->program->slot_count);
+    sb_taint **to = &taints->slots[step->result.index];
+    if (!*to && !from->lanes)
+        return;
+    if (!*to)
+        *to = SB_NEW(&check->watch->arena, sb_taint, 1);
+    bool was_live = (*to)->lanes;
+    (*to)->lanes &= ~lanes;
+    SB_EACH_LANE (lane, from->lanes)
+        sb_taint_lane(*to, lane, from->states[lane], from->bits[lane]);
+    count_live(check, taints, ((*to)->lanes != 0) - was_live);
+}
+
+static bool is_followed(const sb_uninitialized *check, sb_state state)
+{
+    if (state < SB_STATE_ORIGINS)
+        return false;
+    const sb_undefined *origin = sb_origin_of(&check->contents->origins, state);
+    return !origin->use && !origin->is_settled;
+}
+
+// The step's first source is put to a use that matters. Returns whether it was undefined.
+static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, sb_lanes lanes, const char *how)
+{
+    const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[0], lanes);
+    SB_EACH_LANE (lane, taint ? taint->lanes & lanes : 0)
+        if (is_followed(check, taint->states[lane])) {
+            sb_undefined *origin = sb_origin_of(&check->contents->origins, taint->states[lane]);
+            origin->use = how;
+            origin->used_at = sb_place_of_step(check->watch->scene, step);
+            check->any_origin = true;
+        }
+    return taint;
+}
+
+static sb_state add_origin(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, unsigned lane,
+                           sb_undefined origin)
+{
+    const sb_scene *scene = check->watch->scene;
+    origin.place = sb_place_of_step(scene, step);
+    origin.thread = sb_name_thread(scene->launch, warp->block, warp->index * SB_LANES + lane);
+    check->any_origin = true;
+    return check->step_states[step->index] = sb_origins_add(&check->contents->origins, check->watch, origin);
+}
+
+static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, const sb_access *access, unsigned lane)
+{
+    // The engine fills some of a call's parameters and results itself.
+    if (access->step->form.space == SB_MOD_PARAM)
+        return SB_STATE_WRITTEN;
+    if (check->step_states[access->step->index])
+        return check->step_states[access->step->index];
+    sb_undefined origin = {.space = access->space, .spot = sb_spot_of(check->watch, access, lane)};
+    if (access->space == SB_MOD_GLOBAL)
+        origin.allocated_at = access->allocation->allocated_at;
+    return add_origin(check, warp, access->step, lane, origin);
+}
+
+static inline bool is_written(const sb_state *states, uint32_t size)
+{
+    // The tables have room for a whole word past their last byte.
+    uint64_t word;
+    memcpy(&word, states, sizeof word);
+    return !((word ^ all_written) << (64 - 8 * size));
+}
+
+static void read_states(sb_uninitialized *check, const sb_warp *warp, const sb_access *access, unsigned lane,
+                        const sb_state *states, sb_taint *into)
+{
+    sb_state found = 0;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < access->size; i++) {
+        sb_state state = states[i] == SB_STATE_NEVER_WRITTEN ? origin_of_read(check, warp, access, lane) : states[i];
+        if (is_followed(check, state)) {
+            found = found & SB_STATE_COMPUTED ? found : state;
+            bits |= UINT64_C(0xff) << 8 * i;
+        }
+    }
+    sb_taint_lane(into, lane, found, bits);
+}
+
+// Returns the change in the number of undefined bytes.
+static int write_states(sb_state *states, uint32_t size, sb_state state, uint64_t bits)
+{
+    int change = 0;
+    for (uint32_t i = 0; i < size; i++) {
+        // A byte in which a bit field has been set counts as written.
+        uint8_t undefined = (uint8_t)(bits >> 8 * i);
+        change -= states[i] != SB_STATE_WRITTEN;
+        states[i] = undefined == 0xff || (undefined && state & SB_STATE_COMPUTED) ? state : SB_STATE_WRITTEN;
+        change += states[i] != SB_STATE_WRITTEN;
+    }
+    return change;
+}
+
+// What a store or an atomic leaves in memory, given what an atomic found there.
+static void find_stored(sb_uninitialized *check, const warp_taints *taints, const sb_access *access,
+                        const sb_taint *found, sb_taint *stored)
+{
+    const sb_step *step = access->step;
+    bool replaces = access->kind == SB_ACCESS_STORE || step->form.operation == SB_MOD_EXCH;
+    for (unsigned i = 1; i < step->source_count; i++) {
+        const sb_taint *operand = taint_of(taints, step->sources[i], access->lanes);
+        SB_EACH_LANE (lane, operand ? operand->lanes & access->lanes : 0)
+            if (is_followed(check, operand->states[lane]))
+                sb_taint_lane(stored, lane, operand->states[lane] | (replaces ? 0 : SB_STATE_COMPUTED),
+                              replaces ? operand->bits[lane] : UINT64_MAX);
+    }
+    SB_EACH_LANE (lane, replaces ? 0 : found->lanes)
+        sb_taint_lane(stored, lane, found->states[lane] | SB_STATE_COMPUTED, UINT64_MAX);
+}
+
+static sb_state *scratch_states(sb_uninitialized *check, scratch *memory, size_t size)
+{
+    if (!memory->states)
+        memory->states = SB_NEW(&check->watch->arena, sb_state, size + 2 * sizeof(uint64_t));
+    return memory->states;
+}
+
+static void note_global_write(sb_uninitialized *check, sb_content *content, const sb_access *access,
+                              const sb_taint *stored)
+{
+    if (!content->store)
+        SB_PUSH(&check->watch->arena, check->written, content);
+    content->store = access->step;
+    content->store_size = access->size;
+    SB_EACH_LANE (lane, stored->lanes) {
+        sb_origin_of(&check->contents->origins, stored->states[lane])->is_stored = true;
+        content->has_result = true;
+    }
+}
+
+static void note_change(sb_content *content, scratch *memory, size_t at, int change)
+{
+    if (content)
+        content->undefined += change;
+    else if (at + sizeof(uint64_t) > memory->used)
+        memory->used = at + sizeof(uint64_t);
+}
+
+static inline size_t position(const sb_access *access, unsigned lane)
+{
+    uint64_t offset = access->offsets[lane];
+    return access->space == SB_MOD_LOCAL ? (offset / 8 * SB_LANES + lane) * 8 + offset % 8 : offset;
+}
+
+static void on_access(void *self, const sb_warp *warp, const sb_access *access)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = taints_of(check, warp);
+    const sb_launch *launch = check->watch->scene->launch;
+    const sb_step *step = access->step;
+    if (taints->live && use(check, warp, step, access->lanes, "becomes an address"))
+        check->watch->excuses[step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+
+    sb_content *content = NULL;
+    scratch *memory = access->space == SB_MOD_LOCAL ? &taints->local : check->blocks.items[warp->block_resident];
+    sb_state *states = NULL;
+    if (access->space == SB_MOD_LOCAL)
+        states = scratch_states(check, memory, sb_align_up(launch->program->local_size, 8) * SB_LANES);
+    else if (access->space == SB_MOD_SHARED)
+        states = scratch_states(check, memory, (size_t)launch->program->shared_size + launch->dynamic_shared);
+    else if ((content = sb_content_of(check->contents, access->allocation))->undefined)
+        states = sb_content_states(content);
+    else if (!taints->live)
+        return;
+
+    sb_taint found, stored;
+    found.lanes = stored.lanes = 0;
+    sb_lanes unwritten = 0;
+    SB_EACH_LANE (lane, states ? access->lanes : 0)
+        unwritten |= (sb_lanes)!is_written(states + position(access, lane), access->size) << lane;
+    if (access->kind != SB_ACCESS_STORE) {
+        SB_EACH_LANE (lane, unwritten)
+            read_states(check, warp, access, lane, states + position(access, lane), &found);
+        if (content && !content->store)
+            content->has_result = false;
+    }
+    if (access->kind != SB_ACCESS_LOAD)
+        find_stored(check, taints, access, &found, &stored);
+    assign(check, taints, step, access->lanes, &found);
+    if (access->kind == SB_ACCESS_LOAD || !(unwritten | stored.lanes))
+        return;
+
+    if (content) {
+        states = sb_content_states(content);
+        note_global_write(check, content, access, &stored);
+    }
+    // The lanes of an atomic all add to what memory holds, so a clean one must not hide a tainted one.
+    SB_EACH_LANE (lane, unwritten & ~stored.lanes) {
+        size_t at = position(access, lane);
+        int change = write_states(states + at, access->size, SB_STATE_WRITTEN, 0);
+        note_change(content, memory, at, change);
+    }
+    SB_EACH_LANE (lane, stored.lanes) {
+        size_t at = position(access, lane);
+        note_change(content, memory, at,
+                    write_states(states + at, access->size, stored.states[lane], stored.bits[lane]));
+    }
+}
+
+static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
+{
+    sb_uninitialized *check = self;
+    if (use(check, warp, stray->step, 1U << stray->lane, "becomes an address"))
+        check->watch->excuses[stray->step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+    assign(check, taints_of(check, warp), stray->step, 1U << stray->lane, &clean);
+}
+
+static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    (void)result;
+    sb_uninitialized *check = self;
+    warp_taints *taints = taints_of(check, warp);
+    if (!taints->live)
+        return;
+    const sb_taint *sources[SB_MOST_SOURCES] = {0};
+    sb_lanes lanes = 0;
+    for (unsigned i = 0; i < step->source_count; i++)
+        if ((sources[i] = taint_of(taints, step->sources[i], warp->active)))
+            lanes |= sources[i]->lanes & warp->active;
+    sb_taint taint;
+    taint.lanes = 0;
+    if (lanes)
+        sb_taint_compute(&taint, warp, step, lanes, sources);
+    assign(check, taints, step, warp->active | ~warp->alive, &taint);
+}
+
+static void on_branch(void *self, const sb_warp *warp, const sb_step *step)
+{
+    use(self, warp, step, warp->active, "decides a branch");
+}
+
+static sb_state origin_of_shuffle(sb_uninitialized *check, const sb_warp *warp, const sb_collective *shuffle,
+                                  unsigned lane)
+{
+    if (check->step_states[shuffle->step->index])
+        return check->step_states[shuffle->step->index];
+    unsigned source = shuffle->source_lanes[lane];
+    sb_undefined origin = {0};
+    sb_name *text = &origin.spot.element;
+    if (shuffle->masks[lane] >> source & 1)
+        (void)snprintf(text->text, sizeof text->text, "lane %u, which has exited or does not exist", source);
+    else
+        (void)snprintf(text->text, sizeof text->text, "lane %u, which is outside the mask 0x%08x", source,
+                       shuffle->masks[lane]);
+    return add_origin(check, warp, shuffle->step, lane, origin);
+}
+
+static void shuffle(sb_uninitialized *check, const sb_warp *warp, const sb_collective *collective, sb_taint *result)
+{
+    const sb_taint *value = taint_of(taints_of(check, warp), collective->step->sources[0], collective->lanes);
+    SB_EACH_LANE (lane, collective->lanes) {
+        unsigned source = collective->source_lanes[lane];
+        if (!((collective->met & collective->masks[lane]) >> source & 1)) {
+            sb_state state = origin_of_shuffle(check, warp, collective, lane);
+            if (is_followed(check, state))
+                sb_taint_lane(result, lane, state | SB_STATE_COMPUTED, UINT32_MAX);
+        } else if (value && (value->lanes & collective->lanes) >> source & 1) {
+            sb_taint_lane(result, lane, value->states[source], value->bits[source]);
+        }
+    }
+}
+
+static void on_collective(void *self, const sb_warp *warp, const sb_collective *collective)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = taints_of(check, warp);
+    const sb_step *step = collective->step;
+    const sb_taint *value = taint_of(taints, step->sources[0], collective->lanes);
+    sb_taint result;
+    result.lanes = 0;
+    if (step->form.op == SB_OP_SHFL)
+        shuffle(check, warp, collective, &result);
+    else if (value)
+        SB_EACH_LANE (lane, collective->lanes) {
+            sb_lanes from = value->lanes & collective->lanes & collective->masks[lane];
+            uint64_t bits = step->form.mode == SB_MOD_BALLOT           ? from
+                            : step->result.width == SB_WIDTH_PREDICATE ? 1
+                                                                       : UINT32_MAX;
+            if (from)
+                sb_taint_lane(&result, lane, value->states[__builtin_ctz(from)] | SB_STATE_COMPUTED, bits);
+        }
+    assign(check, taints, step, collective->lanes, &result);
+    if (step->instruction->result_count > 1)
+        assign(check, taints, step + 1, collective->lanes, &clean);
+}
+
+static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
+{
+    (void)stuck;
+    for (const sb_arrival *arrival = arrivals; arrival < arrivals + count; arrival++)
+        assign(self, taints_of(self, arrival->warp), arrival->step, arrival->lanes, &clean);
+}
+
+static void clear(scratch *memory)
+{
+    if (memory->used)
+        memset(memory->states, SB_STATE_NEVER_WRITTEN, memory->used);
+    memory->used = 0;
+}
+
+static void forget(sb_uninitialized *check, warp_taints *taints)
+{
+    for (uint32_t i = 0; taints->live && i < check->watch->scene->launch->program->slot_count; i++)
+        if (taints->slots[i] && taints->slots[i]->lanes) {
+            taints->slots[i]->lanes = 0;
+            count_live(check, taints, -1);
+        }
+}
+
+static void on_warp(void *self, const sb_warp *warp)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = sb_side_item(&check->watch->arena, &check->warps, warp->resident, sizeof *taints);
+    forget(check, taints);
+    clear(&taints->local);
+    taints->block_resident = warp->block_resident;
+}
+
+static void on_block(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block;
+    sb_uninitialized *check = self;
+    clear(sb_side_item(&check->watch->arena, &check->blocks, block_resident, sizeof(scratch)));
+}
+
+static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block;
+    sb_uninitialized *check = self;
+    for (uint32_t i = 0; check->live && i < check->warps.count; i++) {
+        warp_taints *taints = check->warps.items[i];
+        if (taints && taints->block_resident == block_resident)
+            forget(check, taints);
+    }
+}
+
+void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_contents *contents)
+{
+    *check = (sb_uninitialized){
+        .observer = {.self = check,
+                     .block_begin = on_block,
+                     .block_end = on_block_end,
+                     .warp_begin = on_warp,
+                     .access = on_access,
+                     .stray = on_stray,
+                     .collective = on_collective,
+                     .barrier = on_barrier,
+                     .step = on_step,
+                     .branch = on_branch},
+        .watch = watch,
+        .contents = contents,
+        .step_states = SB_NEW(&watch->arena, sb_state, watch->scene->launch->program->step_count),
+    };
+}
+
+void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char *aside)
+{
+    sb_watch *watch = check->watch;
+    sb_origins *origins = &check->contents->origins;
+    for (uint32_t i = 0; check->any_origin && i < watch->scene->launch->program->step_count; i++) {
+        if (check->step_states[i] < SB_STATE_ORIGINS)
+            continue;
+        sb_undefined *origin = sb_origin_of(origins, check->step_states[i]);
+        origin->is_settled |= watch->excuses[i] & (SB_EXCUSE_STRAYED | SB_EXCUSE_TOO_EARLY) ||
+                              (is_noise && origin->space != SB_MOD_GLOBAL && origin->space != SB_MOD_LOCAL);
+        origin->aside = origin->space == SB_MOD_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
+    }
+    for (sb_undefined *origin = origins->items; check->any_origin && origin < origins->items + origins->count;
+         origin++) {
+        if (origin->kernel && origin->use && !origin->is_settled) {
+            sb_origin_report(origin, watch->report, origin->use, origin->used_at);
+            watch->faulted = true;
+        }
+        origin->use = NULL;
+        if (!origin->is_stored)
+            *origin = (sb_undefined){0};
+    }
+    SB_EACH (item, check->written) {
+        sb_content *content = *item;
+        if (!content->store)
+            continue;
+        content->written_at = sb_keep_place(watch->texts, sb_place_of_step(watch->scene, content->store));
+        if (!content->is_host_visible)
+            continue;
+        watch->faulted |= sb_contents_deliver(check->contents, content, 0, content->size,
+                                              "is stored where the host reads it", content->written_at);
+        content->undefined = 0;
+    }
+}
+
+void sb_uninitialized_end(sb_uninitialized *check, bool faulted)
+{
+    sb_watch *watch = check->watch;
+    const sb_scene *scene = watch->scene;
+    const sb_function *kernel = scene->launch->program->kernel;
+    sb_holder holder = {sb_keep_text(watch->texts, scene->kernel), sb_keep_place(watch->texts, scene->place),
+                        scene->number, faulted};
+    uint32_t size = sb_parameter_offset(kernel, kernel->parameters.count);
+    for (uint32_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t address;
+        memcpy(&address, (const char *)scene->launch->parameters + at, sizeof address);
+        const sb_allocation *given = sb_memory_find(scene->launch->memory, address);
+        if (given)
+            sb_content_of(check->contents, given)->given = holder;
+    }
+    SB_EACH (item, check->written) {
+        sb_content *content = *item;
+        if (content->store && content->undefined && !content->is_scattered)
+            content->is_scattered = sb_flow_scatters(&watch->arena, content->store);
+        content->writer = holder;
+        content->store = NULL;
+        sb_content_tidy(content);
+    }
+}

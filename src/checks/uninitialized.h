@@ -1,0 +1,25 @@
+// Watches a launch for undefined values, and follows them through registers, shuffles and memory until they reach an
+// address, a branch or a result.
+#pragma once
+
+#include "checks/contents.h"
+
+typedef struct sb_uninitialized {
+    sb_observer observer;
+    sb_watch *watch;
+    sb_contents *contents;
+    sb_side_table warps, blocks;
+    sb_state *step_states;         // by step: the origin that it is, or 0
+    SB_LIST(sb_content *) written; // global memory whose states this launch has changed
+    uint32_t live;                 // tainted slots, in all warps
+    bool any_origin;
+} sb_uninitialized;
+
+void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_contents *contents);
+
+// If `is_noise`, another fault has spoilt the launch's use of shared memory. `aside` is a sentence to
+// go with reads of shared memory, or NULL.
+void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char *aside);
+
+// Notes what the launch was given and what it wrote, and whether a fault explains any gaps in its outputs.
+void sb_uninitialized_end(sb_uninitialized *check, bool faulted);
