@@ -24,8 +24,8 @@ void sb_keep(sb_rewrite *rewrite, const sb_instruction *instruction)
 
 void sb_emit(sb_rewrite *rewrite, sb_form form, const sb_operand *result, const sb_operand *sources, uint32_t count)
 {
-    sb_instruction made = *rewrite->origin;
-    made.form = form;
+    const sb_instruction *origin = rewrite->origin;
+    sb_instruction made = {form, origin->guard, .location = origin->location, .ptx_line = origin->ptx_line};
     made.result_count = result != NULL;
     made.source_count = count;
     made.results = SB_NEW(rewrite->arena, sb_operand, 1 + count);

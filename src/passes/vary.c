@@ -2,6 +2,7 @@
 
 #include "meaning/host_math.h"
 #include "meaning/meaning.h"
+#include "passes/fold.h"
 #include "passes/library.h"
 
 static sb_library_kind callee_kind(const sb_instruction *instruction)
@@ -22,15 +23,13 @@ static bool is_contraction(const sb_form *form, bool is_twin)
            (is_twin || sb_has(form, SB_FLAG_FUSED) || sb_has(form, SB_FLAG_TESLA));
 }
 
-static bool is_approximate(const sb_form *form)
-{
-    return form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL;
-}
-
 // A CPU has no half-precision functions to set against the card's.
-static bool is_fast(const sb_form *form)
+static bool is_fast(const sb_instruction *instruction)
 {
-    if (is_approximate(form))
+    const sb_form *form = &instruction->form;
+    if (instruction->as_written)
+        return instruction->written_count;
+    if (sb_is_approximate(form))
         return is_float(form->type);
     return sb_has(form, SB_FLAG_FTZ) || (sb_has(form, SB_FLAG_TESLA) && form->op != SB_OP_FMA);
 }
@@ -38,7 +37,7 @@ static bool is_fast(const sb_form *form)
 static sb_form accurate(sb_form form)
 {
     form.flags &= ~(SB_BIT(SB_FLAG_FTZ) | (form.op == SB_OP_FMA ? 0 : SB_BIT(SB_FLAG_TESLA)));
-    if (!is_approximate(&form))
+    if (!sb_is_approximate(&form))
         return form;
     switch (form.op) {
     case SB_OP_RSQRT: return (sb_form){SB_OP_MATH, form.type, .function = SB_MATH_rsqrt};
@@ -70,7 +69,7 @@ unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_twin)
     sb_library_kind callee = callee_kind(instruction);
     return (unsigned)is_contraction(&instruction->form, is_twin) << SB_BEHAVIOUR_CONTRACTION |
            (unsigned)(callee == SB_LIBRARY_ACCURATE) << SB_BEHAVIOUR_MATH |
-           (unsigned)(callee == SB_LIBRARY_FAST || is_fast(&instruction->form)) << SB_BEHAVIOUR_FAST_MATH |
+           (unsigned)(callee == SB_LIBRARY_FAST || is_fast(instruction)) << SB_BEHAVIOUR_FAST_MATH |
            (unsigned)differs_on_x86(instruction) << SB_BEHAVIOUR_CONVERSION;
 }
 
@@ -100,6 +99,14 @@ static void unfuse(sb_rewrite *rewrite, const sb_instruction *fma)
 static void change(sb_rewrite *rewrite, unsigned behaviours)
 {
     sb_instruction changed = *rewrite->origin;
+    if (behaviours >> SB_BEHAVIOUR_FAST_MATH & 1 && changed.as_written) {
+        for (uint32_t i = 0; i < changed.written_count; i++) {
+            sb_instruction written = changed.as_written[i];
+            written.form = accurate(written.form);
+            sb_keep(rewrite, &written);
+        }
+        return;
+    }
     if (behaviours >> SB_BEHAVIOUR_FAST_MATH & 1)
         changed.form = accurate(changed.form);
     if (behaviours >> SB_BEHAVIOUR_CONVERSION & 1)

@@ -54,6 +54,10 @@ typedef struct sb_instruction {
     uint32_t result_count, source_count;
     const sb_location *location; // NULL without line information
     uint32_t ptx_line;
+    // Set where sb_fuse has rewritten approximate arithmetic: the instructions that this one stands for. A step that
+    // only prepares another's operands stands for none, and has a count of 0.
+    uint32_t written_count;
+    const struct sb_instruction *as_written;
 } sb_instruction;
 
 // Eight bytes of an initializer that hold an address.

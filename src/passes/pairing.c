@@ -1,0 +1,237 @@
+#include "passes/pairing.h"
+
+#include "base/bits.h"
+#include "passes/fold.h"
+
+static const sb_term no_term = {SB_NOWHERE};
+
+typedef struct matcher {
+    const sb_flow *flow;
+    const sb_instruction *code;
+    sb_pairing *pairings;
+} matcher;
+
+static bool is_real(sb_type type)
+{
+    return sb_kind_of(type) >= SB_KIND_FLOAT && type != SB_TYPE_U16X2 && type != SB_TYPE_S16X2;
+}
+
+// Returns 1 or -1 for a source that is that constant, else 0.
+static int unit_source(const sb_flow *flow, uint32_t index, uint32_t source)
+{
+    uint64_t bits;
+    sb_type type = flow->function->instructions.items[index].form.type;
+    if ((type != SB_TYPE_F32 && type != SB_TYPE_F64) || !sb_constant_source(flow, index, source, &bits))
+        return 0;
+    double value = type == SB_TYPE_F32 ? sb_float_of_bits((uint32_t)bits) : sb_double_of_bits(bits);
+    return (value == 1) - (value == -1);
+}
+
+static bool is_flushing_approximation(const sb_form *form, sb_op op)
+{
+    return form->op == op && form->rounding == SB_MOD_APPROX && form->type == SB_TYPE_F32 && sb_has(form, SB_FLAG_FTZ);
+}
+
+int64_t sb_cancelled_reciprocal(const sb_flow *flow, uint32_t index)
+{
+    const sb_instruction *code = flow->function->instructions.items;
+    if (!is_flushing_approximation(&code[index].form, SB_OP_DIV) &&
+        !is_flushing_approximation(&code[index].form, SB_OP_RCP))
+        return SB_NOWHERE;
+    int64_t writer = sb_sole_writer(flow, index, code[index].source_count - 1);
+    if (writer == SB_NOWHERE || flow->facts[writer].is_constant ||
+        !is_flushing_approximation(&code[writer].form, SB_OP_RCP))
+        return SB_NOWHERE;
+    return writer;
+}
+
+// The source that the instruction merely passes on, perhaps negated; or SB_NOWHERE.
+static int copied_source(const matcher *state, uint32_t index, bool *negates)
+{
+    const sb_form *form = &state->code[index].form;
+    *negates = form->op == SB_OP_NEG;
+    if (state->flow->facts[index].is_guarded || form->vector || sb_has(form, SB_FLAG_SAT))
+        return SB_NOWHERE;
+    switch (form->op) {
+    case SB_OP_MOV: return 0;
+    case SB_OP_NEG: return is_real(form->type) ? 0 : SB_NOWHERE;
+    case SB_OP_CVT: return form->type == form->source_type && is_real(form->type) && !form->rounding ? 0 : SB_NOWHERE;
+    case SB_OP_SELP:
+        if (!sb_reads_source(state->flow, index, 0))
+            return 1;
+        return sb_reads_source(state->flow, index, 1) ? SB_NOWHERE : 0;
+    case SB_OP_MUL:
+    case SB_OP_DIV:
+        for (int other = 1; other >= (form->op == SB_OP_DIV) && (form->op == SB_OP_MUL || sb_is_approximate(form));
+             other--) {
+            int unit = unit_source(state->flow, index, (uint32_t)other);
+            *negates = unit < 0;
+            if (unit)
+                return !other;
+        }
+        return SB_NOWHERE;
+    default: return SB_NOWHERE;
+    }
+}
+
+// An approximate division is a product with a reciprocal, and a reciprocal that keeps subnormals ends by scaling back.
+static bool is_product(const matcher *state, uint32_t index)
+{
+    const sb_form *form = &state->code[index].form;
+    if (state->flow->facts[index].is_guarded || state->flow->facts[index].is_constant || !is_real(form->type))
+        return false;
+    switch (form->op) {
+    case SB_OP_MUL: return !form->rounding && !sb_has(form, SB_FLAG_SAT);
+    case SB_OP_RCP: return form->type == SB_TYPE_F32 && form->rounding == SB_MOD_APPROX && !sb_has(form, SB_FLAG_FTZ);
+    case SB_OP_DIV:
+        return form->type == SB_TYPE_F32 && sb_is_approximate(form) &&
+               !(is_flushing_approximation(form, SB_OP_DIV) && unit_source(state->flow, index, 0));
+    default: return false;
+    }
+}
+
+static bool is_sum(const sb_form *form)
+{
+    return (form->op == SB_OP_ADD || form->op == SB_OP_SUB) && is_real(form->type) && !form->rounding &&
+           !form->source_type;
+}
+
+static bool flushes(const matcher *state, int64_t index)
+{
+    return sb_has(&state->code[index].form, SB_FLAG_FTZ);
+}
+
+// The product that a source holds, if it was made earlier in the same stretch.
+static sb_term term_of(const matcher *state, uint32_t index, uint32_t source)
+{
+    const sb_fact *facts = state->flow->facts;
+    int64_t writer = sb_sole_writer(state->flow, index, source);
+    if (writer == SB_NOWHERE || facts[writer].stretch != facts[index].stretch ||
+        facts[writer].position >= facts[index].position)
+        return no_term;
+    return state->pairings[writer].value;
+}
+
+static void need(const matcher *state, sb_term term)
+{
+    if (term.product != SB_NOWHERE)
+        state->pairings[term.product].is_needed = true;
+}
+
+static void follow_sum(const matcher *state, uint32_t index)
+{
+    sb_term *terms = state->pairings[index].terms;
+    for (uint32_t i = 0; i < 2; i++) {
+        terms[i] = term_of(state, index, i);
+        if (terms[i].product != SB_NOWHERE && (flushes(state, terms[i].product) != flushes(state, index) ||
+                                               state->code[terms[i].product].form.type != state->code[index].form.type))
+            terms[i] = no_term;
+    }
+    if (terms[0].product == terms[1].product)
+        terms[0] = terms[1] = no_term;
+    for (uint32_t i = 0; i < 2; i++)
+        if (terms[i].product != SB_NOWHERE)
+            state->pairings[terms[i].product].sums++;
+}
+
+static void follow(const matcher *state, uint32_t index)
+{
+    sb_pairing *pairing = &state->pairings[index];
+    bool negates;
+    int source = copied_source(state, index, &negates);
+    if (source != SB_NOWHERE) {
+        sb_term term = term_of(state, index, (uint32_t)source);
+        if (term.product != SB_NOWHERE && (flushes(state, term.product) || !flushes(state, index)))
+            pairing->value = (sb_term){term.product, term.negated != negates};
+    } else if (is_product(state, index)) {
+        pairing->value = (sb_term){index};
+    } else if (is_sum(&state->code[index].form)) {
+        follow_sum(state, index);
+    }
+}
+
+// Marks the products that this instruction reads other than as a term of a sum or to pass them on.
+static void note_needs(const matcher *state, uint32_t index)
+{
+    const sb_pairing *pairing = &state->pairings[index];
+    if (pairing->value.product != SB_NOWHERE && pairing->value.product != index)
+        return;
+    for (uint32_t k = 0; k < state->code[index].source_count; k++) {
+        sb_reach reach = state->flow->facts[index].reaches[k];
+        if ((k < 2 && pairing->terms[k].product != SB_NOWHERE) || !sb_reads_source(state->flow, index, k))
+            continue;
+        for (uint32_t i = 0; i < reach.count; i++)
+            if (reach.writers[i] < state->flow->function->instructions.count)
+                need(state, state->pairings[reach.writers[i]].value);
+    }
+}
+
+static void note_returns(const matcher *state, uint32_t index)
+{
+    SB_EACH (result, state->flow->function->returns)
+        if (result->kind == SB_OPERAND_REGISTER && state->pairings[index].value.product != SB_NOWHERE &&
+            state->code[index].results[0].index == result->index)
+            need(state, state->pairings[index].value);
+}
+
+// Of two products, a sum takes the one with fewer sums, and of equals the first.
+static void choose(const matcher *state, sb_pairing *sum, uint32_t most_sums)
+{
+    if (sum->fused_source != SB_NOWHERE)
+        return;
+    for (int i = 0; i < 2; i++) {
+        const sb_pairing *product =
+            sum->terms[i].product == SB_NOWHERE ? NULL : &state->pairings[sum->terms[i].product];
+        if (product && !product->is_needed && product->sums <= most_sums) {
+            sum->fused_source = i;
+            most_sums = product->sums - 1;
+        }
+    }
+    if (sum->fused_source == SB_NOWHERE)
+        return;
+    state->pairings[sum->terms[sum->fused_source].product].is_fused = true;
+    need(state, sum->terms[!sum->fused_source]);
+}
+
+// A product that a loop of one stretch carries to a sum in its next pass fuses only if ptxas unrolls the loop.
+static bool awaits_unrolling(const matcher *state, uint32_t index)
+{
+    const sb_fact *facts = state->flow->facts;
+    if (!is_sum(&state->code[index].form))
+        return false;
+    for (uint32_t k = 0; k < 2; k++) {
+        sb_reach reach = facts[index].reaches[k];
+        for (uint32_t i = 0; i < reach.count; i++) {
+            uint32_t writer = reach.writers[i];
+            if (writer < state->flow->function->instructions.count && facts[writer].stretch == facts[index].stretch &&
+                facts[writer].position > facts[index].position && state->pairings[writer].value.product != SB_NOWHERE)
+                return true;
+        }
+    }
+    return false;
+}
+
+sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_instruction **uncertain)
+{
+    uint32_t count = flow->function->instructions.count;
+    const matcher state = {flow, flow->function->instructions.items, SB_NEW(scratch, sb_pairing, count)};
+    for (uint32_t i = 0; i < count; i++)
+        state.pairings[i] = (sb_pairing){no_term, .terms = {no_term, no_term}, .fused_source = SB_NOWHERE};
+    SB_EACH (index, flow->order)
+        if (flow->facts[*index].is_live)
+            follow(&state, *index);
+    *uncertain = NULL;
+    SB_EACH (index, flow->order) {
+        if (!flow->facts[*index].is_live)
+            continue;
+        note_needs(&state, *index);
+        note_returns(&state, *index);
+        if (!*uncertain && awaits_unrolling(&state, *index))
+            *uncertain = &state.code[*index];
+    }
+    SB_EACH (index, flow->order)
+        choose(&state, &state.pairings[*index], 1);
+    SB_EACH (index, flow->order)
+        choose(&state, &state.pairings[*index], UINT32_MAX);
+    return state.pairings;
+}

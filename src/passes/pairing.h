@@ -1,0 +1,27 @@
+// Which product ptxas 13.0 fuses with which sum. docs/ptx.md states the rules.
+#pragma once
+
+#include "passes/flow.h"
+
+// A value that is a product, or its negation.
+typedef struct sb_term {
+    int64_t product; // an instruction, or SB_NOWHERE
+    bool negated;
+} sb_term;
+
+typedef struct sb_pairing {
+    sb_term value; // of its result: itself, if it is a product
+    // For a product.
+    uint32_t sums;  // that read it, and could fuse with it
+    bool is_needed; // something reads it rounded, so it can start no more fusing
+    bool is_fused;  // with at least one sum
+    // For a sum.
+    sb_term terms[2];
+    int fused_source; // or SB_NOWHERE
+} sb_pairing;
+
+// A pairing for each instruction. Sets `uncertain` to a sum whose fate depends on more than is known here, or NULL.
+sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_instruction **uncertain);
+
+// For an approximate div or rcp whose divisor is an approximate reciprocal, which cancels: that rcp. Else SB_NOWHERE.
+int64_t sb_cancelled_reciprocal(const sb_flow *flow, uint32_t index);
