@@ -97,6 +97,31 @@ static bool chooses_target(sb_words flags)
     return false;
 }
 
+// nvcc hands its words to a shell, between double quotes.
+static const char *inert(const char *word, const char *active)
+{
+    const char *found = strpbrk(word, active);
+    if (found)
+        sb_raise(SB_INVALID, "nvcc would let a shell interpret the %c in %s; do without that character", *found, word);
+    return word;
+}
+
+static sb_words nvcc_command(sb_arena *arena, const sb_compilation *compilation, const char *nvcc)
+{
+    const char *source = compilation->source;
+    if (*source != '/')
+        source = sb_arena_format(arena, "%s/%s", sb_real_path(arena, "."), source);
+    int target = compilation->gpu < OLDEST_TARGET ? DEFAULT_TARGET : compilation->gpu;
+    sb_words command = {0};
+    SB_PUSH(arena, command, nvcc);
+    if (!chooses_target(compilation->flags))
+        SB_PUSH(arena, command, sb_arena_format(arena, "-arch=sm_%d", target));
+    SB_PUSH(arena, command, inert(source, "$`\""));
+    SB_EACH (flag, compilation->flags)
+        SB_PUSH(arena, command, inert(*flag, "$`"));
+    return command;
+}
+
 // NULL if there is nowhere to keep one.
 static const char *cache_folder(sb_arena *arena)
 {
@@ -155,19 +180,7 @@ const char *sb_compile(sb_arena *arena, const sb_compilation *compilation, const
                  "%s needs the nvcc of CUDA 13, and there is none on PATH or in this Python environment. "
                  "To get one: pip install 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*'",
                  compilation->source);
-    sb_words command = {0};
-    SB_PUSH(arena, command, nvcc);
-    if (!chooses_target(compilation->flags))
-        SB_PUSH(arena, command,
-                sb_arena_format(arena, "-arch=sm_%d",
-                                compilation->gpu < OLDEST_TARGET ? DEFAULT_TARGET : compilation->gpu));
-    SB_PUSH(arena, command,
-            compilation->source[0] == '/'
-                ? compilation->source
-                : sb_arena_format(arena, "%s/%s", sb_real_path(arena, "."), compilation->source));
-    SB_EACH (flag, compilation->flags)
-        SB_PUSH(arena, command, *flag);
-
+    sb_words command = nvcc_command(arena, compilation, nvcc);
     const char *cache = has_other_inputs(compilation->flags) ? NULL : cache_folder(arena);
     const char *rule_file = sb_arena_format(arena, "%s/rule", folder), *rule = "";
     if (cache && !run_nvcc(arena, folder, command, (const char *[]){"-M", "-MT", "program", "-o", rule_file, NULL}))
