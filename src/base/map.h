@@ -16,4 +16,5 @@ void *sb_map_record(sb_arena *arena, sb_map *map, const void *key, size_t key_si
     __attribute__((returns_nonnull));
 
 #define SB_FIND(map, key, type) ((type *)sb_map_find(map, &(key), sizeof(__typeof__(key))))
-#define SB_RECORD(arena, map, key, type) ((type *)sb_map_record(arena, map, &(key), sizeof(__typeof__(key)), sizeof(type)))
+#define SB_RECORD(arena, map, key, type)                                                                               \
+    ((type *)sb_map_record(arena, map, &(key), sizeof(__typeof__(key)), sizeof(type)))

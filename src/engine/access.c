@@ -33,7 +33,8 @@ void sb_prepare_access(sb_step *step)
     sb_form form = atomic_form(step, step->space);
     char text[96];
     if (kind_of(step) == SB_ACCESS_ATOMIC && !(step->meaning = sb_meaning_of_atomic(&form)))
-        sb_raise(SB_UNSUPPORTED, "samebits cannot run `%s` (PTX line %u)", sb_form_text(&step->form, text, sizeof text), step->instruction->ptx_line);
+        sb_raise(SB_UNSUPPORTED, "samebits cannot run `%s` (PTX line %u)", sb_form_text(&step->form, text, sizeof text),
+                 step->instruction->ptx_line);
 }
 
 bool sb_polls(const sb_step *step)
@@ -51,7 +52,7 @@ static void announce_once(void *context)
 {
     const announcement *news = context;
     sb_grid *grid = news->grid;
-    SB_EACH(written, grid->written)
+    SB_EACH (written, grid->written)
         if (*written == news->allocation)
             return;
     grid->launch->writing(grid->launch->context, news->allocation, news->step);
@@ -97,13 +98,18 @@ static region region_of(sb_warp_state *warp, sb_modifier space, uint64_t address
     if (space == SB_MOD_SHARED)
         return (region){{generic ? SB_SHARED_WINDOW : 0, worker->grid->shared_size, warp->block->shared}, space};
     if (space == SB_MOD_LOCAL)
-        return (region){{generic ? SB_LOCAL_WINDOW : 0, launch->program->local_size, warp->storage->local}, space, launch->program->local_size};
+        return (region){{generic ? SB_LOCAL_WINDOW : 0, launch->program->local_size, warp->storage->local},
+                        space,
+                        launch->program->local_size};
     if (space == SB_MOD_PARAM)
-        return (region){{generic ? SB_PARAMETER_WINDOW : 0, writes ? 0 : worker->code->parameter_size, (uint8_t *)launch->parameters}, space};
+        return (region){{generic ? SB_PARAMETER_WINDOW : 0, writes ? 0 : worker->code->parameter_size,
+                         (uint8_t *)launch->parameters},
+                        space};
     sb_allocation *allocation = sb_memory_find(launch->memory, address);
     if (!allocation)
         return (region){.space = space};
-    uint8_t *bytes = writes ? bytes_to_write(worker, allocation, writes) : (uint8_t *)sb_world_read(launch->world, allocation);
+    uint8_t *bytes =
+        writes ? bytes_to_write(worker, allocation, writes) : (uint8_t *)sb_world_read(launch->world, allocation);
     return (region){{allocation->address, allocation->size, bytes, allocation}, space};
 }
 
@@ -140,7 +146,9 @@ static sb_status fate_of(const sb_stray *stray, const region *near, const sb_wor
     bool has_stack = worker->launch->program->local_size > worker->code->frames_size;
     if (near->space == SB_MOD_LOCAL && has_stack && (int64_t)stray->address > 0)
         return SB_STACK_OVERFLOW;
-    return near->space != SB_MOD_PARAM && stray->address + NEAR_MISS < near->window.size + UINT64_C(2) * NEAR_MISS ? SB_OK : SB_ILLEGAL_ADDRESS;
+    return near->space != SB_MOD_PARAM && stray->address + NEAR_MISS < near->window.size + UINT64_C(2) * NEAR_MISS
+               ? SB_OK
+               : SB_ILLEGAL_ADDRESS;
 }
 
 static void go_astray(sb_warp *warp, const sb_step *step, unsigned lane, uint64_t address, const region *near)
@@ -159,11 +167,16 @@ static void go_astray(sb_warp *warp, const sb_step *step, unsigned lane, uint64_
     const char *verb = stray.kind == SB_ACCESS_LOAD ? "reads" : "writes";
     const char *space = near->space == SB_MOD_SHARED ? "shared " : near->space == SB_MOD_LOCAL ? "local " : "";
     if (stray.status == SB_STACK_OVERFLOW)
-        sb_stop(warp, step, lane, stray.status, "a thread needs more than %" PRIu64 " bytes of stack", near->window.size);
+        sb_stop(warp, step, lane, stray.status, "a thread needs more than %" PRIu64 " bytes of stack",
+                near->window.size);
     if (stray.status == SB_MISALIGNED_ADDRESS)
-        sb_stop(warp, step, lane, stray.status, "a thread %s %u bytes at %saddress %#" PRIx64 ", which is not a multiple of %u", verb, step->alignment, space, stray.address, step->alignment);
+        sb_stop(warp, step, lane, stray.status,
+                "a thread %s %u bytes at %saddress %#" PRIx64 ", which is not a multiple of %u", verb, step->alignment,
+                space, stray.address, step->alignment);
     if (stray.status)
-        sb_stop(warp, step, lane, stray.status, "a thread %s %saddress 0x%" PRIx64 ", which is outside the device's memory", verb, space, stray.address);
+        sb_stop(warp, step, lane, stray.status,
+                "a thread %s %saddress 0x%" PRIx64 ", which is outside the device's memory", verb, space,
+                stray.address);
 }
 
 // Relaxed atomics, since the kernel's own races must not become ours.
@@ -206,11 +219,13 @@ static void update(sb_warp *warp, const sb_step *step, const region *within, sb_
     unsigned size = sb_type_bits(step->form.type) / 8;
     uint64_t mask = sb_low_bits(8 * size);
     sb_form form = atomic_form(step, within->space);
-    sb_meaning *meaning = step->space == SB_MOD_NONE && within->space == SB_MOD_SHARED ? sb_meaning_of_atomic(&form) : step->meaning;
+    sb_meaning *meaning =
+        step->space == SB_MOD_NONE && within->space == SB_MOD_SHARED ? sb_meaning_of_atomic(&form) : step->meaning;
     bool contended = worker->grid->threaded && within->space == SB_MOD_GLOBAL;
-    SB_EACH_LANE(lane, lanes) {
+    SB_EACH_LANE (lane, lanes) {
         uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];
-        uint64_t in[SB_MOST_SOURCES] = {0, sb_slot_value(warp, step->sources[1], lane) & mask, sb_slot_value(warp, step->sources[2], lane) & mask};
+        uint64_t in[SB_MOST_SOURCES] = {0, sb_slot_value(warp, step->sources[1], lane) & mask,
+                                        sb_slot_value(warp, step->sources[2], lane) & mask};
         do {
             in[0] = load(at, size);
             data->after[lane] = meaning(&form, in) & mask;
@@ -222,7 +237,8 @@ static void update(sb_warp *warp, const sb_step *step, const region *within, sb_
     }
 }
 
-static void perform(void *result, sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, transfer *data)
+static void perform(void *result, sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes,
+                    transfer *data)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
     sb_access_kind kind = kind_of(step);
@@ -230,30 +246,35 @@ static void perform(void *result, sb_warp *warp, const sb_step *step, const regi
     if (kind == SB_ACCESS_ATOMIC)
         update(warp, step, within, lanes, data);
     else
-        SB_EACH_LANE(lane, lanes) {
+        SB_EACH_LANE (lane, lanes) {
             uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];
             data->before[lane] = load(at, size);
             if (kind == SB_ACCESS_STORE)
-                store(at, size, data->after[lane] = sb_slot_value(warp, step->sources[1], lane) & sb_low_bits(8 * size));
+                store(at, size,
+                      data->after[lane] = sb_slot_value(warp, step->sources[1], lane) & sb_low_bits(8 * size));
         }
     worker->stores += kind == SB_ACCESS_STORE && within->space != SB_MOD_LOCAL;
 
     if (within->space == SB_MOD_PARAM) {
         worker->unreported = true;
     } else if (worker->launch->observer_count) {
-        sb_access event = {step, kind, within->space, within->window.allocation, lanes, size, data->offsets, data->before, data->after};
+        sb_access event = {step,          kind,         within->space, within->window.allocation, lanes, size,
+                           data->offsets, data->before, data->after};
         SB_NOTIFY(worker->launch, access, warp, &event);
     }
     if (sb_polls(step) && within->space != SB_MOD_LOCAL) {
         uint64_t fingerprint = step->index + UINT64_C(1);
-        SB_EACH_LANE(lane, lanes)
-            fingerprint = (fingerprint * UINT64_C(0x9e3779b97f4a7c15) + data->offsets[lane]) * UINT64_C(0xd6e8feb86659fd93) + data->before[lane];
+        SB_EACH_LANE (lane, lanes)
+            fingerprint =
+                (fingerprint * UINT64_C(0x9e3779b97f4a7c15) + data->offsets[lane]) * UINT64_C(0xd6e8feb86659fd93) +
+                data->before[lane];
         sb_note_poll(worker, fingerprint);
     }
     bool is_signed = sb_kind_of(step->form.type) == SB_KIND_SIGNED;
     if (step->result.width)
-        SB_EACH_LANE(lane, lanes)
-            sb_set_lane_value(result, step->result.width, lane, is_signed ? (uint64_t)sb_sign_extend(data->before[lane], 8 * size) : data->before[lane]);
+        SB_EACH_LANE (lane, lanes)
+            sb_set_lane_value(result, step->result.width, lane,
+                              is_signed ? (uint64_t)sb_sign_extend(data->before[lane], 8 * size) : data->before[lane]);
 }
 
 void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes lanes)
@@ -261,7 +282,7 @@ void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes 
     // Shared and local addresses have 32 bits, in whatever register they come.
     bool is_short = step->space == SB_MOD_SHARED || step->space == SB_MOD_LOCAL;
     uint64_t addresses[SB_LANES], size = sb_type_bits(step->form.type) / 8;
-    SB_EACH_LANE(lane, lanes) {
+    SB_EACH_LANE (lane, lanes) {
         uint64_t address = sb_slot_value(warp, step->sources[0], lane) + (uint64_t)step->offset;
         addresses[lane] = is_short ? (uint64_t)sb_sign_extend(address, 32) : address;
     }
@@ -270,9 +291,11 @@ void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes 
         region within = cached_region(sb_state_of(warp), step, addresses[first]);
         transfer data;
         sb_lanes inside = 0;
-        SB_EACH_LANE(lane, lanes) {
+        SB_EACH_LANE (lane, lanes) {
             data.offsets[lane] = addresses[lane] - within.window.start;
-            inside |= (sb_lanes)(holds(&within.window, data.offsets[lane], size) && !(addresses[lane] & (step->alignment - 1U))) << lane;
+            inside |= (sb_lanes)(holds(&within.window, data.offsets[lane], size) &&
+                                 !(addresses[lane] & (step->alignment - 1U)))
+                      << lane;
         }
         if (inside >> first & 1) {
             perform(result, warp, step, &within, inside, &data);

@@ -31,7 +31,7 @@ void sb_begin_block(sb_worker *worker, sb_block *block, uint64_t number)
     block->coordinates = sb_coordinates(number, worker->launch->grid);
     block->live = block->ready = (uint32_t)sb_low_bits(worker->grid->block_warps);
     memset(block->shared, 0, worker->grid->shared_size);
-    SB_EACH_LANE(left, block->barriers_in_use)
+    SB_EACH_LANE (left, block->barriers_in_use)
         reset_barrier(block, left);
     SB_NOTIFY(worker->launch, block_begin, number, block->resident);
 }
@@ -46,16 +46,19 @@ static void go_on(sb_warp_state *warp)
 static void reduce_predicates(const sb_barrier *barrier)
 {
     uint32_t ayes = 0, threads = 0;
-    SB_EACH(arrival, barrier->arrivals)
+    SB_EACH (arrival, barrier->arrivals)
         if (arrival->step->form.mode == SB_MOD_RED) {
-            ayes += (uint32_t)__builtin_popcount(*(const sb_lanes *)sb_slot_values(arrival->warp, arrival->step->sources[2]) & arrival->lanes);
+            ayes += (uint32_t)__builtin_popcount(
+                *(const sb_lanes *)sb_slot_values(arrival->warp, arrival->step->sources[2]) & arrival->lanes);
             threads += (uint32_t)__builtin_popcount(arrival->lanes);
         }
-    SB_EACH(arrival, barrier->arrivals) {
+    SB_EACH (arrival, barrier->arrivals) {
         const sb_step *step = arrival->step;
-        uint32_t value = step->form.operation == SB_MOD_POPC ? ayes : step->form.operation == SB_MOD_AND ? ayes == threads : ayes > 0;
+        uint32_t value = step->form.operation == SB_MOD_POPC  ? ayes
+                         : step->form.operation == SB_MOD_AND ? ayes == threads
+                                                              : ayes > 0;
         if (step->form.mode == SB_MOD_RED)
-            SB_EACH_LANE(lane, arrival->lanes)
+            SB_EACH_LANE (lane, arrival->lanes)
                 sb_set_lane_value(sb_slot_values(arrival->warp, step->result), step->result.width, lane, value);
     }
 }
@@ -64,25 +67,28 @@ static void release_if_full(sb_worker *worker, sb_block *block, unsigned number)
 {
     sb_barrier *barrier = &block->barriers[number];
     // A barrier never waits for more warps than are left.
-    if (barrier->waiting != block->live && barrier->arrived < (barrier->expected ? barrier->expected : (uint32_t)__builtin_popcount(block->live)))
+    if (barrier->waiting != block->live &&
+        barrier->arrived < (barrier->expected ? barrier->expected : (uint32_t)__builtin_popcount(block->live)))
         return;
     SB_NOTIFY(worker->launch, barrier, barrier->arrivals.items, barrier->arrivals.count, false);
     if (barrier->arrivals.items[barrier->arrivals.count - 1].step->form.mode == SB_MOD_RED)
         reduce_predicates(barrier);
-    SB_EACH_LANE(index, barrier->waiting)
+    SB_EACH_LANE (index, barrier->waiting)
         go_on(&block->warps[index]);
     reset_barrier(block, number);
 }
 
 static uint32_t barrier_operand(const sb_warp_state *warp, const sb_group *group, unsigned index)
 {
-    return (uint32_t)sb_slot_value(&warp->view, warp->worker->code->stretches[group->at].last->sources[index], sb_first_lane(group->lanes));
+    return (uint32_t)sb_slot_value(&warp->view, warp->worker->code->stretches[group->at].last->sources[index],
+                                   sb_first_lane(group->lanes));
 }
 
 static void list_arrivals(sb_worker *worker, sb_barrier *barrier, const sb_warp_state *warp)
 {
     for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++)
-        SB_PUSH(&worker->arena, barrier->arrivals, (sb_arrival){&warp->view, worker->code->stretches[group->at].last, group->lanes});
+        SB_PUSH(&worker->arena, barrier->arrivals,
+                (sb_arrival){&warp->view, worker->code->stretches[group->at].last, group->lanes});
 }
 
 // A warp arrives once all its lanes wait at the same barrier. If they wait at different ones, it never does.
@@ -107,12 +113,12 @@ static void arrive(sb_worker *worker, sb_block *block, sb_warp_state *warp)
 static _Noreturn void report_deadlock(sb_worker *worker, sb_block *block)
 {
     sb_barrier stuck = {0};
-    SB_EACH_LANE(index, block->live)
+    SB_EACH_LANE (index, block->live)
         list_arrivals(worker, &stuck, &block->warps[index]);
     SB_NOTIFY(worker->launch, barrier, stuck.arrivals.items, stuck.arrivals.count, true);
     sb_warp_state *first = &block->warps[sb_first_lane(block->live)];
-    sb_stop(&first->view, worker->code->stretches[first->groups[0].at].last, sb_first_lane(first->groups[0].lanes), SB_DEADLOCK,
-            "threads wait at a barrier that the rest of their block can never reach");
+    sb_stop(&first->view, worker->code->stretches[first->groups[0].at].last, sb_first_lane(first->groups[0].lanes),
+            SB_DEADLOCK, "threads wait at a barrier that the rest of their block can never reach");
 }
 
 // Gives every ready warp its turn. Returns whether any got somewhere, and leaves ready those that spin.
@@ -137,7 +143,7 @@ static bool run_round(sb_worker *worker, sb_block *block)
         } else {
             sb_end_warp(warp);
             block->live &= ~bit;
-            SB_EACH_LANE(number, block->barriers_in_use)
+            SB_EACH_LANE (number, block->barriers_in_use)
                 release_if_full(worker, block, number);
         }
     }

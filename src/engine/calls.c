@@ -2,7 +2,6 @@
 
 #include "engine/services.h"
 
-
 static void transfer(sb_emitter *emitter, sb_op op, sb_slot slot, uint32_t offset)
 {
     sb_form form = {op, slot.width == SB_WIDTH_64 ? SB_TYPE_B64 : SB_TYPE_B32, .space = SB_MOD_PARAM};
@@ -22,7 +21,8 @@ static uint32_t own_offset(const sb_function *function, uint32_t index)
 static uint32_t callee_offset(const sb_emitter *emitter, uint32_t index)
 {
     const sb_instruction *call = emitter->instruction;
-    return emitter->routine->frame_size + sb_argument_offset(call->results, call->result_count, call->sources + 1, index);
+    return emitter->routine->frame_size +
+           sb_argument_offset(call->results, call->result_count, call->sources + 1, index);
 }
 
 // Where alloca stood on entry is kept among the saved registers, so that returning frees what the function took.
@@ -100,7 +100,8 @@ static void call_function(sb_emitter *emitter, const sb_function *function, uint
         call_service(emitter, service);
     } else if (!callee) {
         const char *format = "the kernel calls %s, which no loaded module defines and samebits does not provide";
-        sb_emit_failure(emitter, SB_UNSUPPORTED, function->refusal ? function->refusal : sb_arena_format(draft->keep, format, function->name));
+        sb_emit_failure(emitter, SB_UNSUPPORTED,
+                        function->refusal ? function->refusal : sb_arena_format(draft->keep, format, function->name));
     } else {
         uint32_t back = sb_add_stretch(draft), frame_size = emitter->routine->frame_size;
         sb_stretch *exit = &draft->stretches.items[callee->exit]->stretch;
@@ -124,7 +125,7 @@ static void call_through_pointer(sb_emitter *emitter, uint32_t after)
     sb_slot pointer = sb_source(emitter, &emitter->instruction->sources[0]);
     sb_stretch *choice = &sb_end_stretch(emitter, SB_ENDING_SWITCH, sb_add_stretch(draft), &pointer, 1)->stretch;
     sb_emit_failure(emitter, SB_ILLEGAL_ADDRESS, "a call goes through a pointer to no function of this module");
-    SB_EACH(target, draft->pointed_to) {
+    SB_EACH (target, draft->pointed_to) {
         if (!sb_can_reach(emitter->instruction, *target))
             continue;
         emitter->current = sb_add_stretch(draft);
@@ -139,7 +140,8 @@ void sb_lower_call(sb_emitter *emitter)
     const sb_instruction *call = emitter->instruction;
     for (uint32_t i = 1; i < call->source_count; i++)
         if (call->sources[i].kind != SB_OPERAND_VARIABLE)
-            transfer(emitter, SB_OP_ST, sb_source(emitter, &call->sources[i]), callee_offset(emitter, call->result_count + i - 1));
+            transfer(emitter, SB_OP_ST, sb_source(emitter, &call->sources[i]),
+                     callee_offset(emitter, call->result_count + i - 1));
     uint32_t after = sb_add_stretch(emitter->draft);
     if (call->sources[0].kind == SB_OPERAND_FUNCTION)
         call_function(emitter, call->sources[0].function, after);

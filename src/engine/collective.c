@@ -20,7 +20,7 @@ sb_lanes sb_named_lanes(const sb_warp *warp, const sb_step *step, sb_lanes lanes
     if (mask_slot(step).is_literal)
         return masks[0];
     sb_lanes named = 0;
-    SB_EACH_LANE(lane, lanes)
+    SB_EACH_LANE (lane, lanes)
         named |= masks[lane];
     return named;
 }
@@ -29,7 +29,8 @@ static void shuffle(meeting *all, const sb_warp *warp, const sb_step *step, unsi
 {
     int self = (int)lane, offset = (int)(sb_slot_value(warp, step->sources[1], lane) & 31);
     uint64_t control = sb_slot_value(warp, step->sources[2], lane);
-    int segment = (int)(control >> 8 & 31), base = self & segment, bound = base | ((int)(control & 31) & ~segment), source;
+    int segment = (int)(control >> 8 & 31), base = self & segment, bound = base | ((int)(control & 31) & ~segment),
+        source;
     switch (step->form.mode) {
     case SB_MOD_UP: source = self - offset; break;
     case SB_MOD_DOWN: source = self + offset; break;
@@ -46,7 +47,7 @@ static void shuffle(meeting *all, const sb_warp *warp, const sb_step *step, unsi
 static sb_lanes lanes_holding(const meeting *all, sb_lanes among, uint64_t value)
 {
     sb_lanes found = 0;
-    SB_EACH_LANE(lane, among)
+    SB_EACH_LANE (lane, among)
         found |= (sb_lanes)(all->values[lane] == value) << lane;
     return found;
 }
@@ -70,7 +71,7 @@ static uint64_t reduce(const meeting *all, sb_warp *warp, const sb_step *step, s
     if (!combine)
         sb_stop(warp, step, sb_first_lane(members), SB_UNSUPPORTED, "samebits cannot run a floating-point `redux`");
     uint64_t total = (uint32_t)all->values[sb_first_lane(members)];
-    SB_EACH_LANE(lane, members & (members - 1))
+    SB_EACH_LANE (lane, members & (members - 1))
         total = (uint32_t)combine(&form, (const uint64_t[SB_MOST_SOURCES]){total, (uint32_t)all->values[lane]});
     return total;
 }
@@ -79,7 +80,7 @@ static void work_out(meeting *all, sb_warp *warp, const sb_step *step, sb_lanes 
 {
     sb_lanes last_members = 0;
     uint64_t shared_result = 0;
-    SB_EACH_LANE(lane, lanes) {
+    SB_EACH_LANE (lane, lanes) {
         sb_lanes members = (all->masks[lane] & all->met) | 1U << lane;
         switch (step->form.op) {
         case SB_OP_SHFL: shuffle(all, warp, step, lane); break;
@@ -96,7 +97,8 @@ static void work_out(meeting *all, sb_warp *warp, const sb_step *step, sb_lanes 
         case SB_OP_VOTE:
         case SB_OP_REDUX:
             if (members != last_members)
-                shared_result = step->form.op == SB_OP_VOTE ? vote(all, &step->form, members) : reduce(all, warp, step, members);
+                shared_result =
+                    step->form.op == SB_OP_VOTE ? vote(all, &step->form, members) : reduce(all, warp, step, members);
             last_members = members;
             all->results[0][lane] = shared_result;
             break;
@@ -114,7 +116,7 @@ void sb_perform_collective(sb_warp_state *warp, const sb_group *groups, unsigned
     for (const sb_group *group = groups; group < groups + count; group++) {
         const sb_step *step = stretches[group->at].last;
         all.met |= group->lanes;
-        SB_EACH_LANE(lane, group->lanes) {
+        SB_EACH_LANE (lane, group->lanes) {
             all.masks[lane] = (sb_lanes)sb_slot_value(view, mask_slot(step), lane);
             all.values[lane] = sb_slot_value(view, step->sources[0], lane);
         }
@@ -124,12 +126,15 @@ void sb_perform_collective(sb_warp_state *warp, const sb_group *groups, unsigned
         view->active = group->lanes;
         work_out(&all, view, step, group->lanes);
         SB_NOTIFY(warp->worker->launch, collective, view,
-                  &(sb_collective){step, group->lanes, all.met, all.masks, all.source_lanes, sb_named_lanes(view, step, group->lanes) & view->alive & ~all.met});
+                  &(sb_collective){step, group->lanes, all.met, all.masks, all.source_lanes,
+                                   sb_named_lanes(view, step, group->lanes) & view->alive & ~all.met});
     }
     for (const sb_group *group = groups; group < groups + count; group++) {
         const sb_stretch *stretch = &stretches[group->at];
-        for (const sb_step *step = stretch->last; step <= stretch->last + stretch->has_second_result && step->result.width; step++)
-            SB_EACH_LANE(lane, group->lanes)
-                sb_set_lane_value(sb_slot_values(view, step->result), step->result.width, lane, all.results[step->part][lane]);
+        for (const sb_step *step = stretch->last;
+             step <= stretch->last + stretch->has_second_result && step->result.width; step++)
+            SB_EACH_LANE (lane, group->lanes)
+                sb_set_lane_value(sb_slot_values(view, step->result), step->result.width, lane,
+                                  all.results[step->part][lane]);
     }
 }

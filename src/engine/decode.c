@@ -35,23 +35,23 @@ static void finish(sb_draft *draft)
     bool vector = !draft->decoding->portable && sb_has_vector_unit();
     sb_program *program = draft->program;
     size_t count = draft->prologue.count;
-    SB_EACH(stretch, draft->order)
+    SB_EACH (stretch, draft->order)
         count += (*stretch)->steps.count;
     sb_step *steps = SB_NEW(draft->keep, sb_step, count), *step = steps;
     sb_stretch *stretches = SB_NEW(draft->keep, sb_stretch, draft->order.count);
 
-    SB_EACH(hoisted, draft->prologue) {
+    SB_EACH (hoisted, draft->prologue) {
         *step = *hoisted;
         step->run = choose_handler(step, vector);
         step++;
     }
-    SB_EACH(drafted, draft->order) {
+    SB_EACH (drafted, draft->order) {
         sb_stretch *stretch = &stretches[(*drafted)->position];
         *stretch = (*drafted)->stretch;
         stretch->first = step;
         stretch->last = step + (*drafted)->body_count;
         stretch->only_exits = stretch->ending == SB_ENDING_EXIT && stretch->first == stretch->last;
-        SB_EACH(original, (*drafted)->steps) {
+        SB_EACH (original, (*drafted)->steps) {
             *step = *original;
             if (step < stretch->last && !step->run)
                 step->run = choose_handler(step, vector);
@@ -76,7 +76,8 @@ static void decode(void *context)
     sb_trace_provenance(draft);
     sb_assign_slots(draft);
     if (draft->program->slot_count > MOST_SLOTS)
-        sb_raise(SB_UNSUPPORTED, "%s keeps more than %d values at once; split it", draft->program->kernel->name, MOST_SLOTS);
+        sb_raise(SB_UNSUPPORTED, "%s keeps more than %d values at once; split it", draft->program->kernel->name,
+                 MOST_SLOTS);
     finish(draft);
 }
 

@@ -43,8 +43,8 @@ typedef struct sb_draft {
     const sb_decoding *decoding;
     sb_program *program;
     sb_code *code;
-    SB_LIST(sb_routine *) routines; // callees before callers, the kernel last
-    sb_map routine_of;              // by original function
+    SB_LIST(sb_routine *) routines;          // callees before callers, the kernel last
+    sb_map routine_of;                       // by original function
     SB_LIST(const sb_function *) pointed_to; // the possible targets of an indirect call
     sb_map shared_offsets;
     uint32_t stack_start; // of the local memory that alloca hands out
@@ -63,7 +63,8 @@ void sb_trace_provenance(sb_draft *draft);
 void sb_assign_slots(sb_draft *draft);
 
 // Where argument `index` of a call lies in the callee's frame, counting what it returns first.
-uint32_t sb_argument_offset(const sb_operand *returns, uint32_t return_count, const sb_operand *arguments, uint32_t index);
+uint32_t sb_argument_offset(const sb_operand *returns, uint32_t return_count, const sb_operand *arguments,
+                            uint32_t index);
 
 // Whether an indirect call's operands fit this function.
 bool sb_can_reach(const sb_instruction *call, const sb_function *function);

@@ -11,7 +11,8 @@ void sb_refuse_instruction(const sb_emitter *emitter, const char *reason)
     char form[96];
     sb_raise(SB_UNSUPPORTED, "%ssamebits cannot run `%s` (PTX line %u of %s): %s",
              place.file ? sb_arena_format(emitter->draft->arena, "%s:%d: ", place.file, place.line) : "",
-             sb_form_text(&instruction->form, form, sizeof form), instruction->ptx_line, emitter->routine->function->name, reason);
+             sb_form_text(&instruction->form, form, sizeof form), instruction->ptx_line,
+             emitter->routine->function->name, reason);
 }
 
 static sb_width width_of(sb_type type)
@@ -68,8 +69,11 @@ sb_step *sb_emit_step(sb_emitter *emitter, sb_form form, sb_slot result, const s
 {
     if (count > SB_MOST_SOURCES)
         sb_refuse_instruction(emitter, "it has too many operands");
-    sb_step step = {.form = form, .result = result, .source_count = (uint8_t)count,
-                    .instruction = emitter->instruction, .function = emitter->routine->function};
+    sb_step step = {.form = form,
+                    .result = result,
+                    .source_count = (uint8_t)count,
+                    .instruction = emitter->instruction,
+                    .function = emitter->routine->function};
     for (size_t i = 0; i < count; i++)
         step.sources[i] = sources[i];
     sb_draft_stretch *stretch = current(emitter);
@@ -79,7 +83,9 @@ sb_step *sb_emit_step(sb_emitter *emitter, sb_form form, sb_slot result, const s
 
 void sb_emit_move(sb_emitter *emitter, sb_slot to, sb_slot from)
 {
-    to.type = from.type = to.width == SB_WIDTH_PREDICATE ? SB_TYPE_PRED : to.width == SB_WIDTH_64 ? SB_TYPE_B64 : SB_TYPE_B32;
+    to.type = from.type = to.width == SB_WIDTH_PREDICATE ? SB_TYPE_PRED
+                          : to.width == SB_WIDTH_64      ? SB_TYPE_B64
+                                                         : SB_TYPE_B32;
     sb_emit_step(emitter, (sb_form){SB_OP_MOV, to.type}, to, &from, 1);
 }
 
@@ -112,7 +118,7 @@ sb_address sb_frame_address(sb_emitter *emitter, uint32_t offset)
 static bool is_kernel_parameter(const sb_function *function, const sb_variable *variable)
 {
     if (function->is_kernel)
-        SB_EACH(parameter, function->parameters)
+        SB_EACH (parameter, function->parameters)
             if (parameter->variable == variable)
                 return true;
     return false;
@@ -123,15 +129,19 @@ static sb_address address_of_variable(sb_emitter *emitter, const sb_variable *va
     sb_draft_value value = {SB_VALUE_LITERAL};
     if (variable->space == SB_MOD_GLOBAL || variable->space == SB_MOD_CONST) {
         if (!variable->address)
-            sb_refuse_instruction(emitter, sb_arena_format(emitter->draft->arena, "no module defines %s", variable->name));
+            sb_refuse_instruction(emitter,
+                                  sb_arena_format(emitter->draft->arena, "no module defines %s", variable->name));
         if (sb_type_bits(type) < 64)
-            sb_refuse_instruction(emitter, "global and constant addresses must have 64 bits; compile without short pointers");
+            sb_refuse_instruction(emitter,
+                                  "global and constant addresses must have 64 bits; compile without short pointers");
         return (sb_address){sb_literal(emitter, type, variable->address), 0, SB_MOD_GLOBAL};
     }
     bool is_shared = variable->space == SB_MOD_SHARED;
-    const uint32_t *offset = SB_FIND(is_shared ? &emitter->draft->shared_offsets : &emitter->routine->offsets, variable, uint32_t);
+    const uint32_t *offset =
+        SB_FIND(is_shared ? &emitter->draft->shared_offsets : &emitter->routine->offsets, variable, uint32_t);
     if (!offset)
-        sb_refuse_instruction(emitter, sb_arena_format(emitter->draft->arena, "%s belongs to no call or frame", variable->name));
+        sb_refuse_instruction(emitter,
+                              sb_arena_format(emitter->draft->arena, "%s belongs to no call or frame", variable->name));
     if (is_kernel_parameter(emitter->routine->function, variable))
         return (sb_address){sb_literal(emitter, type, 0), *offset, SB_MOD_PARAM};
     if (!is_shared && (variable->space == SB_MOD_PARAM || !emitter->routine->function->is_kernel))
@@ -213,7 +223,8 @@ sb_slot sb_destination(sb_emitter *emitter, const sb_operand *operand)
     return slot;
 }
 
-sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_address address, const sb_slot *operands, size_t count)
+sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_address address, const sb_slot *operands,
+                        size_t count)
 {
     sb_slot sources[SB_MOST_SOURCES] = {address.base};
     for (size_t i = 0; i < count; i++)
@@ -226,7 +237,8 @@ sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_ad
     return step;
 }
 
-sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources, size_t count)
+sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
+                                 size_t count)
 {
     sb_draft_stretch *stretch = current(emitter);
     stretch->body_count = stretch->steps.count;
@@ -241,7 +253,8 @@ sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t
 void sb_emit_branch(sb_emitter *emitter, sb_slot predicate, bool when, uint32_t target)
 {
     uint32_t onward = sb_add_stretch(emitter->draft);
-    sb_end_stretch(emitter, SB_ENDING_BRANCH, when ? onward : target, &predicate, 1)->stretch.taken = when ? target : onward;
+    sb_end_stretch(emitter, SB_ENDING_BRANCH, when ? onward : target, &predicate, 1)->stretch.taken =
+        when ? target : onward;
     emitter->current = onward;
 }
 

@@ -42,10 +42,12 @@ sb_address sb_frame_address(sb_emitter *emitter, uint32_t offset);
 uint64_t sb_window_of(sb_modifier space);
 
 // Emits an ld, st, atom or red.
-sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_address address, const sb_slot *operands, size_t count);
+sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_address address, const sb_slot *operands,
+                        size_t count);
 
 // Closes the current stretch and opens `next`. The ending's own step, which has these sources, is the stretch's last.
-sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources, size_t count);
+sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
+                                 size_t count);
 
 // Goes to `target` where `predicate` is `when`, and on in a new stretch elsewhere.
 void sb_emit_branch(sb_emitter *emitter, sb_slot predicate, bool when, uint32_t target);

@@ -14,7 +14,7 @@ typedef struct sb_program {
     uint32_t step_count, slot_count;
     uint32_t shared_size; // static; dynamic shared memory starts here
     uint32_t local_size;  // for each thread
-    bool allocates; // it may call malloc or free
+    bool allocates;       // it may call malloc or free
     SB_LIST(sb_placement) placements;
     const struct sb_code *code; // the engine's own
 } sb_program;
@@ -54,7 +54,7 @@ typedef struct sb_launch {
     void (*writing)(void *context, sb_allocation *allocation, const sb_step *step);
     void *context;
     sb_schedule schedule;
-    unsigned threads;                  // at most; 0 or 1 runs blocks in index order
+    unsigned threads; // at most; 0 or 1 runs blocks in index order
     // Blocks run from `first_block`, until `block_count` have (0 for the rest of the grid) or, on one thread, until
     // `enough_work` is done (0 for no such end). Later blocks run too if these wait for them.
     uint64_t first_block, block_count, enough_work;
@@ -67,7 +67,7 @@ typedef struct sb_launch {
 
 typedef struct sb_outcome {
     sb_error error;
-    uint64_t work; // steps dispatched, each for a whole warp
+    uint64_t work;       // steps dispatched, each for a whole warp
     uint64_t next_block; // the first that did not run
     // Where a launch that failed stopped.
     const sb_step *step;

@@ -37,7 +37,8 @@ uint32_t sb_parameter_offset(const sb_function *kernel, uint32_t index)
     return offset < UINT32_MAX ? (uint32_t)offset : UINT32_MAX;
 }
 
-uint32_t sb_argument_offset(const sb_operand *returns, uint32_t return_count, const sb_operand *arguments, uint32_t index)
+uint32_t sb_argument_offset(const sb_operand *returns, uint32_t return_count, const sb_operand *arguments,
+                            uint32_t index)
 {
     uint64_t offset = 0;
     for (uint32_t i = 0; i < index && offset <= MOST_LOCAL_BYTES; i++)
@@ -75,14 +76,14 @@ static void note_pointer(sb_draft *draft, sb_map *seen, const sb_operand *operan
 static void find_function_pointers(sb_draft *draft)
 {
     sb_map seen = {0};
-    SB_EACH(variable, draft->decoding->module->variables)
-        SB_EACH(relocation, (*variable)->relocations)
+    SB_EACH (variable, draft->decoding->module->variables)
+        SB_EACH (relocation, (*variable)->relocations)
             note_pointer(draft, &seen, &relocation->target);
-    SB_EACH(function, draft->decoding->module->functions) {
-        SB_EACH(variable, (*function)->variables)
-            SB_EACH(relocation, (*variable)->relocations)
+    SB_EACH (function, draft->decoding->module->functions) {
+        SB_EACH (variable, (*function)->variables)
+            SB_EACH (relocation, (*variable)->relocations)
                 note_pointer(draft, &seen, &relocation->target);
-        SB_EACH(instruction, (*function)->instructions)
+        SB_EACH (instruction, (*function)->instructions)
             for (uint32_t i = instruction->form.op == SB_OP_CALL; i < instruction->source_count; i++)
                 note_pointer(draft, &seen, &instruction->sources[i]);
     }
@@ -111,13 +112,16 @@ static uint32_t place_arguments(sb_draft *draft, sb_routine *routine, const sb_i
 {
     uint32_t count = call->result_count + call->source_count - 1;
     for (uint32_t i = 0; i < count; i++) {
-        const sb_operand *operand = i < call->result_count ? &call->results[i] : &call->sources[i + 1 - call->result_count];
+        const sb_operand *operand =
+            i < call->result_count ? &call->results[i] : &call->sources[i + 1 - call->result_count];
         if (operand->kind != SB_OPERAND_VARIABLE)
             continue;
-        uint32_t offset = routine->frame_size + sb_argument_offset(call->results, call->result_count, call->sources + 1, i);
+        uint32_t offset =
+            routine->frame_size + sb_argument_offset(call->results, call->result_count, call->sources + 1, i);
         const uint32_t *placed = SB_FIND(&routine->offsets, operand->variable, uint32_t);
         if (placed && *placed != offset)
-            sb_raise(SB_UNSUPPORTED, "PTX line %u: samebits cannot pass %s in two positions; copy it to a new .param variable",
+            sb_raise(SB_UNSUPPORTED,
+                     "PTX line %u: samebits cannot pass %s in two positions; copy it to a new .param variable",
                      call->ptx_line, operand->variable->name);
         place(draft, &routine->offsets, operand->variable, offset);
     }
@@ -129,15 +133,17 @@ static void plan_frame(sb_draft *draft, sb_routine *routine)
     const sb_function *function = routine->function;
     uint32_t returns = function->returns.count, count = returns + function->parameters.count, end = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const sb_operand *operand = i < returns ? &function->returns.items[i] : &function->parameters.items[i - returns];
-        uint32_t offset = function->is_kernel ? sb_parameter_offset(function, i)
+        const sb_operand *operand =
+            i < returns ? &function->returns.items[i] : &function->parameters.items[i - returns];
+        uint32_t offset = function->is_kernel
+                              ? sb_parameter_offset(function, i)
                               : sb_argument_offset(function->returns.items, returns, function->parameters.items, i);
         if (operand->kind == SB_OPERAND_VARIABLE)
             place(draft, &routine->offsets, operand->variable, offset);
     }
     if (!function->is_kernel)
         end = sb_argument_offset(function->returns.items, returns, function->parameters.items, count);
-    SB_EACH(variable, function->variables)
+    SB_EACH (variable, function->variables)
         if ((*variable)->space == SB_MOD_LOCAL)
             end = append(draft, &routine->offsets, *variable, end, MOST_LOCAL_BYTES);
     routine->saves_offset = (uint32_t)sb_align_up(end, FRAME_ALIGNMENT);
@@ -145,15 +151,16 @@ static void plan_frame(sb_draft *draft, sb_routine *routine)
     routine->frame_size = (uint32_t)sb_align_up(routine->saves_offset + 8 * saves, FRAME_ALIGNMENT);
 
     uint32_t deepest = 0;
-    SB_EACH(instruction, function->instructions) {
+    SB_EACH (instruction, function->instructions) {
         uint32_t arguments = instruction->form.op == SB_OP_CALL ? place_arguments(draft, routine, instruction) : 0;
         deepest = arguments > deepest ? arguments : deepest;
     }
-    SB_EACH(callee, routine->callees)
+    SB_EACH (callee, routine->callees)
         deepest = (*callee)->depth > deepest ? (*callee)->depth : deepest;
     routine->depth = routine->frame_size + deepest;
     if (routine->depth > MOST_LOCAL_BYTES)
-        sb_raise(SB_UNSUPPORTED, "%s needs more than %d bytes of local memory, which no card has", function->name, MOST_LOCAL_BYTES);
+        sb_raise(SB_UNSUPPORTED, "%s needs more than %d bytes of local memory, which no card has", function->name,
+                 MOST_LOCAL_BYTES);
 }
 
 static sb_routine *reach(sb_draft *draft, const sb_function *original, int depth);
@@ -172,11 +179,12 @@ static sb_routine *reach(sb_draft *draft, const sb_function *original, int depth
     if (routine->original)
         return routine;
     if (depth > MOST_CALL_DEPTH)
-        sb_raise(SB_UNSUPPORTED, "calls nest more than %d different functions deep at %s", MOST_CALL_DEPTH, original->name);
+        sb_raise(SB_UNSUPPORTED, "calls nest more than %d different functions deep at %s", MOST_CALL_DEPTH,
+                 original->name);
     const sb_decoding *decoding = draft->decoding;
     routine->original = original;
     routine->function = decoding->rewrite ? decoding->rewrite(decoding->context, draft->keep, original) : original;
-    SB_EACH(instruction, routine->function->instructions) {
+    SB_EACH (instruction, routine->function->instructions) {
         routine->allocates_stack |= instruction->form.op == SB_OP_ALLOCA;
         if (instruction->form.op != SB_OP_CALL)
             continue;
@@ -186,7 +194,7 @@ static sb_routine *reach(sb_draft *draft, const sb_function *original, int depth
         }
         if (!draft->pointed_to.count)
             find_function_pointers(draft);
-        SB_EACH(target, draft->pointed_to)
+        SB_EACH (target, draft->pointed_to)
             if (sb_can_reach(instruction, *target))
                 add_callee(draft, routine, *target, depth);
     }
@@ -196,7 +204,7 @@ static sb_routine *reach(sb_draft *draft, const sb_function *original, int depth
 
 static bool leads_to(const sb_routine *from, const sb_routine *to, uint32_t mark)
 {
-    SB_EACH(callee, from->callees) {
+    SB_EACH (callee, from->callees) {
         if (*callee == to)
             return true;
         if ((*callee)->mark != mark) {
@@ -212,8 +220,8 @@ static bool leads_to(const sb_routine *from, const sb_routine *to, uint32_t mark
 static void place_shared(sb_draft *draft, bool dynamic)
 {
     uint32_t *size = &draft->program->shared_size;
-    SB_EACH(routine, draft->routines)
-        SB_EACH(instruction, (*routine)->function->instructions)
+    SB_EACH (routine, draft->routines)
+        SB_EACH (instruction, (*routine)->function->instructions)
             for (uint32_t i = 0; i < instruction->source_count; i++) {
                 const sb_variable *variable = instruction->sources[i].variable;
                 if (instruction->sources[i].kind == SB_OPERAND_VARIABLE && variable->space == SB_MOD_SHARED &&
@@ -228,11 +236,12 @@ void sb_plan_frames(sb_draft *draft, const sb_function *kernel)
 {
     draft->code->parameter_size = sb_parameter_offset(kernel, kernel->parameters.count);
     if (draft->code->parameter_size > MOST_PARAMETER_BYTES)
-        sb_raise(SB_UNSUPPORTED, "%s takes more than %d bytes of parameters, which no card allows", kernel->name, MOST_PARAMETER_BYTES);
+        sb_raise(SB_UNSUPPORTED, "%s takes more than %d bytes of parameters, which no card allows", kernel->name,
+                 MOST_PARAMETER_BYTES);
     const sb_routine *root = reach(draft, kernel, 0);
     bool recursive = false, allocates_stack = false;
     uint32_t mark = 0;
-    SB_EACH(routine, draft->routines) {
+    SB_EACH (routine, draft->routines) {
         (*routine)->recursive = leads_to(*routine, *routine, ++mark);
         plan_frame(draft, *routine);
         recursive |= (*routine)->recursive;

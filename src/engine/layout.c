@@ -43,7 +43,7 @@ static bool only_jumps(const sb_draft_stretch *stretch)
 static void skip_empty_stretches(sb_draft *draft)
 {
     enum { MOST_HOPS = 16 }; // an empty endless loop never stops hopping
-    SB_EACH(stretch, draft->stretches) {
+    SB_EACH (stretch, draft->stretches) {
         uint32_t *target;
         for (uint32_t i = 0; (target = edge(*stretch, i)); i++)
             for (int hops = 0; hops < MOST_HOPS && only_jumps(draft->stretches.items[*target]); hops++)
@@ -92,7 +92,7 @@ static void join_back_edges(layout *plan, uint32_t header)
     sb_draft *draft = plan->draft;
     const node *head = &plan->nodes[header];
     uint32_t count = 0;
-    SB_EACH(from, head->predecessors)
+    SB_EACH (from, head->predecessors)
         count += plan->nodes[*from].rank >= head->rank;
     if (count < 2)
         return;
@@ -101,8 +101,9 @@ static void join_back_edges(layout *plan, uint32_t header)
     draft->stretches.items[latch]->stretch.next = header;
     SB_PUSH(draft->arena, draft->stretches.items[latch]->steps,
             (sb_step){.form.op = SB_OP_BRA, .instruction = first->instruction, .function = first->function});
-    SB_EACH(from, head->predecessors)
-        for (uint32_t i = 0; plan->nodes[*from].rank >= head->rank && (target = edge(draft->stretches.items[*from], i)); i++)
+    SB_EACH (from, head->predecessors)
+        for (uint32_t i = 0; plan->nodes[*from].rank >= head->rank && (target = edge(draft->stretches.items[*from], i));
+             i++)
             if (*target == header)
                 *target = latch;
 }
@@ -117,7 +118,7 @@ static void gather_loop(layout *plan, uint32_t header)
     while (plan->pending.count) {
         const node *member = &plan->nodes[plan->pending.items[--plan->pending.count]];
         last = member->rank > last ? member->rank : last;
-        SB_EACH(from, member->predecessors)
+        SB_EACH (from, member->predecessors)
             if (plan->nodes[*from].rank > first && plan->nodes[*from].loop != header + 1) {
                 plan->nodes[*from].loop = header + 1;
                 SB_PUSH(arena, plan->pending, *from);
@@ -140,12 +141,12 @@ static void lay_out_routine(layout *plan, const sb_routine *routine)
 {
     sb_draft *draft = plan->draft;
     walk(plan, routine->entry);
-    SB_EACH(stretch, plan->order)
+    SB_EACH (stretch, plan->order)
         join_back_edges(plan, *stretch);
     walk(plan, routine->entry);
     for (uint32_t i = 0; i < plan->order.count; i++)
         gather_loop(plan, plan->order.items[i]);
-    SB_EACH(number, plan->order) {
+    SB_EACH (number, plan->order) {
         sb_draft_stretch *stretch = draft->stretches.items[*number];
         stretch->position = draft->order.count;
         SB_PUSH(draft->arena, draft->order, stretch);
@@ -161,16 +162,16 @@ void sb_lay_out(sb_draft *draft)
 {
     skip_empty_stretches(draft);
     layout plan = {draft, SB_NEW(draft->arena, node, 2 * (size_t)draft->stretches.count)}; // room for the latches
-    SB_EACH(stretch, draft->stretches)
+    SB_EACH (stretch, draft->stretches)
         (*stretch)->position = UNPLACED;
-    SB_EACH(routine, draft->routines)
+    SB_EACH (routine, draft->routines)
         lay_out_routine(&plan, *routine);
 
-    SB_EACH(placed, draft->order) {
+    SB_EACH (placed, draft->order) {
         sb_stretch *stretch = &(*placed)->stretch;
         stretch->next = position_of(draft, (*placed)->calls ? stretch->taken : stretch->next);
         stretch->taken = position_of(draft, stretch->taken);
-        SB_EACH(option, stretch->cases)
+        SB_EACH (option, stretch->cases)
             option->target = position_of(draft, option->target);
     }
     draft->code->entry = position_of(draft, draft->routines.items[draft->routines.count - 1]->entry);

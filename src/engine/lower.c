@@ -23,7 +23,8 @@ static void plan_results(sb_emitter *emitter, results *plan, const sb_slot *sour
         plan->written[i] = plan->final[i];
         for (size_t k = 0; k < source_count && i + 1 < plan->count; k++)
             if (sources[k].index == plan->final[i].index) {
-                sb_slot spare = sb_new_value(emitter, plan->final[i].width == SB_WIDTH_64 ? SB_TYPE_B64 : plan->final[i].type);
+                sb_slot spare =
+                    sb_new_value(emitter, plan->final[i].width == SB_WIDTH_64 ? SB_TYPE_B64 : plan->final[i].type);
                 plan->written[i].index = spare.index;
             }
     }
@@ -83,7 +84,8 @@ static void lower_access(sb_emitter *emitter)
         for (uint32_t i = 0; i < each && i < 2; i++)
             operands[i] = sb_source(emitter, &given[i]);
         sb_address element = {address.base, (int64_t)((uint64_t)address.offset + (uint64_t)part * size), address.space};
-        sb_step *step = sb_emit_access(emitter, form, part < plan.count ? plan.written[part] : SB_NO_SLOT, element, operands, each < 2 ? each : 2);
+        sb_step *step = sb_emit_access(emitter, form, part < plan.count ? plan.written[part] : SB_NO_SLOT, element,
+                                       operands, each < 2 ? each : 2);
         step->part = (uint8_t)part;
         if (part == 0 && form.space != SB_MOD_PARAM)
             step->alignment = (uint8_t)(size * parts);
@@ -95,14 +97,17 @@ static void lower_access(sb_emitter *emitter)
 static void copy_pieces(sb_emitter *emitter, sb_type type, uint32_t size, const sb_slot *available)
 {
     const sb_operand *operands = emitter->instruction->sources;
-    sb_address to = sb_address_of(emitter, &operands[0], SB_MOD_SHARED), from = sb_address_of(emitter, &operands[1], SB_MOD_GLOBAL);
-    for (uint32_t at = 0, piece = sb_type_bits(type) / 8; at < size; at += piece, to.offset += piece, from.offset += piece) {
+    sb_address to = sb_address_of(emitter, &operands[0], SB_MOD_SHARED),
+               from = sb_address_of(emitter, &operands[1], SB_MOD_GLOBAL);
+    for (uint32_t at = 0, piece = sb_type_bits(type) / 8; at < size;
+         at += piece, to.offset += piece, from.offset += piece) {
         sb_slot value = sb_new_value(emitter, type);
         uint32_t store = available ? sb_add_stretch(emitter->draft) : 0;
         if (available) {
             sb_slot within = sb_new_value(emitter, SB_TYPE_PRED), position = sb_literal(emitter, SB_TYPE_U32, at);
             sb_emit_move(emitter, value, sb_literal(emitter, SB_TYPE_B32, 0));
-            sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, within, SB_SLOTS(position, *available));
+            sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, within,
+                         SB_SLOTS(position, *available));
             sb_emit_branch(emitter, within, false, store);
         }
         sb_emit_access(emitter, (sb_form){SB_OP_LD, type, .space = SB_MOD_GLOBAL}, value, from, NULL, 0);
@@ -129,7 +134,8 @@ static void lower_copy(sb_emitter *emitter)
         } else {
             sb_slot whole = sb_literal(emitter, SB_TYPE_U32, size);
             is_short = sb_new_value(emitter, SB_TYPE_PRED);
-            sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, is_short, SB_SLOTS(available, whole));
+            sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, is_short,
+                         SB_SLOTS(available, whole));
         }
         uint32_t in_words = sb_add_stretch(emitter->draft);
         sb_emit_branch(emitter, is_short, false, in_words);
@@ -144,11 +150,13 @@ static void lower_copy(sb_emitter *emitter)
 static void lower_address_conversion(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
-    sb_slot result = sb_destination(emitter, &instruction->results[0]), address = sb_source(emitter, &instruction->sources[0]);
+    sb_slot result = sb_destination(emitter, &instruction->results[0]),
+            address = sb_source(emitter, &instruction->sources[0]);
     bool in_frame = instruction->form.space == SB_MOD_PARAM && !emitter->routine->function->is_kernel;
     uint64_t window = sb_window_of(in_frame ? SB_MOD_LOCAL : instruction->form.space);
     if (window)
-        sb_emit_binary(emitter, sb_has(&instruction->form, SB_FLAG_TO) ? SB_OP_SUB : SB_OP_ADD, result, address, window);
+        sb_emit_binary(emitter, sb_has(&instruction->form, SB_FLAG_TO) ? SB_OP_SUB : SB_OP_ADD, result, address,
+                       window);
     else
         sb_emit_move(emitter, result, address);
 }
@@ -159,13 +167,15 @@ static uint64_t is_in_space(const sb_form *form, const uint64_t in[SB_MOST_SOURC
     if (window)
         return sb_in_window(in[0], window);
     // Constant memory is global memory here, and a kernel's parameters lie in the global window on a card too.
-    return form->space == SB_MOD_GLOBAL && !sb_in_window(in[0], SB_SHARED_WINDOW) && !sb_in_window(in[0], SB_LOCAL_WINDOW);
+    return form->space == SB_MOD_GLOBAL && !sb_in_window(in[0], SB_SHARED_WINDOW) &&
+           !sb_in_window(in[0], SB_LOCAL_WINDOW);
 }
 
 static void lower_alloca(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
-    uint64_t alignment = instruction->source_count > 1 && instruction->sources[1].value > 8 ? instruction->sources[1].value : 8;
+    uint64_t alignment =
+        instruction->source_count > 1 && instruction->sources[1].value > 8 ? instruction->sources[1].value : 8;
     sb_slot size = sb_source(emitter, &instruction->sources[0]), start = sb_new_value(emitter, SB_TYPE_U64);
     sb_emit_binary(emitter, SB_OP_ADD, start, emitter->stack, alignment - 1);
     sb_emit_binary(emitter, SB_OP_AND, start, start, -alignment);
@@ -187,7 +197,8 @@ static void lower_meeting(sb_emitter *emitter)
     }
     if (instruction->form.op == SB_OP_SHFL ? count < 4 : instruction->form.op == SB_OP_VOTE && count < 2)
         sb_refuse_instruction(emitter, "cards since sm_70 need the .sync form");
-    sb_draft_stretch *stretch = sb_end_stretch(emitter, is_barrier ? SB_ENDING_BARRIER : SB_ENDING_COLLECTIVE, sb_add_stretch(emitter->draft), sources, count);
+    sb_draft_stretch *stretch = sb_end_stretch(emitter, is_barrier ? SB_ENDING_BARRIER : SB_ENDING_COLLECTIVE,
+                                               sb_add_stretch(emitter->draft), sources, count);
     sb_step step = stretch->steps.items[--stretch->steps.count];
     do {
         if (step.part < instruction->result_count)
@@ -203,7 +214,8 @@ static void lower_branch_table(sb_emitter *emitter)
     sb_slot index = sb_source(emitter, &instruction->sources[0]);
     sb_stretch *choice = &sb_end_stretch(emitter, SB_ENDING_SWITCH, sb_add_stretch(emitter->draft), &index, 1)->stretch;
     for (uint32_t i = 1; i < instruction->source_count; i++)
-        SB_PUSH(emitter->draft->keep, choice->cases, (sb_case){i - 1, emitter->first_label + instruction->sources[i].index});
+        SB_PUSH(emitter->draft->keep, choice->cases,
+                (sb_case){i - 1, emitter->first_label + instruction->sources[i].index});
     sb_emit_failure(emitter, SB_ILLEGAL_ADDRESS, "a branch's index lies outside its table");
 }
 
@@ -212,7 +224,9 @@ static void lower_unguarded(sb_emitter *emitter)
     const sb_instruction *instruction = emitter->instruction;
     sb_slot sources[SB_MOST_SOURCES];
     switch (instruction->form.op) {
-    case SB_OP_LABEL: sb_end_stretch(emitter, SB_ENDING_JUMP, emitter->first_label + instruction->sources[0].index, NULL, 0); break;
+    case SB_OP_LABEL:
+        sb_end_stretch(emitter, SB_ENDING_JUMP, emitter->first_label + instruction->sources[0].index, NULL, 0);
+        break;
     case SB_OP_BRA: sb_emit_jump(emitter, emitter->first_label + instruction->sources[0].index); break;
     case SB_OP_BRX: lower_branch_table(emitter); break;
     case SB_OP_CALL: sb_lower_call(emitter); break;
@@ -228,7 +242,9 @@ static void lower_unguarded(sb_emitter *emitter)
     case SB_OP_CP: lower_copy(emitter); break;
     case SB_OP_CVTA: lower_address_conversion(emitter); break;
     case SB_OP_ALLOCA: lower_alloca(emitter); break;
-    case SB_OP_STACKSAVE: sb_emit_move(emitter, sb_destination(emitter, &instruction->results[0]), emitter->stack); break;
+    case SB_OP_STACKSAVE:
+        sb_emit_move(emitter, sb_destination(emitter, &instruction->results[0]), emitter->stack);
+        break;
     case SB_OP_STACKRESTORE: sb_emit_move(emitter, emitter->stack, sb_source(emitter, &instruction->sources[0])); break;
     case SB_OP_SHFL:
     case SB_OP_VOTE:
@@ -238,9 +254,12 @@ static void lower_unguarded(sb_emitter *emitter)
     case SB_OP_BAR: lower_meeting(emitter); break;
     case SB_OP_ISSPACEP:
         lower_sources(emitter, sources);
-        sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), sources, 1)->meaning = is_in_space;
+        sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), sources, 1)
+            ->meaning = is_in_space;
         break;
-    case SB_OP_ACTIVEMASK: sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), NULL, 0); break;
+    case SB_OP_ACTIVEMASK:
+        sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), NULL, 0);
+        break;
     case SB_OP_MEMBAR:
     case SB_OP_NANOSLEEP: sb_emit_step(emitter, instruction->form, SB_NO_SLOT, NULL, 0); break;
     case SB_OP_PREFETCH:
@@ -271,7 +290,7 @@ static void lower_routine(sb_emitter *emitter, sb_routine *routine)
     emitter->routine = routine;
     emitter->carry = sb_new_value(emitter, SB_TYPE_PRED);
     emitter->first_register = emitter->draft->values.count;
-    SB_EACH(declared, function->registers)
+    SB_EACH (declared, function->registers)
         sb_new_value(emitter, declared->type);
     emitter->first_label = emitter->draft->stretches.count;
     for (uint32_t i = 0; i < function->label_count; i++)
@@ -280,7 +299,7 @@ static void lower_routine(sb_emitter *emitter, sb_routine *routine)
     emitter->current = routine->entry;
     emitter->instruction = function->instructions.count ? function->instructions.items : &nowhere;
     sb_lower_entry(emitter);
-    SB_EACH(instruction, function->instructions) {
+    SB_EACH (instruction, function->instructions) {
         emitter->instruction = instruction;
         lower_instruction(emitter);
     }
@@ -293,11 +312,11 @@ void sb_lower(sb_draft *draft)
     sb_emitter emitter = {.draft = draft};
     emitter.frame = sb_new_value(&emitter, SB_TYPE_U64);
     emitter.stack = sb_new_value(&emitter, SB_TYPE_U64);
-    SB_EACH(routine, draft->routines) {
+    SB_EACH (routine, draft->routines) {
         (*routine)->entry = sb_add_stretch(draft);
         (*routine)->exit = sb_add_stretch(draft);
         (*routine)->return_to = sb_new_value(&emitter, SB_TYPE_U32);
     }
-    SB_EACH(routine, draft->routines)
+    SB_EACH (routine, draft->routines)
         lower_routine(&emitter, *routine);
 }

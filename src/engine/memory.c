@@ -135,7 +135,8 @@ static sb_allocation *new_record(sb_memory *memory)
     if (memory->forgotten.count)
         return memory->forgotten.items[--memory->forgotten.count];
     size_t count = memory->by_index.count + 1;
-    if (!make_room(&memory->by_address, count) || !make_room(&memory->by_index, count) || !make_room(&memory->forgotten, count))
+    if (!make_room(&memory->by_address, count) || !make_room(&memory->by_index, count) ||
+        !make_room(&memory->forgotten, count))
         return NULL;
     sb_allocation *record = calloc(1, sizeof *record);
     if (record) {
@@ -187,7 +188,8 @@ sb_allocation *sb_memory_find(sb_memory *memory, uint64_t address)
 {
     size_t after = position_after(memory, address);
     sb_allocation *below = after ? memory->by_address.items[after - 1] : NULL;
-    return below && below->bytes && (address - below->address < below->size || address == below->address) ? below : NULL;
+    return below && below->bytes && (address - below->address < below->size || address == below->address) ? below
+                                                                                                          : NULL;
 }
 
 static uint64_t reach_of(const sb_allocation *allocation)

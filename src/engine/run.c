@@ -19,7 +19,7 @@ typedef struct crew {
 
 typedef struct shift {
     sb_worker worker;
-    uint64_t next, end; // the blocks that it has claimed
+    uint64_t next, end;         // the blocks that it has claimed
     SB_LIST(sb_block *) blocks; // those that are running come first
     uint32_t running;
 } shift;
@@ -32,10 +32,13 @@ static bool claim(shift *own, uint64_t *number)
     if (own->next == own->end) {
         uint64_t next = atomic_load(&grid->next_block), count;
         do {
-            bool has_enough = next >= grid->end_block || (launch->enough_work && own->worker.work >= launch->enough_work);
+            bool has_enough =
+                next >= grid->end_block || (launch->enough_work && own->worker.work >= launch->enough_work);
             if (next == sb_volume(launch->grid) || (has_enough && own->running == 0))
                 return false;
-            count = grid->threaded && own->running == 0 ? (grid->end_block - next) / ((uint64_t)((crew *)grid)->wanted * SHARES_PER_WORKER) : 0;
+            count = grid->threaded && own->running == 0
+                        ? (grid->end_block - next) / ((uint64_t)((crew *)grid)->wanted * SHARES_PER_WORKER)
+                        : 0;
             count = count ? count : 1;
         } while (!atomic_compare_exchange_weak(&grid->next_block, &next, next + count));
         own->next = next;
@@ -94,7 +97,8 @@ static void *run_shift(void *context)
     sb_outcome *outcome = grid->outcome;
     outcome->work += own.worker.work;
     if (status && !atomic_exchange(&grid->failed, true))
-        *outcome = (sb_outcome){error, outcome->work, 0, own.worker.failed_step, own.worker.failed_block, own.worker.failed_thread};
+        *outcome = (sb_outcome){
+            error, outcome->work, 0, own.worker.failed_step, own.worker.failed_block, own.worker.failed_thread};
     pthread_mutex_unlock(&grid->lock);
     sb_arena_free(&own.worker.arena);
     return NULL;
@@ -110,7 +114,8 @@ static void recruit(sb_grid *grid)
     sigset_t every, before;
     sigfillset(&every);
     pthread_sigmask(SIG_SETMASK, &every, &before);
-    while (all->thread_count + 1 < all->wanted && all->thread_count < left && pthread_create(&all->threads[all->thread_count], NULL, run_shift, grid) == 0)
+    while (all->thread_count + 1 < all->wanted && all->thread_count < left &&
+           pthread_create(&all->threads[all->thread_count], NULL, run_shift, grid) == 0)
         all->thread_count++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -17,20 +17,21 @@ void sb_run_meaning(void *result, const void *a, const void *b, const void *c, c
     const void *sources[SB_MOST_SOURCES] = {a, b, c, sb_slot_values(warp, step->sources[3]),
                                             sb_slot_values(warp, step->sources[4])};
     uint64_t in[SB_LANES][SB_MOST_SOURCES];
-    SB_EACH_LANE(lane, warp->active)
+    SB_EACH_LANE (lane, warp->active)
         memset(in[lane], 0, sizeof in[lane]);
     for (unsigned i = 0; i < step->source_count; i++) {
         uint64_t mask = sb_low_bits(sb_type_bits(step->sources[i].type));
-        SB_EACH_LANE(lane, warp->active)
+        SB_EACH_LANE (lane, warp->active)
             in[lane][i] = sb_lane_value(sources[i], step->sources[i].width, lane) & mask;
     }
-    SB_EACH_LANE(lane, warp->active)
-        sb_set_lane_value(result, step->result.width, lane, sb_extend(step->meaning(&step->form, in[lane]), step->result.type));
+    SB_EACH_LANE (lane, warp->active)
+        sb_set_lane_value(result, step->result.width, lane,
+                          sb_extend(step->meaning(&step->form, in[lane]), step->result.type));
 }
 
 static void fill(void *result, const sb_step *step, uint64_t value)
 {
-    SB_ALL_LANES(lane)
+    SB_ALL_LANES (lane)
         sb_set_lane_value(result, step->result.width, lane, value);
 }
 
@@ -63,6 +64,6 @@ void sb_run_sleep(void *result, const void *a, const void *b, const void *c, con
 
 void sb_merge_lanes(void *to, const void *from, sb_width width, sb_lanes lanes)
 {
-    SB_EACH_LANE(lane, lanes)
+    SB_EACH_LANE (lane, lanes)
         sb_set_lane_value(to, width, lane, sb_lane_value(from, width, lane));
 }

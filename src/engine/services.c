@@ -64,7 +64,8 @@ static const char *print_conversion(printing *job, const char *start)
     const char *size = is_long ? "ll" : length == 1 ? "h" : length ? "hh" : "";
     char conversion = at[length], specification[MOST_SPECIFICATION], text[MOST_TEXT];
     bool is_integer = conversion && strchr("diouxX", conversion);
-    snprintf(specification, sizeof specification, "%%%.*s*.*%s%c", flag_count, flags, is_integer ? size : "", conversion);
+    snprintf(specification, sizeof specification, "%%%.*s*.*%s%c", flag_count, flags, is_integer ? size : "",
+             conversion);
     if (is_integer && is_long) {
         fprintf(job->out, specification, width, precision, (long long)take_argument(job, 8));
     } else if (is_integer || conversion == 'c') {
@@ -73,7 +74,8 @@ static const char *print_conversion(printing *job, const char *start)
         fprintf(job->out, specification, width, precision, sb_double_of_bits(take_argument(job, 8)));
     } else if (conversion == 's') {
         uint64_t address = take_argument(job, 8);
-        fprintf(job->out, specification, width, precision, address ? read_text(job->warp, job->lane, address, text, sizeof text) : "(null)");
+        fprintf(job->out, specification, width, precision,
+                address ? read_text(job->warp, job->lane, address, text, sizeof text) : "(null)");
     } else if (conversion == 'p') {
         uint64_t address = take_argument(job, 8);
         snprintf(text, sizeof text, address ? "%#" PRIx64 : "(nil)", address);
@@ -90,11 +92,12 @@ static void print(void *result, const void *a, const void *b, const void *c, con
 {
     (void)c;
     FILE *output = sb_state_of(warp)->worker->launch->output;
-    SB_EACH_LANE(lane, warp->active) {
+    SB_EACH_LANE (lane, warp->active) {
         char format[MOST_TEXT], *line = NULL;
         size_t length = 0;
         uint64_t address = ((const uint64_t *)a)[lane];
-        printing job = {warp, lane, ((const uint64_t *)b)[lane], address ? 0 : -1, sb_need(open_memstream(&line, &length))};
+        printing job = {warp, lane, ((const uint64_t *)b)[lane], address ? 0 : -1,
+                        sb_need(open_memstream(&line, &length))};
         for (const char *at = read_text(warp, lane, address, format, sizeof format); *at;) {
             if (*at == '%')
                 at = print_conversion(&job, at);
@@ -109,37 +112,42 @@ static void print(void *result, const void *a, const void *b, const void *c, con
     }
 }
 
-static void fail_assertion(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+static void fail_assertion(void *result, const void *a, const void *b, const void *c, const sb_step *step,
+                           sb_warp *warp)
 {
     (void)result;
     const sb_launch *launch = sb_state_of(warp)->worker->launch;
     sb_dimensions block = sb_state_of(warp)->block->coordinates;
     char condition[512], file[512], function[512];
-    SB_EACH_LANE(lane, warp->active) {
+    SB_EACH_LANE (lane, warp->active) {
         sb_dimensions thread = sb_coordinates(warp->index * SB_LANES + lane, launch->block);
         read_text(warp, lane, ((const uint64_t *)a)[lane], condition, sizeof condition);
         read_text(warp, lane, ((const uint64_t *)b)[lane], file, sizeof file);
         read_text(warp, lane, sb_slot_value(warp, step->sources[3], lane), function, sizeof function);
         if (launch->output)
             fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file,
-                    ((const uint32_t *)c)[lane], function, block.x, block.y, block.z, thread.x, thread.y, thread.z, condition);
+                    ((const uint32_t *)c)[lane], function, block.x, block.y, block.z, thread.x, thread.y, thread.z,
+                    condition);
     }
-    sb_stop(warp, step, 31U - (unsigned)__builtin_clz(warp->active), SB_ASSERTION_FAILED, "the assertion `%s` failed", condition);
+    sb_stop(warp, step, 31U - (unsigned)__builtin_clz(warp->active), SB_ASSERTION_FAILED, "the assertion `%s` failed",
+            condition);
 }
 
 static sb_memory *heap_of(sb_warp *warp, const sb_step *step)
 {
     const sb_launch *launch = sb_state_of(warp)->worker->launch;
     if (launch->world)
-        sb_stop(warp, step, sb_first_lane(warp->active), SB_UNSUPPORTED, "a kernel that calls malloc or free cannot be replayed");
+        sb_stop(warp, step, sb_first_lane(warp->active), SB_UNSUPPORTED,
+                "a kernel that calls malloc or free cannot be replayed");
     return launch->memory;
 }
 
 static void allocate(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
     (void)b, (void)c;
-    SB_EACH_LANE(lane, warp->active) {
-        sb_allocation *allocation = sb_memory_allocate(heap_of(warp, step), SB_MEMORY_HEAP, ((const uint64_t *)a)[lane], NULL);
+    SB_EACH_LANE (lane, warp->active) {
+        sb_allocation *allocation =
+            sb_memory_allocate(heap_of(warp, step), SB_MEMORY_HEAP, ((const uint64_t *)a)[lane], NULL);
         if (allocation)
             allocation->allocated_at = sb_location_for_user(step->instruction->location);
         ((uint64_t *)result)[lane] = allocation ? allocation->address : 0;
@@ -149,13 +157,14 @@ static void allocate(void *result, const void *a, const void *b, const void *c, 
 static void release(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
     (void)result, (void)b, (void)c;
-    SB_EACH_LANE(lane, warp->active) {
+    SB_EACH_LANE (lane, warp->active) {
         uint64_t address = ((const uint64_t *)a)[lane];
         if (!address)
             continue;
         sb_allocation *allocation = sb_memory_find(heap_of(warp, step), address);
         if (!allocation || allocation->address != address || allocation->kind != SB_MEMORY_HEAP)
-            sb_stop(warp, step, lane, SB_ILLEGAL_ADDRESS, "a thread frees %#" PRIx64 ", which malloc did not give or which is already free", address);
+            sb_stop(warp, step, lane, SB_ILLEGAL_ADDRESS,
+                    "a thread frees %#" PRIx64 ", which malloc did not give or which is already free", address);
         allocation->freed_at = sb_location_for_user(step->instruction->location);
         sb_memory_free(heap_of(warp, step), allocation);
     }

@@ -2,7 +2,6 @@
 // one stretch shares a few slots that stay in the cache, and is written whole even by a diverged warp.
 #include "engine/draft.h"
 
-
 typedef struct usage {
     uint32_t writes;
     uint32_t alias; // the value that stands for it
@@ -23,7 +22,8 @@ typedef struct allocator {
 
 static bool is_uniform_special(uint64_t special)
 {
-    return (special >= SB_SPECIAL_NTID_X && special <= SB_SPECIAL_NTID_Z) || (special >= SB_SPECIAL_NCTAID_X && special <= SB_SPECIAL_NCTAID_Z);
+    return (special >= SB_SPECIAL_NTID_X && special <= SB_SPECIAL_NTID_Z) ||
+           (special >= SB_SPECIAL_NCTAID_X && special <= SB_SPECIAL_NCTAID_Z);
 }
 
 // Floating-point arithmetic stays where it is, so that observers see all of it.
@@ -31,12 +31,14 @@ static bool can_hoist(const sb_step *step, const sb_code *code)
 {
     if (step->form.op == SB_OP_LD) {
         uint64_t size = sb_type_bits(step->form.type) / 8;
-        return step->space == SB_MOD_PARAM && step->sources[0].is_literal && step->instruction->sources[0].kind == SB_OPERAND_VARIABLE &&
-               step->offset >= 0 && (uint64_t)step->offset + size <= code->parameter_size && (uint64_t)step->offset % step->alignment == 0;
+        return step->space == SB_MOD_PARAM && step->sources[0].is_literal &&
+               step->instruction->sources[0].kind == SB_OPERAND_VARIABLE && step->offset >= 0 &&
+               (uint64_t)step->offset + size <= code->parameter_size && (uint64_t)step->offset % step->alignment == 0;
     }
     if (step->accesses || step->run || !step->source_count)
         return false;
-    return step->form.op == SB_OP_MOV || (sb_kind_of(step->form.type) < SB_KIND_FLOAT && sb_kind_of(step->form.source_type) < SB_KIND_FLOAT);
+    return step->form.op == SB_OP_MOV ||
+           (sb_kind_of(step->form.type) < SB_KIND_FLOAT && sb_kind_of(step->form.source_type) < SB_KIND_FLOAT);
 }
 
 // Returns whether the step is no longer needed where it stands.
@@ -146,25 +148,27 @@ void sb_assign_slots(sb_draft *draft)
     allocator slots = {draft, SB_NEW(draft->arena, usage, draft->values.count)};
     for (uint32_t i = 0; i < draft->values.count; i++) {
         const sb_draft_value *value = &draft->values.items[i];
-        slots.values[i] = (usage){.alias = i, .fixed = value->kind != SB_VALUE_COMPUTED,
-            .uniform = value->kind == SB_VALUE_LITERAL || (value->kind == SB_VALUE_SPECIAL && is_uniform_special(value->number))};
+        slots.values[i] = (usage){.alias = i,
+                                  .fixed = value->kind != SB_VALUE_COMPUTED,
+                                  .uniform = value->kind == SB_VALUE_LITERAL ||
+                                             (value->kind == SB_VALUE_SPECIAL && is_uniform_special(value->number))};
     }
-    SB_EACH(stretch, draft->order)
-        SB_EACH(step, (*stretch)->steps)
+    SB_EACH (stretch, draft->order)
+        SB_EACH (step, (*stretch)->steps)
             slots.values[step->result.index].writes += step->result.width != SB_WIDTH_NONE;
-    SB_EACH(stretch, draft->order)
+    SB_EACH (stretch, draft->order)
         hoist_from(&slots, *stretch);
 
-    SB_EACH(step, draft->prologue)
+    SB_EACH (step, draft->prologue)
         note_uses(&slots, NULL, step);
-    SB_EACH(stretch, draft->order)
-        SB_EACH(step, (*stretch)->steps)
+    SB_EACH (stretch, draft->order)
+        SB_EACH (step, (*stretch)->steps)
             note_uses(&slots, *stretch, step);
 
     draft->program->slot_count = 2; // slot 0 stands for every absent operand
-    SB_EACH(step, draft->prologue)
+    SB_EACH (step, draft->prologue)
         assign(&slots, step);
-    SB_EACH(stretch, draft->order)
-        SB_EACH(step, (*stretch)->steps)
+    SB_EACH (stretch, draft->order)
+        SB_EACH (step, (*stretch)->steps)
             assign(&slots, step);
 }

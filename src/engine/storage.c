@@ -17,10 +17,10 @@ static void fill(sb_warp *warp, sb_slot slot, uint64_t value)
     if (slot.width == SB_WIDTH_PREDICATE)
         *(sb_lanes *)values = value ? UINT32_MAX : 0;
     else if (slot.width == SB_WIDTH_64)
-        SB_ALL_LANES(lane)
+        SB_ALL_LANES (lane)
             ((uint64_t *)values)[lane] = value;
     else
-        SB_ALL_LANES(lane)
+        SB_ALL_LANES (lane)
             ((uint32_t *)values)[lane] = (uint32_t)value;
 }
 
@@ -35,7 +35,8 @@ static uint64_t common_value(const sb_warp_state *warp, uint64_t special)
     const sb_launch *launch = warp->worker->launch;
     switch (special) {
     case SB_SPECIAL_NTID_X ... SB_SPECIAL_NTID_Z: return along(launch->block, special - SB_SPECIAL_NTID_X);
-    case SB_SPECIAL_CTAID_X ... SB_SPECIAL_CTAID_Z: return along(warp->block->coordinates, special - SB_SPECIAL_CTAID_X);
+    case SB_SPECIAL_CTAID_X ... SB_SPECIAL_CTAID_Z:
+        return along(warp->block->coordinates, special - SB_SPECIAL_CTAID_X);
     case SB_SPECIAL_NCTAID_X ... SB_SPECIAL_NCTAID_Z: return along(launch->grid, special - SB_SPECIAL_NCTAID_X);
     case SB_SPECIAL_WARPID: return warp->view.index;
     case SB_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;
@@ -46,7 +47,9 @@ static uint64_t common_value(const sb_warp_state *warp, uint64_t special)
     case SB_SPECIAL_TOTAL_SMEM_SIZE: return warp->worker->grid->shared_size;
     case SB_SPECIAL_ENVREG1: return launch->grid_workspace >> 32;
     case SB_SPECIAL_ENVREG2: return (uint32_t)launch->grid_workspace;
-    default: sb_raise(SB_UNSUPPORTED, "%s reads a special register that samebits does not model", launch->program->kernel->name);
+    default:
+        sb_raise(SB_UNSUPPORTED, "%s reads a special register that samebits does not model",
+                 launch->program->kernel->name);
     }
 }
 
@@ -68,9 +71,10 @@ static void set_special(sb_warp_state *warp, const sb_preset *preset)
     uint32_t *values = sb_slot_values(&warp->view, preset->slot);
     uint64_t special = preset->value;
     if (special <= SB_SPECIAL_TID_Z)
-        memcpy(values, &warp->worker->grid->thread_ids[special - SB_SPECIAL_TID_X][(size_t)warp->view.index * SB_LANES], SB_SLOT_BYTES);
+        memcpy(values, &warp->worker->grid->thread_ids[special - SB_SPECIAL_TID_X][(size_t)warp->view.index * SB_LANES],
+               SB_SLOT_BYTES);
     else if (special == SB_SPECIAL_LANEID || (special >= SB_SPECIAL_LANEMASK_EQ && special <= SB_SPECIAL_LANEMASK_GT))
-        SB_ALL_LANES(lane)
+        SB_ALL_LANES (lane)
             values[lane] = lane_value(special, lane);
     else
         fill(&warp->view, preset->slot, common_value(warp, special));
@@ -84,9 +88,9 @@ static void make_storage(sb_warp_state *warp)
     storage->slots = warp->view.slots = sb_worker_bytes(worker, (size_t)program->slot_count * SB_SLOT_BYTES);
     storage->local = sb_worker_bytes(worker, (size_t)program->local_size * SB_LANES);
     storage->resident = worker->storage_count++;
-    SB_EACH(literal, worker->code->literals)
+    SB_EACH (literal, worker->code->literals)
         fill(&warp->view, literal->slot, literal->value);
-    SB_EACH(special, worker->code->launch_specials)
+    SB_EACH (special, worker->code->launch_specials)
         set_special(warp, special);
     warp->view.active = UINT32_MAX;
     sb_run_steps(&warp->view, program->steps, program->steps + worker->code->prologue_count);
@@ -109,7 +113,7 @@ void sb_begin_warp(sb_warp_state *warp)
     view->resident = warp->storage->resident;
     uint32_t threads = worker->grid->block_threads - view->index * SB_LANES;
     view->active = view->alive = (sb_lanes)sb_low_bits(threads < SB_LANES ? threads : SB_LANES);
-    SB_EACH(special, worker->code->warp_specials)
+    SB_EACH (special, worker->code->warp_specials)
         set_special(warp, special);
     warp->groups[0] = (sb_group){worker->code->entry, view->alive};
     warp->group_count = 1;

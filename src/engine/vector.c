@@ -18,7 +18,8 @@ static bool fits(sb_slot slot)
 static sb_vector_row key_of(const sb_step *step)
 {
     const sb_form *form = &step->form;
-    sb_vector_row key = {form->op, as_unsigned(form->type), as_unsigned(form->source_type), form->mode ? form->mode : form->compare};
+    sb_vector_row key = {form->op, as_unsigned(form->type), as_unsigned(form->source_type),
+                         form->mode ? form->mode : form->compare};
     if (form->rounding && form->rounding != SB_MOD_RN)
         key.variant = form->rounding;
     bool is_plain = fits(step->result) && !form->operation;
@@ -38,14 +39,16 @@ static sb_vector_row key_of(const sb_step *step)
 sb_handler *sb_vector_form(const sb_step *step)
 {
     // The casts that x86 resolves differently are out of range, and go to the scalar path anyway.
-    uint32_t ignored = SB_BIT(SB_FLAG_FUSED) | SB_BIT(SB_FLAG_FTZ) | (step->form.op == SB_OP_CVT ? SB_BIT(SB_FLAG_X86) : 0);
+    uint32_t ignored =
+        SB_BIT(SB_FLAG_FUSED) | SB_BIT(SB_FLAG_FTZ) | (step->form.op == SB_OP_CVT ? SB_BIT(SB_FLAG_X86) : 0);
     if (step->form.flags & ~ignored)
         return NULL;
     sb_vector_row key = key_of(step);
     const sb_vector_row *tables[] = {sb_vector_integer_rows, sb_vector_float_rows};
     for (size_t i = 0; i < SB_COUNT(tables); i++)
         for (const sb_vector_row *row = tables[i]; row->run; row++)
-            if (row->op == key.op && row->type == key.type && row->source_type == key.source_type && row->variant == key.variant)
+            if (row->op == key.op && row->type == key.type && row->source_type == key.source_type &&
+                row->variant == key.variant)
                 return sb_has(&step->form, SB_FLAG_FTZ) ? row->run_flushing : row->run;
     return NULL;
 }
@@ -54,10 +57,8 @@ void sb_vector_merge(void *to, const void *from, sb_width width, sb_lanes lanes)
 {
     if (width == SB_WIDTH_32)
         SB_EACH_VECTOR(i, 32)
-            ((vec *)to)[i] = sb_choose(sb_as_signs(lanes, i, 32), SB_AT(from, i), SB_AT(to, i), 32);
-    else if (width == SB_WIDTH_64)
-        SB_EACH_VECTOR(i, 64)
-            ((vec *)to)[i] = sb_choose(sb_as_signs(lanes, i, 64), SB_AT(from, i), SB_AT(to, i), 64);
-    else
-        *(sb_lanes *)to = (*(sb_lanes *)to & ~lanes) | (*(const sb_lanes *)from & lanes);
+    ((vec *)to)[i] = sb_choose(sb_as_signs(lanes, i, 32), SB_AT(from, i), SB_AT(to, i), 32);
+    else if (width == SB_WIDTH_64) SB_EACH_VECTOR(i, 64)((vec *)to)[i] =
+        sb_choose(sb_as_signs(lanes, i, 64), SB_AT(from, i), SB_AT(to, i), 64);
+    else *(sb_lanes *)to = (*(sb_lanes *)to & ~lanes) | (*(const sb_lanes *)from & lanes);
 }

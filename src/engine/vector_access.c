@@ -25,12 +25,17 @@ SB_INLINE uint64_t address_at(const void *addresses, unsigned lane, shape form)
 SB_INLINE bool has_stride(const void *addresses, int stride, shape form)
 {
     vec differences = _mm256_setzero_si256();
-    vec first = form.address_bits == 32 ? _mm256_set1_epi32(*(const int32_t *)addresses) : _mm256_set1_epi64x(*(const int64_t *)addresses);
-    SB_EACH_VECTOR(i, form.address_bits / 2) {
+    vec first = form.address_bits == 32 ? _mm256_set1_epi32(*(const int32_t *)addresses)
+                                        : _mm256_set1_epi64x(*(const int64_t *)addresses);
+    SB_EACH_VECTOR(i, form.address_bits / 2)
+    {
         int at = (int)(i * 256 / form.address_bits) * stride;
-        vec expected = form.address_bits == 32
-            ? _mm256_add_epi32(first, _mm256_setr_epi32(at, at + stride, at + 2 * stride, at + 3 * stride, at + 4 * stride, at + 5 * stride, at + 6 * stride, at + 7 * stride))
-            : _mm256_add_epi64(first, _mm256_setr_epi64x(at, at + stride, at + 2 * stride, at + 3 * stride));
+        vec expected =
+            form.address_bits == 32
+                ? _mm256_add_epi32(first,
+                                   _mm256_setr_epi32(at, at + stride, at + 2 * stride, at + 3 * stride, at + 4 * stride,
+                                                     at + 5 * stride, at + 6 * stride, at + 7 * stride))
+                : _mm256_add_epi64(first, _mm256_setr_epi64x(at, at + stride, at + 2 * stride, at + 3 * stride));
         differences |= SB_AT(addresses, i) ^ expected;
     }
     return _mm256_testz_si256(differences, differences);
@@ -40,7 +45,8 @@ SB_INLINE bool has_stride(const void *addresses, int stride, shape form)
 SB_INLINE sb_lanes outliers(const void *addresses, const sb_step *step, uint64_t start, uint64_t last, shape form)
 {
     sb_lanes found = 0;
-    SB_EACH_VECTOR(i, 32) {
+    SB_EACH_VECTOR(i, 32)
+    {
         vec address = form.address_bits == 32 ? _mm256_cvtepu32_epi64(SB_HALF_AT(addresses, i)) : SB_AT(addresses, i);
         address = _mm256_add_epi64(address, _mm256_set1_epi64x(step->offset));
         vec offset = _mm256_sub_epi64(address, _mm256_set1_epi64x((int64_t)start));
@@ -65,7 +71,8 @@ SB_INLINE void move_one(uint8_t *values, unsigned lane, uint8_t *memory, shape f
 }
 
 // Returns false, having done nothing, if the general path must take these lanes.
-SB_INLINE bool move_half(uint8_t *values, const void *addresses, sb_lanes lanes, const sb_window *window, const sb_step *step, shape form)
+SB_INLINE bool move_half(uint8_t *values, const void *addresses, sb_lanes lanes, const sb_window *window,
+                         const sb_step *step, shape form)
 {
     uint64_t shift = (uint64_t)step->offset - window->start, first = address_at(addresses, 0, form) + shift;
     uint64_t last = window->size - form.size;
@@ -76,9 +83,11 @@ SB_INLINE bool move_half(uint8_t *values, const void *addresses, sb_lanes lanes,
                 for (unsigned lane = 0; lane < HALF; lane++)
                     move_one(values, lane, window->bytes + first + (size_t)lane * form.size, form);
             else
-                SB_EACH_VECTOR(i, form.value_bits / 2) {
+                SB_EACH_VECTOR(i, form.value_bits / 2)
+                {
                     vec *memory = (vec *)(void *)(window->bytes + first) + i;
-                    _mm256_storeu_si256(form.stores ? memory : (vec *)values + i, _mm256_loadu_si256(form.stores ? (vec *)values + i : memory));
+                    _mm256_storeu_si256(form.stores ? memory : (vec *)values + i,
+                                        _mm256_loadu_si256(form.stores ? (vec *)values + i : memory));
                 }
             return true;
         }
@@ -86,7 +95,8 @@ SB_INLINE bool move_half(uint8_t *values, const void *addresses, sb_lanes lanes,
             uint64_t value = 0;
             move_one((uint8_t *)&value, 0, window->bytes + first, form);
             SB_EACH_VECTOR(i, form.value_bits / 2)
-                ((vec *)values)[i] = form.value_bits == 32 ? _mm256_set1_epi32((int32_t)value) : _mm256_set1_epi64x((int64_t)value);
+            ((vec *)values)[i] =
+                form.value_bits == 32 ? _mm256_set1_epi32((int32_t)value) : _mm256_set1_epi64x((int64_t)value);
             return true;
         }
     }
@@ -97,21 +107,25 @@ SB_INLINE bool move_half(uint8_t *values, const void *addresses, sb_lanes lanes,
         _Pragma("GCC unroll 16") for (unsigned lane = 0; lane < HALF; lane++)
             move_one(values, lane, bytes + (address_at(addresses, lane, form) + shift), form);
     else
-        SB_EACH_LANE(lane, lanes)
+        SB_EACH_LANE (lane, lanes)
             move_one(values, lane, bytes + (address_at(addresses, lane, form) + shift), form);
     return true;
 }
 
-SB_INLINE void move(void *result, const void *addresses, const void *stored, const sb_step *step, sb_warp *warp, shape form)
+SB_INLINE void move(void *result, const void *addresses, const void *stored, const sb_step *step, sb_warp *warp,
+                    shape form)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
     const sb_window *window = &worker->windows[step->index];
     uint8_t *values = form.stores ? (uint8_t *)stored : result;
     sb_lanes lanes = warp->active;
     worker->stores += form.stores;
-    _Pragma("GCC unroll 2") for (unsigned from = 0; from < SB_LANES; from += HALF) {
+    _Pragma("GCC unroll 2") for (unsigned from = 0; from < SB_LANES; from += HALF)
+    {
         sb_lanes half = lanes >> from & HALF_LANES;
-        if (half && (window->size < form.size || !move_half(values + from * form.value_bits / 8, (const uint8_t *)addresses + from * form.address_bits / 8, half, window, step, form))) {
+        if (half && (window->size < form.size ||
+                     !move_half(values + from * form.value_bits / 8,
+                                (const uint8_t *)addresses + from * form.address_bits / 8, half, window, step, form))) {
             sb_access_lanes(result, step, warp, lanes >> from << from);
             return;
         }
@@ -119,18 +133,20 @@ SB_INLINE void move(void *result, const void *addresses, const void *stored, con
 }
 
 // The shapes that have a form: whether it stores, the size in memory, the slot's bits, and whether it sign-extends.
-#define SHAPES(X) \
-    X(0, 1, 32, 0) X(0, 1, 32, 1) X(0, 2, 32, 0) X(0, 2, 32, 1) X(0, 4, 32, 0) X(0, 4, 64, 0) X(0, 4, 64, 1) X(0, 8, 64, 0) \
-    X(1, 1, 32, 0) X(1, 2, 32, 0) X(1, 4, 32, 0) X(1, 4, 64, 0) X(1, 8, 64, 0)
+#define SHAPES(X)                                                                                                      \
+    X(0, 1, 32, 0)                                                                                                     \
+    X(0, 1, 32, 1)                                                                                                     \
+    X(0, 2, 32, 0) X(0, 2, 32, 1) X(0, 4, 32, 0) X(0, 4, 64, 0) X(0, 4, 64, 1) X(0, 8, 64, 0) X(1, 1, 32, 0)           \
+        X(1, 2, 32, 0) X(1, 4, 32, 0) X(1, 4, 64, 0) X(1, 8, 64, 0)
 
-#define DEFINE(stores, size, bits, sign) \
-    SB_HANDLER(short_##stores##_##size##_##bits##_##sign) \
-    { \
-        move(result, in_a, in_b, step, warp, (shape){stores, 32, size, bits, sign}); \
-    } \
-    SB_HANDLER(long_##stores##_##size##_##bits##_##sign) \
-    { \
-        move(result, in_a, in_b, step, warp, (shape){stores, 64, size, bits, sign}); \
+#define DEFINE(stores, size, bits, sign)                                                                               \
+    SB_HANDLER(short_##stores##_##size##_##bits##_##sign)                                                              \
+    {                                                                                                                  \
+        move(result, in_a, in_b, step, warp, (shape){stores, 32, size, bits, sign});                                   \
+    }                                                                                                                  \
+    SB_HANDLER(long_##stores##_##size##_##bits##_##sign)                                                               \
+    {                                                                                                                  \
+        move(result, in_a, in_b, step, warp, (shape){stores, 64, size, bits, sign});                                   \
     }
 SHAPES(DEFINE)
 
@@ -140,12 +156,16 @@ sb_handler *sb_vector_access(const sb_step *step)
         shape form;
         sb_handler *short_address, *long_address;
     } rows[] = {
-#define ROW(stores, size, bits, sign) {{stores, 0, size, bits, sign}, short_##stores##_##size##_##bits##_##sign, long_##stores##_##size##_##bits##_##sign},
+#define ROW(stores, size, bits, sign)                                                                                  \
+    {{stores, 0, size, bits, sign},                                                                                    \
+     short_##stores##_##size##_##bits##_##sign,                                                                        \
+     long_##stores##_##size##_##bits##_##sign},
         SHAPES(ROW)};
 
     bool stores = step->form.op == SB_OP_ST;
     sb_width width = stores ? step->sources[1].width : step->result.width;
-    if ((!stores && step->form.op != SB_OP_LD) || sb_polls(step) || step->space == SB_MOD_LOCAL || step->space == SB_MOD_PARAM || width == SB_WIDTH_PREDICATE)
+    if ((!stores && step->form.op != SB_OP_LD) || sb_polls(step) || step->space == SB_MOD_LOCAL ||
+        step->space == SB_MOD_PARAM || width == SB_WIDTH_PREDICATE)
         return NULL;
     unsigned size = sb_type_bits(step->form.type) / 8, value_bits = width == SB_WIDTH_64 ? 64 : 32;
     bool is_signed = !stores && sb_kind_of(step->form.type) == SB_KIND_SIGNED && 8 * size < value_bits;

@@ -24,9 +24,9 @@ SB_INLINE vec is_tiny(vec x)
     return (vec)((magnitude > 0) & (magnitude <= 0x00800000));
 }
 
-#define ARITHMETIC(name, value, tiny_sources) \
-    SB_GUARDED_FORM(name##_f32, 32, 32, value(f32), IS_NAN(f32, r)) \
-    SB_GUARDED_FORM(name##_flushing, 32, 32, value(f32), IS_NAN(f32, r) | is_tiny(r) | (tiny_sources)) \
+#define ARITHMETIC(name, value, tiny_sources)                                                                          \
+    SB_GUARDED_FORM(name##_f32, 32, 32, value(f32), IS_NAN(f32, r))                                                    \
+    SB_GUARDED_FORM(name##_flushing, 32, 32, value(f32), IS_NAN(f32, r) | is_tiny(r) | (tiny_sources))                 \
     SB_GUARDED_FORM(name##_f64, 64, 64, value(f64), IS_NAN(f64, r))
 
 #define SUM(type) ((type)a + (type)b)
@@ -40,7 +40,9 @@ SB_INLINE vec is_tiny(vec x)
 #define ABSOLUTE(type) MAGNITUDE(type, a)
 // x86 answers with its second operand for two zeros or a NaN; asking both ways orders the zeros and keeps the NaN.
 #define LEAST(type) ((vec)type##_CALL(min, (type)a, (type)b) | (vec)type##_CALL(min, (type)b, (type)a))
-#define GREATEST(type) (((vec)type##_CALL(max, (type)a, (type)b) & (vec)type##_CALL(max, (type)b, (type)a)) | COMPARE(type, a, b, _CMP_UNORD_Q))
+#define GREATEST(type)                                                                                                 \
+    (((vec)type##_CALL(max, (type)a, (type)b) & (vec)type##_CALL(max, (type)b, (type)a)) |                             \
+     COMPARE(type, a, b, _CMP_UNORD_Q))
 #define ROUNDED(type, way) type##_CALL(round, (type)a, _MM_FROUND_TO_##way | _MM_FROUND_NO_EXC)
 #define NEAREST(type) ROUNDED(type, NEAREST_INT)
 #define TRUNCATED(type) ROUNDED(type, ZERO)
@@ -63,11 +65,12 @@ ARITHMETIC(absolute, ABSOLUTE, is_tiny(a))
 #define SHIFTER _mm256_set1_pd(0x1.8p52)
 #define AS_INTEGER(x) ((u64)((x) + SHIFTER) - (u64)SHIFTER)
 
-#define ROUNDINGS(name, value) \
-    ARITHMETIC(name, value, is_tiny(a)) \
-    SB_GUARDED_FORM(name##_s32_f32, 32, 32, _mm256_cvttps_epi32(value(f32)), OUTSIDE(f32, a, 0x1p31F)) \
-    SB_GUARDED_FORM(name##_s32_flushing, 32, 32, _mm256_cvttps_epi32(value(f32)), OUTSIDE(f32, a, 0x1p31F) | is_tiny(a)) \
-    SB_GUARDED_FORM(name##_s32_f64, 64, 32, AS_INTEGER(value(f64)), OUTSIDE(f64, a, 0x1p31 - 1)) \
+#define ROUNDINGS(name, value)                                                                                         \
+    ARITHMETIC(name, value, is_tiny(a))                                                                                \
+    SB_GUARDED_FORM(name##_s32_f32, 32, 32, _mm256_cvttps_epi32(value(f32)), OUTSIDE(f32, a, 0x1p31F))                 \
+    SB_GUARDED_FORM(name##_s32_flushing, 32, 32, _mm256_cvttps_epi32(value(f32)),                                      \
+                    OUTSIDE(f32, a, 0x1p31F) | is_tiny(a))                                                             \
+    SB_GUARDED_FORM(name##_s32_f64, 64, 32, AS_INTEGER(value(f64)), OUTSIDE(f64, a, 0x1p31 - 1))                       \
     SB_GUARDED_FORM(name##_s64_f64, 64, 64, AS_INTEGER(value(f64)), OUTSIDE(f64, a, 0x1p50))
 
 ROUNDINGS(nearest, NEAREST)
@@ -84,9 +87,9 @@ SB_GUARDED_FORM(f64_of_f32, 64, 64, _mm256_cvtps_pd((__m128)SB_HALF_AT(in_a, i))
 SB_GUARDED_FORM(f32_of_f64, 64, 32, _mm256_cvtepu32_epi64((__m128i)_mm256_cvtpd_ps((f64)a)), IS_NAN(f64, a))
 
 #define FLUSHED(x) _mm256_andnot_si256(COMPARE(f32, MAGNITUDE(f32, x), _mm256_set1_ps(FLT_MIN), _CMP_LT_OQ), x)
-#define COMPARISON(name, how) \
-    SB_TEST_FORM(name##_f32, 32, COMPARE(f32, a, b, how), 0) \
-    SB_TEST_FORM(name##_flushing, 32, COMPARE(f32, FLUSHED(a), FLUSHED(b), how), 0) \
+#define COMPARISON(name, how)                                                                                          \
+    SB_TEST_FORM(name##_f32, 32, COMPARE(f32, a, b, how), 0)                                                           \
+    SB_TEST_FORM(name##_flushing, 32, COMPARE(f32, FLUSHED(a), FLUSHED(b), how), 0)                                    \
     SB_TEST_FORM(name##_f64, 64, COMPARE(f64, a, b, how), 0)
 
 COMPARISON(eq, _CMP_EQ_OQ)
@@ -104,23 +107,57 @@ COMPARISON(geu, _CMP_NLT_UQ)
 COMPARISON(ordered, _CMP_ORD_Q)
 COMPARISON(unordered, _CMP_UNORD_Q)
 
-#define ROWS(op, variant, name) \
-    {SB_OP_##op, SB_TYPE_F32, SB_TYPE_NONE, SB_MOD_##variant, name##_f32, name##_flushing}, \
-    {SB_OP_##op, SB_TYPE_F64, SB_TYPE_NONE, SB_MOD_##variant, name##_f64}
-#define CONVERT(to, from, variant, ...) {SB_OP_CVT, SB_TYPE_##to, SB_TYPE_##from, SB_MOD_##variant, __VA_ARGS__}
-#define ROUNDING_ROWS(variant, name) \
-    CONVERT(F32, F32, variant, name##_f32, name##_flushing), CONVERT(F64, F64, variant, name##_f64), \
-    CONVERT(S32, F32, variant, name##_s32_f32, name##_s32_flushing), CONVERT(S32, F64, variant, name##_s32_f64), CONVERT(S64, F64, variant, name##_s64_f64)
+#define ROWS(op, variant, name)                                                                                        \
+    {SB_OP_##op, SB_TYPE_F32, SB_TYPE_NONE, SB_MOD_##variant, name##_f32, name##_flushing},                            \
+    {                                                                                                                  \
+        SB_OP_##op, SB_TYPE_F64, SB_TYPE_NONE, SB_MOD_##variant, name##_f64                                            \
+    }
+#define CONVERT(to, from, variant, ...)                                                                                \
+    {                                                                                                                  \
+        SB_OP_CVT, SB_TYPE_##to, SB_TYPE_##from, SB_MOD_##variant, __VA_ARGS__                                         \
+    }
+#define ROUNDING_ROWS(variant, name)                                                                                   \
+    CONVERT(F32, F32, variant, name##_f32, name##_flushing), CONVERT(F64, F64, variant, name##_f64),                   \
+        CONVERT(S32, F32, variant, name##_s32_f32, name##_s32_flushing), CONVERT(S32, F64, variant, name##_s32_f64),   \
+        CONVERT(S64, F64, variant, name##_s64_f64)
 
 // Rounding to nearest is looked up as no rounding.
 const sb_vector_row sb_vector_float_rows[] = {
-    ROWS(ADD, NONE, add), ROWS(SUB, NONE, subtract), ROWS(MUL, NONE, multiply), ROWS(DIV, NONE, divide), ROWS(FMA, NONE, fuse),
-    ROWS(MIN, NONE, least), ROWS(MAX, NONE, greatest), ROWS(RCP, NONE, reciprocal), ROWS(SQRT, NONE, root), ROWS(NEG, NONE, negate),
-    ROWS(ABS, NONE, absolute), ROWS(SETP, EQ, eq), ROWS(SETP, NE, ne), ROWS(SETP, LT, lt), ROWS(SETP, LE, le), ROWS(SETP, GT, gt),
-    ROWS(SETP, GE, ge), ROWS(SETP, EQU, equ), ROWS(SETP, NEU, neu), ROWS(SETP, LTU, ltu), ROWS(SETP, LEU, leu), ROWS(SETP, GTU, gtu),
-    ROWS(SETP, GEU, geu), ROWS(SETP, NUM, ordered), ROWS(SETP, NAN, unordered),
-    ROUNDING_ROWS(RNI, nearest), ROUNDING_ROWS(RZI, truncate), ROUNDING_ROWS(RMI, floor), ROUNDING_ROWS(RPI, ceiling),
-    CONVERT(F32, S32, NONE, f32_of_s32), CONVERT(F32, U32, NONE, f32_of_u32), CONVERT(F64, S32, NONE, f64_of_s32), CONVERT(F64, U32, NONE, f64_of_u32),
-    CONVERT(F64, S64, NONE, f64_of_s64), CONVERT(F64, F32, NONE, f64_of_f32), CONVERT(F32, F64, NONE, f32_of_f64),
+    ROWS(ADD, NONE, add),
+    ROWS(SUB, NONE, subtract),
+    ROWS(MUL, NONE, multiply),
+    ROWS(DIV, NONE, divide),
+    ROWS(FMA, NONE, fuse),
+    ROWS(MIN, NONE, least),
+    ROWS(MAX, NONE, greatest),
+    ROWS(RCP, NONE, reciprocal),
+    ROWS(SQRT, NONE, root),
+    ROWS(NEG, NONE, negate),
+    ROWS(ABS, NONE, absolute),
+    ROWS(SETP, EQ, eq),
+    ROWS(SETP, NE, ne),
+    ROWS(SETP, LT, lt),
+    ROWS(SETP, LE, le),
+    ROWS(SETP, GT, gt),
+    ROWS(SETP, GE, ge),
+    ROWS(SETP, EQU, equ),
+    ROWS(SETP, NEU, neu),
+    ROWS(SETP, LTU, ltu),
+    ROWS(SETP, LEU, leu),
+    ROWS(SETP, GTU, gtu),
+    ROWS(SETP, GEU, geu),
+    ROWS(SETP, NUM, ordered),
+    ROWS(SETP, NAN, unordered),
+    ROUNDING_ROWS(RNI, nearest),
+    ROUNDING_ROWS(RZI, truncate),
+    ROUNDING_ROWS(RMI, floor),
+    ROUNDING_ROWS(RPI, ceiling),
+    CONVERT(F32, S32, NONE, f32_of_s32),
+    CONVERT(F32, U32, NONE, f32_of_u32),
+    CONVERT(F64, S32, NONE, f64_of_s32),
+    CONVERT(F64, U32, NONE, f64_of_u32),
+    CONVERT(F64, S64, NONE, f64_of_s64),
+    CONVERT(F64, F32, NONE, f64_of_f32),
+    CONVERT(F32, F64, NONE, f32_of_f64),
     {0},
 };

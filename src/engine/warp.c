@@ -10,7 +10,8 @@ enum {
 
 static inline void dispatch(sb_warp *warp, uint8_t *slots, const sb_step *step, void *result)
 {
-    step->run(result, slots + (size_t)step->sources[0].index * SB_SLOT_BYTES, slots + (size_t)step->sources[1].index * SB_SLOT_BYTES,
+    step->run(result, slots + (size_t)step->sources[0].index * SB_SLOT_BYTES,
+              slots + (size_t)step->sources[1].index * SB_SLOT_BYTES,
               slots + (size_t)step->sources[2].index * SB_SLOT_BYTES, step, warp);
 }
 
@@ -100,7 +101,8 @@ static sb_group take_group(sb_warp_state *warp, uint32_t index, sb_lanes lanes)
     return taken;
 }
 
-// Takes the next lanes to run, and gives the stretch at which they should stop for others. Returns no lanes if none can.
+// Takes the next lanes to run, and gives the stretch at which they should stop for others. Returns no lanes if none
+// can.
 static sb_group choose(sb_warp_state *warp, uint32_t *limit)
 {
     bool by_thread = warp->worker->launch->schedule == SB_SCHEDULE_THREADS;
@@ -130,8 +132,9 @@ static sb_lanes lanes_waiting_like(const sb_warp_state *warp, const sb_step *ste
     sb_lanes found = 0;
     for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++) {
         const sb_step *other = warp->worker->code->stretches[group->at].last;
-        if (group->state == SB_GROUP_AT_COLLECTIVE && other->form.op == step->form.op && other->form.mode == step->form.mode)
-            SB_EACH_LANE(lane, group->lanes)
+        if (group->state == SB_GROUP_AT_COLLECTIVE && other->form.op == step->form.op &&
+            other->form.mode == step->form.mode)
+            SB_EACH_LANE (lane, group->lanes)
                 found |= (sb_lanes)(sb_named_lanes(&warp->view, other, 1U << lane) == mask) << lane;
     }
     return found;
@@ -139,7 +142,7 @@ static sb_lanes lanes_waiting_like(const sb_warp_state *warp, const sb_step *ste
 
 static void release_lanes(sb_warp_state *warp, sb_lanes lanes)
 {
-    sb_group met[SB_LANES];
+    sb_group met[SB_LANES] = {0};
     unsigned count = 0;
     for (uint32_t i = warp->group_count; i-- > 0;)
         if (warp->groups[i].lanes & lanes)
@@ -181,7 +184,8 @@ static bool attend(sb_warp_state *warp, const sb_step *step)
     sb_grid *grid = worker->grid;
     const sb_launch *launch = worker->launch;
     worker->next_check = worker->work + CHECK_EVERY;
-    if (atomic_load_explicit(&grid->failed, memory_order_relaxed) || (launch->work_limit && worker->work > launch->work_limit) ||
+    if (atomic_load_explicit(&grid->failed, memory_order_relaxed) ||
+        (launch->work_limit && worker->work > launch->work_limit) ||
         (launch->pulse && atomic_load_explicit(&launch->pulse->interrupt, memory_order_relaxed)))
         sb_stop(&warp->view, step, sb_first_lane(warp->view.active), SB_INTERRUPTED, "the kernel was interrupted");
     if (grid->recruit && worker->work >= CHECK_EVERY)
@@ -197,13 +201,13 @@ static void part_by_value(sb_warp_state *warp, const sb_stretch *stretch, sb_lan
     while (lanes) {
         uint64_t key = sb_slot_value(&warp->view, slot, sb_first_lane(lanes));
         sb_lanes same = 0;
-        SB_EACH_LANE(lane, lanes)
+        SB_EACH_LANE (lane, lanes)
             same |= (sb_lanes)(sb_slot_value(&warp->view, slot, lane) == key) << lane;
         uint32_t target = stretch->next;
         if (key < stretch->cases.count && stretch->cases.items[key].key == key)
             target = stretch->cases.items[key].target;
         else
-            SB_EACH(option, stretch->cases)
+            SB_EACH (option, stretch->cases)
                 target = option->key == key ? option->target : target;
         add_group(warp, target, same, SB_GROUP_READY);
         lanes &= ~same;

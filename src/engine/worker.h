@@ -31,14 +31,20 @@ typedef struct sb_window {
     sb_allocation *allocation;
 } sb_window;
 
-// A warp's slots and local memory. They pass from warp to warp, so a kernel without barriers keeps one set in the cache.
+// A warp's slots and local memory. They pass from warp to warp, so a kernel without barriers keeps one set in the
+// cache.
 typedef struct sb_storage {
     uint8_t *slots, *local;
     uint32_t resident;
     struct sb_storage *next_free;
 } sb_storage;
 
-typedef enum sb_group_state { SB_GROUP_READY, SB_GROUP_RESTING, SB_GROUP_AT_COLLECTIVE, SB_GROUP_AT_BARRIER } sb_group_state;
+typedef enum sb_group_state {
+    SB_GROUP_READY,
+    SB_GROUP_RESTING,
+    SB_GROUP_AT_COLLECTIVE,
+    SB_GROUP_AT_BARRIER
+} sb_group_state;
 
 // Lanes that are at the same point. One that waits is at the end of its stretch, any other at the start.
 typedef struct sb_group {
@@ -57,8 +63,8 @@ typedef struct sb_warp_state {
 } sb_warp_state;
 
 typedef struct sb_barrier {
-    uint32_t waiting; // a bit for each warp
-    uint32_t arrived; // warps, with those that went straight on
+    uint32_t waiting;  // a bit for each warp
+    uint32_t arrived;  // warps, with those that went straight on
     uint32_t expected; // warps, or 0 for all that have not exited
     SB_LIST(sb_arrival) arrivals;
 } sb_barrier;
@@ -109,12 +115,15 @@ static inline unsigned sb_first_lane(sb_lanes lanes)
 }
 
 // Calls one callback of each observer that has it.
-#define SB_NOTIFY(launch, callback, ...) \
-    for (sb_observer *const *each_ = (launch)->observers, *const *end_ = each_ ? each_ + (launch)->observer_count : NULL; each_ != end_; each_++) \
-        (*each_)->callback ? (*each_)->callback((*each_)->self, __VA_ARGS__) : (void)0
+#define SB_NOTIFY(launch, callback, ...)                                                                               \
+    for (sb_observer *const *each_ = (launch)->observers, *const *end_ = each_ ? each_ + (launch)->observer_count      \
+                                                                               : NULL;                                 \
+         each_ != end_; each_++)                                                                                       \
+    (*each_)->callback ? (*each_)->callback((*each_)->self, __VA_ARGS__) : (void)0
 
 // Ends the launch, and records where.
-_Noreturn void sb_stop(sb_warp *warp, const sb_step *step, unsigned lane, sb_status status, const char *format, ...) __attribute__((format(printf, 5, 6)));
+_Noreturn void sb_stop(sb_warp *warp, const sb_step *step, unsigned lane, sb_status status, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
 
 // Notes that a warp looked at what another thread may change, and saw what `fingerprint` sums up.
 void sb_note_poll(sb_worker *worker, uint64_t fingerprint);

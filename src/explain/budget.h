@@ -1,0 +1,18 @@
+// How much of a program is watched and replayed, unless --all asks for everything. It is counted in the engine's work,
+// never in time, so that the same input gives the same report.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct sb_budget {
+    bool unlimited;
+    uint64_t spent;
+    uint64_t skipped_launches, sampled_launches;
+} sb_budget;
+
+// The work after which a launch's remaining blocks go unwatched: UINT64_MAX for no end, and 0 to watch none.
+// `ordinal` counts the launches of its kernel from 1.
+uint64_t sb_budget_allowance(sb_budget *budget, uint64_t ordinal);
+
+void sb_budget_charge(sb_budget *budget, uint64_t work, uint64_t bytes_written);

@@ -1,0 +1,201 @@
+#include "explain/image.h"
+
+#include "explain/plain_name.h"
+#include "passes/fuse.h"
+#include "passes/tesla.h"
+#include "ptx/ptx.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_FERMI = 20 };
+
+typedef SB_LIST(sb_variable *) variables;
+
+static sb_module *parse_and_link(sb_arena *arena, const sb_text *texts, size_t count)
+{
+    sb_module **modules = SB_NEW(arena, sb_module *, count);
+    for (size_t i = 0; i < count; i++)
+        modules[i] = sb_ptx_parse(arena, texts[i].bytes, texts[i].length);
+    return sb_ptx_link(arena, modules, count);
+}
+
+static void note_variable(sb_arena *arena, variables *found, sb_variable *variable)
+{
+    if ((variable->space == SB_MOD_GLOBAL || variable->space == SB_MOD_CONST) && !variable->is_extern)
+        SB_PUSH(arena, *found, variable);
+}
+
+static variables variables_in_memory(sb_arena *arena, const sb_module *module)
+{
+    variables found = {0};
+    SB_EACH (variable, module->variables)
+        note_variable(arena, &found, *variable);
+    SB_EACH (function, module->functions)
+        SB_EACH (variable, (*function)->variables)
+            note_variable(arena, &found, *variable);
+    return found;
+}
+
+static void initialize(const sb_variable *variable, uint8_t *bytes)
+{
+    if (variable->initial_size)
+        memcpy(bytes, variable->initial,
+               variable->initial_size < variable->size ? variable->initial_size : variable->size);
+    SB_EACH (relocation, variable->relocations) {
+        const sb_operand *target = &relocation->target;
+        if (target->kind == SB_OPERAND_VARIABLE && !target->variable->address)
+            sb_raise(SB_UNSUPPORTED, "%s starts with the address of %s, which is not in global or constant memory",
+                     variable->name, target->variable->name);
+        uint64_t address = target->kind == SB_OPERAND_FUNCTION ? sb_function_address(target->function)
+                                                               : target->variable->address + target->value;
+        size_t size = relocation->byte < 0 ? sizeof address : 1;
+        address >>= relocation->byte < 0 ? 0 : 8 * relocation->byte;
+        if (relocation->offset + size <= variable->size)
+            memcpy(bytes + relocation->offset, &address, size);
+    }
+}
+
+// Compilers number their string literals and tables afresh in each compile, so a name alone does not make two the same.
+static bool is_same_variable(const sb_variable *one, const sb_variable *other)
+{
+    return other && other->address && one->size == other->size && one->initial_size == other->initial_size &&
+           (!one->initial_size || memcmp(one->initial, other->initial, one->initial_size) == 0);
+}
+
+// A twin shares the variables of the module that it is the twin of.
+static void place_variables(sb_image *image, const sb_module *module, const sb_module *original)
+{
+    variables all = variables_in_memory(&image->arena, module), own = {0};
+    SB_EACH (each, all) {
+        sb_variable *variable = *each;
+        const sb_variable *shared = original ? sb_module_variable(original, variable->name) : NULL;
+        if (is_same_variable(variable, shared)) {
+            variable->address = shared->address;
+            continue;
+        }
+        sb_memory_kind kind = variable->is_managed ? SB_MEMORY_MANAGED : SB_MEMORY_VARIABLE;
+        sb_allocation *allocation = sb_need(sb_memory_allocate(image->memory, kind, variable->size, NULL));
+        SB_PUSH(&image->arena, image->allocations, allocation);
+        SB_PUSH(&image->arena, own, variable);
+        variable->address = allocation->array.address = allocation->address;
+        snprintf(allocation->array.name, sizeof allocation->array.name, "%s",
+                 sb_plain_name(&image->arena, variable->name));
+    }
+    SB_EACH (variable, own)
+        initialize(*variable, sb_memory_find(image->memory, (*variable)->address)->bytes);
+}
+
+void sb_image_load(sb_image *image, const sb_sources *sources)
+{
+    sb_arena *arena = &image->arena;
+    image->module = parse_and_link(arena, sources->ptx, sources->ptx_count);
+    place_variables(image, image->module, NULL);
+    if (sources->twin_count) {
+        image->twin = parse_and_link(arena, sources->twin, sources->twin_count);
+        place_variables(image, image->twin, image->module);
+    }
+    SB_EACH (each, image->module->functions) {
+        const sb_function *function = *each;
+        if (!function->is_kernel || !(function->is_defined || function->refusal))
+            continue;
+        const sb_function *twin = image->twin ? sb_module_function(image->twin, function->name) : NULL;
+        *(uint32_t *)sb_map_record(arena, &image->kernel_named, function->name, strlen(function->name),
+                                   sizeof(uint32_t)) = image->kernels.count;
+        SB_PUSH(arena, image->kernels, (sb_kernel){image, function, twin && twin->is_defined ? twin : NULL});
+    }
+}
+
+sb_kernel *sb_image_kernel(sb_image *image, const char *name)
+{
+    const uint32_t *index = sb_map_find(&image->kernel_named, name, strlen(name));
+    return index ? &image->kernels.items[*index] : NULL;
+}
+
+sb_kernel *sb_image_kernel_at(sb_image *image, size_t index)
+{
+    return index < image->kernels.count ? &image->kernels.items[index] : NULL;
+}
+
+const sb_allocation *sb_image_variable(sb_image *image, const char *name)
+{
+    const sb_variable *variable = sb_module_variable(image->module, name);
+    return variable && variable->address ? sb_memory_find(image->memory, variable->address) : NULL;
+}
+
+typedef struct rewriting {
+    sb_kernel *kernel;
+    const sb_variation *variation; // NULL for the kernel as compiled
+} rewriting;
+
+// Functions get ptxas's changes when a kernel first needs them, since most of a library's module is never launched.
+static const sb_function *rewrite(void *context, sb_arena *arena, const sb_function *function)
+{
+    typedef struct compiled {
+        bool is_ready;
+        sb_function function;
+        const sb_instruction *uncertain;
+    } compiled;
+    const rewriting *how = context;
+    sb_image *image = how->kernel->image;
+    compiled *known = SB_RECORD(&image->arena, &image->as_compiled, function, compiled);
+    if (!known->is_ready) {
+        known->function = *function;
+        known->uncertain = sb_fuse(&image->arena, &known->function);
+        if (image->gpu < FIRST_FERMI)
+            sb_tesla(&image->arena, &known->function);
+        known->is_ready = true;
+    }
+    if (how->variation)
+        return sb_vary(arena, &known->function, how->variation);
+    if (known->uncertain)
+        how->kernel->uncertain = known->uncertain;
+    return &known->function;
+}
+
+static const sb_program *decode(sb_arena *arena, const sb_module *module, const sb_function *function, rewriting how)
+{
+    return sb_decode(arena, function, &(sb_decoding){module, rewrite, &how, getenv("SAMEBITS_PORTABLE")});
+}
+
+const sb_program *sb_kernel_program(sb_kernel *kernel)
+{
+    sb_image *image = kernel->image;
+    if (!kernel->program) {
+        kernel->name = kernel->name ? kernel->name : sb_plain_name(&image->arena, kernel->function->name);
+        kernel->program = decode(&image->arena, image->module, kernel->function, (rewriting){kernel});
+    }
+    return kernel->program;
+}
+
+const sb_program *sb_kernel_vary(sb_arena *arena, sb_kernel *kernel, sb_variation variation)
+{
+    variation.is_twin = kernel->twin;
+    rewriting how = {kernel, &variation};
+    if (kernel->twin)
+        return decode(arena, kernel->image->twin, kernel->twin, how);
+    return decode(arena, kernel->image->module, kernel->function, how);
+}
+
+const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours)
+{
+    if (!kernel->variants[behaviours])
+        kernel->variants[behaviours] = sb_kernel_vary(&kernel->image->arena, kernel, (sb_variation){behaviours});
+    return kernel->variants[behaviours];
+}
+
+unsigned sb_step_behaviours(const sb_kernel *kernel, const sb_step *step)
+{
+    return sb_is_math_library(step->function) ? 0 : sb_behaviours_of(step->instruction, kernel->twin);
+}
+
+unsigned sb_kernel_behaviours(sb_kernel *kernel)
+{
+    if (!kernel->knows_behaviours) {
+        const sb_program *program = sb_kernel_variant(kernel, 0);
+        for (uint32_t i = 0; i < program->step_count; i++)
+            kernel->behaviours |= sb_step_behaviours(kernel, &program->steps[i]);
+        kernel->knows_behaviours = true;
+    }
+    return kernel->behaviours;
+}

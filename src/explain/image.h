@@ -1,0 +1,50 @@
+// Loaded modules: their variables in device memory, and their kernels decoded as compiled or with a behaviour changed.
+// All of these raise.
+#pragma once
+
+#include "base/map.h"
+#include "engine/engine.h"
+#include "explain/session.h"
+#include "passes/vary.h"
+
+enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1 };
+
+struct sb_kernel {
+    sb_image *image;
+    const sb_function *function;
+    const sb_function *twin; // NULL if there is none
+    const char *name;        // as the user wrote it
+    const sb_program *program, *variants[SB_ALL_BEHAVIOURS + 1];
+    const sb_instruction *uncertain; // one whose fusing could not be predicted
+    unsigned behaviours;
+    bool knows_behaviours;
+    uint64_t launches;
+    unsigned explained; // a bit for each sb_cause that needs no more experiments
+};
+
+struct sb_image {
+    sb_arena arena;
+    sb_memory *memory;
+    int gpu;
+    sb_module *module, *twin;
+    SB_LIST(sb_kernel) kernels;
+    SB_LIST(sb_allocation *) allocations;
+    sb_map kernel_named, as_compiled;
+    struct sb_image *next;
+};
+
+// `image` starts zeroed but for `memory` and `gpu`. After a failure it holds what there is to free.
+void sb_image_load(sb_image *image, const sb_sources *sources);
+
+// The kernel as the card would run it.
+const sb_program *sb_kernel_program(sb_kernel *kernel);
+
+// Its twin, or failing that the kernel itself, with the CPU's way for these behaviours (a bit each) throughout.
+const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours);
+
+// The same for any variation, decoded afresh into `arena`.
+const sb_program *sb_kernel_vary(sb_arena *arena, sb_kernel *kernel, sb_variation variation);
+
+// The behaviours that a step of sb_kernel_variant(kernel, 0) could change, and those of all its steps together.
+unsigned sb_step_behaviours(const sb_kernel *kernel, const sb_step *step);
+unsigned sb_kernel_behaviours(sb_kernel *kernel);

@@ -1,0 +1,182 @@
+#include "explain/launch.h"
+
+#include "checks/limits.h"
+#include "checks/naming.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+enum {
+    TAIL_BLOCKS = 2,      // the end of a grid is where guards go wrong, so it is watched even when the middle is not
+    WORKSPACE_BYTES = 64, // for a cooperative grid's barrier
+};
+
+typedef struct job {
+    sb_session *session;
+    const sb_request *request;
+    sb_outcome *outcome;
+    sb_launch launch;
+    sb_scene scene;
+    sb_arena arena;
+    SB_LIST(sb_allocation *) unwatched; // written by blocks that no check saw
+    bool watching;
+    uint64_t bytes_written, watched_blocks;
+} job;
+
+static void note_write(void *context, sb_allocation *allocation, const sb_step *step)
+{
+    (void)step;
+    job *work = context;
+    if (work->watching)
+        work->bytes_written += allocation->size;
+    else
+        SB_PUSH(&work->arena, work->unwatched, allocation);
+}
+
+// Runs blocks from where the last part stopped, until `end` or until it has done `enough` work.
+static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *const *observers, unsigned count)
+{
+    sb_launch part = work->launch;
+    part.first_block = work->outcome->next_block;
+    if (work->outcome->error.status || part.first_block >= end)
+        return;
+    part.block_count = end - part.first_block;
+    part.enough_work = enough;
+    part.observers = observers;
+    part.observer_count = count;
+    part.writing = note_write;
+    part.context = work;
+    work->watching = count;
+    sb_run(&part, work->outcome);
+    work->watched_blocks += count ? work->outcome->next_block - part.first_block : 0;
+    SB_EACH (allocation, work->unwatched)
+        sb_faults_unobserved(work->session->faults, *allocation);
+    work->unwatched.count = 0;
+}
+
+static bool is_chosen(const job *work)
+{
+    const sb_settings *settings = &work->session->settings;
+    if (settings->kernel && fnmatch(settings->kernel, work->scene.kernel, 0) != 0)
+        return false;
+    return work->scene.number >= settings->first_launch &&
+           (!settings->last_launch || work->scene.number <= settings->last_launch);
+}
+
+static void run_checked(job *work)
+{
+    sb_session *session = work->session;
+    uint64_t blocks = sb_volume(work->launch.grid);
+    uint64_t allowance = is_chosen(work) ? sb_budget_allowance(&session->budget, ++work->request->kernel->launches) : 0;
+    if (!allowance) {
+        run_part(work, blocks, 0, NULL, 0);
+        return;
+    }
+    unsigned count;
+    sb_observer *const *observers = sb_faults_begin(session->faults, &work->scene, &count);
+    run_part(work, blocks, allowance, observers, count);
+    sb_budget_charge(&session->budget, work->outcome->work, work->bytes_written);
+    run_part(work, blocks > TAIL_BLOCKS ? blocks - TAIL_BLOCKS : 0, 0, NULL, 0);
+    run_part(work, blocks, 0, observers, count);
+    sb_faults_end(session->faults, &work->scene, work->outcome);
+    if (work->watched_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
+        sb_report_unchecked(session->report,
+                            "Launch %" PRIu64 ", of %s, is large, so only %" PRIu64 " of its %" PRIu64
+                            " blocks were checked; --all checks every one.",
+                            work->scene.number, work->scene.kernel, work->watched_blocks, blocks);
+}
+
+static void report_stop(const job *work)
+{
+    const sb_outcome *outcome = work->outcome;
+    sb_report *report = work->session->report;
+    sb_status status = outcome->error.status;
+    if (!outcome->step || status == SB_UNSUPPORTED || status == SB_OUT_OF_MEMORY)
+        sb_raise(status, "%s", outcome->error.message);
+    sb_place place = sb_place_of_step(&work->scene, outcome->step);
+    sb_name thread = sb_name_thread(&work->launch, outcome->block, outcome->thread);
+    sb_cause cause = status == SB_DEADLOCK ? SB_CAUSE_BARRIER : SB_CAUSE_OUT_OF_BOUNDS;
+    if (status == SB_INTERRUPTED)
+        sb_report_unchecked(report, "%s was interrupted at %s, in %s of launch %" PRIu64 ".", work->scene.kernel,
+                            sb_name_place(place).text, thread.text, work->scene.number);
+    else if (status == SB_ASSERTION_FAILED || status == SB_TRAPPED)
+        sb_report_unchecked(report, "%s stopped at %s, in %s, where %s; the rest of the launch did not run.",
+                            work->scene.kernel, sb_name_place(place).text, thread.text, outcome->error.message);
+    else if (!sb_report_has(report, cause, work->scene.kernel))
+        sb_report_add(report,
+                      &(sb_finding){cause,
+                                    status == SB_DEADLOCK         ? SB_REMEDY_UNIFORM_BARRIER
+                                    : status == SB_STACK_OVERFLOW ? SB_REMEDY_NONE
+                                                                  : SB_REMEDY_DEVICE_POINTER,
+                                    work->scene.kernel, place, .message = outcome->error.message,
+                                    .explanation = sb_arena_format(&work->request->kernel->image->arena,
+                                                                   "The launch stopped there, in %s.", thread.text)});
+}
+
+static void note_arrays(sb_session *session, const sb_request *request)
+{
+    for (size_t i = 0; i < request->array_count; i++) {
+        sb_allocation *allocation = sb_memory_find(session->memory, request->arrays[i].address);
+        if (allocation)
+            allocation->array = request->arrays[i];
+    }
+}
+
+static void run(void *context)
+{
+    job *work = context;
+    sb_session *session = work->session;
+    if (session->faults)
+        run_checked(work);
+    else
+        sb_run(&work->launch, work->outcome);
+    if (work->outcome->error.status)
+        report_stop(work);
+}
+
+void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *outcome)
+{
+    sb_kernel *kernel = request->kernel;
+    job work = {session, request, outcome};
+    work.launch = (sb_launch){sb_kernel_program(kernel),
+                              request->grid,
+                              request->block,
+                              request->dynamic_shared,
+                              request->parameters,
+                              .memory = session->memory,
+                              .threads = session->faults ? 1 : session->threads,
+                              .output = session->output,
+                              .pulse = session->pulse};
+    work.scene = (sb_scene){&work.launch,
+                            kernel->name,
+                            request->arrays,
+                            request->array_count,
+                            request->origin.place,
+                            request->origin.timeline,
+                            session->pulse->launches};
+    if (sb_check_limits(&work.scene, request->dynamic_shared_limit, session->report, &outcome->error))
+        return;
+    if (kernel->uncertain)
+        sb_report_unchecked(session->report,
+                            "Whether ptxas fuses a multiply with the add at %s, in %s, cannot be told for certain; a "
+                            "card's last digits may differ.",
+                            sb_name_place(sb_location_to_show(kernel->uncertain->location)).text, kernel->name);
+    kernel->uncertain = NULL;
+    if (session->settings.arithmetic == SB_AS_CPU) {
+        work.launch.program = sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS);
+        work.launch.schedule = SB_SCHEDULE_THREADS;
+    }
+    note_arrays(session, request);
+
+    sb_allocation *workspace =
+        request->cooperative ? sb_need(sb_memory_allocate(session->memory, SB_MEMORY_VARIABLE, WORKSPACE_BYTES, NULL))
+                             : NULL;
+    work.launch.grid_workspace = workspace ? workspace->address : 0;
+    sb_error error;
+    sb_status status = sb_protect(run, &work, &error);
+    if (workspace)
+        sb_memory_free(session->memory, workspace);
+    sb_arena_free(&work.arena);
+    if (status)
+        sb_raise(status, "%s", error.message);
+}

@@ -1,0 +1,386 @@
+// The session's entry points. Each runs its work under sb_protect, and leaves the report on disk up to date.
+#include "explain/launch.h"
+
+#include <fcntl.h>
+#include <fenv.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void save(sb_session *session)
+{
+    if (session->report_path)
+        sb_report_save(session->report, session->report_path, NULL);
+}
+
+// A failure here is samebits's own, so the report leads with it.
+static sb_status attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error)
+{
+    sb_error own;
+    error = error ? error : &own;
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    sb_status status = sb_protect(work, context, error);
+    if (status)
+        sb_report_error(session->report, "%s", error->message);
+    save(session);
+    fesetenv(&environment);
+    return status;
+}
+
+static void show_output(sb_session *session)
+{
+    if (ftell(session->output) <= 0)
+        return;
+    fflush(session->output);
+    fwrite(session->printed, 1, session->printed_size, stdout);
+    fflush(stdout);
+    rewind(session->output);
+}
+
+static void share_pulse(sb_session *session)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%d.pulse", session->settings.folder, getpid());
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    void *pulse = file >= 0 && posix_fallocate(file, 0, sizeof(sb_pulse)) == 0
+                      ? mmap(NULL, sizeof(sb_pulse), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                      : MAP_FAILED;
+    if (file >= 0)
+        close(file);
+    if (pulse == MAP_FAILED)
+        sb_raise(SB_INVALID, "cannot write %s: %m", path);
+    session->pulse = pulse;
+}
+
+static void start(void *context)
+{
+    sb_session *session = context;
+    const sb_settings *settings = &session->settings;
+    session->memory = sb_need(sb_memory_new());
+    session->report = sb_need(sb_report_new());
+    session->output = sb_need(open_memstream(&session->printed, &session->printed_size));
+    session->budget.unlimited = settings->all;
+    cpu_set_t cores;
+    session->threads = settings->threads                                 ? (unsigned)settings->threads
+                       : sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores)
+                                                                         : 1;
+    if (settings->folder) {
+        if (asprintf(&session->report_path, "%s/%d.json", settings->folder, getpid()) < 0)
+            sb_need(session->report_path = NULL);
+        share_pulse(session);
+    }
+    if (settings->command != SB_COMMAND_RUN || settings->arithmetic != SB_AS_GPU)
+        session->faults = sb_faults_new(session->memory, session->report);
+}
+
+sb_session *sb_session_open(const sb_settings *settings, sb_error *error)
+{
+    sb_session *session = calloc(1, sizeof *session);
+    if (!session) {
+        sb_fail(error, SB_OUT_OF_MEMORY, "samebits ran out of memory");
+        return NULL;
+    }
+    session->settings = *settings;
+    session->pulse = &session->private_pulse;
+    if (sb_protect(start, session, error) == SB_OK)
+        return session;
+    sb_session_close(session);
+    return NULL;
+}
+
+static void finish(void *context)
+{
+    sb_session *session = context;
+    const sb_budget *budget = &session->budget;
+    if (session->faults)
+        sb_faults_finish(session->faults);
+    if (budget->sampled_launches > 1)
+        sb_report_unchecked(session->report,
+                            "In all, %" PRIu64 " large launches had only some of their blocks checked.",
+                            budget->sampled_launches);
+    if (budget->skipped_launches)
+        sb_report_unchecked(session->report,
+                            "%" PRIu64 " of the %" PRIu64 " launches ran unchecked, once the default budget was spent; "
+                                                          "--all checks every one, and --launch or --kernel chooses.",
+                            budget->skipped_launches, (uint64_t)session->pulse->launches);
+    sb_report_set(session->report, "launches", json_integer((json_int_t)session->pulse->launches));
+}
+
+void sb_session_finish(sb_session *session)
+{
+    show_output(session);
+    attempt(session, finish, session, NULL);
+}
+
+static void free_image(sb_image *image)
+{
+    sb_arena_free(&image->arena);
+    free(image);
+}
+
+void sb_session_close(sb_session *session)
+{
+    if (session->faults)
+        sb_faults_delete(session->faults);
+    for (sb_image *image = session->images, *next; image; image = next) {
+        next = image->next;
+        free_image(image);
+    }
+    if (session->output)
+        fclose(session->output);
+    if (session->pulse != &session->private_pulse)
+        munmap(session->pulse, sizeof(sb_pulse));
+    if (session->report)
+        sb_report_free(session->report);
+    sb_memory_delete(session->memory);
+    free(session->printed);
+    free(session->report_path);
+    free(session);
+}
+
+void sb_session_refuse(sb_session *session, sb_place place, const char *message)
+{
+    if (place.file)
+        sb_report_error(session->report, "%s:%d: %s", place.file, place.line, message);
+    else
+        sb_report_error(session->report, "%s", message);
+    save(session);
+}
+
+void sb_session_unchecked(sb_session *session, const char *message)
+{
+    sb_report_unchecked(session->report, "%s", message);
+    save(session);
+}
+
+// The arguments of whichever entry point is running.
+typedef struct call {
+    sb_session *session;
+    sb_timeline earlier, later;
+    sb_allocation *allocation;
+    sb_transfer transfer;
+    sb_image *image;
+    const sb_sources *sources;
+    sb_kernel *kernel;
+    const sb_request *request;
+    sb_outcome *outcome;
+} call;
+
+static void order(void *context)
+{
+    const call *with = context;
+    sb_faults_order(with->session->faults, with->earlier, with->later);
+}
+
+void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline later)
+{
+    if (later == SB_HOST_TIMELINE)
+        show_output(session);
+    if (session->faults)
+        attempt(session, order, &(call){session, earlier, later}, NULL);
+}
+
+static void allocated(void *context)
+{
+    const call *with = context;
+    sb_faults_allocated(with->session->faults, with->allocation);
+}
+
+const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
+                                         sb_place place)
+{
+    sb_allocation *allocation = sb_memory_allocate(session->memory, kind, size, lent);
+    if (!allocation)
+        return NULL;
+    allocation->allocated_at = place;
+    if (session->faults)
+        attempt(session, allocated, &(call){session, .allocation = allocation}, NULL);
+    return allocation;
+}
+
+static void freeing(void *context)
+{
+    const call *with = context;
+    sb_faults_freeing(with->session->faults, with->allocation);
+}
+
+sb_status sb_session_free(sb_session *session, uint64_t address, sb_place place)
+{
+    sb_allocation *allocation = sb_memory_find(session->memory, address);
+    if (!allocation || allocation->address != address)
+        return SB_INVALID;
+    allocation->freed_at = place;
+    if (session->faults)
+        attempt(session, freeing, &(call){session, .allocation = allocation}, NULL);
+    sb_memory_free(session->memory, allocation);
+    return SB_OK;
+}
+
+const sb_allocation *sb_session_find(sb_session *session, uint64_t address)
+{
+    return sb_memory_find(session->memory, address);
+}
+
+// The bytes of a range that lies within one allocation, or NULL.
+static uint8_t *locate(sb_session *session, uint64_t address, size_t size, const sb_allocation **allocation,
+                       size_t *offset)
+{
+    const sb_allocation *found = *allocation = sb_memory_find(session->memory, address);
+    *offset = found ? address - found->address : 0;
+    return found && size <= found->size - *offset ? found->bytes + *offset : NULL;
+}
+
+static void transferred(void *context)
+{
+    const call *with = context;
+    sb_faults_transfer(with->session->faults, &with->transfer);
+}
+
+static sb_status note_transfer(sb_session *session, const sb_transfer *transfer)
+{
+    return session->faults && transfer->size
+               ? attempt(session, transferred, &(call){session, .transfer = *transfer}, NULL)
+               : SB_OK;
+}
+
+sb_status sb_session_write(sb_session *session, uint64_t to, const void *from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    uint8_t *bytes = locate(session, to, size, &transfer.to, &transfer.to_offset);
+    if (!bytes)
+        return SB_INVALID;
+    memmove(bytes, from, size);
+    return note_transfer(session, &transfer);
+}
+
+sb_status sb_session_read(sb_session *session, void *to, uint64_t from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    const uint8_t *bytes = locate(session, from, size, &transfer.from, &transfer.from_offset);
+    if (!bytes)
+        return SB_INVALID;
+    show_output(session);
+    sb_status status = note_transfer(session, &transfer);
+    memmove(to, bytes, size);
+    return status;
+}
+
+sb_status sb_session_copy(sb_session *session, uint64_t to, uint64_t from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    uint8_t *target = locate(session, to, size, &transfer.to, &transfer.to_offset);
+    const uint8_t *source = locate(session, from, size, &transfer.from, &transfer.from_offset);
+    if (!target || !source)
+        return SB_INVALID;
+    memmove(target, source, size);
+    return note_transfer(session, &transfer);
+}
+
+sb_status sb_session_fill(sb_session *session, uint64_t to, uint32_t value, unsigned width, size_t count,
+                          sb_origin origin)
+{
+    sb_transfer transfer = {.size = count * width, .place = origin.place, .timeline = origin.timeline};
+    uint8_t *bytes =
+        count <= SIZE_MAX / width ? locate(session, to, transfer.size, &transfer.to, &transfer.to_offset) : NULL;
+    if (!bytes)
+        return SB_INVALID;
+    if (width == 1)
+        memset(bytes, (int)value, count);
+    for (size_t i = 0; width > 1 && i < count; i++)
+        memcpy(bytes + i * width, &value, width == 2 ? 2 : 4);
+    return note_transfer(session, &transfer);
+}
+
+static void load(void *context)
+{
+    call *with = context;
+    with->image = sb_need(calloc(1, sizeof *with->image));
+    *with->image =
+        (sb_image){.memory = with->session->memory, .gpu = with->session->settings.gpu, .next = with->session->images};
+    with->session->images = with->image;
+    sb_image_load(with->image, with->sources);
+    if (with->session->faults)
+        SB_EACH (allocation, with->image->allocations)
+            sb_faults_allocated(with->session->faults, *allocation);
+}
+
+sb_image *sb_session_load(sb_session *session, const sb_sources *sources, sb_error *error)
+{
+    call with = {session, .sources = sources};
+    if (attempt(session, load, &with, error) == SB_OK)
+        return with.image;
+    if (with.image)
+        sb_session_unload(session, with.image);
+    return NULL;
+}
+
+void sb_session_unload(sb_session *session, sb_image *image)
+{
+    SB_EACH (allocation, image->allocations)
+        sb_session_free(session, (*allocation)->address, (sb_place){0});
+    // Checks remember the steps and source lines of kernels that have run.
+    if (session->faults)
+        return;
+    sb_image **link = &session->images;
+    while (*link != image)
+        link = &(*link)->next;
+    *link = image->next;
+    free_image(image);
+}
+
+static void decode(void *context)
+{
+    sb_kernel_program(((const call *)context)->kernel);
+}
+
+sb_status sb_kernel_describe(sb_session *session, sb_kernel *kernel, sb_kernel_facts *facts, sb_error *error)
+{
+    sb_status status = kernel->program ? SB_OK : attempt(session, decode, &(call){session, .kernel = kernel}, error);
+    if (status)
+        return status;
+    const sb_function *function = kernel->function;
+    const sb_module *module = kernel->image->module;
+    *facts = (sb_kernel_facts){function,
+                               sb_parameter_offset(function, function->parameters.count),
+                               kernel->program->shared_size,
+                               kernel->program->local_size,
+                               0,
+                               module->version,
+                               module->target};
+    SB_EACH (variable, module->variables)
+        facts->constant_size += (*variable)->space == SB_MOD_CONST ? (uint32_t)(*variable)->size : 0;
+    return SB_OK;
+}
+
+static void launch(void *context)
+{
+    const call *with = context;
+    sb_kernel *kernel = with->request->kernel;
+    const char *name = with->request->name;
+    if (name && (!kernel->name || strcmp(name, kernel->name) != 0))
+        kernel->name = sb_arena_text(&kernel->image->arena, name, strlen(name));
+    sb_kernel_program(kernel);
+    sb_pulse *pulse = with->session->pulse;
+    snprintf(pulse->kernel, sizeof pulse->kernel, "%s", kernel->name);
+    snprintf(pulse->activity, sizeof pulse->activity, "running");
+    sb_carry_out(with->session, with->request, with->outcome);
+}
+
+sb_status sb_session_launch(sb_session *session, const sb_request *request, sb_error *error)
+{
+    show_output(session);
+    session->pulse->launches++;
+    session->pulse->busy = true;
+    sb_outcome outcome = {0};
+    sb_status status = attempt(session, launch, &(call){session, .request = request, .outcome = &outcome}, error);
+    session->pulse->busy = false;
+    if (status || !outcome.error.status)
+        return status;
+    show_output(session);
+    return sb_fail(error, outcome.error.status, "%s", outcome.error.message);
+}

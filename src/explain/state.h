@@ -1,0 +1,24 @@
+// What a session holds.
+#pragma once
+
+#include "checks/faults.h"
+#include "explain/budget.h"
+#include "explain/image.h"
+
+struct sb_session {
+    sb_settings settings;
+    sb_memory *memory;
+    sb_report *report;
+    char *report_path; // NULL without a folder
+    sb_pulse *pulse;
+    sb_pulse private_pulse; // for when there is no command to share one with
+    sb_image *images;
+    sb_faults *faults; // NULL in a plain run
+    sb_budget budget;
+    unsigned threads;
+
+    // What kernels have printed. A card shows it at the next launch, copy or wait.
+    FILE *output;
+    char *printed;
+    size_t printed_size;
+};
