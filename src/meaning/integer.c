@@ -108,6 +108,18 @@ static uint64_t dot_product(const sb_form *form, const uint64_t *in)
     return sum;
 }
 
+// The only video instructions that nvcc emits: unsigned distances, kept apart or summed.
+static uint64_t element_distances(const sb_form *form, const uint64_t *in)
+{
+    unsigned width = form->op == SB_OP_VABSDIFF4 ? 8 : 16;
+    uint64_t result = form->operation ? in[2] : 0;
+    for (unsigned i = 0; i < 32 / width; i++) {
+        int64_t difference = field(in[0], i, width, form->type) - field(in[1], i, width, form->type);
+        result += (uint64_t)(difference < 0 ? -difference : difference) << (form->operation ? 0 : i * width);
+    }
+    return result;
+}
+
 #define PAIRS (TYPE(U16X2) | TYPE(S16X2))
 #define HALF_PRODUCTS (MOD(LO) | MOD(HI))
 
@@ -126,6 +138,8 @@ const sb_rule sb_integer_rules[] = {
     {SB_OP_MAD24, multiply_add, INTEGERS_32, .modes = HALF_PRODUCTS},
     {SB_OP_MAD24, multiply_add, TYPE(S32), .modes = MOD(HI), .must = FLAG(SAT)},
     {SB_OP_SAD, add_distance, INTEGERS},
+    {SB_OP_VABSDIFF2, element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
+    {SB_OP_VABSDIFF4, element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
     {SB_OP_DIV, divide, INTEGERS},
     {SB_OP_REM, divide, INTEGERS},
     {SB_OP_ABS, absolute, SIGNED},

@@ -40,6 +40,7 @@ mul24.(lo|hi).(u32|s32) T,T,T
 mad24.(lo|hi).(u32|s32) T,T,T,T
 (abs|neg).(s16|s32|s64) T,T
 (dp4a|dp2a.lo|dp2a.hi).(u32|s32).(u32|s32) r,r,r,r
+(vabsdiff2|vabsdiff4).u32.u32.u32(|.add) r,r,r,r
 (add.cc|addc|addc.cc|sub.cc|subc|subc.cc).{LIMB} T,T,T
 (mad.lo.cc|mad.hi.cc|madc.lo|madc.hi|madc.lo.cc|madc.hi.cc).{LIMB} T,T,T,T
 (and|or|xor).(pred|b16|b32|b64) T,T,T
