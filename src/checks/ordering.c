@@ -202,7 +202,7 @@ static void pass_whole_barrier(sb_ordering *ordering, block_order *block, const 
 
 void sb_ordering_barrier(sb_ordering *ordering, const sb_arrival *arrivals, unsigned count)
 {
-    block_order *block = order_of(ordering, arrivals->warp)->block;
+    block_order *block = ordering->blocks.items[arrivals->warp->block_resident];
     uint32_t now = tick(ordering, block), seen[MOST_WARPS] = {0};
     agent all = {0};
     for (unsigned i = 0; i < count; i++)
@@ -215,7 +215,7 @@ void sb_ordering_barrier(sb_ordering *ordering, const sb_arrival *arrivals, unsi
         const warp_order *warp = order_of(ordering, arrivals[i].warp);
         for (unsigned other = 0; warp->has_warps && other < MOST_WARPS; other++)
             seen[other] = later(seen[other], warp->warps[other]);
-        seen[warp->index] = now;
+        seen[arrivals[i].warp->index] = now;
     }
     for (unsigned i = 0; i < count; i++) {
         if (arrivals[i].step->form.mode == SB_MOD_ARRIVE)

@@ -2,7 +2,7 @@
 
 static bool are_alike(const sb_undefined *a, const sb_undefined *b)
 {
-    return a->kernel == b->kernel && a->space == b->space && sb_same_place(a->place, b->place) &&
+    return a->kernel == b->kernel && a->source == b->source && sb_same_place(a->place, b->place) &&
            !strcmp(a->spot.array.text, b->spot.array.text);
 }
 
@@ -31,44 +31,55 @@ sb_state sb_origins_add(sb_origins *origins, sb_watch *watch, sb_undefined origi
     return (sb_state)(SB_STATE_ORIGINS + 2 * vacant);
 }
 
+static const struct wording {
+    sb_remedy remedy;
+    const char *message; // NULL where it names the array
+    const char *reason;
+} wordings[] = {
+    [SB_FROM_GLOBAL] = {SB_REMEDY_ZERO_GLOBAL, NULL,
+                        "New device memory holds whatever was there before, which is often zero, so the program may "
+                        "seem to work."},
+    [SB_FROM_SHARED] = {SB_REMEDY_ZERO_SHARED, NULL,
+                        "Shared memory is not cleared: it holds whatever an earlier block left there."},
+    [SB_FROM_LOCAL] = {SB_REMEDY_ZERO_LOCAL, NULL,
+                       "Local memory is not cleared: it holds whatever an earlier thread left there."},
+    [SB_FROM_REGISTER] = {SB_REMEDY_ZERO_LOCAL, "this line uses a variable before anything has set it",
+                          "A variable with no starting value holds whatever its register held before."},
+    [SB_FROM_SHUFFLE] = {SB_REMEDY_WARP_MASK, "this shuffle reads a lane that takes no part in it",
+                         "What a shuffle gets from such a lane is undefined."},
+};
+
 void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, sb_place used_at)
 {
-    char message[256], reason[384], explanation[1536];
-    sb_finding finding = {.cause = origin->space ? SB_CAUSE_UNINITIALIZED : SB_CAUSE_BARRIER,
+    const struct wording *wording = &wordings[origin->source];
+    char message[256], example[384] = "Its value", allocation[256] = "", explanation[1536];
+    (void)snprintf(message, sizeof message, "this line reads %s before anything has written it",
+                   origin->spot.array.text);
+    if (origin->source != SB_FROM_REGISTER)
+        (void)snprintf(example, sizeof example, "For example, %s reads %s, and such a value", origin->thread.text,
+                       origin->spot.element.text);
+    if (origin->allocated_at.file)
+        (void)snprintf(allocation, sizeof allocation, "The memory was allocated at %s. ",
+                       sb_name_place(origin->allocated_at).text);
+    (void)snprintf(explanation, sizeof explanation, "%s %s%s%s. %s%s%s", example, use, used_at.file ? " at " : "",
+                   used_at.file ? sb_name_place(used_at).text : "", allocation, wording->reason,
+                   origin->aside ? origin->aside : "");
+    sb_cause cause = origin->source == SB_FROM_SHUFFLE ? SB_CAUSE_BARRIER : SB_CAUSE_UNINITIALIZED;
+    sb_finding finding = {.cause = cause,
+                          .remedy = wording->remedy,
                           .kernel = origin->kernel,
                           .place = origin->place,
                           .related = origin->allocated_at,
-                          .message = message,
-                          .explanation = explanation};
-    if (origin->space) {
-        finding.array = sb_proper_name(&origin->spot.array);
-        finding.element = origin->spot.element.text;
-        (void)snprintf(message, sizeof message, "this line reads %s before anything has written it",
-                       origin->spot.array.text);
-    }
-    if (origin->space == SB_MOD_GLOBAL) {
-        finding.remedy = SB_REMEDY_ZERO_GLOBAL;
-        (void)snprintf(reason, sizeof reason,
-                       "The memory was allocated at %s. New device memory holds whatever was there before, which is "
-                       "often zero, so the program may seem to work.",
-                       sb_name_place(origin->allocated_at).text);
-    } else if (origin->space) {
-        bool is_shared = origin->space == SB_MOD_SHARED;
-        finding.remedy = is_shared ? SB_REMEDY_ZERO_SHARED : SB_REMEDY_ZERO_LOCAL;
-        (void)snprintf(reason, sizeof reason, "%s memory is not cleared: it holds whatever an earlier %s left there.",
-                       is_shared ? "Shared" : "Local", is_shared ? "block" : "thread");
-    } else {
-        finding.remedy = SB_REMEDY_WARP_MASK;
-        (void)snprintf(message, sizeof message, "this shuffle reads a lane that takes no part in it");
-        (void)snprintf(reason, sizeof reason, "What a shuffle gets from such a lane is undefined.");
-    }
-    (void)snprintf(explanation, sizeof explanation, "For example, %s reads %s, and such a value %s%s%s. %s%s",
-                   origin->thread.text, origin->spot.element.text, use, used_at.file ? " at " : "",
-                   used_at.file ? sb_name_place(used_at).text : "", reason, origin->aside ? origin->aside : "");
+                          .message = wording->message ? wording->message : message,
+                          .explanation = explanation,
+                          .array = sb_proper_name(&origin->spot.array),
+                          .element = wording->message ? NULL : origin->spot.element.text,
+                          .weight = sb_fault_weight(cause, origin->launch_number)};
     sb_add_line(&finding, used_at);
     sb_add_line(&finding, origin->allocated_at);
-    finding.weight = sb_fault_weight(finding.cause, origin->launch_number);
-    if (!sb_report_has(report, finding.cause, finding.kernel))
-        sb_report_add(report, &finding);
+    // The first origin of a kernel speaks for it, and the others add their lines.
+    if (sb_report_has(report, cause, finding.kernel))
+        finding.weight = 0;
+    sb_report_add(report, &finding);
     origin->is_settled = true;
 }

@@ -1,4 +1,4 @@
-// Where undefined values come from: a read of memory that nobody wrote, or a shuffle from a lane that is not there.
+// Where undefined values come from: a read of what nobody wrote, or a shuffle from a lane that is not there.
 #pragma once
 
 #include "checks/watch.h"
@@ -8,12 +8,20 @@
 typedef uint8_t sb_state;
 enum { SB_STATE_NEVER_WRITTEN, SB_STATE_WRITTEN, SB_STATE_ORIGINS, SB_STATE_COMPUTED = 1, SB_MOST_ORIGINS = 127 };
 
+typedef enum sb_source_of_undefined {
+    SB_FROM_GLOBAL,
+    SB_FROM_SHARED,
+    SB_FROM_LOCAL,
+    SB_FROM_REGISTER,
+    SB_FROM_SHUFFLE
+} sb_source_of_undefined;
+
 typedef struct sb_undefined {
     const char *kernel; // NULL while the entry is free
     uint64_t launch_number;
     sb_place place, allocated_at;
-    sb_modifier space; // SB_MOD_NONE for a shuffle
-    sb_spot spot;      // for a shuffle, `element` describes the lane
+    sb_source_of_undefined source;
+    sb_spot spot; // for a shuffle, `element` describes the lane
     sb_name thread;
     const char *aside; // a further sentence for the report, or NULL
     bool is_stored;    // in global memory, where it outlasts the launch

@@ -39,15 +39,14 @@ static void count_live(sb_uninitialized *check, warp_taints *taints, int change)
     check->observer.wants_steps = check->live != 0;
 }
 
-// Gives `lanes` of the step's result the taint `from`.
-static void assign(sb_uninitialized *check, warp_taints *taints, const sb_step *step, sb_lanes lanes,
-                   const sb_taint *from)
+// Gives `lanes` of the slot the taint `from`.
+static void assign(sb_uninitialized *check, warp_taints *taints, sb_slot slot, sb_lanes lanes, const sb_taint *from)
 {
-    if (!step->result.width || !(from->lanes || taints->live))
+    if (!slot.width || !(from->lanes || taints->live))
         return;
     if (!taints->slots)
         taints->slots = SB_NEW(&check->watch->arena, sb_taint *, check->watch->scene->launch->program->slot_count);
-    sb_taint **to = &taints->slots[step->result.index];
+    sb_taint **to = &taints->slots[slot.index];
     if (!*to && !from->lanes)
         return;
     if (!*to)
@@ -98,9 +97,12 @@ static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, con
         return SB_STATE_WRITTEN;
     if (check->step_states[access->step->index])
         return check->step_states[access->step->index];
-    sb_undefined origin = {.space = access->space, .spot = sb_spot_of(check->watch, access, lane)};
-    if (access->space == SB_MOD_GLOBAL)
+    sb_undefined origin = {.source = access->space == SB_MOD_SHARED ? SB_FROM_SHARED : SB_FROM_LOCAL,
+                           .spot = sb_spot_of(check->watch, access, lane)};
+    if (access->space == SB_MOD_GLOBAL) {
+        origin.source = SB_FROM_GLOBAL;
         origin.allocated_at = access->allocation->allocated_at;
+    }
     return add_origin(check, warp, access->step, lane, origin);
 }
 
@@ -226,7 +228,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     }
     if (access->kind != SB_ACCESS_LOAD)
         find_stored(check, taints, access, &found, &stored);
-    assign(check, taints, step, access->lanes, &found);
+    assign(check, taints, step->result, access->lanes, &found);
     if (access->kind == SB_ACCESS_LOAD || !(unwritten | stored.lanes))
         return;
 
@@ -252,7 +254,7 @@ static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
     sb_uninitialized *check = self;
     if (use(check, warp, stray->step, 1U << stray->lane, "becomes an address"))
         check->watch->excuses[stray->step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
-    assign(check, taints_of(check, warp), stray->step, 1U << stray->lane, &clean);
+    assign(check, taints_of(check, warp), stray->step->result, 1U << stray->lane, &clean);
 }
 
 static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
@@ -271,7 +273,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
     taint.lanes = 0;
     if (lanes)
         sb_taint_compute(&taint, warp, step, lanes, sources);
-    assign(check, taints, step, warp->active | ~warp->alive, &taint);
+    assign(check, taints, step->result, warp->active | ~warp->alive, &taint);
 }
 
 static void on_branch(void *self, const sb_warp *warp, const sb_step *step)
@@ -285,7 +287,7 @@ static sb_state origin_of_shuffle(sb_uninitialized *check, const sb_warp *warp, 
     if (check->step_states[shuffle->step->index])
         return check->step_states[shuffle->step->index];
     unsigned source = shuffle->source_lanes[lane];
-    sb_undefined origin = {0};
+    sb_undefined origin = {.source = SB_FROM_SHUFFLE};
     sb_name *text = &origin.spot.element;
     if (shuffle->masks[lane] >> source & 1)
         (void)snprintf(text->text, sizeof text->text, "lane %u, which has exited or does not exist", source);
@@ -329,16 +331,16 @@ static void on_collective(void *self, const sb_warp *warp, const sb_collective *
             if (from)
                 sb_taint_lane(&result, lane, value->states[__builtin_ctz(from)] | SB_STATE_COMPUTED, bits);
         }
-    assign(check, taints, step, collective->lanes, &result);
+    assign(check, taints, step->result, collective->lanes, &result);
     if (step->instruction->result_count > 1)
-        assign(check, taints, step + 1, collective->lanes, &clean);
+        assign(check, taints, step[1].result, collective->lanes, &clean);
 }
 
 static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
 {
     (void)stuck;
     for (const sb_arrival *arrival = arrivals; arrival < arrivals + count; arrival++)
-        assign(self, taints_of(self, arrival->warp), arrival->step, arrival->lanes, &clean);
+        assign(self, taints_of(self, arrival->warp), arrival->step->result, arrival->lanes, &clean);
 }
 
 static void clear(scratch *memory)
@@ -364,6 +366,12 @@ static void on_warp(void *self, const sb_warp *warp)
     forget(check, taints);
     clear(&taints->local);
     taints->block_resident = warp->block_resident;
+    for (uint32_t i = 0; i < check->unset.count; i++) {
+        sb_taint taint = {0};
+        SB_EACH_LANE (lane, is_followed(check, check->unset_states[i]) ? warp->alive : 0)
+            sb_taint_lane(&taint, lane, check->unset_states[i], UINT64_MAX);
+        assign(check, taints, check->unset.items[i].slot, taint.lanes, &taint);
+    }
 }
 
 static void on_block(void *self, uint64_t block, uint32_t block_resident)
@@ -400,7 +408,14 @@ void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_content
         .watch = watch,
         .contents = contents,
         .step_states = SB_NEW(&watch->arena, sb_state, watch->scene->launch->program->step_count),
+        .unset = sb_find_unset(&watch->arena, watch->scene->launch->program),
     };
+    check->unset_states = SB_NEW(&watch->arena, sb_state, check->unset.count + 1);
+    check->any_origin = check->unset.count;
+    for (uint32_t i = 0; i < check->unset.count; i++)
+        check->unset_states[i] =
+            sb_origins_add(&contents->origins, watch,
+                           (sb_undefined){.place = check->unset.items[i].place, .source = SB_FROM_REGISTER});
 }
 
 void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char *aside)
@@ -412,8 +427,8 @@ void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char 
             continue;
         sb_undefined *origin = sb_origin_of(origins, check->step_states[i]);
         origin->is_settled |= watch->excuses[i] & (SB_EXCUSE_STRAYED | SB_EXCUSE_TOO_EARLY) ||
-                              (is_noise && origin->space != SB_MOD_GLOBAL && origin->space != SB_MOD_LOCAL);
-        origin->aside = origin->space == SB_MOD_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
+                              (is_noise && (origin->source == SB_FROM_SHARED || origin->source == SB_FROM_SHUFFLE));
+        origin->aside = origin->source == SB_FROM_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
     }
     for (sb_undefined *origin = origins->items; check->any_origin && origin < origins->items + origins->count;
          origin++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "checks/contents.h"
+#include "checks/unset.h"
 
 typedef struct sb_uninitialized {
     sb_observer observer;
@@ -12,6 +13,8 @@ typedef struct sb_uninitialized {
     sb_state *step_states;         // by step: the origin that it is, or 0
     SB_LIST(sb_content *) written; // global memory whose states this launch has changed
     uint32_t live;                 // tainted slots, in all warps
+    sb_unsets unset;
+    sb_state *unset_states; // the origin of each
     bool any_origin;
 } sb_uninitialized;
 

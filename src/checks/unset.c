@@ -1,0 +1,110 @@
+#include "checks/unset.h"
+
+#include <string.h>
+
+enum { LARGEST_TABLE = 1 << 17 }; // words for all labels; beyond it the search would slow every launch
+
+typedef struct search {
+    const sb_function *kernel;
+    size_t words;
+    uint64_t *unset;              // a bit for each register that some path to here has not set
+    uint64_t *at_labels;          // the same for each label, from the branches to it
+    bool *is_passed;              // by label, in this walk
+    const sb_instruction **reads; // by register: the first that may find it unset
+    bool any;
+} search;
+
+static bool merge(uint64_t *into, const uint64_t *from, size_t words)
+{
+    uint64_t added = 0;
+    for (size_t i = 0; i < words; i++) {
+        added |= from[i] & ~into[i];
+        into[i] |= from[i];
+    }
+    return added;
+}
+
+static void note_read(search *state, const sb_instruction *instruction, const sb_operand *operand)
+{
+    uint32_t index = operand->index;
+    if (operand->kind != SB_OPERAND_REGISTER || !(state->unset[index / 64] >> index % 64 & 1) || state->reads[index])
+        return;
+    const sb_location *location = instruction->location;
+    if (location && location->place.line && sb_location_for_user(location).file == location->place.file) {
+        state->reads[index] = instruction;
+        state->any = true;
+    }
+}
+
+// Returns whether a branch backwards brought something new.
+static bool walk(search *state)
+{
+    bool changed = false;
+    size_t bytes = state->words * sizeof(uint64_t);
+    memset(state->unset, 0xff, bytes);
+    memset(state->is_passed, 0, state->kernel->label_count);
+    SB_EACH (instruction, state->kernel->instructions) {
+        sb_op op = instruction->form.op;
+        note_read(state, instruction, &instruction->guard);
+        for (uint32_t i = 0; i < instruction->source_count; i++) {
+            const sb_operand *source = &instruction->sources[i];
+            note_read(state, instruction, source);
+            if (source->kind != SB_OPERAND_LABEL)
+                continue;
+            uint64_t *at_label = state->at_labels + source->index * state->words;
+            bool is_news = merge(at_label, state->unset, state->words);
+            if (op == SB_OP_LABEL) {
+                memcpy(state->unset, at_label, bytes);
+                state->is_passed[source->index] = true;
+            } else {
+                changed |= is_news && state->is_passed[source->index];
+            }
+        }
+        if (instruction->guard.kind)
+            continue;
+        for (uint32_t i = 0; i < instruction->result_count; i++)
+            if (instruction->results[i].kind == SB_OPERAND_REGISTER)
+                state->unset[instruction->results[i].index / 64] &=
+                    ~(UINT64_C(1) << instruction->results[i].index % 64);
+        if (op == SB_OP_BRA || op == SB_OP_RET || op == SB_OP_EXIT || op == SB_OP_TRAP)
+            memset(state->unset, 0, bytes);
+    }
+    return changed;
+}
+
+// The slot that holds the register and nothing else, or none. The engine works out some registers before the launch,
+// and those have no step that sets them.
+static sb_slot slot_of(const sb_program *program, uint32_t index)
+{
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        const sb_instruction *instruction = step->instruction;
+        if (step->function == program->kernel && step->merges && instruction->result_count == 1 &&
+            (step->form.op == instruction->form.op) && instruction->results->kind == SB_OPERAND_REGISTER &&
+            instruction->results->index == index && !step->part)
+            return step->result;
+    }
+    return (sb_slot){0};
+}
+
+sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program)
+{
+    const sb_function *kernel = program->kernel;
+    size_t words = kernel->registers.count / 64 + 1;
+    sb_unsets found = {0};
+    if (words * kernel->label_count > LARGEST_TABLE)
+        return found;
+    search state = {kernel,
+                    words,
+                    SB_NEW(arena, uint64_t, words),
+                    SB_NEW(arena, uint64_t, words * kernel->label_count + 1),
+                    SB_NEW(arena, bool, kernel->label_count + 1),
+                    SB_NEW(arena, const sb_instruction *, kernel->registers.count + 1)};
+    while (walk(&state))
+        continue;
+    for (uint32_t i = 0; state.any && i < kernel->registers.count; i++) {
+        sb_slot slot = state.reads[i] ? slot_of(program, i) : (sb_slot){0};
+        if (slot.width)
+            SB_PUSH(arena, found, (sb_unset){slot, state.reads[i]->location->place});
+    }
+    return found;
+}
