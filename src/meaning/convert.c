@@ -112,6 +112,14 @@ static uint64_t float_to_float(const sb_form *form, const uint64_t *in)
     return convert_element(form, in[0]);
 }
 
+// On the main path of expf. Positive floats order as their bits do, and NaNs and negative ones lie above infinity.
+static uint64_t saturate_f32(const sb_form *form, const uint64_t *in)
+{
+    (void)form;
+    uint64_t one = sb_bits_of_float(1), kept = -(uint64_t)(in[0] <= sb_bits_of_float(INFINITY));
+    return (in[0] < one ? in[0] : one) & kept;
+}
+
 // The card only moves the bits, so a NaN stays as it is.
 static uint64_t move_bits(const sb_form *form, const uint64_t *in)
 {
@@ -155,6 +163,7 @@ const sb_rule sb_convert_rules[] = {
     {SB_OP_CVT, integer_to_float, FLOATS, WHOLE, ROUNDINGS, .may = FTZ_SAT},
     {SB_OP_CVT, float_to_integer, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT},
     {SB_OP_CVT, float_to_integer_on_x86, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT, .must = FLAG(X86)},
+    {SB_OP_CVT, saturate_f32, TYPE(F32), TYPE(F32), .must = FLAG(SAT)},
     {SB_OP_CVT, move_bits, TYPE(F32), TYPE(BF16), MOD(NONE) | ROUNDINGS},
     {SB_OP_CVT, move_bits, TYPE(F32), TYPE(F32)},
     {SB_OP_CVT, move_bits, TYPE(F64), TYPE(F64)},

@@ -58,7 +58,7 @@ static uint64_t add_directed(const sb_form *form, const uint64_t *in)
     double a = SOURCE(0), b = form->op == SB_OP_SUB ? -SOURCE(1) : SOURCE(1), sum = a + b;
     if (sum == 0 || !isfinite(sum))
         return compute_directed(form, in);
-    double error = sb_sum_error(a, b, sum);
+    double error = fabs(a) >= fabs(b) ? b - (sum - a) : a - (sum - b); // exact
     bool rounds_up = form->rounding == SB_MOD_RP || (form->rounding == SB_MOD_RZ && sum < 0);
     if (error == 0 || (error > 0) != rounds_up)
         return sb_bits_of_double(sum);

@@ -3,6 +3,7 @@
 #include "meaning/operands.h"
 #include "meaning/rules.h"
 
+#include <float.h>
 #include <math.h>
 
 #define PLAIN(name, expression)                                                                                        \
@@ -38,17 +39,42 @@ static uint64_t finish(const sb_form *form, double value)
     return form->flags & (FLAG(SAT) | FLAG(RELU)) ? sb_limit(form, bits, form->type) : bits;
 }
 
-// An inexact sum is rounded to the neighbour whose last bit is set, which no narrower format can mistake for one of
-// its numbers or for a tie.
+// Of finite numbers. An inexact sum goes to the neighbour whose last bit is set, which no narrower format can mistake
+// for one of its numbers or for a tie.
+static inline double sum_rounded_to_odd(double a, double b)
+{
+    double sum = a + b, from_b = sum - a, error = (a - (sum - from_b)) + (b - from_b);
+    uint64_t bits = sb_bits_of_double(sum), inexact = error != 0, too_large = (bits ^ sb_bits_of_double(error)) >> 63;
+    return sb_double_of_bits((bits - (inexact & too_large)) | inexact);
+}
+
 static uint64_t finish_sum(const sb_form *form, double a, double b)
 {
     double sum = a + b;
     if (sum == 0 && form->rounding == SB_MOD_RM)
         return finish(form, -(-a - b));
-    double error = isfinite(sum) ? sb_sum_error(a, b, sum) : 0;
-    if (error != 0)
-        sum = sb_double_of_bits((sb_bits_of_double(sum) - ((error < 0) != (sum < 0))) | 1);
-    return finish(form, sum);
+    return finish(form, isfinite(sum) ? sum_rounded_to_odd(a, b) : sum);
+}
+
+// The math library rounds f32 sums down or toward zero on its main paths, so those in the normal range have a short
+// way.
+static inline uint64_t directed_sum(const sb_form *form, double a, double b)
+{
+    if (!(fabs(a + b) > FLT_MIN && fabs(a + b) < FLT_MAX))
+        return finish_sum(form, a, b);
+    uint64_t bits = sb_bits_of_double(sum_rounded_to_odd(a, b)), dropped = sb_low_bits(53 - 24);
+    uint64_t away = (bits >> 63) & (form->rounding == SB_MOD_RM);
+    return sb_bits_of_float((float)sb_double_of_bits((bits + (-away & dropped)) & ~dropped));
+}
+
+static uint64_t directed_add(const sb_form *form, const uint64_t *in)
+{
+    return directed_sum(form, SOURCE(0), SOURCE(1));
+}
+
+static uint64_t directed_fma(const sb_form *form, const uint64_t *in)
+{
+    return directed_sum(form, (double)SOURCE(0) * SOURCE(1), SOURCE(2));
 }
 
 static uint64_t add(const sb_form *form, const uint64_t *in)
@@ -129,6 +155,8 @@ const sb_rule sb_float_rules[] = {
     {SB_OP_DIV, plain_divide, TYPE(F32), .roundings = MOD(RN)},
     {SB_OP_RCP, plain_reciprocal, TYPE(F32), .roundings = MOD(RN)},
     {SB_OP_SQRT, plain_root, TYPE(F32), .roundings = MOD(RN)},
+    {SB_OP_ADD, directed_add, TYPE(F32), .roundings = MOD(RZ) | MOD(RM)},
+    {SB_OP_FMA, directed_fma, TYPE(F32), .roundings = MOD(RZ) | MOD(RM)},
 
     {SB_OP_ADD, add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},
     {SB_OP_SUB, add, TYPE(F32), .roundings = ANY, .may = FTZ_SAT},

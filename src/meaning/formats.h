@@ -68,9 +68,3 @@ uint64_t sb_narrow(double value, sb_type type, sb_modifier rounding, bool flush)
 
 // Applies the form's .sat, .relu and .satfinite to a result.
 uint64_t sb_limit(const sb_form *form, uint64_t bits, sb_type type);
-
-// What rounding a + b to the nearest double lost, exactly. `sum` is that rounded sum, and finite.
-static inline double sb_sum_error(double a, double b, double sum)
-{
-    return __builtin_fabs(a) >= __builtin_fabs(b) ? b - (sum - a) : a - (sum - b);
-}
