@@ -95,7 +95,11 @@ def test_a_cached_program_is_reused_until_anything_it_was_built_from_changes(sam
 def test_flags_never_meet_a_shell(samebits):
     samebits.write("empty.cu", "int main() {}")
     samebits.write("$(touch made).cu", "int main() {}")
-    for words in (["--flags=; touch made", "empty.cu"], ["--flags='-DX=`touch made`'", "empty.cu"], ["$(touch made).cu"]):
+    for words in (
+        ["--flags=; touch made", "empty.cu"],
+        ["--flags='-DX=`touch made`'", "empty.cu"],
+        ["$(touch made).cu"],
+    ):
         assert samebits("run", *words).status == 2
         assert not (samebits.folder / "made").exists()
     assert "never closed" in samebits("run", "--flags='-O2", "empty.cu").stderr
