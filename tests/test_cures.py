@@ -152,7 +152,7 @@ ADVICE = {
         "launch",
         "as many dimensions",
         in_c(
-            "int row = blockIdx.y * blockDim.y + threadIdx.y; if (row < (int)(x[0] * 8) && i < 16) y[row * 16 + i] = 1;",
+            "int row = blockIdx.y * blockDim.y + threadIdx.y; if (row < 8 && i < 16) y[row * 16 + i] = 1;",
             "k<<<1, «128|dim3(16, 8)»>>>(x, y);",
         ),
     ),

@@ -376,9 +376,11 @@ sb_status sb_session_launch(sb_session *session, const sb_request *request, sb_e
     show_output(session);
     session->pulse->launches++;
     session->pulse->busy = true;
+    sb_defer_signals(session->pulse);
     sb_outcome outcome = {0};
     sb_status status = attempt(session, launch, &(call){session, .request = request, .outcome = &outcome}, error);
     session->pulse->busy = false;
+    sb_deliver_signals();
     if (status || !outcome.error.status)
         return status;
     show_output(session);

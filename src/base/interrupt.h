@@ -1,0 +1,12 @@
+// Lets a kernel stop in good order before SIGINT or SIGTERM kills the process. Masking the signals would not do, since
+// any other thread of the program could take them. A handler stands only between these two calls, and only for a signal
+// that would have been fatal. One launch at a time.
+#pragma once
+
+#include "base/pulse.h"
+
+// Such a signal now sets the pulse's `interrupt`.
+void sb_defer_signals(sb_pulse *pulse);
+
+// Leaves the handlers as they were, and delivers the signal if one came.
+void sb_deliver_signals(void);
