@@ -1,5 +1,5 @@
-// A file that the command and the user's process both map, so that progress shows and a kernel can be stopped without
-// signal handlers, and so that the command knows where a process was even if it was killed.
+// A file that the command and the user's process both map, so that progress shows and a kernel can be stopped, and
+// so that the command knows where a process was even if it was killed.
 #pragma once
 
 #include <stdatomic.h>
