@@ -10,7 +10,7 @@ enum { MOST_ROUNDS = 16, MOST_SWEEPS = 16, MOST_VISITS = 100 * 1000 * 1000 };
 typedef SB_LIST(uint32_t) numbers;
 
 typedef struct block {
-    uint32_t first, end;
+    uint32_t first, end, rank;
     numbers successors, predecessors;
     bool is_reached;
     uint64_t visited; // by which search
@@ -61,11 +61,17 @@ bool sb_constant_source(const sb_flow *flow, uint32_t instruction, uint32_t sour
 
 int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t source)
 {
-    sb_reach reach = flow->facts[instruction].reaches[source];
-    if (reach.count != 1 || reach.writers[0] >= flow->function->instructions.count ||
-        flow->facts[reach.writers[0]].is_guarded)
+    const sb_fact *reader = &flow->facts[instruction];
+    sb_reach reach = reader->reaches[source];
+    if (reach.count != 1 || reach.writers[0] >= flow->function->instructions.count)
         return SB_NOWHERE;
-    return reach.writers[0];
+    const sb_fact *writer = &flow->facts[reach.writers[0]];
+    if (!writer->is_reached || writer->is_guarded || writer->position >= reader->position)
+        return SB_NOWHERE;
+    uint32_t passed = reader->block;
+    while (passed > writer->block)
+        passed = flow->dominators[passed];
+    return passed == writer->block ? (int64_t)reach.writers[0] : SB_NOWHERE;
 }
 
 bool sb_reads_source(const sb_flow *flow, uint32_t instruction, uint32_t source)
@@ -311,26 +317,87 @@ static block *sequel_of(const analysis *state, const block *current)
     return next->predecessors.count == 1 ? next : NULL;
 }
 
-static void find_stretches(analysis *state)
+// Lists the blocks reached so that each comes before its successors, but for those that it reaches by looping back.
+static numbers rank_blocks(analysis *state)
+{
+    numbers ranked = {0};
+    uint32_t *followed = SB_NEW(state->arena, uint32_t, state->blocks.count);
+    state->blocks.items[0].visited = ++state->searches;
+    SB_PUSH(state->arena, state->stack, 0);
+    while (state->stack.count) {
+        uint32_t top = state->stack.items[state->stack.count - 1];
+        const numbers *successors = &state->blocks.items[top].successors;
+        if (followed[top] == successors->count) {
+            SB_PUSH(state->arena, ranked, top);
+            state->stack.count--;
+            continue;
+        }
+        uint32_t next = successors->items[followed[top]++];
+        if (state->blocks.items[next].visited != state->searches)
+            SB_PUSH(state->arena, state->stack, next);
+        state->blocks.items[next].visited = state->searches;
+    }
+    for (uint32_t i = 0, k = ranked.count - 1; i < k; i++, k--) {
+        uint32_t swapped = ranked.items[i];
+        ranked.items[i] = ranked.items[k];
+        ranked.items[k] = swapped;
+    }
+    return ranked;
+}
+
+static uint32_t common_dominator(const uint32_t *dominators, uint32_t one, uint32_t other)
+{
+    while (one != other) {
+        if (one > other)
+            one = dominators[one];
+        else
+            other = dominators[other];
+    }
+    return one;
+}
+
+// By the iteration of Cooper, Harvey and Kennedy.
+static void find_dominators(analysis *state, const numbers *ranked)
+{
+    uint32_t *dominators = state->flow.dominators = SB_NEW(state->arena, uint32_t, ranked->count);
+    for (uint32_t rank = 0; rank < ranked->count; rank++) {
+        state->blocks.items[ranked->items[rank]].rank = rank;
+        dominators[rank] = rank ? UINT32_MAX : 0;
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t rank = 1; rank < ranked->count; rank++) {
+            uint32_t common = UINT32_MAX;
+            SB_EACH (predecessor, state->blocks.items[ranked->items[rank]].predecessors) {
+                uint32_t earlier = state->blocks.items[*predecessor].rank;
+                if (dominators[earlier] != UINT32_MAX)
+                    common = common == UINT32_MAX ? earlier : common_dominator(dominators, common, earlier);
+            }
+            changed |= dominators[rank] != common;
+            dominators[rank] = common;
+        }
+    }
+}
+
+static void find_stretches(analysis *state, const numbers *ranked)
 {
     sb_flow *flow = &state->flow;
     uint32_t stretch = 0;
-    SB_EACH (head, state->blocks) {
-        if (!head->is_reached ||
-            (head->predecessors.count == 1 && sequel_of(state, &state->blocks.items[head->predecessors.items[0]])))
-            continue;
-        stretch++;
-        for (const block *current = head; current; current = sequel_of(state, current)) {
-            for (uint32_t i = current->first; i < current->end; i++) {
-                sb_fact *fact = &flow->facts[i];
-                if (!fact->is_reached)
-                    continue;
-                stretch += fact->is_live && breaks_stretch(&state->code[i], fact);
-                fact->stretch = stretch;
-                fact->position = flow->order.count;
-                SB_PUSH(state->arena, flow->order, i);
-            }
+    const block *previous = NULL;
+    SB_EACH (number, *ranked) {
+        const block *current = &state->blocks.items[*number];
+        stretch += !previous || sequel_of(state, previous) != current;
+        for (uint32_t i = current->first; i < current->end; i++) {
+            sb_fact *fact = &flow->facts[i];
+            if (!fact->is_reached)
+                continue;
+            stretch += fact->is_live && breaks_stretch(&state->code[i], fact);
+            fact->stretch = stretch;
+            fact->block = current->rank;
+            fact->position = flow->order.count;
+            SB_PUSH(state->arena, flow->order, i);
         }
+        previous = current;
     }
 }
 
@@ -358,6 +425,8 @@ sb_flow sb_flow_of(sb_arena *scratch, const sb_function *function)
             break;
     }
     find_live(&state);
-    find_stretches(&state);
+    numbers ranked = rank_blocks(&state);
+    find_dominators(&state, &ranked);
+    find_stretches(&state, &ranked);
     return state.flow;
 }

@@ -19,13 +19,15 @@ typedef struct sb_fact {
     bool is_constant;
     uint64_t constants[2]; // of its results
     uint32_t stretch;      // instructions share a number if control passes straight between them
+    uint32_t block;        // its rank in `order`
     uint32_t position;     // in `order`
 } sb_fact;
 
 typedef struct sb_flow {
     const sb_function *function;
     sb_fact *facts;          // for each instruction
-    SB_LIST(uint32_t) order; // the instructions reached, stretch by stretch
+    SB_LIST(uint32_t) order; // the instructions reached, each after all that must run before it
+    uint32_t *dominators;    // for each block, the last that every way to it passes
     uint32_t *writer_counts; // for each register
 } sb_flow;
 
@@ -34,7 +36,7 @@ sb_flow sb_flow_of(sb_arena *scratch, const sb_function *function);
 // Whether a source is a known constant. The guard counts as the source after the last.
 bool sb_constant_source(const sb_flow *flow, uint32_t instruction, uint32_t source, uint64_t *bits);
 
-// The one instruction that a source's value comes from, or SB_NOWHERE.
+// The one instruction that a source's value comes from on every path, or SB_NOWHERE.
 int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t source);
 
 // Whether an instruction reads a source at all, which a selp with a known predicate does not.

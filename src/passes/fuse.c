@@ -132,21 +132,44 @@ static void save_factors(fusing *state, uint32_t index)
     kept->factors[1] = reciprocal;
 }
 
-// Gives the fma just emitted its quotient and sum as two instructions, for sb_vary to make accurate.
-static void recall_quotient(fusing *state, sb_term term, sb_operand addend)
+// Has the instruction just emitted stand for two, for sb_vary to go back to: the product, and then `last`, which reads
+// it after `operand`.
+static void recall(fusing *state, sb_term term, sb_form last, sb_operand operand)
 {
-    const sb_instruction *quotient = &state->original.instructions.items[term.product];
-    const sb_instruction *sum = state->rewrite.origin;
-    sb_operand value =
-        sb_emit_value(&state->rewrite, quotient->form, state->saved[term.product].sources, quotient->source_count);
-    sb_form form = {term.negated ? SB_OP_SUB : SB_OP_ADD, sum->form.type, .rounding = SB_MOD_RN,
-                    .flags = sum->form.flags};
-    sb_emit(&state->rewrite, form, sum->results, (sb_operand[]){addend, value}, 2);
+    const sb_instruction *product = &state->original.instructions.items[term.product];
+    sb_form first = product->form.rounding ? product->form : multiplication_like(&product->form);
+    sb_operand value = sb_emit_value(&state->rewrite, first, state->saved[term.product].sources, product->source_count);
+    sb_emit(&state->rewrite, last, state->rewrite.origin->results, (sb_operand[]){operand, value}, 2);
     sb_instruction *written = SB_NEW(state->arena, sb_instruction, 2);
     for (int i = 2; i-- > 0; state->function->instructions.count--)
         written[i] = *last_emitted(state);
     last_emitted(state)->as_written = written;
     last_emitted(state)->written_count = 2;
+}
+
+// The scaled product is exact in a double, so it is rounded only once.
+static void fuse_scale(fusing *state, uint32_t index)
+{
+    const sb_instruction *scaling = state->rewrite.origin;
+    const sb_pairing *pairing = &state->pairings[index];
+    sb_term term = pairing->terms[pairing->scaled_source];
+    sb_operand scale = single(0);
+    sb_constant_source(&state->flow, index, !pairing->scaled_source, &scale.value);
+    if (scaling->form.op == SB_OP_DIV)
+        sb_fold_divisor(scale.value, &scale.value);
+    uint32_t flushing = scaling->form.flags & SB_BIT(SB_FLAG_FTZ);
+    sb_operand wide[2] = {
+        {SB_OPERAND_IMMEDIATE, SB_TYPE_F64, .value = sb_bits_of_double(sb_float_of_bits((uint32_t)scale.value))}};
+    for (int i = 0; i < 2; i++) {
+        wide[1] = prepare(state, (sb_form){SB_OP_CVT, SB_TYPE_F64, SB_TYPE_F32, .flags = flushing},
+                          &state->saved[term.product].factors[i], 1);
+        wide[0] = prepare(state, multiplication_like(&(sb_form){.type = SB_TYPE_F64}), wide, 2);
+    }
+    wide[0] = prepare(state, (sb_form){SB_OP_CVT, SB_TYPE_F32, SB_TYPE_F64, SB_MOD_RN, .flags = flushing}, wide, 1);
+    // Unlike a conversion, a multiplication gives every NaN the same bits.
+    wide[1] = single(1);
+    sb_emit(&state->rewrite, multiplication_like(&scaling->form), scaling->results, wide, 2);
+    recall(state, term, multiplication_like(&scaling->form), scale);
 }
 
 static void fuse_sum(fusing *state, const sb_pairing *pairing)
@@ -165,8 +188,10 @@ static void fuse_sum(fusing *state, const sb_pairing *pairing)
         sources[2] = negation(state, sources[2]);
     sb_form form = {SB_OP_FMA, sum->form.type, .rounding = SB_MOD_RN, .flags = sum->form.flags | SB_BIT(SB_FLAG_FUSED)};
     sb_emit(&state->rewrite, form, sum->results, sources, 3);
+    form.op = term.negated ? SB_OP_SUB : SB_OP_ADD;
+    form.flags = sum->form.flags;
     if (state->original.instructions.items[term.product].form.op != SB_OP_MUL)
-        recall_quotient(state, term, sources[2]);
+        recall(state, term, form, sources[2]);
 }
 
 // Returns false for an instruction that ptxas leaves to the card.
@@ -204,6 +229,8 @@ static void rewrite_instruction(fusing *state, uint32_t index)
     }
     if (pairing->fused_source != SB_NOWHERE)
         fuse_sum(state, pairing);
+    else if (pairing->scaled_source != SB_NOWHERE)
+        fuse_scale(state, index);
     else if (!is_approximate_single(&instruction->form) || !simplify_approximation(state, index))
         sb_keep(&state->rewrite, instruction);
     state->ends[index] = state->function->instructions.count;

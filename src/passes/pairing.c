@@ -101,21 +101,78 @@ static bool flushes(const matcher *state, int64_t index)
     return sb_has(&state->code[index].form, SB_FLAG_FTZ);
 }
 
-// The product that a source holds, if it was made earlier in the same stretch.
+// Whether a source needs no register: a number, or a fixed place in constant memory, where a kernel's parameters are
+// too.
+static bool is_fixed(const matcher *state, uint32_t index, uint32_t source)
+{
+    uint64_t bits;
+    if (sb_constant_source(state->flow, index, source, &bits))
+        return true;
+    int64_t writer = sb_sole_writer(state->flow, index, source);
+    return writer != SB_NOWHERE && state->pairings[writer].is_fixed;
+}
+
+static bool gives_fixed(const matcher *state, uint32_t index)
+{
+    const sb_instruction *instruction = &state->code[index];
+    const sb_operand *source = instruction->sources;
+    switch (instruction->form.op) {
+    case SB_OP_LD:
+        if (source->kind != SB_OPERAND_VARIABLE)
+            return (instruction->form.space == SB_MOD_CONST || instruction->form.space == SB_MOD_PARAM) &&
+                   is_fixed(state, index, 0);
+        SB_EACH (parameter, state->flow->function->parameters)
+            if (parameter->variable == source->variable)
+                return state->flow->function->is_kernel;
+        return source->variable->space == SB_MOD_CONST;
+    case SB_OP_MOV:
+        return source->kind == SB_OPERAND_VARIABLE || (instruction->source_count == 1 && is_fixed(state, index, 0));
+    case SB_OP_NEG:
+    case SB_OP_ABS: return is_real(instruction->form.type) && is_fixed(state, index, 0);
+    default: return false;
+    }
+}
+
+// Moving such a product to its sum keeps no more registers alive than leaving it, so ptxas moves it any distance.
+static bool has_fixed_factor(const matcher *state, uint32_t index)
+{
+    const sb_form *form = &state->code[index].form;
+    uint64_t divisor;
+    if (form->op == SB_OP_MUL)
+        return is_fixed(state, index, 0) || is_fixed(state, index, 1);
+    if (form->op != SB_OP_DIV)
+        return false;
+    int64_t cancelled = sb_cancelled_reciprocal(state->flow, index);
+    return sb_constant_source(state->flow, index, 1, &divisor) ||
+           (cancelled != SB_NOWHERE && is_fixed(state, (uint32_t)cancelled, 0)) ||
+           (is_flushing_approximation(form, SB_OP_DIV) && is_fixed(state, index, 0));
+}
+
 static sb_term term_of(const matcher *state, uint32_t index, uint32_t source)
 {
-    const sb_fact *facts = state->flow->facts;
     int64_t writer = sb_sole_writer(state->flow, index, source);
-    if (writer == SB_NOWHERE || facts[writer].stretch != facts[index].stretch ||
-        facts[writer].position >= facts[index].position)
-        return no_term;
-    return state->pairings[writer].value;
+    return writer == SB_NOWHERE ? no_term : state->pairings[writer].value;
+}
+
+static bool flushes_alike(const matcher *state, uint32_t product, uint32_t other)
+{
+    return flushes(state, product) == flushes(state, other) &&
+           state->code[product].form.type == state->code[other].form.type;
+}
+
+static bool can_fuse(const matcher *state, uint32_t product, uint32_t sum)
+{
+    const sb_fact *facts = state->flow->facts;
+    return flushes_alike(state, product, sum) &&
+           (facts[product].stretch == facts[sum].stretch || has_fixed_factor(state, product));
 }
 
 static void need(const matcher *state, sb_term term)
 {
-    if (term.product != SB_NOWHERE)
-        state->pairings[term.product].is_needed = true;
+    if (term.product == SB_NOWHERE)
+        return;
+    state->pairings[term.product].is_needed = true;
+    state->pairings[term.product].readers++;
 }
 
 static void follow_sum(const matcher *state, uint32_t index)
@@ -123,8 +180,7 @@ static void follow_sum(const matcher *state, uint32_t index)
     sb_term *terms = state->pairings[index].terms;
     for (uint32_t i = 0; i < 2; i++) {
         terms[i] = term_of(state, index, i);
-        if (terms[i].product != SB_NOWHERE && (flushes(state, terms[i].product) != flushes(state, index) ||
-                                               state->code[terms[i].product].form.type != state->code[index].form.type))
+        if (terms[i].product != SB_NOWHERE && !can_fuse(state, (uint32_t)terms[i].product, index))
             terms[i] = no_term;
     }
     if (terms[0].product == terms[1].product)
@@ -137,6 +193,7 @@ static void follow_sum(const matcher *state, uint32_t index)
 static void follow(const matcher *state, uint32_t index)
 {
     sb_pairing *pairing = &state->pairings[index];
+    pairing->is_fixed = gives_fixed(state, index);
     bool negates;
     int source = copied_source(state, index, &negates);
     if (source != SB_NOWHERE) {
@@ -211,12 +268,48 @@ static bool awaits_unrolling(const matcher *state, uint32_t index)
     return false;
 }
 
+// The card's f32 multiply can scale its result by 2, 4 or 8, or divide it so, before it rounds.
+static bool is_built_in_scale(const matcher *state, uint32_t index, uint32_t source)
+{
+    const sb_form *form = &state->code[index].form;
+    uint64_t bits;
+    if (form->type != SB_TYPE_F32 || sb_has(form, SB_FLAG_SAT) || state->flow->facts[index].is_constant ||
+        !sb_constant_source(state->flow, index, source, &bits))
+        return false;
+    float scale = sb_float_of_bits((uint32_t)bits);
+    bool multiplies = form->op == SB_OP_MUL ? form->rounding <= SB_MOD_RN
+                                            : form->op == SB_OP_DIV && sb_is_approximate(form) && source;
+    return multiplies && !(bits & 0x7fffff) && scale >= 0.125F && scale <= 8 && scale != 1;
+}
+
+static void choose_scale(const matcher *state, uint32_t index)
+{
+    sb_pairing *scaling = &state->pairings[index];
+    if (state->code[index].source_count != 2 || !state->flow->facts[index].is_live ||
+        (scaling->is_fused && !scaling->is_needed))
+        return;
+    for (uint32_t i = 0; i < 2; i++) {
+        if (!is_built_in_scale(state, index, !i))
+            continue;
+        sb_term term = term_of(state, index, i);
+        sb_pairing *product = term.product == SB_NOWHERE ? NULL : &state->pairings[term.product];
+        if (product && !term.negated && !product->sums && product->readers == 1 &&
+            product->scaled_source == SB_NOWHERE && flushes_alike(state, (uint32_t)term.product, index)) {
+            scaling->terms[i] = term;
+            scaling->scaled_source = (int)i;
+            product->is_fused = true;
+            product->is_needed = false;
+        }
+    }
+}
+
 sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_instruction **uncertain)
 {
     uint32_t count = flow->function->instructions.count;
     const matcher state = {flow, flow->function->instructions.items, SB_NEW(scratch, sb_pairing, count)};
     for (uint32_t i = 0; i < count; i++)
-        state.pairings[i] = (sb_pairing){no_term, .terms = {no_term, no_term}, .fused_source = SB_NOWHERE};
+        state.pairings[i] =
+            (sb_pairing){no_term, .terms = {no_term, no_term}, .fused_source = SB_NOWHERE, .scaled_source = SB_NOWHERE};
     SB_EACH (index, flow->order)
         if (flow->facts[*index].is_live)
             follow(&state, *index);
@@ -233,5 +326,7 @@ sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_in
         choose(&state, &state.pairings[*index], 1);
     SB_EACH (index, flow->order)
         choose(&state, &state.pairings[*index], UINT32_MAX);
+    SB_EACH (index, flow->order)
+        choose_scale(&state, *index);
     return state.pairings;
 }

@@ -11,13 +11,17 @@ typedef struct sb_term {
 
 typedef struct sb_pairing {
     sb_term value; // of its result: itself, if it is a product
+    bool is_fixed; // its result is read straight from constant memory
     // For a product.
-    uint32_t sums;  // that read it, and could fuse with it
-    bool is_needed; // something reads it rounded, so it can start no more fusing
-    bool is_fused;  // with at least one sum
+    uint32_t readers; // that need it rounded
+    uint32_t sums;    // that read it, and could fuse with it
+    bool is_needed;   // something reads it rounded, so it can start no more fusing
+    bool is_fused;    // with at least one sum
     // For a sum.
     sb_term terms[2];
     int fused_source; // or SB_NOWHERE
+    // For a multiplication by a small power of two that joins the product in terms[scaled_source].
+    int scaled_source; // or SB_NOWHERE
 } sb_pairing;
 
 // A pairing for each instruction. Sets `uncertain` to a sum whose fate depends on more than is known here, or NULL.

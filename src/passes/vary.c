@@ -17,21 +17,34 @@ static bool is_float(sb_type type)
     return type == SB_TYPE_F32 || type == SB_TYPE_F64;
 }
 
-static bool is_contraction(const sb_form *form, bool is_twin)
+// Whether sb_fuse made it of two multiplications.
+static bool is_scaled_product(const sb_instruction *instruction)
 {
-    return form->op == SB_OP_FMA && form->rounding == SB_MOD_RN && is_float(form->type) && !form->source_type &&
+    return instruction->written_count == 2 && instruction->form.op == SB_OP_MUL;
+}
+
+static bool is_contraction(const sb_instruction *instruction, bool is_twin)
+{
+    const sb_form *form = &instruction->form;
+    if (form->op != SB_OP_FMA)
+        return is_scaled_product(instruction);
+    return form->rounding == SB_MOD_RN && is_float(form->type) && !form->source_type &&
            (is_twin || sb_has(form, SB_FLAG_FUSED) || sb_has(form, SB_FLAG_TESLA));
 }
 
 // A CPU has no half-precision functions to set against the card's.
-static bool is_fast(const sb_instruction *instruction)
+static bool is_fast_form(const sb_form *form)
 {
-    const sb_form *form = &instruction->form;
-    if (instruction->as_written)
-        return instruction->written_count;
     if (sb_is_approximate(form))
         return is_float(form->type);
     return sb_has(form, SB_FLAG_FTZ) || (sb_has(form, SB_FLAG_TESLA) && form->op != SB_OP_FMA);
+}
+
+static bool is_fast(const sb_instruction *instruction)
+{
+    if (!instruction->as_written)
+        return is_fast_form(&instruction->form);
+    return instruction->written_count && is_fast_form(&instruction->as_written->form);
 }
 
 static sb_form accurate(sb_form form)
@@ -67,7 +80,7 @@ static bool differs_on_x86(const sb_instruction *instruction)
 unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_twin)
 {
     sb_library_kind callee = callee_kind(instruction);
-    return (unsigned)is_contraction(&instruction->form, is_twin) << SB_BEHAVIOUR_CONTRACTION |
+    return (unsigned)is_contraction(instruction, is_twin) << SB_BEHAVIOUR_CONTRACTION |
            (unsigned)(callee == SB_LIBRARY_ACCURATE) << SB_BEHAVIOUR_MATH |
            (unsigned)(callee == SB_LIBRARY_FAST || is_fast(instruction)) << SB_BEHAVIOUR_FAST_MATH |
            (unsigned)differs_on_x86(instruction) << SB_BEHAVIOUR_CONVERSION;
@@ -99,15 +112,16 @@ static void unfuse(sb_rewrite *rewrite, const sb_instruction *fma)
 static void change(sb_rewrite *rewrite, unsigned behaviours)
 {
     sb_instruction changed = *rewrite->origin;
-    if (behaviours >> SB_BEHAVIOUR_FAST_MATH & 1 && changed.as_written) {
+    bool is_accurate = behaviours >> SB_BEHAVIOUR_FAST_MATH & 1;
+    if (changed.as_written && (is_accurate || (behaviours && is_scaled_product(&changed)))) {
         for (uint32_t i = 0; i < changed.written_count; i++) {
             sb_instruction written = changed.as_written[i];
-            written.form = accurate(written.form);
+            written.form = is_accurate ? accurate(written.form) : written.form;
             sb_keep(rewrite, &written);
         }
         return;
     }
-    if (behaviours >> SB_BEHAVIOUR_FAST_MATH & 1)
+    if (is_accurate)
         changed.form = accurate(changed.form);
     if (behaviours >> SB_BEHAVIOUR_CONVERSION & 1)
         changed.form.flags |= SB_BIT(SB_FLAG_X86);

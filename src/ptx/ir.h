@@ -54,8 +54,8 @@ typedef struct sb_instruction {
     uint32_t result_count, source_count;
     const sb_location *location; // NULL without line information
     uint32_t ptx_line;
-    // Set where sb_fuse has rewritten approximate arithmetic: the instructions that this one stands for. A step that
-    // only prepares another's operands stands for none, and has a count of 0.
+    // Set where sb_fuse has done more than fuse a mul with an add: the instructions that this one stands for. A step
+    // that only prepares another's operands stands for none, and has a count of 0.
     uint32_t written_count;
     const struct sb_instruction *as_written;
 } sb_instruction;
