@@ -98,6 +98,11 @@ static bool fits(const routine *called, const sb_operand *arguments, uint32_t co
     return !result_count || holds(results, called->type);
 }
 
+sb_library_kind sb_library_kind_named(const char *name)
+{
+    return routine_named(name).kind;
+}
+
 sb_library_kind sb_library_kind_of(const sb_function *function)
 {
     if (function->is_kernel)

@@ -13,6 +13,7 @@ typedef enum sb_library_kind {
 
 // Knows libdevice's names (__nv_sinf, __nv_fast_sinf) and C's (sinf, __sinf), which nvcc -G and gfortran call.
 sb_library_kind sb_library_kind_of(const sb_function *function);
+sb_library_kind sb_library_kind_named(const char *name);
 
 // Emits the call at rewrite->origin, whose callee is accurate, fast or fma, as SB_OP_MATH. It takes back the stores of
 // arguments just emitted, and returns how many of the `following` instructions it has also stood in for.
