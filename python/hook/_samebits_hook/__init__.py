@@ -1,0 +1,1 @@
+"""What samebits changes in a Python program that uses CUDA."""

@@ -1,0 +1,35 @@
+"""Tells the driver which line of the user's code a call has come from."""
+
+import atexit
+import functools
+import os
+import sys
+from types import FrameType
+from typing import Any
+
+from .driver import Locator, library
+
+NOT_THE_USERS = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<")
+
+
+@functools.cache
+def users_path(file: str) -> int | None:
+    """The driver's lasting copy of the path, unless the file is Python's own or an installed package's."""
+    if file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file:
+        return None
+    path: int | None = library.samebits_keep_path(os.fsencode(os.path.abspath(file)))
+    return path
+
+
+@Locator
+def locate(place: Any) -> None:
+    frame: FrameType | None = sys._getframe()
+    while frame and not users_path(frame.f_code.co_filename):
+        frame = frame.f_back
+    if frame:
+        place[0] = (users_path(frame.f_code.co_filename), frame.f_lineno or 0)
+
+
+def start() -> None:
+    library.samebits_set_locator(locate)
+    atexit.register(library.samebits_set_locator, None)

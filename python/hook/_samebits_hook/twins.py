@@ -1,0 +1,93 @@
+"""Makes each kernel's twin (see src/passes/vary.h) from the NVVM IR that Numba has already written.
+
+The math library's functions get other names, so that libdevice is not inlined for them. The IR then takes the same
+way through NVVM and nvJitLink as the original did, and the names are put back in the PTX.
+"""
+
+import functools
+import importlib
+import re
+from typing import Any
+
+from .driver import library
+
+HIDDEN, REAL = "__nV_", "__nv_"
+PTX_MARK, TWIN_MARK = b"//samebits ptx\n", b"//samebits twin\n"  # of a bundle: see src/cuda/code.h
+INTRINSICS = {"llvm.fma.f32": "__nv_fmaf_rn", "llvm.fma.f64": "__nv_fma_rn"}
+DECLARATION = re.compile(r'^declare (\w+) @"([\w.]+)"\((.*)\).*$', re.MULTILINE)
+
+Signature = tuple[str, list[str]]  # the types of the result and the parameters
+
+
+def hide_calls(ir: str, kept: dict[str, Signature]) -> str:
+    """Renames the library's functions in one module, and adds them to `kept`."""
+    declared = set()
+    for declaration in DECLARATION.finditer(ir):
+        result, name, listed = declaration.groups()
+        real = INTRINSICS.get(name, name)
+        if not real.startswith(REAL) or not library.samebits_is_math_library(real.encode()):
+            continue
+        parameters = [parameter.split()[0] for parameter in listed.split(",")]
+        kept[real] = (result, parameters)
+        hidden = f'@"{real.replace(REAL, HIDDEN, 1)}"'
+        # A pure function may be merged, hoisted or dropped, as its inlined body could be.
+        line = f"declare {result} {hidden}({', '.join(parameters)}) nounwind {'' if '*' in listed else 'readnone'}"
+        ir = ir.replace(declaration[0], "" if real in declared else line).replace(f'@"{name}"', hidden)
+        declared.add(real)
+    return ir
+
+
+def definitions(header: str, kept: dict[str, Signature]) -> str:
+    """A module that defines each hidden name as the library's function."""
+    lines = [header]
+    for real, (result, parameters) in kept.items():
+        arguments = ", ".join(f"{kind} %a{index}" for index, kind in enumerate(parameters))
+        value = "" if result == "void" else "%value"
+        lines += [
+            f"declare {result} @{real}({', '.join(parameters)})",
+            f"define {result} @{real.replace(REAL, HIDDEN, 1)}({arguments}) {{",
+            f"  {value and value + ' ='} call {result} @{real}({arguments})",
+            f"  ret {result} {value}",
+            "}",
+        ]
+    return "\n".join(lines)
+
+
+def twin_of(codegen: Any, code: Any, cc: Any, link: Any, original: bytes) -> bytes:
+    kept: dict[str, Signature] = {}
+    irs = [hide_calls(ir, kept) for ir in code.llvm_strs]
+    if not kept:
+        return original
+    copy = object.__new__(type(code))
+    copy.__dict__.update(
+        vars(code), _llvm_strs=irs, _ptx_cache={}, _ltoir_cache={}, _cubin_cache={}, _linkerinfo_cache={}
+    )
+    options = code._nvvm_options | {"arch": codegen.nvrtc.get_arch_option(*cc)}
+    options.pop("g", None)
+    header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
+    bodies: bytes = codegen.nvvm.compile_ir(definitions(header, kept), **options)
+    texts: bytes = link(copy, cc).code.rstrip(b"\0") + PTX_MARK + bodies.rstrip(b"\0") + b"\n"
+    return texts.replace(HIDDEN.encode(), REAL.encode())
+
+
+def links_foreign_math(code: Any, ptx: bytes) -> bool:
+    """Code from other files arrives with the math library inlined, and its fma would pass for the compiler's."""
+    return bool(code._linking_files) and b"fma." in ptx
+
+
+def start() -> None:
+    codegen: Any = importlib.import_module("numba.cuda.codegen")
+    link = codegen.CUDACodeLibrary.get_cubin
+
+    @functools.wraps(link)
+    def link_with_twin(code: Any, cc: Any = None) -> Any:
+        cc = code._ensure_cc(cc)
+        linked = link(code, cc)
+        original = linked.code.rstrip(b"\0")
+        if TWIN_MARK in original or not original.startswith(PTX_MARK) or links_foreign_math(code, original):
+            return linked
+        twin = twin_of(codegen, code, cc, link, original).replace(PTX_MARK, TWIN_MARK)
+        code._cubin_cache[cc] = type(linked).from_cubin(original + twin + b"\0")
+        return code._cubin_cache[cc]
+
+    codegen.CUDACodeLibrary.get_cubin = link_with_twin

@@ -1,0 +1,72 @@
+"""Python runs this at start-up, because samebits has put this folder first on its path.
+
+It imports nothing until the program imports Numba or nvJitLink, and then hands over to the user's own sitecustomize.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+FOLDER = __file__.rpartition("/")[0]
+
+# For each module, ours whose `patch` is called once it has been run.
+PATCHES = {"numba.cuda.dispatcher": "kernels", "cuda.bindings._internal.nvjitlink": "jitlink"}
+
+
+def patch(module: "ModuleType") -> None:
+    import importlib
+
+    sys.path.insert(0, FOLDER)
+    try:
+        ours = importlib.import_module("_samebits_hook." + PATCHES[module.__name__])
+    finally:
+        sys.path.remove(FOLDER)
+    ours.patch(module)
+
+
+class Watcher:
+    """Finds a watched module as the other finders would, and has it patched once it has been run."""
+
+    def __init__(self) -> None:
+        self.searching: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name not in PATCHES or name in self.searching:
+            return None
+        self.searching.add(name)
+        try:
+            found = (finder.find_spec(name, path, target) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+            spec = next(filter(None, found), None)
+        finally:
+            self.searching.remove(name)
+        if spec and spec.loader:
+            run = spec.loader.exec_module
+
+            def run_and_patch(module: "ModuleType") -> None:
+                run(module)
+                patch(module)
+
+            spec.loader.exec_module = run_and_patch  # type: ignore[method-assign]
+        return spec
+
+
+def hand_over() -> None:
+    sys.path[:] = [folder for folder in sys.path if folder != FOLDER]
+    ours = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ModuleNotFoundError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, ours)
+
+
+sys.meta_path.insert(0, Watcher())
+hand_over()

@@ -1,0 +1,50 @@
+pkg_check_modules(CODE_READERS REQUIRED IMPORTED_TARGET libzstd liblz4 libelf libdw)
+
+# NVIDIA's headers, from a toolkit or from the nvidia-cuda-runtime and nvidia-cuda-crt wheels.
+file(GLOB wheel_headers $ENV{VIRTUAL_ENV}/lib/*/site-packages/nvidia/cu13/include)
+find_path(SAMEBITS_CUDA_INCLUDE crt/host_defines.h REQUIRED
+  HINTS ${wheel_headers} $ENV{CUDA_HOME}/include /usr/local/cuda/include PATH_SUFFIXES nvidia/cu13/include)
+include_directories(SYSTEM ${SAMEBITS_CUDA_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
+include(lists.cmake)
+
+add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c host_code.c stub.c)
+target_include_directories(sb_cuda SYSTEM PUBLIC ${SAMEBITS_CUDA_INCLUDE})
+target_link_libraries(sb_cuda PUBLIC sb_base sb_ptx PkgConfig::CODE_READERS Threads::Threads)
+
+set(stand_ins ${CMAKE_BINARY_DIR}/lib/samebits)
+
+# A library that exports what <folder>/exports.map lists, and whose calls to itself no other library can intercept.
+function(samebits_stand_in target folder file)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/exports.map)
+  add_library(${target} SHARED ${sources})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${file} PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${stand_ins}
+    C_VISIBILITY_PRESET default LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-Bsymbolic,--no-undefined,-z,nodelete)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/samebits)
+endfunction()
+
+samebits_stand_in(samebits_driver driver libcuda.so.1)
+target_link_libraries(samebits_driver PRIVATE sb_cuda sb_explain sb_passes)
+samebits_stand_in(samebits_runtime runtime libcudart.so.13)
+target_link_libraries(samebits_runtime PRIVATE samebits_driver sb_cuda Threads::Threads)
+samebits_stand_in(samebits_compilers compilers libsamebits-jitlink.so)
+target_link_libraries(samebits_compilers PRIVATE samebits_driver ${CMAKE_DL_LIBS})
+
+# Numba asks for the driver by this name. It is a library that needs ours and holds nothing, since wheels keep no links.
+file(CONFIGURE OUTPUT nothing.c CONTENT "typedef int nothing;\n")
+add_library(samebits_driver_alias SHARED ${CMAKE_CURRENT_BINARY_DIR}/nothing.c)
+set_target_properties(samebits_driver_alias PROPERTIES
+  OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${stand_ins} INSTALL_RPATH $ORIGIN)
+target_link_options(samebits_driver_alias PRIVATE LINKER:--no-as-needed)
+target_link_libraries(samebits_driver_alias PRIVATE samebits_driver)
+install(TARGETS samebits_driver_alias LIBRARY DESTINATION lib/samebits)
+
+file(GLOB hook CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python
+  ${PROJECT_SOURCE_DIR}/python/hook/*.py ${PROJECT_SOURCE_DIR}/python/hook/*/*.py)
+foreach(file ${hook})
+  cmake_path(GET file PARENT_PATH folder)
+  configure_file(${PROJECT_SOURCE_DIR}/python/${file} ${stand_ins}/${file} COPYONLY)
+  install(FILES ${PROJECT_SOURCE_DIR}/python/${file} DESTINATION lib/samebits/${folder})
+endforeach()

@@ -1,0 +1,26 @@
+// What the modelled card says about itself.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct sb_card {
+    int gpu; // 90 for sm_90
+    const char *name;
+    int multiprocessors;
+    int threads, blocks, shared_kib; // of one multiprocessor
+    int reserved_shared;             // bytes that the system takes from each block
+    int memory_mib, cache_kib, bus_bits, clock_khz, memory_clock_khz;
+    int double_ratio; // how many times slower double precision is
+} sb_card;
+
+// An architecture that the table lacks borrows the figures of the one before it. One that CUDA 13 cannot compile for,
+// such as sm_13, changes arithmetic only and reads as an H100.
+sb_card sb_card_for(int gpu);
+
+// Takes a CUdevice_attribute, and fails for one that CUDA does not have. What samebits refuses reads as absent, so
+// that a program that asks first takes its other path.
+bool sb_card_attribute(const sb_card *card, int attribute, int *value);
+
+// How many blocks of this size fit on one multiprocessor at once.
+int sb_card_resident_blocks(const sb_card *card, int threads, size_t shared);

@@ -1,0 +1,29 @@
+// Finds the PTX in whatever a program hands to CUDA as code: text, a fatbin, a host object or an archive of them.
+//
+// Where CUDA's linkers give machine code, ours give a bundle: the PTX texts, each after a line `//samebits ptx`, or
+// `//samebits twin` for a part of the twin. The Python hook writes bundles too. Everything here raises.
+#pragma once
+
+#include "cuda/fatbin.h"
+#include "explain/session.h"
+
+// Start with only `gpu` set.
+typedef struct sb_code {
+    int gpu;
+    sb_arena arena;
+    SB_LIST(sb_text) ptx, twin;
+    bool met_lto; // some input holds code for link-time optimisation
+} sb_code;
+
+// Copies what it needs. Raises SB_UNSUPPORTED for code with no PTX.
+void sb_code_add(sb_code *code, sb_bytes input);
+void sb_code_add_file(sb_code *code, const char *path);
+
+// For an input that comes with no size: text, a fatbin, or the wrapper that nvcc registers.
+void sb_code_add_image(sb_code *code, const void *image);
+
+// Takes out the twins that `samebits build` has packed into the texts.
+void sb_code_find_twin(sb_code *code);
+
+// The size leaves out a closing zero.
+sb_bytes sb_code_bundle(sb_code *code);

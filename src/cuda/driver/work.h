@@ -1,0 +1,48 @@
+// One piece of work for the device, which a stream does at once and a graph keeps for later.
+#pragma once
+
+#include "cuda/driver/function.h"
+#include "cuda/driver/timeline.h"
+
+struct CUevent_st {
+    sb_handle handle;
+    unsigned flags;
+    sb_timeline timeline;
+    bool recorded;
+    double milliseconds;
+    // Where it was recorded in a capture, if that was its last record.
+    unsigned long long capture;
+    sb_handles tips;
+};
+
+typedef struct sb_kernel_work {
+    CUDA_KERNEL_NODE_PARAMS shape; // once kept, kernelParams and `packed` are one block of our own
+    bool cooperative;
+    char *packed;
+} sb_kernel_work;
+
+typedef struct sb_work {
+    CUgraphNodeType type;
+    sb_place place;
+    union {
+        sb_kernel_work kernel;
+        CUDA_MEMCPY3D copy;
+        CUDA_MEMSET_NODE_PARAMS fill;
+        CUDA_HOST_NODE_PARAMS host;
+        CUevent event;
+        CUdeviceptr address; // that a graph allocates or frees
+        CUgraph graph;       // graph.c runs it
+    };
+} sb_work;
+
+// Checks work as the program gave it, and makes a copy that depends on none of the program's memory.
+CUresult sb_work_keep(sb_work *kept, const sb_work *given);
+void sb_work_release(sb_work *kept);
+
+// Does kept work. A kernel's fault goes to `context` and not to the caller, who on a card would not yet know of it.
+CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline timeline);
+
+// Whether one end of a copy, of this type and address, is in the device's own memory.
+bool sb_is_on_device(CUmemorytype type, uint64_t address);
+uint64_t sb_copy_source(const CUDA_MEMCPY3D *copy);
+uint64_t sb_copy_destination(const CUDA_MEMCPY3D *copy);

@@ -1,0 +1,27 @@
+// The container in which nvcc keeps a module's code for several cards. Its bytes are not trusted.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+
+typedef struct sb_bytes {
+    const char *data;
+    size_t size;
+} sb_bytes;
+
+typedef struct sb_fatbin {
+    sb_bytes ptx; // the text that suits the card best, with a zero after it; no data if there is none
+    bool has_lto; // it holds code for link-time optimisation
+    size_t size;  // of the whole container, since another may follow
+} sb_fatbin;
+
+enum { SB_FATBIN_HEADER_SIZE = 16 };
+
+bool sb_is_fatbin(sb_bytes bytes);
+
+// What a container's first SB_FATBIN_HEADER_SIZE bytes claim as its size, for CUDA's calls that pass none.
+size_t sb_fatbin_claimed_size(const void *header);
+
+// Chooses the newest PTX that sm_<gpu> can run, else the oldest there is. Raises SB_MALFORMED.
+sb_fatbin sb_fatbin_read(sb_arena *arena, sb_bytes bytes, int gpu);

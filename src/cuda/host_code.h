@@ -1,0 +1,19 @@
+// The process's own debugging information, for host code.
+#pragma once
+
+#include "base/place.h"
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Calls `visit`, under a lock, with the scopes around `address` from the innermost out, and the unit that holds them.
+// `address` is then as the unit counts. Code with no debugging information, and our own, gets no call.
+typedef void sb_scope_visitor(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int count, void *context);
+void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context);
+
+// The innermost frame of this thread's C stack that is the user's own code. Each return address is looked up once.
+sb_place sb_caller_line(void);
+
+// A copy of a file's name that lasts as long as the process; made absolute if it comes from a unit.
+const char *sb_lasting_path(Dwarf_Die *unit, const char *file);

@@ -1,0 +1,53 @@
+// What our libcuda exports beyond CUDA's own interface, for the other stand-ins and the Python hook.
+#pragma once
+
+#include "base/place.h"
+
+#include <cuda.h>
+
+// A pointer or an array among a kernel's parameters.
+typedef struct sb_argument {
+    const char *name;
+    const char *type;           // of its elements, as PTX spells it; NULL for a record or an unknown one
+    uint32_t parameter, offset; // where its address lies
+    uint32_t element_size;
+    uint32_t dimensions; // its shape and then its strides are the parameters after that one
+} sb_argument;
+
+// Tells how the user wrote the kernel whose PTX name is `entry`. `name` may be NULL. Everything is copied.
+void samebits_describe(const char *entry, const char *name, const sb_argument *arguments, size_t count);
+
+// The same, read from the debugging information of the host function that nvcc makes for a kernel.
+void samebits_describe_stub(const char *entry, const void *stub);
+
+// Has host lines come from `locate` in place of the C stack, or from the C stack again if it is NULL. It is called
+// with no lock held, and the file's name must last.
+void samebits_set_locator(void (*locate)(sb_place *place));
+
+// A copy of a file's name that lasts as long as the process, or NULL.
+const char *samebits_keep_path(const char *path);
+
+// The user's line that has led to this call.
+sb_place samebits_host_line(void);
+
+// Has this thread's next piece of work count as asked for at `place`.
+void samebits_set_host_line(sb_place place);
+
+// Says whether stream 0 now means this thread's own stream and not the legacy one. Returns what it meant before.
+int samebits_set_per_thread_stream(int per_thread);
+
+// Records why samebits cannot do its job.
+void samebits_refuse(const char *file, int line, const char *message);
+
+// Records a call or a feature that samebits does not serve, and returns CUDA_ERROR_NOT_SUPPORTED.
+CUresult samebits_refuse_call(const char *name);
+
+// Whether the command at hand makes use of twins.
+int samebits_wants_twins(void);
+
+// Whether a twin keeps calls to this function of libdevice.
+int samebits_is_math_library(const char *name);
+
+// cuLinkAddData for nvJitLink's sake: if `is_lto` is given, and the input holds code for link-time optimisation, sets
+// it and adds nothing. A NULL `data` takes `name` as a file's.
+CUresult samebits_link_add(CUlinkState link, const void *data, size_t size, const char *name, int *is_lto);

@@ -1,0 +1,13 @@
+// Reads a kernel's parameters off the host function, of the same name and type, that nvcc makes for it.
+#pragma once
+
+#include "base/arena.h"
+#include "cuda/private.h"
+
+typedef SB_LIST(sb_argument) sb_arguments;
+
+// The pointers among the parameters, those within structures too. None without debugging information. Never raises.
+sb_arguments sb_stub_arguments(sb_arena *arena, const void *stub);
+
+// The name of parameter `index` in the first declaration of `function` in `source`, or NULL. Raises.
+const char *sb_declared_name(sb_arena *arena, const char *source, const char *function, uint32_t index);
