@@ -119,7 +119,8 @@ bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *o
         aside = sb_arena_format(&watch->arena,
                                 " Some threads exit before the barrier at %s, and so never store their part.",
                                 sb_name_place(sb_place_of_step(scene, faults->barriers.shortfalls.items->step)).text);
-    sb_uninitialized_report(&faults->uninitialized, barrier_failed, aside);
+    sb_uninitialized_excuse(&faults->uninitialized, barrier_failed, aside);
+    sb_uninitialized_report(&faults->uninitialized);
 
     const sb_footprint *footprints = sb_marks_footprints(&faults->races.marks);
     size_t count = faults->races.marks.regions.count;
@@ -127,11 +128,14 @@ bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *o
     bool is_short = outcome->error.status == SB_OK && sb_shapes_launch(&faults->shapes, watch, footprints, count);
     sb_uninitialized_end(&faults->uninitialized, watch->faulted || is_short || outcome->error.status != SB_OK);
     sb_arena_free(&watch->arena);
+    watch->scene = NULL;
     return watch->faulted;
 }
 
 void sb_faults_unobserved(sb_faults *faults, const sb_allocation *written)
 {
+    if (faults->watch.scene)
+        sb_uninitialized_excuse(&faults->uninitialized, faults->barriers.finding.message, NULL);
     sb_contents_close(&faults->contents, sb_content_of(&faults->contents, written), false);
     sb_shapes_unobserved(&faults->shapes, written);
 }

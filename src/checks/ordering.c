@@ -135,6 +135,9 @@ void sb_ordering_block(sb_ordering *ordering, uint64_t block, uint32_t block_res
 {
     block_order *order = sb_side_item(&ordering->watch->arena, &ordering->blocks, block_resident, sizeof *order);
     *order = (block_order){.number = block & sb_low_bits(64 - ordering->block_shift), .time = 1};
+    if (block != ordering->next_block)
+        ordering->after_gap = order->number;
+    ordering->next_block = block + 1;
 }
 
 void sb_ordering_warp(sb_ordering *ordering, const sb_warp *warp)
@@ -438,6 +441,9 @@ bool sb_ordered_by_syncs(const sb_viewpoint *view, sb_mark earlier, unsigned lan
     }
     if (!view->ordering->signals)
         return false;
+    // The blocks that nobody watched may have relayed a release.
+    if (sb_mark_block(view->ordering, earlier) < view->ordering->after_gap)
+        return true;
     agent known = warp->block->all;
     if (warp->has_agents)
         learn_from(&known, &warp->agents[lane]);

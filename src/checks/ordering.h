@@ -18,6 +18,8 @@ typedef struct sb_ordering {
     sb_watch *watch;
     unsigned time_shift, block_shift;
     bool exhausted; // a clock or a table has run out, so answers can no longer be trusted
+    uint64_t next_block;
+    uint64_t after_gap; // the first block to be watched after some were not, or 0
     sb_side_table blocks, warps;
     struct sb_signals *signals; // NULL until the first fence or release
 } sb_ordering;

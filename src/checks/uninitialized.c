@@ -418,7 +418,7 @@ void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_content
                            (sb_undefined){.place = check->unset.items[i].place, .source = SB_FROM_REGISTER});
 }
 
-void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char *aside)
+void sb_uninitialized_excuse(sb_uninitialized *check, bool is_noise, const char *aside)
 {
     sb_watch *watch = check->watch;
     sb_origins *origins = &check->contents->origins;
@@ -430,6 +430,12 @@ void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char 
                               (is_noise && (origin->source == SB_FROM_SHARED || origin->source == SB_FROM_SHUFFLE));
         origin->aside = origin->source == SB_FROM_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
     }
+}
+
+void sb_uninitialized_report(sb_uninitialized *check)
+{
+    sb_watch *watch = check->watch;
+    sb_origins *origins = &check->contents->origins;
     for (sb_undefined *origin = origins->items; check->any_origin && origin < origins->items + origins->count;
          origin++) {
         if (origin->kernel && origin->use && !origin->is_settled) {

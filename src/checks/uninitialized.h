@@ -20,9 +20,10 @@ typedef struct sb_uninitialized {
 
 void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_contents *contents);
 
-// If `is_noise`, another fault has spoilt the launch's use of shared memory. `aside` is a sentence to
-// go with reads of shared memory, or NULL.
-void sb_uninitialized_report(sb_uninitialized *check, bool is_noise, const char *aside);
+// Settles the values that other faults explain: those of excused steps and, if `is_noise`, all from shared memory and
+// shuffles. `aside` is a sentence to go with reads of shared memory, or NULL.
+void sb_uninitialized_excuse(sb_uninitialized *check, bool is_noise, const char *aside);
+void sb_uninitialized_report(sb_uninitialized *check);
 
 // Notes what the launch was given and what it wrote, and whether a fault explains any gaps in its outputs.
 void sb_uninitialized_end(sb_uninitialized *check, bool faulted);
