@@ -32,6 +32,9 @@ static const struct wording {
          "reading the data; set and test the flag with cuda.atomic",
          "call __threadfence() between writing the data and setting the flag, and again between seeing the flag and "
          "reading the data; set and test the flag with atomics whose scope covers both threads"},
+    [SB_REMEDY_WIDER_SCOPE] = {fix, "use atomics of device scope, such as atomicAdd in place of atomicAdd_block"},
+    [SB_REMEDY_ALL_ATOMIC] = {fix, "set starting values before the launch and read totals after it; in between, use "
+                                   "only atomic operations on this element"},
     [SB_REMEDY_ORDER_STREAMS] = {fix,
                                  "put both pieces of work on one stream, or call event.record(first) after one and "
                                  "event.wait(second) before the other",
@@ -51,6 +54,8 @@ static const struct wording {
          "store into the output's elements, as in `out[i] = value`; `out = value` only renames a variable. Check too "
          "that the kernel is given this array",
          "store into the output's elements, as in `out[i] = value`, and check that the kernel is given this array"},
+    [SB_REMEDY_FILL_OUTPUT] = {fix, "round the number of blocks up and give edges and skipped elements a value; or "
+                                    "clear the array first; or copy back only the part that is written"},
     [SB_REMEDY_GUARD_INDEX] = {fix,
                                "test the index against both ends of the array before using it, as in `if 0 <= i < "
                                "a.shape[0]:`, or make the array large enough",
@@ -71,6 +76,11 @@ static const struct wording {
         {fix, "launch with as many dimensions as the kernel indexes, as in `kernel[(blocks_x, blocks_y), (16, 16)]`",
          "launch with as many dimensions as the kernel indexes, as in `kernel<<<dim3(blocks_x, blocks_y), dim3(16, "
          "16)>>>`"},
+    [SB_REMEDY_MORE_BLOCKS] = {fix,
+                               "index by cuda.grid and launch `(n + threads - 1) // threads` blocks in that dimension, "
+                               "or loop with a stride of cuda.gridsize",
+                               "index by `blockIdx.x * blockDim.x + threadIdx.x` and launch `(n + threads - 1) / "
+                               "threads` blocks in that dimension, or loop with a stride of the whole grid"},
     [SB_REMEDY_UNIFORM_BARRIER] =
         {fix,
          "move cuda.syncthreads() out of the branch or loop, so that every thread of the block reaches the same one",

@@ -33,16 +33,20 @@ typedef enum sb_remedy {
     SB_REMEDY_SEPARATE_OUTPUT, // threads of different blocks read what others write
     SB_REMEDY_ONE_WRITER,      // several threads write different values to one element
     SB_REMEDY_FENCE,           // a flag or lock without release and acquire, or of too narrow a scope
+    SB_REMEDY_WIDER_SCOPE,
+    SB_REMEDY_ALL_ATOMIC, // plain accesses among atomic ones
     SB_REMEDY_ORDER_STREAMS,
     SB_REMEDY_ZERO_GLOBAL, // `related` is the allocation
     SB_REMEDY_ZERO_SHARED,
     SB_REMEDY_ZERO_LOCAL,
     SB_REMEDY_WRITE_OUTPUT,
+    SB_REMEDY_FILL_OUTPUT, // part of it is written
     SB_REMEDY_GUARD_INDEX,
     SB_REMEDY_FREE_LATER,
     SB_REMEDY_DEVICE_POINTER, // a wild, null, misaligned or host pointer
     SB_REMEDY_LAUNCH_LIMIT,
     SB_REMEDY_LAUNCH_SHAPE,
+    SB_REMEDY_MORE_BLOCKS,
     SB_REMEDY_UNIFORM_BARRIER,
     SB_REMEDY_WARP_MASK,
     SB_REMEDY_NO_FUSING,
