@@ -102,8 +102,9 @@ void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home 
     // By bare name, since LD_PRELOAD cannot hold a path with a space.
     static const char *const stand_ins[] = {"libsamebits-jitlink.so", "libcudart.so.13", "libcuda.so.1"};
     for (size_t i = 0; i < SB_COUNT(stand_ins); i++) {
-        if (access(sb_arena_format(arena, "%s/%s", home.libraries, stand_ins[i]), R_OK) == 0)
-            sb_prepend(arena, "LD_PRELOAD", stand_ins[i]);
+        if (access(sb_arena_format(arena, "%s/%s", home.libraries, stand_ins[i]), R_OK))
+            sb_raise(SB_INVALID, "%s lacks %s; install samebits again", home.libraries, stand_ins[i]);
+        sb_prepend(arena, "LD_PRELOAD", stand_ins[i]);
     }
     sb_prepend(arena, "LD_LIBRARY_PATH", home.libraries);
     sb_prepend(arena, "PYTHONPATH", sb_arena_format(arena, "%s/hook", home.libraries));
