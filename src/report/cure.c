@@ -17,10 +17,8 @@ static const struct wording {
     [SB_REMEDY_BLOCK_BARRIER] =
         {fix, "call cuda.syncthreads() between the two accesses, where every thread of the block reaches it",
          "call __syncthreads() between the two accesses, where every thread of the block reaches it"},
-    [SB_REMEDY_WARP_BARRIER] =
-        {fix,
-         "a warp's threads need not move in step: read into a variable, call cuda.syncwarp(), write, and call it again",
-         "a warp's threads need not move in step: read into a variable, call __syncwarp(), write, and call it again"},
+    [SB_REMEDY_WARP_BARRIER] = {fix, "read into a variable, call cuda.syncwarp(), then write, and call it again",
+                                "read into a variable, call __syncwarp(), then write, and call it again"},
     [SB_REMEDY_SEPARATE_OUTPUT] = {fix, "no barrier orders different blocks: write the results to a second array, or "
                                         "do the reading in a later launch"},
     [SB_REMEDY_ONE_WRITER] =
@@ -40,15 +38,10 @@ static const struct wording {
                                  "event.wait(second) before the other",
                                  "put both pieces of work on one stream, or call cudaEventRecord after one and "
                                  "cudaStreamWaitEvent before the other"},
-    [SB_REMEDY_ZERO_GLOBAL] =
-        {fix, "a new device array holds whatever was there before, so start from zeros with cuda.to_device",
-         "new device memory holds whatever was there before, so clear it with cudaMemset"},
-    [SB_REMEDY_ZERO_SHARED] = {fix,
-                               "shared memory starts with whatever was there before: set every element that is read, "
-                               "then call cuda.syncthreads()",
-                               "shared memory starts with whatever was there before: set every element that is read, "
-                               "then call __syncthreads()"},
-    [SB_REMEDY_ZERO_LOCAL] = {fix, "a thread's own array starts with whatever was there before, so clear it first"},
+    [SB_REMEDY_ZERO_GLOBAL] = {fix, "start from zeros, with cuda.to_device", "clear it first, with cudaMemset"},
+    [SB_REMEDY_ZERO_SHARED] = {fix, "set every element that is read, then call cuda.syncthreads()",
+                               "set every element that is read, then call __syncthreads()"},
+    [SB_REMEDY_ZERO_LOCAL] = {fix, "clear the array before its first use"},
     [SB_REMEDY_WRITE_OUTPUT] =
         {fix,
          "store into the output's elements, as in `out[i] = value`; `out = value` only renames a variable. Check too "

@@ -70,7 +70,11 @@ const char *sb_summary(sb_arena *arena, const json_t *report)
     if (suppressed)
         found = sb_arena_format(arena, "%s (%zu suppressed)", json_array_size(findings) ? found : "nothing else",
                                 suppressed);
+    const char *caveat = "";
+    if (json_array_size(json_object_get(report, "errors")))
+        caveat = ", but could not finish";
+    else if (json_array_size(json_object_get(report, "unchecked")))
+        caveat = ", as far as was checked";
     return sb_arena_format(arena, "Found %s in %lld launch%s on a modelled %s%s.", found, launches,
-                           launches == 1 ? "" : "es", sb_json_string_or(report, "gpu", "card"),
-                           json_array_size(json_object_get(report, "errors")) ? ", but could not finish" : "");
+                           launches == 1 ? "" : "es", sb_json_string_or(report, "gpu", "card"), caveat);
 }

@@ -4,9 +4,10 @@
 #include "report/json.h"
 #include "report/phrase.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { INDENT = 3, GOAL_WIDTH = 14, MOST_QUOTED = 6, LONGEST_QUOTE = 300 };
+enum { INDENT = 3, GOAL_WIDTH = 14, MOST_QUOTED = 8, LONGEST_QUOTE = 300 };
 
 static const char plain[] = "", bold[] = "1", faint[] = "2", red[] = "1;31", green[] = "32", yellow[] = "1;33",
                   cyan[] = "1;36";
@@ -94,7 +95,7 @@ static void paragraph(printer *p, const char *text, int indent)
 }
 
 // Each line of `code` after a numbered margin, less the first line's indentation.
-static void quote(printer *p, int indent, int number, const char *style, const char *code, const char *remark)
+static void quote(printer *p, int number, const char *style, const char *code, const char *remark)
 {
     size_t indentation = strspn(code, " \t");
     for (bool first = true; *code; first = false) {
@@ -102,7 +103,7 @@ static void quote(printer *p, int indent, int number, const char *style, const c
         size_t length = strcspn(code, "\n"), shown = length > LONGEST_QUOTE ? LONGEST_QUOTE : length;
         while (shown && (code[shown] & 0xC0) == 0x80)
             shown--;
-        move_to(p, indent);
+        move_to(p, 1);
         put(p, faint, first ? sb_arena_format(p->arena, "%4d | ", number) : "   + | ");
         put_bytes(p, style, code, shown);
         put(p, faint, shown < length ? " ..." : "");
@@ -129,20 +130,30 @@ static void print_heading(printer *p, const json_t *finding)
     end_line(p);
 }
 
+static int compare_lines(const void *one, const void *other)
+{
+    return ((const sb_place *)one)->line - ((const sb_place *)other)->line;
+}
+
+// The weightiest line and the first few others of its file, in the file's order; then the rest, by name alone.
 static void print_lines(printer *p, const json_t *finding)
 {
-    sb_place home = sb_json_place(finding);
-    const char *line = sb_source_line(p->source, home), *rest = "";
-    if (line)
-        quote(p, INDENT - 2, home.line, plain, line, "");
     const json_t *places = json_object_get(finding, "places");
+    sb_place home = sb_json_place(finding), quoted[MOST_QUOTED] = {home};
+    size_t count = sb_source_line(p->source, home) != NULL;
+    const char *rest = "";
     for (size_t i = 0; i < json_array_size(places); i++) {
         sb_place place = sb_json_place(json_array_get(places, i));
-        line = i + 1 < MOST_QUOTED ? sb_source_line(p->source, place) : NULL;
-        if (line)
-            quote(p, INDENT - 2, place.line, faint, line, elsewhere(p, place, home));
+        if (count && count < MOST_QUOTED && !*elsewhere(p, place, home) && sb_source_line(p->source, place))
+            quoted[count++] = place;
         else
             rest = sb_arena_format(p->arena, "%s%s %s", rest, *rest ? "," : "Also at", sb_place_words(p->arena, place));
+    }
+    qsort(quoted, count, sizeof *quoted, compare_lines);
+    for (size_t i = 0; i < count; i++) {
+        bool is_home = quoted[i].line == home.line;
+        put(p, bold, is_home && count > 1 ? ">" : "");
+        quote(p, quoted[i].line, is_home ? plain : faint, sb_source_line(p->source, quoted[i]), "");
     }
     if (*rest)
         paragraph(p, rest, INDENT);
@@ -193,7 +204,7 @@ static void print_cures(printer *p, const json_t *finding)
         for (size_t j = 0; j < json_array_size(edits); j++) {
             const json_t *edit = json_array_get(edits, j);
             sb_place place = sb_json_place(edit);
-            quote(p, INDENT - 2, place.line, green, sb_json_string_or(edit, "code", ""),
+            quote(p, place.line, green, sb_json_string_or(edit, "code", ""),
                   elsewhere(p, place, sb_json_place(finding)));
         }
     }
@@ -285,7 +296,7 @@ static void print_trace(printer *p, const json_t *report)
     put(p, bold, sb_place_words(p->arena, place));
     end_line(p);
     if (line)
-        quote(p, INDENT - 2, place.line, plain, line, "");
+        quote(p, place.line, plain, line, "");
     for (size_t i = 0; i < json_array_size(trace); i++)
         print_thread(p, json_array_get(trace, i));
 }
