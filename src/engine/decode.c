@@ -13,6 +13,7 @@ static sb_handler *choose_handler(sb_step *step, bool vector)
     case SB_OP_MEMBAR: return sb_run_fence;
     case SB_OP_NANOSLEEP: return sb_run_sleep;
     case SB_OP_ACTIVEMASK: return sb_run_active_mask;
+    case SB_OP_ISSPACEP: return sb_run_space_test;
     case SB_OP_LD:
     case SB_OP_ST:
     case SB_OP_ATOM:

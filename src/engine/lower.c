@@ -161,16 +161,6 @@ static void lower_address_conversion(sb_emitter *emitter)
         sb_emit_move(emitter, result, address);
 }
 
-static uint64_t is_in_space(const sb_form *form, const uint64_t in[SB_MOST_SOURCES])
-{
-    uint64_t window = sb_window_of(form->space);
-    if (window)
-        return sb_in_window(in[0], window);
-    // Constant memory is global memory here, and a kernel's parameters lie in the global window on a card too.
-    return form->space == SB_MOD_GLOBAL && !sb_in_window(in[0], SB_SHARED_WINDOW) &&
-           !sb_in_window(in[0], SB_LOCAL_WINDOW);
-}
-
 static void lower_alloca(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
@@ -254,8 +244,7 @@ static void lower_unguarded(sb_emitter *emitter)
     case SB_OP_BAR: lower_meeting(emitter); break;
     case SB_OP_ISSPACEP:
         lower_sources(emitter, sources);
-        sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), sources, 1)
-            ->meaning = is_in_space;
+        sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), sources, 1);
         break;
     case SB_OP_ACTIVEMASK:
         sb_emit_step(emitter, instruction->form, sb_destination(emitter, &instruction->results[0]), NULL, 0);

@@ -33,8 +33,9 @@ typedef struct sb_allocation {
     size_t size;
     uint8_t *bytes; // NULL once freed
     sb_memory_kind kind;
-    uint32_t index;  // small, and reused only after the memory has forgotten a freed allocation: for side tables
-    uint64_t serial; // never reused
+    bool is_constant; // a variable in constant memory
+    uint32_t index;   // small, and reused only after the memory has forgotten a freed allocation: for side tables
+    uint64_t serial;  // never reused
     sb_place allocated_at, freed_at;
     sb_array array; // as a launch last saw it
 } sb_allocation;

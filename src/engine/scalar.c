@@ -1,6 +1,7 @@
 #include "engine/scalar.h"
 
 #include "base/bits.h"
+#include "engine/addresses.h"
 #include "engine/worker.h"
 
 // Time is counted in work, so it is the same in every run. The rate only has to make waits on the clock end soon.
@@ -39,6 +40,28 @@ void sb_run_active_mask(void *result, const void *a, const void *b, const void *
 {
     (void)a, (void)b, (void)c;
     fill(result, step, warp->active);
+}
+
+// A kernel's parameters lie in the global window, as on a card.
+static bool is_in_space(sb_memory *memory, uint64_t address, sb_modifier space)
+{
+    if (space == SB_MOD_PARAM)
+        return sb_in_window(address, SB_PARAMETER_WINDOW);
+    if (sb_in_window(address, SB_SHARED_WINDOW))
+        return space == SB_MOD_SHARED;
+    if (sb_in_window(address, SB_LOCAL_WINDOW))
+        return space == SB_MOD_LOCAL;
+    const sb_allocation *allocation = sb_memory_find(memory, address);
+    return space == (allocation && allocation->is_constant ? SB_MOD_CONST : SB_MOD_GLOBAL);
+}
+
+void sb_run_space_test(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+{
+    (void)b, (void)c;
+    sb_memory *memory = sb_state_of(warp)->worker->launch->memory;
+    SB_EACH_LANE (lane, warp->active)
+        sb_set_lane_value(result, step->result.width, lane,
+                          is_in_space(memory, sb_lane_value(a, step->sources[0].width, lane), step->form.space));
 }
 
 void sb_run_clock(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)

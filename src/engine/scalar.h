@@ -5,7 +5,7 @@
 
 // Applies step->meaning to each active lane.
 sb_handler sb_run_meaning;
-sb_handler sb_run_active_mask, sb_run_clock, sb_run_fence, sb_run_sleep;
+sb_handler sb_run_active_mask, sb_run_space_test, sb_run_clock, sb_run_fence, sb_run_sleep;
 sb_merge sb_merge_lanes;
 
 // A value of `type` as a register of any width holds it.

@@ -76,6 +76,7 @@ static void place_variables(sb_image *image, const sb_module *module, const sb_m
         }
         sb_memory_kind kind = variable->is_managed ? SB_MEMORY_MANAGED : SB_MEMORY_VARIABLE;
         sb_allocation *allocation = sb_need(sb_memory_allocate(image->memory, kind, variable->size, NULL));
+        allocation->is_constant = variable->space == SB_MOD_CONST;
         SB_PUSH(&image->arena, image->allocations, allocation);
         SB_PUSH(&image->arena, own, variable);
         variable->address = allocation->array.address = allocation->address;
