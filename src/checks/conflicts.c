@@ -172,7 +172,7 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
     const sb_step *first = step_of(conflicts, race->earlier), *second = step_of(conflicts, race->later);
     bool has_atomic = kind_of(first) == SB_ACCESS_ATOMIC || kind_of(second) == SB_ACCESS_ATOMIC;
     if (both_strong(conflicts, first, second))
-        return (diagnosis){SB_REMEDY_FENCE, "different blocks use block-scoped atomics on",
+        return (diagnosis){SB_REMEDY_WIDER_SCOPE, "different blocks use block-scoped atomics on",
                            "An operation of block scope is atomic only among the threads of one block."};
     if (!has_atomic && has_handshake(conflicts))
         return (diagnosis){SB_REMEDY_FENCE, "a flag or lock fails to order the accesses to",
@@ -186,7 +186,7 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
         return (diagnosis){SB_REMEDY_ONE_WRITER, "threads write different values to the same element of",
                            "Whichever comes last wins, and that can change from run to run."};
     if (race->distance == SB_OTHER_BLOCK && has_atomic)
-        return (diagnosis){SB_REMEDY_SEPARATE_OUTPUT, "plain and atomic accesses race on",
+        return (diagnosis){SB_REMEDY_ALL_ATOMIC, "plain and atomic accesses race on",
                            "An atomic operation is safe only against other atomic ones, and blocks run in any order."};
     if (race->distance == SB_OTHER_BLOCK)
         return (diagnosis){SB_REMEDY_SEPARATE_OUTPUT, "blocks read what other blocks write in",

@@ -3,7 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LARGEST_LONE_STRUCT = 256, LONGEST_PADDING = 7, MOST_PERIODS = 16 };
+enum {
+    LARGEST_LONE_STRUCT = 256,
+    LARGEST_UNIFORM_STRUCT = 32,
+    ROW_ALIGNMENT = 128,
+    LONGEST_PADDING = 7,
+    MOST_PERIODS = 16
+};
 
 void sb_contents_free(sb_contents *contents)
 {
@@ -50,44 +56,57 @@ static bool is_defined(sb_contents *contents, sb_state state)
            (state >= SB_STATE_ORIGINS && sb_origin_of(&contents->origins, state)->is_settled);
 }
 
+// Whether the gaps repeat every `period` bytes. The rows of a pitched allocation may stop short of its end.
+static bool repeats(const sb_content *content, size_t period)
+{
+    const sb_state *states = content->states;
+    size_t at = period;
+    while (at < content->size && (states[at] == SB_STATE_WRITTEN) == (states[at - period] == SB_STATE_WRITTEN))
+        at++;
+    while (at >= 2 * period && at < content->size && period % ROW_ALIGNMENT == 0 && states[at] != SB_STATE_WRITTEN)
+        at++;
+    return at == content->size && period <= content->size / 2;
+}
+
 // Whether the gaps lie as those in a struct do, or repeat as those in an array of structs or of padded rows do.
 static bool is_padding(const sb_content *content)
 {
     const sb_state *states = content->states;
-    size_t size = content->size, longest = 0, tries = 0;
+    size_t first_gap = 0, gap = 0, longest = 0, tries = 0;
     if (states[0] != SB_STATE_WRITTEN)
         return false;
-    for (size_t at = 1, gap = 0; at < size && tries < MOST_PERIODS; at++) {
-        bool resumes = gap && states[at] == SB_STATE_WRITTEN;
+    for (size_t at = 1; at < content->size && tries < MOST_PERIODS; at++) {
         gap = states[at] == SB_STATE_WRITTEN ? 0 : gap + 1;
         longest = gap > longest ? gap : longest;
-        if (!resumes)
+        if (gap != 1)
             continue;
-        tries++;
-        size_t same = 0;
-        while (same + at < size && (states[same] == SB_STATE_WRITTEN) == (states[same + at] == SB_STATE_WRITTEN))
-            same++;
-        // The rows of a pitched allocation may also stop short of its end.
-        size_t rest = same + at;
-        while (same >= at && rest < size && states[rest] != SB_STATE_WRITTEN && at % 32 == 0)
-            rest++;
-        if (rest == size && at <= size / 2)
+        first_gap = first_gap ? first_gap : at;
+        size_t period = at - first_gap;
+        bool fits_structs = content->has_mixed_sizes || period <= LARGEST_UNIFORM_STRUCT;
+        bool fits_rows = period % ROW_ALIGNMENT == 0 && longest > content->store_size;
+        if (period && (fits_structs || fits_rows) && repeats(content, period))
             return true;
+        tries++;
     }
-    return size <= LARGEST_LONE_STRUCT && longest <= LONGEST_PADDING;
+    return content->size <= LARGEST_LONE_STRUCT && longest <= LONGEST_PADDING &&
+           (content->has_mixed_sizes || content->size <= 2 * sizeof(uint64_t) || longest < content->store_size);
 }
 
 static bool report_origin(sb_contents *contents, const sb_content *content, size_t offset, size_t size, bool copies_too,
                           const char *use, sb_place place)
 {
+    sb_undefined *first = NULL;
     for (size_t at = offset; content->states && at < offset + size; at++) {
         sb_state state = content->states[at];
-        if (state >= SB_STATE_ORIGINS && (copies_too || state & SB_STATE_COMPUTED) && !is_defined(contents, state)) {
-            sb_origin_report(sb_origin_of(&contents->origins, state), contents->report, use, place);
-            return true;
-        }
+        if (state < SB_STATE_ORIGINS || !(copies_too || state & SB_STATE_COMPUTED))
+            continue;
+        sb_undefined *origin = sb_origin_of(&contents->origins, state);
+        if (!origin->is_settled && (!first || origin < first))
+            first = origin;
     }
-    return false;
+    if (first)
+        sb_origin_report(first, contents->report, use, place);
+    return first;
 }
 
 bool sb_contents_deliver(sb_contents *contents, sb_content *content, size_t offset, size_t size, const char *use,
@@ -112,9 +131,10 @@ static void report_gap(sb_contents *contents, const sb_transfer *transfer, const
                        const char *explanation)
 {
     const sb_allocation *from = transfer->from;
+    const sb_content *content = sb_content_of(contents, from);
     sb_name array = sb_name_array(NULL, from, from->address + transfer->from_offset);
     sb_finding finding = {.cause = SB_CAUSE_UNINITIALIZED,
-                          .remedy = SB_REMEDY_WRITE_OUTPUT,
+                          .remedy = content->writer.kernel ? SB_REMEDY_FILL_OUTPUT : SB_REMEDY_WRITE_OUTPUT,
                           .kernel = holder->kernel ? holder->kernel : "",
                           .place = holder->place.file ? holder->place : transfer->place,
                           .related = from->allocated_at,
@@ -122,7 +142,7 @@ static void report_gap(sb_contents *contents, const sb_transfer *transfer, const
                           .explanation = explanation,
                           .array = sb_proper_name(&array),
                           .weight = sb_fault_weight(SB_CAUSE_UNINITIALIZED, holder->launch_number)};
-    sb_add_line(&finding, sb_content_of(contents, from)->written_at);
+    sb_add_line(&finding, content->written_at);
     sb_add_line(&finding, from->allocated_at);
     sb_add_line(&finding, transfer->place);
     if (!sb_report_has(contents->report, finding.cause, finding.kernel))

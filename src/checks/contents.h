@@ -21,6 +21,7 @@ typedef struct sb_content {
     bool is_host_visible;
     bool is_scattered;       // a kernel wrote it at places that its data chose
     bool is_plain;           // an array of numbers, which has no padding
+    bool has_mixed_sizes;    // of stores, as the members of a struct have
     bool has_result;         // a kernel stored an undefined value that nothing has read since
     sb_holder given, writer; // the latest
     sb_place written_at;

@@ -46,6 +46,7 @@ typedef struct history {
 
 struct sb_signals {
     flag flags[1 << FLAG_BITS];
+    flag grid_barrier; // as it stood when it last filled
     history *buckets[BUCKETS];
     uint32_t serial, fence_count;
 };
@@ -244,26 +245,35 @@ static void sync_some_lanes(warp_order *warp, sb_lanes met, uint32_t now)
         memcpy(warp->lanes[lane], seen, sizeof seen);
 }
 
+static void meet(warp_order *warp, const sb_step *step, sb_lanes lanes, uint32_t now)
+{
+    agent all = {0};
+    gather_knowledge(warp, lanes, &all);
+    spread_knowledge(warp, lanes, &all);
+    if (step->form.op != SB_OP_BAR) {
+        clear_once(&warp->has_meetings, warp->meetings, sizeof warp->meetings);
+        SB_ALL_LANES (lane)
+            warp->meetings[lane] = lanes >> lane & 1 ? now : warp->meetings[lane];
+        return;
+    }
+    warp->sync_time = now;
+    if (lanes == UINT32_MAX)
+        warp->whole_time = now;
+    else
+        sync_some_lanes(warp, lanes, now);
+}
+
 void sb_ordering_collective(sb_ordering *ordering, const sb_warp *warp, const sb_collective *collective)
 {
     warp_order *order = order_of(ordering, warp);
     uint32_t now = tick(ordering, order->block);
-    agent all = {0};
-    gather_knowledge(order, collective->met, &all);
-    spread_knowledge(order, collective->met, &all);
-    if (collective->step->form.op != SB_OP_BAR) {
-        clear_once(&order->has_meetings, order->meetings, sizeof order->meetings);
-        SB_ALL_LANES (lane)
-            order->meetings[lane] = collective->met >> lane & 1 ? now : order->meetings[lane];
-        return;
+    // Parts of a warp may run one instruction with masks of their own. Named lanes that have exited count as there.
+    for (sb_lanes left = collective->lanes; left;) {
+        unsigned first = (unsigned)__builtin_ctz(left);
+        sb_lanes group = (collective->masks[first] & (collective->met | ~warp->alive)) | 1U << first;
+        meet(order, collective->step, group, now);
+        left &= ~group;
     }
-    order->sync_time = now;
-    // Lanes that have exited count as having come, if the mask names them.
-    sb_lanes gone = ~warp->alive & collective->masks[__builtin_ctz(collective->lanes)];
-    if ((collective->met | gone) == UINT32_MAX)
-        order->whole_time = now;
-    else
-        sync_some_lanes(order, collective->met | gone, now);
 }
 
 static enum reach reach_of(const sb_step *step)
@@ -349,13 +359,18 @@ void sb_ordering_signal(sb_ordering *ordering, const sb_warp *warp, const sb_acc
     if (!ordering->signals)
         return;
     const agent *all = &order->block->all;
+    // A grid's barrier is a counter whose top bit flips as it fills. A slow block must not take what a fast one has
+    // since released to the next round as ordered, although in this run it is.
+    bool is_grid_barrier =
+        access->space == SB_MOD_GLOBAL && access->allocation->address == ordering->watch->scene->launch->grid_workspace;
+    flag *filled = &ordering->signals->grid_barrier;
     uint64_t base = access->space == SB_MOD_GLOBAL ? access->allocation->serial << 40 : ~warp->block << 20;
     SB_EACH_LANE (lane, access->lanes) {
         uint64_t hash = (base + access->offsets[lane]) / 4 * UINT64_C(0x9e3779b97f4a7c15);
         flag *at = &ordering->signals->flags[hash >> (64 - FLAG_BITS)];
         agent *thread = &agents_of(order)[lane];
         if (access->kind != SB_ACCESS_STORE && at->released.flags)
-            read_flag(order, thread, at, step);
+            read_flag(order, thread, is_grid_barrier && filled->released.flags ? filled : at, step);
         if (access->kind == SB_ACCESS_LOAD || !(thread->fences[NEAR] || all->fences[NEAR] || all->fences[FAR]))
             continue;
         write_flag(ordering->signals, thread, at, reach_of(step));
@@ -364,6 +379,8 @@ void sb_ordering_signal(sb_ordering *ordering, const sb_warp *warp, const sb_acc
         learn(&passed_on, &all->acquired);
         at->relayed = later(at->relayed, passed_on.serial[FAR]);
         learn(&at->released, &passed_on);
+        if (is_grid_barrier && (access->before[lane] ^ access->after[lane]) >> 31)
+            *filled = *at;
     }
 }
 

@@ -76,7 +76,6 @@ void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, 
                           .element = wording->message ? NULL : origin->spot.element.text,
                           .weight = sb_fault_weight(cause, origin->launch_number)};
     sb_add_line(&finding, used_at);
-    sb_add_line(&finding, origin->allocated_at);
     // The first origin of a kernel speaks for it, and the others add their lines.
     if (sb_report_has(report, cause, finding.kernel))
         finding.weight = 0;

@@ -98,7 +98,8 @@ static void report(sb_shapes *shapes, const sb_suspect *suspect)
 {
     const sb_shortage *shortage = &suspect->shortage;
     char message[256], explanation[1024], axis = "xyz"[shortage->axis];
-    if (shortage->reached == 1 && shortage->axis)
+    bool is_flat = shortage->reached == 1 && shortage->axis;
+    if (is_flat)
         (void)snprintf(message, sizeof message, "the kernel takes a %c index, but this launch has no %c extent", axis,
                        axis);
     else
@@ -111,7 +112,7 @@ static void report(sb_shapes *shapes, const sb_suspect *suspect)
                    sb_name_shape(suspect->block).text, shortage->reached == 1 ? "is always" : "stops at",
                    shortage->reached - 1, suspect->array.text);
     sb_finding finding = {.cause = SB_CAUSE_LAUNCH,
-                          .remedy = SB_REMEDY_LAUNCH_SHAPE,
+                          .remedy = is_flat ? SB_REMEDY_LAUNCH_SHAPE : SB_REMEDY_MORE_BLOCKS,
                           .kernel = suspect->kernel,
                           .place = suspect->place.file ? suspect->place : shortage->place,
                           .related = suspect->place,

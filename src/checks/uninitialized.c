@@ -149,11 +149,14 @@ static void find_stored(sb_uninitialized *check, const warp_taints *taints, cons
 {
     const sb_step *step = access->step;
     bool replaces = access->kind == SB_ACCESS_STORE || step->form.operation == SB_MOD_EXCH;
+    // Padding is never copied as a lone floating-point number.
+    bool is_number =
+        !replaces || (access->space == SB_MOD_GLOBAL && !step->form.vector && !sb_is_integral(step->form.type));
     for (unsigned i = 1; i < step->source_count; i++) {
         const sb_taint *operand = taint_of(taints, step->sources[i], access->lanes);
         SB_EACH_LANE (lane, operand ? operand->lanes & access->lanes : 0)
             if (is_followed(check, operand->states[lane]))
-                sb_taint_lane(stored, lane, operand->states[lane] | (replaces ? 0 : SB_STATE_COMPUTED),
+                sb_taint_lane(stored, lane, operand->states[lane] | (is_number ? SB_STATE_COMPUTED : 0),
                               replaces ? operand->bits[lane] : UINT64_MAX);
     }
     SB_EACH_LANE (lane, replaces ? 0 : found->lanes)
@@ -173,6 +176,7 @@ static void note_global_write(sb_uninitialized *check, sb_content *content, cons
     if (!content->store)
         SB_PUSH(&check->watch->arena, check->written, content);
     content->store = access->step;
+    content->has_mixed_sizes |= content->store_size && content->store_size != access->size;
     content->store_size = access->size;
     SB_EACH_LANE (lane, stored->lanes) {
         sb_origin_of(&check->contents->origins, stored->states[lane])->is_stored = true;

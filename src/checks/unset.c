@@ -78,7 +78,7 @@ static sb_slot slot_of(const sb_program *program, uint32_t index)
 {
     for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
         const sb_instruction *instruction = step->instruction;
-        if (step->function == program->kernel && step->merges && instruction->result_count == 1 &&
+        if (step->function->is_kernel && step->merges && instruction->result_count == 1 &&
             (step->form.op == instruction->form.op) && instruction->results->kind == SB_OPERAND_REGISTER &&
             instruction->results->index == index && !step->part)
             return step->result;
@@ -88,7 +88,10 @@ static sb_slot slot_of(const sb_program *program, uint32_t index)
 
 sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program)
 {
+    // The steps come from the kernel as the passes left it.
     const sb_function *kernel = program->kernel;
+    for (uint32_t i = 0; i < program->step_count; i++)
+        kernel = program->steps[i].function->is_kernel ? program->steps[i].function : kernel;
     size_t words = kernel->registers.count / 64 + 1;
     sb_unsets found = {0};
     if (words * kernel->label_count > LARGEST_TABLE)

@@ -2,7 +2,7 @@
 
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)
 {
-    if (!step->variable || (step->variable->space != SB_MOD_SHARED && step->function != program->kernel))
+    if (!step->variable || (step->variable->space != SB_MOD_SHARED && !step->function->is_kernel))
         return NULL;
     SB_EACH (placement, program->placements)
         if (placement->variable == step->variable)

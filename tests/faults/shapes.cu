@@ -1,0 +1,262 @@
+// Bounds, barriers and launch shapes.
+#include "support.cuh"
+
+__global__ void has_no_guard(int *out)
+{
+    out[INDEX] = 1; // has_no_guard: out-of-bounds | writes past the end | 28 accesses
+}
+
+__global__ void reads_before_start(const int *in, int *out)
+{
+    out[INDEX] = in[(int)INDEX - 1]; // reads_before_start: out-of-bounds | before the start | -1
+}
+
+__global__ void uses_freed(int *data)
+{
+    data[INDEX] = 1; // uses_freed: out-of-bounds | after it was freed
+}
+
+__global__ void overruns_into_neighbour(int *out)
+{
+    __shared__ int first[32], second[32];
+    first[threadIdx.x] = second[threadIdx.x] = out[threadIdx.x];
+    __syncthreads();
+    // overruns_into_neighbour: out-of-bounds | first[32] | 32 elements
+    out[threadIdx.x] = first[threadIdx.x + 1] * second[31 - threadIdx.x];
+}
+
+__global__ void lacks_dynamic_shared(int *out)
+{
+    extern __shared__ int stage[];
+    stage[threadIdx.x] = 1; // lacks_dynamic_shared: out-of-bounds | stage[8] | dynamic shared memory
+    __syncthreads();
+    out[threadIdx.x] = stage[31 - threadIdx.x];
+}
+
+__global__ void splits_dynamic_shared(int *out)
+{
+    extern __shared__ int stage[];
+    int *upper = stage + 32;
+    stage[threadIdx.x] = upper[threadIdx.x] = 1;
+    __syncthreads();
+    out[threadIdx.x] = stage[31 - threadIdx.x] + upper[31 - threadIdx.x];
+}
+
+__global__ void overruns_local(const int *in, int *out)
+{
+    int own[8];
+    for (int k = 0; k < 8; k++)
+        own[k] = in[k];
+    out[INDEX] = own[in[INDEX]]; // overruns_local: out-of-bounds | local array
+}
+
+__global__ void waits_in_both_branches(int *out)
+{
+    if (threadIdx.x < 32) {
+        out[threadIdx.x] = 1;
+        __syncthreads(); // waits_in_both_branches: barrier | different barriers
+        atomicAdd(out + 64, 1);
+    } else {
+        atomicMax(out + 65, 1);
+        __syncthreads(); // waits_in_both_branches: barrier
+        out[threadIdx.x] = 2;
+    }
+}
+
+__global__ void goes_round_barrier(int *out)
+{
+    __shared__ int stage[32];
+    if (threadIdx.x < 32) {
+        stage[threadIdx.x] = threadIdx.x;
+        __syncthreads(); // goes_round_barrier: barrier | goes round it
+    }
+    out[threadIdx.x] = stage[threadIdx.x % 32];
+}
+
+__global__ void waits_in_uniform_branch(int *out)
+{
+    if (blockIdx.x == 0) {
+        out[INDEX] = 1;
+        __syncthreads();
+    }
+    out[INDEX ^ 63] += 1;
+}
+
+__global__ void leaves_itself_out(int *out)
+{
+    out[threadIdx.x] = __ballot_sync(0xffff, out[threadIdx.x]); // leaves_itself_out: barrier | thread 16 | 0x0000ffff
+}
+
+__global__ void names_lanes_that_wait_elsewhere(int *out)
+{
+    if (threadIdx.x < 16)
+        out[threadIdx.x] = __any_sync(FULL, out[threadIdx.x]); // names_lanes_that_wait_elsewhere: barrier | 0xffff0000
+    __syncthreads();
+    out[threadIdx.x] += 1;
+}
+
+__global__ void shuffles_from_exited_lanes(const int *in, int *total, int n)
+{
+    if (INDEX >= n)
+        return;
+    int sum = in[INDEX];
+    for (int distance = 16; distance; distance /= 2)
+        sum += __shfl_down_sync(FULL, sum, distance); // shuffles_from_exited_lanes: barrier | has exited
+    if (threadIdx.x % 32 == 0)
+        atomicAdd(total, sum);
+}
+
+__global__ void ignores_absent_lanes(const int *in, int *total, int n)
+{
+    unsigned mask = __ballot_sync(FULL, INDEX < n);
+    if (INDEX >= n)
+        return;
+    int sum = in[INDEX];
+    for (int distance = 16; distance; distance /= 2) {
+        int other = __shfl_down_sync(mask, sum, distance);
+        if (INDEX + distance < n)
+            sum += other;
+    }
+    if (threadIdx.x % 32 == 0)
+        atomicAdd(total, sum);
+}
+
+__global__ void has_too_many_threads(int *out)
+{
+    out[INDEX] = 1;
+}
+
+__global__ void has_no_blocks(int *out)
+{
+    out[INDEX] = 1;
+}
+
+__global__ void has_too_much_shared(int *out)
+{
+    out[INDEX] = 1;
+}
+
+__global__ void __launch_bounds__(64) passes_launch_bounds(int *out)
+{
+    out[INDEX] = 1;
+}
+
+__device__ void fill(int *out, int index, int n)
+{
+    if (index < n)
+        out[index] = index;
+}
+
+__global__ void rounds_blocks_down(int *out, int n)
+{
+    fill(out, INDEX, n);
+}
+
+__global__ void forgets_block_index(int *out, int n)
+{
+    fill(out, threadIdx.x, n);
+}
+
+__global__ void sums_only_a_part(const int *in, int *total)
+{
+    if (INDEX < 1000)
+        atomicAdd(total, in[INDEX]);
+}
+
+__device__ void fill_table(int *out, int rows, int columns)
+{
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < rows && INDEX < columns)
+        out[row * columns + INDEX] = 1;
+}
+
+__global__ void has_no_y_extent(int *out, int rows, int columns)
+{
+    fill_table(out, rows, columns);
+}
+
+__global__ void has_one_row(int *out, int rows, int columns)
+{
+    fill_table(out, rows, columns);
+}
+
+__global__ void strides(int *out, int n)
+{
+    for (int i = INDEX; i < n; i += gridDim.x * blockDim.x)
+        out[i] = i;
+}
+
+__global__ void takes_two_each(int *out, int n)
+{
+    fill(out, INDEX, n);
+    fill(out, INDEX + gridDim.x * blockDim.x, n);
+}
+
+__global__ void works_in_pieces(int *out, int offset, int n)
+{
+    fill(out, offset + INDEX, n);
+}
+
+__global__ void leaves_tail_to_another(int *out, int n)
+{
+    fill(out, INDEX, n);
+}
+
+__global__ void fills_tail(int *out, int offset, int n)
+{
+    fill(out, offset + INDEX, n);
+}
+
+static void launch_shapes()
+{
+    int *out;
+    has_too_many_threads<<<1, dim3(64, 32)>>>(out = fresh(2048)); // has_too_many_threads: launch | 2048 threads
+    fetch(out, 2048);
+    has_no_blocks<<<20 / 32, 32>>>(zeros(32));           // has_no_blocks: launch | 0 blocks in x
+    has_too_much_shared<<<1, 32, 64 * 1024>>>(zeros(32)); // has_too_much_shared: launch | 49152
+    passes_launch_bounds<<<1, 128>>>(zeros(128));        // passes_launch_bounds: launch | launch bounds allow 64
+    cudaGetLastError();
+
+    rounds_blocks_down<<<100 / 32, 32>>>(out = fresh(100), 100); // rounds_blocks_down: launch | stops at 95
+    fetch(out, 100);
+    forgets_block_index<<<1, 64>>>(zeros(100), 100); // forgets_block_index: launch | against 100
+    sums_only_a_part<<<2, 64>>>(ramp(1000), zeros(1)); // sums_only_a_part: launch | against 1000
+    has_no_y_extent<<<1, 32>>>(zeros(128), 4, 32);     // has_no_y_extent: launch | no y extent
+    has_one_row<<<1, 32>>>(zeros(128), 1, 32);
+    strides<<<1, 32>>>(zeros(10000), 100);
+    takes_two_each<<<1, 64>>>(zeros(1000), 100);
+    out = zeros(100);
+    for (int offset = 0; offset < 100; offset += 32) {
+        works_in_pieces<<<1, 32>>>(out, offset, 100);
+        fetch(out, 100);
+    }
+    leaves_tail_to_another<<<3, 32>>>(out = fresh(100), 100);
+    fills_tail<<<1, 32>>>(out, 96, 100);
+    fetch(out, 100);
+}
+
+int main()
+{
+    int *out;
+    has_no_guard<<<4, 32>>>(zeros(100));
+    reads_before_start<<<1, 32>>>(ramp(32), zeros(32));
+    cudaFree(out = zeros(32));
+    uses_freed<<<1, 32>>>(out);
+    overruns_into_neighbour<<<1, 32>>>(zeros(32));
+    lacks_dynamic_shared<<<1, 32, 32>>>(out = zeros(32));
+    fetch(out, 32);
+    splits_dynamic_shared<<<1, 32, 64 * sizeof(int)>>>(zeros(32));
+    overruns_local<<<1, 8>>>(ramp(8), zeros(8));
+
+    waits_in_both_branches<<<1, 64>>>(zeros(66));
+    goes_round_barrier<<<1, 64>>>(zeros(64));
+    waits_in_uniform_branch<<<2, 64>>>(zeros(128));
+    leaves_itself_out<<<1, 32>>>(zeros(32));
+    names_lanes_that_wait_elsewhere<<<1, 32>>>(zeros(32));
+    shuffles_from_exited_lanes<<<1, 64>>>(ramp(40), out = zeros(1), 40);
+    fetch(out, 1);
+    ignores_absent_lanes<<<1, 64>>>(ramp(40), out = zeros(1), 40);
+    fetch(out, 1);
+    launch_shapes();
+    return finish();
+}
