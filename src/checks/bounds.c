@@ -77,7 +77,7 @@ static void describe_global(sb_watch *watch, trespass *first, const char *start,
     }
     const char *side = address < allocation->address                             ? "before the start of"
                        : address + size > allocation->address + allocation->size ? "past the end of"
-                                                                                 : "outside the view";
+                                                                                 : "outside";
     first->message = sb_arena_format(arena, "this line %s %s %s", verb, side, first->spot.array.text);
     first->explanation = sb_arena_format(arena, "%s %s, but %s.", start, first->spot.element.text,
                                          extent_text(arena, array, allocation, size));

@@ -74,8 +74,8 @@ sb_status sb_check_limits(const sb_scene *scene, uint32_t dynamic_shared_limit, 
     (void)snprintf(message, sizeof message, "the card refuses this launch: %s", reason.message);
     (void)snprintf(
         explanation, sizeof explanation,
-        "It asks for %s blocks of %s threads. The kernel never runs, so its outputs keep whatever they held.",
-        sb_name_shape(launch->grid).text, sb_name_shape(launch->block).text);
+        "It asks for %s block%s of %s threads. The kernel never runs, so its outputs keep whatever they held.",
+        sb_name_shape(launch->grid).text, sb_plural(sb_volume(launch->grid)), sb_name_shape(launch->block).text);
     sb_report_add(report, &(sb_finding){.cause = SB_CAUSE_LAUNCH,
                                         .remedy = SB_REMEDY_LAUNCH_LIMIT,
                                         .kernel = scene->kernel,

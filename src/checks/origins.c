@@ -43,6 +43,9 @@ static const struct wording {
                         "Shared memory is not cleared: it holds whatever an earlier block left there."},
     [SB_FROM_LOCAL] = {SB_REMEDY_ZERO_LOCAL, NULL,
                        "Local memory is not cleared: it holds whatever an earlier thread left there."},
+    [SB_FROM_NUMBA_LOCAL] = {SB_REMEDY_ZERO_LOCAL, NULL,
+                             "Numba promises nothing of a new local array. This version happens to clear it once, as "
+                             "the kernel starts, so the program may seem to work."},
     [SB_FROM_REGISTER] = {SB_REMEDY_ZERO_LOCAL, "this line uses a variable before anything has set it",
                           "A variable with no starting value holds whatever its register held before."},
     [SB_FROM_SHUFFLE] = {SB_REMEDY_WARP_MASK, "this shuffle reads a lane that takes no part in it",

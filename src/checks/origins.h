@@ -12,6 +12,7 @@ typedef enum sb_source_of_undefined {
     SB_FROM_GLOBAL,
     SB_FROM_SHARED,
     SB_FROM_LOCAL,
+    SB_FROM_NUMBA_LOCAL,
     SB_FROM_REGISTER,
     SB_FROM_SHUFFLE
 } sb_source_of_undefined;

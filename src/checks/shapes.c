@@ -106,11 +106,11 @@ static void report(sb_shapes *shapes, const sb_suspect *suspect)
         (void)snprintf(message, sizeof message, "this launch has too few threads in %c for the work", axis);
     (void)snprintf(explanation, sizeof explanation,
                    "At %s the kernel tests its %c index against %" PRIu64
-                   ", but with %s blocks of %s threads that index "
+                   ", but with %s block%s of %s threads that index "
                    "%s %" PRIu64 ". No loop or other launch makes up the rest, so part of %s is never reached.",
                    sb_name_place(shortage->place).text, axis, shortage->bound, sb_name_shape(suspect->grid).text,
-                   sb_name_shape(suspect->block).text, shortage->reached == 1 ? "is always" : "stops at",
-                   shortage->reached - 1, suspect->array.text);
+                   sb_plural(sb_volume(suspect->grid)), sb_name_shape(suspect->block).text,
+                   shortage->reached == 1 ? "is always" : "stops at", shortage->reached - 1, suspect->array.text);
     sb_finding finding = {.cause = SB_CAUSE_LAUNCH,
                           .remedy = is_flat ? SB_REMEDY_LAUNCH_SHAPE : SB_REMEDY_MORE_BLOCKS,
                           .kernel = suspect->kernel,

@@ -99,6 +99,8 @@ static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, con
         return check->step_states[access->step->index];
     sb_undefined origin = {.source = access->space == SB_MOD_SHARED ? SB_FROM_SHARED : SB_FROM_LOCAL,
                            .spot = sb_spot_of(check->watch, access, lane)};
+    if (access->space == SB_MOD_LOCAL && check->has_numba_fill)
+        origin.source = SB_FROM_NUMBA_LOCAL;
     if (access->space == SB_MOD_GLOBAL) {
         origin.source = SB_FROM_GLOBAL;
         origin.allocated_at = access->allocation->allocated_at;
@@ -206,6 +208,12 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     const sb_step *step = access->step;
     if (taints->live && use(check, warp, step, access->lanes, "becomes an address"))
         check->watch->excuses[step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+
+    if (access->space == SB_MOD_LOCAL && access->kind == SB_ACCESS_STORE &&
+        !access->after[__builtin_ctz(access->lanes)] && sb_is_numba_fill(step)) {
+        check->has_numba_fill = true;
+        return;
+    }
 
     sb_content *content = NULL;
     scratch *memory = access->space == SB_MOD_LOCAL ? &taints->local : check->blocks.items[warp->block_resident];

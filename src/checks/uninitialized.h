@@ -15,7 +15,7 @@ typedef struct sb_uninitialized {
     uint32_t live;                 // tainted slots, in all warps
     sb_unsets unset;
     sb_state *unset_states; // the origin of each
-    bool any_origin;
+    bool any_origin, has_numba_fill;
 } sb_uninitialized;
 
 void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_contents *contents);

@@ -111,3 +111,24 @@ sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program)
     }
     return found;
 }
+
+static bool is_python(sb_place place)
+{
+    const char *suffix = place.file ? strrchr(place.file, '.') : NULL;
+    return suffix && !strcmp(suffix, ".py");
+}
+
+bool sb_is_numba_fill(const sb_step *store)
+{
+    const sb_instruction *instruction = store->instruction;
+    const sb_location *location = instruction->location, *opening = store->function->instructions.items->location;
+    if (!location || !opening || location->place.line != opening->place.line || location->inlined_at ||
+        instruction->form.op != SB_OP_ST || store->form.space == SB_MOD_PARAM || !is_python(location->place))
+        return false;
+    // A vector of different values holds some of the user's.
+    for (uint32_t i = 2; i < instruction->source_count; i++)
+        if (instruction->sources[i].index != instruction->sources[1].index ||
+            instruction->sources[i].value != instruction->sources[1].value)
+            return false;
+    return true;
+}

@@ -1,4 +1,5 @@
-// The registers that a kernel may read before it sets them: what the compiler makes of `float sum;` with no start.
+// Variables with no starting value, as the compilers leave them: `float sum;` is a register that is read before it is
+// set, and a Numba local array is one that only the compiler has cleared.
 #pragma once
 
 #include "engine/engine.h"
@@ -12,3 +13,7 @@ typedef SB_LIST(sb_unset) sb_unsets;
 
 // Only reads in the user's own code count, since libraries leave registers unset on purpose.
 sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program);
+
+// Whether a store of zeros to local memory is Numba's own. Its manual says that a local array starts uninitialized, but
+// its compiler clears every stack variable once, at the line that opens the kernel.
+bool sb_is_numba_fill(const sb_step *store);

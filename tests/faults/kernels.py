@@ -68,6 +68,36 @@ def bins_in_uncleared_shared(values, out):
 
 
 @cuda.jit
+def tallies_in_uncleared_local(values, out):
+    tally = cuda.local.array(300, int32)
+    for k in range(values.size):
+        tally[values[k]] += 1  # tallies_in_uncleared_local: uninitialized | Numba promises nothing
+    out[cuda.grid(1)] = tally[cuda.grid(1)]
+
+
+@cuda.jit
+def tallies_in_cleared_local(values, out):
+    tally = cuda.local.array(40, int32)
+    weights = cuda.local.array(8, int32)
+    weights[0] = 0
+    weights[1] = 1
+    for k in range(values.size):
+        tally[k] = 0
+    for k in range(values.size):
+        tally[values[k]] += weights[values[k] % 2]
+    out[cuda.grid(1)] = tally[cuda.grid(1)]
+
+
+@cuda.jit
+def clears_part_of_local(values, out):
+    tally = cuda.local.array(8, int32)
+    for k in range(6):
+        tally[k] = 0
+    tally[values[cuda.grid(1)] % 6] += 1
+    out[cuda.grid(1)] = tally[cuda.grid(1) % 6]
+
+
+@cuda.jit
 def skips_border(out):
     row, column = cuda.grid(2)
     if row < out.shape[0] and column < out.shape[1] - 1:
@@ -166,6 +196,9 @@ fetched(multiplies_in_tiles[(2, 2), (8, 8)], ramp(12, 12), ramp(12, 12), shape=(
 locks[2, 32](ramp(1), ramp(1))
 fetched(adds_into_fresh[1, 32], shape=32)
 fetched(bins_in_uncleared_shared[1, 32], ramp(32), shape=4)
+fetched(tallies_in_uncleared_local[1, 32], ramp(32), shape=32)
+fetched(tallies_in_cleared_local[1, 32], ramp(32), shape=32)
+fetched(clears_part_of_local[1, 32], ramp(32), shape=32)
 fetched(skips_border[1, (8, 8)], shape=(8, 8))
 fetched(fills_records[1, 32], shape=32, dtype=PADDED)
 is_given_host_arrays[1, 32](np.arange(32), np.empty(32, np.int64))
