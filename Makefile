@@ -22,12 +22,12 @@ demo: all
 test: all
 	@tools/install-packages $(BROWSER)
 	cmake -B build/tests -GNinja && cmake --build build/tests
-	ctest --test-dir build/tests --output-on-failure
-	$(ACTIVE) pytest
+	ctest --test-dir build/tests -j $$(nproc) --output-on-failure
+	$(ACTIVE) pytest --numprocesses=auto --maxprocesses=8
 
 sanitize: .venv/.ready
 	cmake -B build/sanitize -GNinja -DSAMEBITS_SANITIZE=ON && cmake --build build/sanitize
-	ctest --test-dir build/sanitize --output-on-failure
+	ctest --test-dir build/sanitize -j $$(nproc) --output-on-failure
 
 lint: .venv/.ready
 	@tools/install-packages clang-format clang-tidy

@@ -58,7 +58,7 @@ def test_the_compilers_flags_cure_fusing_and_fast_math(samebits):
 def in_c(kernel, host="k<<<2, 64>>>(x, y);"):
     """A program around a kernel's body. x holds 128 floats between 1 and 2, and y as many zeros."""
     return f"""
-        __global__ void k(float *x, float *y)
+        __global__ void k(float *x, float *y, int n = 128)
         {{
             int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
             {kernel}
@@ -120,6 +120,8 @@ ADVICE = {
             "if (i == 64 && atomicAdd(flag, 0)) { «|__threadfence();» y[0] = x[0]; }"
         ),
     ),
+    "wider scope": ("race", "device scope", in_c("«atomicAdd_block|atomicAdd»((int *)y, 1);")),
+    "all atomic": ("race", "before the launch", in_c("«if (i == 0) y[0] = 0;|»\natomicAdd((int *)y, 1);")),
     "one stream": (
         "race",
         "on one stream",
@@ -136,6 +138,8 @@ ADVICE = {
         in_c("float own[8]«| = {}»;\nown[t % 8] = x[i];\ny[i] = own[t / 8];"),
     ),
     "write the output": ("uninitialized", "out[i] = value", in_numba("y«|[i]» = x[i]")),
+    "fill the output": ("uninitialized", "give edges", in_numba("y[i«// 2 * 2|»] = 1")),
+    "more blocks": ("launch", "(n + threads - 1) / threads", in_c("if (i < n) " + COPY, "k<<<«1|2», 64>>>(x, y);")),
     "guard": ("out-of-bounds", "test the index", in_c("«|if (i + 1 < 128)» y[i] = x[i + 1];")),
     "free later": (
         "out-of-bounds",
@@ -152,14 +156,14 @@ ADVICE = {
         "launch",
         "as many dimensions",
         in_c(
-            "int row = blockIdx.y * blockDim.y + threadIdx.y; if (row < 8 && i < 16) y[row * 16 + i] = 1;",
+            "int row = blockIdx.y * blockDim.y + threadIdx.y; if (row < n / 16 && i < 16) y[row * 16 + i] = 1;",
             "k<<<1, «128|dim3(16, 8)»>>>(x, y);",
         ),
     ),
     "uniform barrier": (
         "barrier",
         "out of the branch",
-        in_c("if (t < 40) { y[i] = 1; «__syncthreads();|» } «|__syncthreads();» x[i] = 2;"),
+        in_c("__shared__ float s[64]; s[t] = x[i];\n«if (t < 32)|» __syncthreads();\ny[i] = s[63 - t];"),
     ),
     "warp mask": (
         "barrier",
