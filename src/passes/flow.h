@@ -2,7 +2,7 @@
 // dead, and which stretches of code run straight through.
 #pragma once
 
-#include "ptx/ir.h"
+#include "passes/graph.h"
 
 enum { SB_NOWHERE = -1 };
 
@@ -19,15 +19,15 @@ typedef struct sb_fact {
     bool is_constant;
     uint64_t constants[2]; // of its results
     uint32_t stretch;      // instructions share a number if control passes straight between them
-    uint32_t block;        // its rank in `order`
+    uint32_t readers;      // live operands that may read its results
     uint32_t position;     // in `order`
 } sb_fact;
 
 typedef struct sb_flow {
     const sb_function *function;
+    sb_graph graph;
     sb_fact *facts;          // for each instruction
     SB_LIST(uint32_t) order; // the instructions reached, each after all that must run before it
-    uint32_t *dominators;    // for each block, the last that every way to it passes
     uint32_t *writer_counts; // for each register
 } sb_flow;
 
@@ -41,3 +41,6 @@ int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t sourc
 
 // Whether an instruction reads a source at all, which a selp with a known predicate does not.
 bool sb_reads_source(const sb_flow *flow, uint32_t instruction, uint32_t source);
+
+// Whether ptxas turns the instruction into a branch or a call before it fuses.
+bool sb_breaks_stretch(const sb_flow *flow, uint32_t index);

@@ -132,6 +132,15 @@ static void save_factors(fusing *state, uint32_t index)
     kept->factors[1] = reciprocal;
 }
 
+static void save_reciprocal(fusing *state, uint32_t index)
+{
+    const sb_instruction *instruction = state->rewrite.origin;
+    bool is_power = instruction->form.op == SB_OP_EX2;
+    sb_operand source = is_power ? negation(state, instruction->sources[0]) : instruction->sources[0];
+    state->saved[index].sources[0] =
+        prepare(state, is_power ? instruction->form : (sb_form){SB_OP_MOV, SB_TYPE_F32}, &source, 1);
+}
+
 // Has the instruction just emitted stand for two, for sb_vary to go back to: the product, and then `last`, which reads
 // it after `operand`.
 static void recall(fusing *state, sb_term term, sb_form last, sb_operand operand)
@@ -223,10 +232,8 @@ static void rewrite_instruction(fusing *state, uint32_t index)
     state->starts[index] = state->function->instructions.count;
     if (pairing->is_fused)
         save_factors(state, index);
-    if (state->saved[index].is_wanted) {
-        sb_form copy = {SB_OP_MOV, SB_TYPE_F32};
-        sb_emit(&state->rewrite, copy, &state->saved[index].sources[0], instruction->sources, 1);
-    }
+    if (state->saved[index].is_wanted)
+        save_reciprocal(state, index);
     if (pairing->fused_source != SB_NOWHERE)
         fuse_sum(state, pairing);
     else if (pairing->scaled_source != SB_NOWHERE)
@@ -292,9 +299,8 @@ static void fuse(void *context)
     state->rewrite = sb_rewrite_start(state->arena, state->function);
     SB_EACH (index, state->flow.order) {
         int64_t cancelled = sb_cancelled_reciprocal(&state->flow, *index);
-        if (cancelled != SB_NOWHERE && !state->saved[cancelled].is_wanted)
-            state->saved[cancelled] =
-                (saved){.sources = {sb_new_register(&state->rewrite, SB_TYPE_F32)}, .is_wanted = true};
+        if (cancelled != SB_NOWHERE)
+            state->saved[cancelled].is_wanted = true;
     }
     SB_EACH (index, state->flow.order)
         rewrite_instruction(state, *index);

@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "passes/fold.h"
+#include "passes/unrolling.h"
 
 static const sb_term no_term = {SB_NOWHERE};
 
@@ -9,6 +10,7 @@ typedef struct matcher {
     const sb_flow *flow;
     const sb_instruction *code;
     sb_pairing *pairings;
+    const uint32_t *loops;
 } matcher;
 
 static bool is_real(sb_type type)
@@ -39,10 +41,10 @@ int64_t sb_cancelled_reciprocal(const sb_flow *flow, uint32_t index)
         !is_flushing_approximation(&code[index].form, SB_OP_RCP))
         return SB_NOWHERE;
     int64_t writer = sb_sole_writer(flow, index, code[index].source_count - 1);
-    if (writer == SB_NOWHERE || flow->facts[writer].is_constant ||
-        !is_flushing_approximation(&code[writer].form, SB_OP_RCP))
+    if (writer == SB_NOWHERE || flow->facts[writer].is_constant)
         return SB_NOWHERE;
-    return writer;
+    bool is_lone_power = is_flushing_approximation(&code[writer].form, SB_OP_EX2) && flow->facts[writer].readers == 1;
+    return is_lone_power || is_flushing_approximation(&code[writer].form, SB_OP_RCP) ? writer : SB_NOWHERE;
 }
 
 // The source that the instruction merely passes on, perhaps negated; or SB_NOWHERE.
@@ -144,7 +146,8 @@ static bool has_fixed_factor(const matcher *state, uint32_t index)
         return false;
     int64_t cancelled = sb_cancelled_reciprocal(state->flow, index);
     return sb_constant_source(state->flow, index, 1, &divisor) ||
-           (cancelled != SB_NOWHERE && is_fixed(state, (uint32_t)cancelled, 0)) ||
+           (cancelled != SB_NOWHERE && state->code[cancelled].form.op == SB_OP_RCP &&
+            is_fixed(state, (uint32_t)cancelled, 0)) ||
            (is_flushing_approximation(form, SB_OP_DIV) && is_fixed(state, index, 0));
 }
 
@@ -187,7 +190,8 @@ static void follow_sum(const matcher *state, uint32_t index)
         terms[0] = terms[1] = no_term;
     for (uint32_t i = 0; i < 2; i++)
         if (terms[i].product != SB_NOWHERE)
-            state->pairings[terms[i].product].sums++;
+            state->pairings[terms[i].product].sums +=
+                state->loops[index] && state->loops[index] != state->loops[terms[i].product] ? SB_UNROLLED_COPIES : 1;
 }
 
 static void follow(const matcher *state, uint32_t index)
@@ -250,20 +254,31 @@ static void choose(const matcher *state, sb_pairing *sum, uint32_t most_sums)
     need(state, sum->terms[!sum->fused_source]);
 }
 
-// A product that a loop of one stretch carries to a sum in its next pass fuses only if ptxas unrolls the loop.
-static bool awaits_unrolling(const matcher *state, uint32_t index)
+// The product of an unrolled loop that a source may read in another pass than its own, or after the last.
+static const sb_pairing *carried_product(const matcher *state, uint32_t index, uint32_t source)
 {
     const sb_fact *facts = state->flow->facts;
-    if (!is_sum(&state->code[index].form))
-        return false;
-    for (uint32_t k = 0; k < 2; k++) {
-        sb_reach reach = facts[index].reaches[k];
-        for (uint32_t i = 0; i < reach.count; i++) {
-            uint32_t writer = reach.writers[i];
-            if (writer < state->flow->function->instructions.count && facts[writer].stretch == facts[index].stretch &&
-                facts[writer].position > facts[index].position && state->pairings[writer].value.product != SB_NOWHERE)
-                return true;
-        }
+    sb_reach reach = facts[index].reaches[source];
+    for (uint32_t i = 0; i < reach.count; i++) {
+        uint32_t writer = reach.writers[i];
+        if (writer >= state->flow->function->instructions.count || !state->loops[writer])
+            continue;
+        int64_t product = state->pairings[writer].value.product;
+        if (product != SB_NOWHERE && state->loops[product] &&
+            (state->loops[writer] != state->loops[index] || facts[writer].position >= facts[index].position))
+            return &state->pairings[product];
+    }
+    return NULL;
+}
+
+// The copies of an unrolled loop's body then fuse differently from one another, and samebits has only one.
+static bool depends_on_unrolling(const matcher *state, uint32_t index)
+{
+    const sb_instruction *instruction = &state->code[index];
+    for (uint32_t k = 0; k < instruction->source_count; k++) {
+        const sb_pairing *product = carried_product(state, index, k);
+        if (product && (product->sums || (state->loops[index] && is_sum(&instruction->form))))
+            return true;
     }
     return false;
 }
@@ -306,7 +321,8 @@ static void choose_scale(const matcher *state, uint32_t index)
 sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_instruction **uncertain)
 {
     uint32_t count = flow->function->instructions.count;
-    const matcher state = {flow, flow->function->instructions.items, SB_NEW(scratch, sb_pairing, count)};
+    const matcher state = {flow, flow->function->instructions.items, SB_NEW(scratch, sb_pairing, count),
+                           sb_unrolled_loops(scratch, flow)};
     for (uint32_t i = 0; i < count; i++)
         state.pairings[i] =
             (sb_pairing){no_term, .terms = {no_term, no_term}, .fused_source = SB_NOWHERE, .scaled_source = SB_NOWHERE};
@@ -319,7 +335,7 @@ sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_in
             continue;
         note_needs(&state, *index);
         note_returns(&state, *index);
-        if (!*uncertain && awaits_unrolling(&state, *index))
+        if (!*uncertain && depends_on_unrolling(&state, *index))
             *uncertain = &state.code[*index];
     }
     SB_EACH (index, flow->order)

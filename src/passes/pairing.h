@@ -27,5 +27,6 @@ typedef struct sb_pairing {
 // A pairing for each instruction. Sets `uncertain` to a sum whose fate depends on more than is known here, or NULL.
 sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_instruction **uncertain);
 
-// For an approximate div or rcp whose divisor is an approximate reciprocal, which cancels: that rcp. Else SB_NOWHERE.
+// ptxas takes 1 / rcp(x) for x, and 1 / ex2(x) for ex2(-x). Returns the rcp or ex2 that such a div or rcp divides by,
+// or SB_NOWHERE.
 int64_t sb_cancelled_reciprocal(const sb_flow *flow, uint32_t index);

@@ -46,6 +46,16 @@ static bool accept_file(sb_lexer *lexer)
     return true;
 }
 
+// pragma = ".pragma" string ("," string)* ";", the directive having been read
+static void pragma(sb_parser *parser)
+{
+    sb_instruction *last =
+        parser->instructions.count ? &parser->instructions.items[parser->instructions.count - 1] : NULL;
+    if (last && last->form.op == SB_OP_LABEL && sb_token_is(&parser->lexer.token, "\"nounroll\""))
+        last->form.flags |= SB_BIT(SB_FLAG_NOUNROLL);
+    sb_skip_statement(&parser->lexer);
+}
+
 // statement = label | guard instruction | ".loc" location | file | pragma | linkage declaration | ";"
 static void statement(sb_parser *parser)
 {
@@ -62,7 +72,7 @@ static void statement(sb_parser *parser)
     } else if (sb_accept_word(lexer, ".loc")) {
         sb_parse_location(&parser->lines, lexer);
     } else if (sb_accept_word(lexer, ".pragma")) {
-        sb_skip_statement(lexer);
+        pragma(parser);
     } else if (!accept_file(lexer)) {
         sb_parse_declaration(parser, sb_parse_linkage(parser));
     }

@@ -78,7 +78,8 @@ static void print_instruction(FILE *out, const sb_instruction *instruction, uint
     const sb_operand *sources = instruction->sources;
     sb_op op = instruction->form.op;
     if (op == SB_OP_LABEL) {
-        print_list(out, "", sources, 1, ":\n");
+        print_list(out, "", sources, 1,
+                   sb_has(&instruction->form, SB_FLAG_NOUNROLL) ? ": .pragma \"nounroll\";\n" : ":\n");
         return;
     }
     if (op == SB_OP_BRX) {
