@@ -1,26 +1,27 @@
 #include "cli/supervise.h"
 
-#include <errno.h>
+#include "cli/progress.h"
+
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 // In seconds.
 static const double tick = 0.1;
-static const double quiet_start = 2; // short work shows no progress
-static const double grace = 5;       // for a kernel to stop, before the signal is passed on regardless
-static const double echo = 0.5;      // `timeout` signals a process and then its group: that is one request
+static const double quiet = 2;  // short work, or a pause this long, shows no progress
+static const double grace = 5;  // for a kernel to stop, before the signal is passed on regardless
+static const double echo = 0.5; // `timeout` signals a process and then its group: that is one request
 
 typedef struct supervisor {
     pid_t child;
     sb_pulses *pulses;
     double started, signalled; // `signalled` is 0 unless a signal is being dealt with
     int owed_signal;           // which the program has yet to be sent
-    bool progress_shown;
+    double last_busy;
+    sb_progress progress;
     sb_ending ending;
 } supervisor;
 
@@ -31,27 +32,28 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-// Progress is drawn to the right of the cursor, which then goes back, so that the program's own output is not
-// disturbed.
-static void draw_progress(supervisor *s, const sb_pulse *pulse)
+static void update_progress(supervisor *s)
 {
-    if (!pulse && !s->progress_shown)
-        return;
-    char line[400] = "", launch[200];
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    if (pulse) {
-        uint64_t total = pulse->blocks_total, done = pulse->blocks_done;
-        sb_pulse_describe(pulse, launch, sizeof launch);
-        snprintf(line, sizeof line, "samebits: %s: %.*s, %.0f%% (%.0f s)", launch, (int)sizeof pulse->activity,
-                 pulse->activity, total ? 100.0 * (double)(done < total ? done : total) / (double)total : 0,
-                 now() - s->started);
-        for (char *c = line; *c; c++)
-            *c = *c < ' ' || *c > '~' ? '?' : *c;
+    const sb_pulse *pulse = sb_pulses_busy(s->pulses);
+    bool is_in_front = tcgetpgrp(STDERR_FILENO) == getpgrp();
+    if (pulse && is_in_front && now() - s->started > quiet) {
+        sb_progress_show(&s->progress, pulse, now() - s->started);
+        s->last_busy = now();
+    } else if (now() - s->last_busy > quiet) {
+        sb_progress_hide(&s->progress);
     }
-    // Save the cursor, turn wrapping off, write, clear the rest, and undo the first two.
-    dprintf(STDERR_FILENO, "\0337\033[?7l%.*s\033[K\033[?7h\0338", window.ws_col ? window.ws_col - 1 : 79, line);
-    s->progress_shown = pulse;
+}
+
+// Ctrl-Z must hand the shell a whole terminal.
+static void suspend(supervisor *s)
+{
+    sb_progress_hide(&s->progress);
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
 static void on_signal(supervisor *s, const siginfo_t *signal)
@@ -63,7 +65,7 @@ static void on_signal(supervisor *s, const siginfo_t *signal)
     s->signalled = now();
     s->ending.interruption = signal->si_signo;
     // The terminal sends its signals to the program too.
-    s->owed_signal = signal->si_code == SI_KERNEL && signal->si_signo == SIGINT ? 0 : signal->si_signo;
+    s->owed_signal = signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP ? 0 : signal->si_signo;
 }
 
 static void follow_signal(supervisor *s)
@@ -97,7 +99,7 @@ static pid_t start(const char *const *command, const sigset_t *mask)
 
 sb_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_progress)
 {
-    static const int requests[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
     sigset_t awaited, before;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
@@ -113,20 +115,22 @@ sb_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_
     for (bool ended = false; !ended;) {
         siginfo_t signal;
         int number = sigtimedwait(&awaited, &signal, &(struct timespec){0, (long)(tick * 1e9)});
-        if (number > 0 && number != SIGCHLD)
+        if (number == SIGTSTP)
+            suspend(&s);
+        else if (number > 0 && number != SIGCHLD)
             on_signal(&s, &signal);
         sb_pulses_refresh(pulses);
         if (s.signalled)
             follow_signal(&s);
-        if (show_progress && now() - s.started > quiet_start && tcgetpgrp(STDERR_FILENO) == getpgrp())
-            draw_progress(&s, sb_pulses_busy(pulses));
+        if (show_progress)
+            update_progress(&s);
         ended = waitpid(s.child, &status, WNOHANG) != 0;
     }
     // A wrapper such as a shell may have died first, and left a kernel that is still stopping.
     while (s.signalled && sb_pulses_busy(pulses) && now() - s.signalled < grace)
         usleep((useconds_t)(tick * 1e6));
     sb_pulses_refresh(pulses);
-    draw_progress(&s, NULL);
+    sb_progress_hide(&s.progress);
     s.ending.fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     s.ending.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return s.ending;
