@@ -69,6 +69,23 @@ def test_cmake_is_wrapped(project):
     assert_explained_fully(project("why", "out/program"))
 
 
+def test_a_card_gets_the_same_machine_code(project):
+    """That holds too when its driver compiles the embedded PTX, which carries the twin."""
+    script = """
+        nvcc -arch=sm_90 -keep -c kernels.cu && ptxas -arch=sm_90 kernels.ptx -o embedded.cubin &&
+        NVCC_APPEND_FLAGS= LD_PRELOAD= nvcc -arch=sm_90 -cubin kernels.cu -o plain.cubin &&
+        for file in plain kernels.sm_90 embedded; do readelf -x .text._Z5powerPf $file.cubin > $file.txt; done
+    """
+    built = project("build", "sh", "-c", script)
+    assert built.status == 0, built.stderr
+    plain, wrapped, embedded = (
+        (project.folder / f"{n}.txt").read_text() for n in ("plain", "kernels.sm_90", "embedded")
+    )
+    assert "0x00000100" in plain
+    assert plain == wrapped == embedded
+    assert "\n  .file 100001" in (project.folder / "kernels.ptx").read_text()
+
+
 def test_build_passes_on_the_status(samebits):
     assert samebits("build", "sh", "-c", "exit 5").status == 5
 

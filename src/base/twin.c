@@ -1,13 +1,14 @@
 #include "base/twin.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <zstd.h>
 
-enum { LARGEST_TWIN = 1 << 30 };
+// Lines are short because ptxas, and so a real driver, crashes on a long file name.
+enum { LARGEST_TWIN = 1 << 30, BYTES_A_LINE = 100, LONGEST_LINE = 256, FIRST_FILE_NUMBER = 100000 };
 
-// The packed bytes follow, each as two letters from 'a' to 'p'.
-static const char opening[] = "//.file 60000 \"samebits-twin:";
-static const char *const directive = opening + 2;
+// A line is `//.file NUMBER "samebits-twin:BYTES"`, with each packed byte as two letters from 'a' to 'p'.
+static const char comment[] = "\n//.file ", directive[] = "\n  .file ", label[] = " \"samebits-twin:";
 
 char *sb_twin_pack(sb_arena *arena, const char *twin, size_t size)
 {
@@ -16,39 +17,51 @@ char *sb_twin_pack(sb_arena *arena, const char *twin, size_t size)
     size_t length = ZSTD_compress(packed, room, twin, size, ZSTD_CLEVEL_DEFAULT);
     if (ZSTD_isError(length))
         sb_raise(SB_OUT_OF_MEMORY, "cannot compress a twin: %s", ZSTD_getErrorName(length));
-    char *letters = sb_arena_alloc(arena, length + 1, 2);
+    char *lines = sb_arena_alloc(arena, length / BYTES_A_LINE + 1, LONGEST_LINE), *out = lines;
     for (size_t i = 0; i < length; i++) {
-        letters[2 * i] = (char)('a' + (packed[i] >> 4));
-        letters[2 * i + 1] = (char)('a' + (packed[i] & 15));
+        if (i % BYTES_A_LINE == 0)
+            out += sprintf(out, "%s%s%zu%s", i ? "\"" : "", comment, FIRST_FILE_NUMBER + i / BYTES_A_LINE, label);
+        *out++ = (char)('a' + (packed[i] >> 4));
+        *out++ = (char)('a' + (packed[i] & 15));
     }
-    return sb_arena_format(arena, "\n%s%s\"\n", opening, letters);
+    stpcpy(out, "\"\n");
+    return lines;
+}
+
+// The start of the first such line, or NULL.
+static const char *first_line(const char *ptx, size_t length)
+{
+    const char *found = memmem(ptx, length, label, strlen(label));
+    return found ? memrchr(ptx, '\n', (size_t)(found - ptx)) : NULL;
 }
 
 bool sb_twin_uncomment(char *ptx, size_t length)
 {
-    char *comment = memmem(ptx, length, opening, strlen(opening));
-    if (comment)
-        memset(comment, ' ', (size_t)(directive - opening));
-    return comment;
+    const char *first = first_line(ptx, length);
+    for (char *line = first ? ptx + (first - ptx) : NULL; line;) {
+        line = memmem(line, (size_t)(ptx + length - line), comment, strlen(comment));
+        line = line ? mempcpy(line, directive, strlen(directive)) : NULL;
+    }
+    return first;
 }
 
 const char *sb_twin_unpack(sb_arena *arena, const char *ptx, size_t *length, size_t *size)
 {
-    const char *line = memmem(ptx, *length, directive, strlen(directive));
-    if (!line)
+    const char *first = first_line(ptx, *length), *end = ptx + *length;
+    if (!first)
         return NULL;
-    const char *letters = line + strlen(directive);
-    const char *end = memchr(letters, '"', (size_t)(ptx + *length - letters));
-    size_t count = end ? (size_t)(end - letters) / 2 : 0;
-    unsigned char *packed = sb_arena_alloc(arena, count + 1, 1);
-    for (size_t i = 0; i < count; i++)
-        packed[i] = (unsigned char)((unsigned)(letters[2 * i] - 'a') << 4 | (unsigned)(letters[2 * i + 1] - 'a'));
+    unsigned char *packed = sb_arena_alloc(arena, (size_t)(end - first), 1);
+    size_t count = 0;
+    for (const char *next = first; (next = memmem(next, (size_t)(end - next), label, strlen(label)));) {
+        for (next += strlen(label); end - next >= 2 && *next != '"'; next += 2)
+            packed[count++] = (unsigned char)((unsigned)(next[0] - 'a') << 4 | (unsigned)(next[1] - 'a'));
+    }
 
     unsigned long long whole = ZSTD_getFrameContentSize(packed, count);
     char *twin = whole && whole <= LARGEST_TWIN ? sb_arena_alloc(arena, whole, 1) : NULL;
     if (!twin || ZSTD_decompress(twin, whole, packed, count) != whole || twin[whole - 1])
         sb_raise(SB_MALFORMED, "what `samebits build` added to this module is damaged; build the program again");
-    *length = (size_t)(line - ptx);
+    *length = (size_t)(first - ptx);
     *size = whole;
     return twin;
 }

@@ -1,5 +1,5 @@
 // How a twin (see passes/vary.h) travels inside the PTX that it belongs to, so that it can neither go stale nor be
-// taken for another's. It is the text's last line: a comment, which becomes a .file directive on its way into a fatbin,
+// taken for another's. It is the text's last lines: comments, which become .file directives on their way into a fatbin,
 // because fatbinary drops comments. Neither changes the machine code.
 #pragma once
 
@@ -7,11 +7,11 @@
 
 #include <stdbool.h>
 
-// The line to append. `twin` is one or more PTX modules, each ended by a zero byte. Raises.
+// The lines to append. `twin` is one or more PTX modules, each ended by a zero byte. Raises.
 char *sb_twin_pack(sb_arena *arena, const char *twin, size_t size);
 
-// Turns that line, if `ptx` has one, from a comment into a directive. Returns whether it did.
+// Turns those lines, if `ptx` has them, from comments into directives. Returns whether it did.
 bool sb_twin_uncomment(char *ptx, size_t length);
 
-// Takes the line off `ptx` by shortening `length`, and gives what was packed, or NULL if there is no such line. Raises.
+// Takes the lines off `ptx` by shortening `length`, and gives what was packed, or NULL if there are none. Raises.
 const char *sb_twin_unpack(sb_arena *arena, const char *ptx, size_t *length, size_t *size);

@@ -64,11 +64,11 @@ static void a_twin_comes_back_whole_or_not_at_all(void **state)
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_OK);
     assert_int_equal(p.size, sizeof modules);
     assert_memory_equal(p.twin, modules, sizeof modules);
-    assert_int_equal(p.length, strlen("ret;\n  "));
+    assert_int_equal(p.length, strlen("ret;"));
 
     p.ptx[strlen(p.ptx) - 8] = '"';
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_MALFORMED);
-    p.ptx[p.length = strlen("ret;")] = 0;
+    p.ptx[strlen("ret;")] = 0;
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_OK);
     assert_null(p.twin);
     sb_arena_free(&p.arena);
