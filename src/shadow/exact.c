@@ -1,0 +1,440 @@
+#include "shadow/exact.h"
+
+#include "engine/scalar.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+// A line earns a vote for each bit that it loses, and spends other lines' votes first, so the line that remains is the
+// one that lost most, if any did lose most.
+typedef struct blame {
+    uint16_t site;
+    uint8_t votes;
+    uint8_t peak : 7;   // the most bits that have been wrong
+    uint8_t narrow : 1; // it has been rounded to f32
+} blame;
+
+typedef struct cell {
+    sb_tag tag;
+    blame blame;
+    uint32_t drift, bound; // the upper halves of doubles, to keep the cell small
+    double high, low;
+} cell; // an sb_wide may follow
+
+struct sb_exact {
+    sb_cells *cells;
+    sb_observer observer;
+    int bits;
+    size_t cell_size;
+    sb_wide *room; // NULL in double-double
+    bool rounds;
+    const uint16_t *sites;
+    sb_exact_tally tally;
+};
+
+enum { WASHED_OUT = 8 }; // bits by which an error must shrink before its history is forgotten
+
+static inline int exponent_of(double value)
+{
+    return (int)(sb_bits_of_double(value) >> 52 & 0x7ff);
+}
+
+static inline int precision_of(bool narrow)
+{
+    return narrow ? FLT_MANT_DIG : DBL_MANT_DIG;
+}
+
+static inline int lost_bits(double working, const sb_number *number, bool narrow)
+{
+    int precision = precision_of(narrow);
+    double error = (working - number->high) - number->low;
+    if (error == 0 || !isfinite(number->high) || (narrow && fabs(error) < FLT_MIN))
+        return 0;
+    int lost = exponent_of(error) - exponent_of(number->high) + precision;
+    return lost < 0 ? 0 : lost > precision ? precision : lost;
+}
+
+// The same number always moves the same way, by between half a unit in the last place and a whole one.
+static inline double nudge(double value, sb_type type)
+{
+    uint64_t bits = sb_bits_of_double(value), hash = (bits << 1) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    double leading =
+        sb_double_of_bits(((bits ^ hash << 32) & UINT64_C(1) << 63) | (bits & UINT64_C(0x7ff) << 52) | hash >> 12);
+    return exponent_of(value) == 0 || !isfinite(value) ? 0 : leading * (type == SB_TYPE_F64 ? 0x1p-53 : 0x1p-24);
+}
+
+// Returns false if the cell belongs to some other value.
+static inline bool unpack(const sb_exact *exact, const cell *from, uint64_t bits, sb_type type, sb_number *number)
+{
+    bool same = from->tag == sb_tag_of(bits, type);
+    if (!same && from->tag != sb_tag_of(bits ^ UINT64_C(1) << (sb_type_bits(type) - 1), type))
+        return false;
+    *number =
+        (sb_number){from->high, from->low, sb_double_of_bits((uint64_t)from->bound << 32),
+                    sb_double_of_bits((uint64_t)from->drift << 32), exact->room ? (const sb_wide *)(from + 1) : NULL};
+    if (!same)
+        *number = sb_number_negated(*number);
+    return true;
+}
+
+typedef struct operand {
+    double working;
+    blame blame;
+} operand;
+
+// A value with no shadow is an input, or a literal, and is exact by definition.
+static inline operand read_value(sb_exact *exact, const sb_step *step, const cell *from, uint64_t bits, sb_slot slot,
+                                 sb_number *number)
+{
+    double working = sb_real_of_bits(bits, slot.type);
+    if (from && unpack(exact, from, bits, slot.type, number))
+        return (operand){working, from->blame};
+    if (from)
+        exact->tally.unfollowed = step;
+    *number = (sb_number){working, .drift = slot.is_literal ? 0 : nudge(working, slot.type)};
+    return (operand){working};
+}
+
+static inline operand read_lane(sb_exact *exact, const sb_warp *warp, const sb_step *step, unsigned index, sb_row row,
+                                unsigned lane, sb_number *number)
+{
+    const cell *from = row.held >> lane & 1 ? (const cell *)(row.cells + lane * exact->cell_size) : NULL;
+    return read_value(exact, step, from, sb_slot_value(warp, step->sources[index], lane), step->sources[index], number);
+}
+
+static inline blame pass_blame(const operand *in, unsigned count, uint16_t site, sb_type type, double working,
+                               const sb_number *number)
+{
+    blame next = in[0].blame;
+    bool narrow = type == SB_TYPE_F32;
+    for (unsigned i = 0; i < count; i++) {
+        next = in[i].blame.peak > next.peak ? in[i].blame : next;
+        narrow |= in[i].blame.narrow;
+    }
+    next.narrow = narrow;
+    int lost = lost_bits(working, number, narrow), gain = lost - next.peak;
+    if (gain < -WASHED_OUT) {
+        next.votes = next.votes < lost ? next.votes : (uint8_t)lost;
+        next.peak = (uint8_t)lost;
+    } else if (gain > 0) {
+        int votes = next.site == site ? next.votes + gain : next.votes - gain;
+        next.site = votes <= 0 ? site : next.site;
+        next.votes = (uint8_t)abs(votes);
+        next.peak = (uint8_t)lost;
+    }
+    next.site = next.site ? next.site : site;
+    return next;
+}
+
+static inline void pack(const sb_exact *exact, cell *to, uint64_t bits, sb_type type, const sb_number *number,
+                        blame history)
+{
+    // The bound is rounded up, and by enough to cover the roundings in working it out.
+    uint32_t bound =
+        (uint32_t)(sb_bits_of_double(number->bound) >> 32) + (number->bound != 0 && number->bound < INFINITY);
+    *to = (cell){sb_tag_of(bits, type), history,    (uint32_t)(sb_bits_of_double(number->drift) >> 32), bound,
+                 number->high,          number->low};
+    if (exact->room)
+        sb_number_keep_wide(number, (sb_wide *)(to + 1), exact->bits);
+}
+
+static inline double rounded(const sb_number *number, sb_type type)
+{
+    return type == SB_TYPE_F64 ? number->high : (float)sb_number_sticky(number);
+}
+
+static uint16_t site_of(const sb_exact *exact, const sb_step *step)
+{
+    return exact->sites ? exact->sites[step->index] : 0;
+}
+
+// Adding 2^23 or 2^52 to round a number is how math libraries round, and is meant to lose digits.
+static bool rounds_by_shifting(const sb_warp *warp, const sb_step *step)
+{
+    sb_slot addend = step->sources[step->source_count - 1];
+    bool adds = step->form.op == SB_OP_ADD || step->form.op == SB_OP_FMA;
+    double shifter = addend.type == SB_TYPE_F32 ? 0x1.8p23 : 0x1.8p52;
+    return adds && addend.is_literal && fabs(fabs(sb_real_in(warp, addend, 0)) - shifter) < 256;
+}
+
+static sb_number whole_number(sb_exact *exact, const sb_step *step, const sb_number *x)
+{
+    double value = sb_number_sticky(x), edge = round(2 * x->high) / 2;
+    sb_modifier way = step->form.rounding;
+    bool is_edge = (edge != floor(edge)) == (way == SB_MOD_RNI);
+    if (x->bound > 0 && (x->bound > 0.25 || (is_edge && fabs((x->high - edge) + x->low) <= x->bound)))
+        exact->tally.undecided = step;
+    value = fabs(x->high) >= 0x1p51 ? x->high : value;
+    return (sb_number){way == SB_MOD_RMI   ? floor(value)
+                       : way == SB_MOD_RPI ? ceil(value)
+                       : way == SB_MOD_RZI ? trunc(value)
+                                           : nearbyint(value)};
+}
+
+static sb_number integer_number(uint64_t bits, sb_type type)
+{
+    unsigned width = sb_type_bits(type);
+    long double value = sb_kind_of(type) == SB_KIND_SIGNED ? (long double)sb_sign_extend(bits, width)
+                                                           : (long double)(bits & sb_low_bits(width));
+    return (sb_number){(double)value, (double)(value - (double)value)};
+}
+
+static inline sb_number evaluate(sb_exact *exact, const sb_step *step, sb_number *in)
+{
+    sb_operation operation = {step->form.op, step->form.function, step->source_count};
+    switch (step->form.op) {
+    case SB_OP_NEG: return sb_number_negated(in[0]);
+    case SB_OP_ABS: return signbit(in[0].high) ? sb_number_negated(in[0]) : in[0];
+    case SB_OP_COPYSIGN: return !signbit(in[0].high) == !signbit(in[1].high) ? in[1] : sb_number_negated(in[1]);
+    case SB_OP_CVT: return sb_decides(step) ? whole_number(exact, step, in) : in[0];
+    case SB_OP_MIN:
+    case SB_OP_MAX: {
+        sb_number best = in[0];
+        for (unsigned i = 1; i < step->source_count; i++) {
+            double order = sb_number_compare(&in[i], &best, exact->bits), bound = fmax(best.bound, in[i].bound);
+            bool is_close = fabs(in[i].high - best.high) <= 2 * bound;
+            best = isnan(best.high) || order == (step->form.op == SB_OP_MIN ? -1 : 1) ? in[i] : best;
+            best.bound = is_close ? bound : best.bound;
+        }
+        return best;
+    }
+    case SB_OP_RCP:
+        in[1] = in[0];
+        in[0] = (sb_number){1};
+        operation = (sb_operation){SB_OP_DIV, .arity = 2};
+        break;
+    case SB_OP_RSQRT: operation = (sb_operation){SB_OP_MATH, SB_MATH_rsqrt, 1}; break;
+    case SB_OP_MAD: operation.op = SB_OP_FMA; break;
+    case SB_OP_MATH: operation.op = operation.function == SB_MATH_fma ? SB_OP_FMA : SB_OP_MATH; break;
+    default: break;
+    }
+    return sb_number_compute(operation, in, exact->room, exact->bits);
+}
+
+static bool can_follow(const sb_step *step)
+{
+    sb_op op = step->form.op;
+    bool is_approximate = op == SB_OP_SIN || op == SB_OP_COS || op == SB_OP_LG2 || op == SB_OP_EX2 || op == SB_OP_TANH;
+    sb_type from = step->sources[0].type;
+    return !is_approximate && step->source_count <= 3 &&
+           (sb_is_real(from) || (op == SB_OP_CVT && sb_kind_of(from) < SB_KIND_FLOAT));
+}
+
+static void compute(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+{
+    sb_row rows[3];
+    unsigned count = step->source_count;
+    for (unsigned i = 0; i < count; i++)
+        rows[i] = sb_cells_in(exact->cells, warp, step->sources[i]);
+    uint8_t *out = sb_cells_out(exact->cells, warp, step->result, UINT32_MAX);
+    sb_type type = step->form.type;
+    bool from_integer = !sb_is_real(step->sources[0].type), takes_exact = exact->rounds || sb_decides(step);
+    uint16_t site = site_of(exact, step);
+    SB_EACH_LANE (lane, warp->active) {
+        sb_number in[3];
+        operand operands[3];
+        if (from_integer) {
+            in[0] = integer_number(sb_slot_value(warp, step->sources[0], lane), step->sources[0].type);
+            operands[0] = (operand){0};
+        }
+        for (unsigned i = 0; i < count && !from_integer; i++)
+            operands[i] = read_lane(exact, warp, step, i, rows[i], lane, &in[i]);
+        sb_number number = evaluate(exact, step, in);
+        if (sb_has(&step->form, SB_FLAG_SAT) && !(number.high > 0 && number.high < 1))
+            number = (sb_number){number.high >= 1};
+        if (takes_exact && !isnan(number.high))
+            sb_set_lane_value(result, step->result.width, lane, sb_bits_of_real(rounded(&number, type), type));
+        uint64_t bits = sb_lane_value(result, step->result.width, lane);
+        blame history = pass_blame(operands, count, site, type, sb_real_of_bits(bits, type), &number);
+        pack(exact, (cell *)(out + lane * exact->cell_size), bits, type, &number, history);
+    }
+}
+
+// Settles a comparison or a cast to an integer by putting to the instruction stand-ins for the exact values.
+static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+{
+    bool compares = step->form.op != SB_OP_CVT;
+    sb_row first = sb_cells_in(exact->cells, warp, step->sources[0]),
+           second = compares ? sb_cells_in(exact->cells, warp, step->sources[1]) : first;
+    sb_form form = step->form;
+    form.source_type = compares ? form.source_type : SB_TYPE_F64;
+    form.flags &= compares ? UINT32_MAX : ~SB_BIT(SB_FLAG_FTZ);
+    sb_meaning *meaning = compares ? step->meaning : sb_meaning_of(&form, 0, 1);
+    SB_EACH_LANE (lane, meaning ? warp->active & (first.held | second.held) : 0) {
+        sb_number a, b;
+        uint64_t in[SB_MOST_SOURCES] = {0};
+        read_lane(exact, warp, step, 0, first, lane, &a);
+        if (compares) {
+            read_lane(exact, warp, step, 1, second, lane, &b);
+            if (a.bound + b.bound > 0 && fabs((a.high - b.high) + (a.low - b.low)) <= a.bound + b.bound)
+                exact->tally.undecided = step;
+            in[0] = sb_bits_of_real(sb_number_compare(&a, &b, exact->bits), step->sources[0].type);
+            in[2] = step->source_count > 2 ? sb_slot_value(warp, step->sources[2], lane) : 0;
+        } else {
+            in[0] = sb_bits_of_double(whole_number(exact, step, &a).high);
+        }
+        if (!isnan(a.high))
+            sb_set_lane_value(result, step->result.width, lane, sb_extend(meaning(&form, in), step->result.type));
+    }
+}
+
+static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    sb_exact *exact = self;
+    if (sb_computes_real(step) && can_follow(step) && !rounds_by_shifting(warp, step)) {
+        compute(exact, warp, step, result);
+        return;
+    }
+    if (sb_decides(step))
+        decide(exact, warp, step, result);
+    else if (sb_kind_of(step->form.type) >= SB_KIND_FLOAT && !sb_is_real(step->form.type))
+        exact->tally.unfollowed = step;
+    sb_cells_step(exact->cells, warp, step);
+}
+
+static void note_store(sb_exact *exact, const cell *stored, double working)
+{
+    bool narrow = stored->blame.narrow;
+    exact->tally.stores++;
+    exact->tally.kept_bits +=
+        precision_of(narrow) - lost_bits(working, &(sb_number){stored->high, stored->low}, narrow);
+}
+
+static void add_atomically(sb_exact *exact, const sb_warp *warp, const sb_access *access)
+{
+    const sb_step *step = access->step;
+    sb_type type = step->form.type;
+    sb_row terms = sb_cells_in(exact->cells, warp, step->sources[1]);
+    sb_warp these = *warp;
+    these.active = access->lanes;
+    uint8_t *olds = step->result.width ? sb_cells_out(exact->cells, &these, step->result, UINT32_MAX) : NULL;
+    SB_EACH_LANE (lane, access->lanes) {
+        cell *total = sb_cell_accessed(exact->cells, warp, access, lane, true);
+        sb_number in[2];
+        operand operands[] = {
+            read_value(exact, step, total->tag ? total : NULL, access->before[lane], (sb_slot){.type = type}, &in[0]),
+            read_lane(exact, warp, step, 1, terms, lane, &in[1])};
+        sb_number sum = sb_number_compute((sb_operation){SB_OP_ADD, .arity = 2}, in, exact->room, exact->bits);
+        if (olds)
+            pack(exact, (cell *)(olds + lane * exact->cell_size), access->before[lane], type, &in[0],
+                 operands[0].blame);
+        double working = sb_real_of_bits(access->after[lane], type);
+        pack(exact, total, access->after[lane], type, &sum,
+             pass_blame(operands, 2, site_of(exact, step), type, working, &sum));
+        if (access->space == SB_MOD_GLOBAL)
+            note_store(exact, total, working);
+    }
+}
+
+static void on_access(void *self, const sb_warp *warp, const sb_access *access)
+{
+    sb_exact *exact = self;
+    const sb_step *step = access->step;
+    if (access->kind == SB_ACCESS_ATOMIC && step->form.operation == SB_MOD_ADD && sb_is_real(step->form.type)) {
+        add_atomically(exact, warp, access);
+        return;
+    }
+    if (access->kind == SB_ACCESS_STORE && access->space == SB_MOD_GLOBAL && access->size >= 4) {
+        sb_row values = sb_cells_in(exact->cells, warp, step->sources[1]);
+        sb_type type = access->size == 8 ? SB_TYPE_F64 : SB_TYPE_F32;
+        SB_EACH_LANE (lane, values.held & access->lanes) {
+            const cell *stored = (const cell *)(values.cells + lane * exact->cell_size);
+            if (stored->tag == sb_tag_of(access->after[lane], type))
+                note_store(exact, stored, sb_real_of_bits(access->after[lane], type));
+        }
+    }
+    sb_cells_access(exact->cells, warp, access);
+}
+
+sb_exact *sb_exact_new(int bits, bool rounds)
+{
+    size_t wide_size = bits > SB_DOUBLE_DOUBLE_BITS ? sb_wide_size(bits) : 0;
+    sb_exact *exact = sb_need(calloc(1, sizeof *exact + wide_size));
+    *exact = (sb_exact){.bits = wide_size ? bits : SB_DOUBLE_DOUBLE_BITS,
+                        .cell_size = sizeof(cell) + wide_size,
+                        .room = wide_size ? (sb_wide *)(exact + 1) : NULL,
+                        .rounds = rounds};
+    exact->cells = sb_cells_new(exact->cell_size);
+    return exact;
+}
+
+void sb_exact_delete(sb_exact *exact)
+{
+    if (exact)
+        sb_cells_delete(exact->cells);
+    free(exact);
+}
+
+void sb_exact_narrow(sb_exact *exact)
+{
+    if (exact->room)
+        sb_cells_shrink(exact->cells, sizeof(cell));
+    exact->room = NULL;
+    exact->cell_size = sizeof(cell);
+    exact->bits = SB_DOUBLE_DOUBLE_BITS;
+}
+
+int sb_exact_bits(const sb_exact *exact)
+{
+    return exact->bits;
+}
+
+sb_cells *sb_exact_cells(const sb_exact *exact)
+{
+    return exact->cells;
+}
+
+sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint16_t *sites)
+{
+    exact->observer = sb_cells_watch(exact->cells, launch, exact);
+    exact->observer.step = on_step;
+    exact->observer.access = on_access;
+    exact->sites = sites;
+    exact->tally = (sb_exact_tally){0};
+    return &exact->observer;
+}
+
+sb_exact_tally sb_exact_tally_of(const sb_exact *exact)
+{
+    return exact->tally;
+}
+
+bool sb_exact_in(const sb_exact *exact, const void *found, uint64_t bits, sb_type type, sb_truth *truth)
+{
+    const cell *from = found;
+    if (!from || !unpack(exact, from, bits, type, &truth->number))
+        return false;
+    truth->number.wide = NULL;
+    truth->type = type;
+    truth->working = sb_real_of_bits(bits, type);
+    truth->site = from->blame.site;
+    truth->precision = precision_of(from->blame.narrow);
+    truth->lost = lost_bits(truth->working, &truth->number, from->blame.narrow);
+    return true;
+}
+
+bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const uint8_t *bytes, size_t offset,
+                 sb_truth *truth)
+{
+    const void *found = sb_cell_at(exact->cells, allocation, offset);
+    for (size_t size = 4; found && size <= 8 && offset + size <= allocation->size; size *= 2) {
+        uint64_t bits = 0;
+        memcpy(&bits, bytes + offset, size);
+        if (sb_exact_in(exact, found, bits, size == 8 ? SB_TYPE_F64 : SB_TYPE_F32, truth))
+            return true;
+    }
+    return false;
+}
+
+double sb_truth_rounded(const sb_truth *truth)
+{
+    return rounded(&truth->number, truth->type);
+}
+
+int sb_truth_digits(const sb_truth *truth)
+{
+    enum { ALL = DBL_DECIMAL_DIG };
+    double digits = truth->number.bound == 0 ? ALL : floor(log10(fabs(truth->number.high) / truth->number.bound) - 1);
+    return digits >= ALL ? ALL : digits > 0 ? (int)digits : 0;
+}

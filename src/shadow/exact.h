@@ -1,0 +1,54 @@
+// The exact shadow: beside each f32 and f64 value, what it would be without rounding, how far that moves when the
+// inputs are nudged by up to one unit in the last place, and the line that did most to part the two. Comparisons and
+// roundings to integers follow the exact values. It lasts across launches. Functions here may raise.
+#pragma once
+
+#include "shadow/cells.h"
+#include "shadow/number.h"
+
+enum { SB_DOUBLE_DOUBLE_BITS = 106 };
+
+typedef struct sb_exact sb_exact;
+
+// With `rounds`, the program's own values become the exact ones, rounded; otherwise they keep their errors.
+sb_exact *sb_exact_new(int bits, bool rounds);
+void sb_exact_delete(sb_exact *exact);
+
+// From now on, double-double only.
+void sb_exact_narrow(sb_exact *exact);
+int sb_exact_bits(const sb_exact *exact);
+
+sb_cells *sb_exact_cells(const sb_exact *exact);
+
+// The observer for a launch whose math calls are SB_OP_MATH. `sites` numbers each step's line, and may be NULL.
+sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint16_t *sites);
+
+// What the last launch met.
+typedef struct sb_exact_tally {
+    const sb_step *undecided;  // a comparison or rounding that the bounds were too wide to settle
+    const sb_step *unfollowed; // arithmetic on a value that had come through integer or 16-bit operations
+    uint64_t stores;           // of values with a shadow, to global memory
+    double kept_bits;          // their total of correct bits
+} sb_exact_tally;
+
+sb_exact_tally sb_exact_tally_of(const sb_exact *exact);
+
+typedef struct sb_truth {
+    sb_number number; // without its wide part
+    sb_type type;
+    double working; // the value that it shadows
+    uint16_t site;
+    int precision; // in bits, of the narrowest type that it has been through
+    int lost;      // how many of those are wrong in the working value
+} sb_truth;
+
+// These return false where there is no shadow. `bytes` are the contents of the memory that the launches ran on.
+bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const uint8_t *bytes, size_t offset,
+                 sb_truth *truth);
+bool sb_exact_in(const sb_exact *exact, const void *cell, uint64_t bits, sb_type type, sb_truth *truth);
+
+// The nearest value of the truth's own type.
+double sb_truth_rounded(const sb_truth *truth);
+
+// How many significant digits the bound vouches for: 0 for none, up to 17.
+int sb_truth_digits(const sb_truth *truth);

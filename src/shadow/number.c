@@ -1,0 +1,324 @@
+#include "shadow/number.h"
+
+#include "base/bits.h"
+
+#include <float.h>
+#include <mpfr.h>
+
+struct sb_wide {
+    int kind;
+    mpfr_exp_t exponent;
+    mp_limb_t limbs[];
+};
+
+// Relative errors: of one double-double operation, with room to spare, and of the host's long double functions.
+static const double double_double_error = 0x1p-102, long_double_error = 0x1p-60;
+
+typedef struct pair {
+    double high, low;
+} pair;
+
+static inline pair two_sum(double a, double b)
+{
+    double sum = a + b, b_part = sum - a;
+    return (pair){sum, (a - (sum - b_part)) + (b - b_part)};
+}
+
+static inline pair normalized(double high, double low)
+{
+    pair sum = two_sum(high, low);
+    return isfinite(sum.high) && low != 0 ? sum : (pair){high, 0};
+}
+
+static inline pair add(pair a, pair b)
+{
+    pair highs = two_sum(a.high, b.high), lows = two_sum(a.low, b.low);
+    pair first = normalized(highs.high, highs.low + lows.high);
+    return normalized(first.high, first.low + lows.low);
+}
+
+static inline pair multiply(pair a, pair b)
+{
+    double product = a.high * b.high;
+    return normalized(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high));
+}
+
+// Each of these also gives the error that it commits, which is none when doubles suffice to hold its operands.
+static inline pair sum_of(pair a, pair b, double *error)
+{
+    *error += a.low != 0 || b.low != 0 ? double_double_error * (fabs(a.high) + fabs(b.high)) : 0;
+    return add(a, b);
+}
+
+static inline pair product_of(pair a, pair b, double *error)
+{
+    *error += a.low != 0 || b.low != 0 ? double_double_error * fabs(a.high * b.high) : 0;
+    return multiply(a, b);
+}
+
+static inline pair quotient_of(pair a, pair b, double *error)
+{
+    double first = a.high / b.high, rest = fma(-first, b.high, a.high) + (a.low - first * b.low);
+    *error += rest != 0 || a.low != 0 || b.low != 0 ? double_double_error * fabs(first) : 0;
+    return normalized(first, rest / b.high);
+}
+
+static inline pair root_of(pair a, double *error)
+{
+    double first = sqrt(a.high), rest = fma(-first, first, a.high) + a.low;
+    *error += rest != 0 || a.low != 0 ? double_double_error * first : 0;
+    return normalized(first, rest / (2 * first));
+}
+
+static long double rsqrtl(long double x)
+{
+    return 1 / sqrtl(x);
+}
+
+#define ARGUMENTS_1(x) (x)[0]
+#define ARGUMENTS_2(x) (x)[0], (x)[1]
+#define ARGUMENTS_3(x) (x)[0], (x)[1], (x)[2]
+
+static long double call_long_double(sb_math_function function, const long double *x)
+{
+    switch (function) {
+#define SB_MATH(name, arity, wide)                                                                                     \
+    case SB_MATH_##name:                                                                                               \
+        return name##l(ARGUMENTS_##arity(x));
+#include "meaning/math.def"
+#undef SB_MATH
+    default: return NAN;
+    }
+}
+
+static int sb_mpfr_lgamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding)
+{
+    int sign;
+    return mpfr_lgamma(result, &sign, x, rounding);
+}
+
+// Returns whether the result was rounded.
+static bool call_wide(sb_operation operation, mpfr_ptr result, mpfr_t *x)
+{
+    switch (operation.op) {
+    case SB_OP_ADD: return mpfr_add(result, x[0], x[1], MPFR_RNDN);
+    case SB_OP_SUB: return mpfr_sub(result, x[0], x[1], MPFR_RNDN);
+    case SB_OP_MUL: return mpfr_mul(result, x[0], x[1], MPFR_RNDN);
+    case SB_OP_FMA: return mpfr_fma(result, x[0], x[1], x[2], MPFR_RNDN);
+    case SB_OP_DIV: return mpfr_div(result, x[0], x[1], MPFR_RNDN);
+    case SB_OP_SQRT: return mpfr_sqrt(result, x[0], MPFR_RNDN);
+    default: break;
+    }
+    switch (operation.function) {
+#define SB_MATH(name, arity, wide)                                                                                     \
+    case SB_MATH_##name:                                                                                               \
+        return (wide)(result, ARGUMENTS_##arity(x), MPFR_RNDN);
+#include "meaning/math.def"
+#undef SB_MATH
+    default: return false;
+    }
+}
+
+size_t sb_wide_size(int bits)
+{
+    return sizeof(sb_wide) + mpfr_custom_get_size(bits);
+}
+
+enum { PAIR_BITS = 2 * GMP_NUMB_BITS };
+typedef mp_limb_t pair_limbs[2];
+
+// Shows a number to MPFR. One with no wide part is a double, or a 64-bit integer.
+static void view(mpfr_ptr out, pair_limbs limbs, const sb_number *number, int bits)
+{
+    const sb_wide *wide = number->wide;
+    if (wide) {
+        (mpfr_custom_init_set)(out, wide->kind, wide->exponent, bits, (void *)wide->limbs);
+        if (number->negates_wide)
+            mpfr_neg(out, out, MPFR_RNDN);
+        return;
+    }
+    (mpfr_custom_init_set)(out, MPFR_ZERO_KIND, 0, number->low != 0 ? PAIR_BITS : DBL_MANT_DIG, limbs);
+    mpfr_set_d(out, number->high, MPFR_RNDN);
+    if (number->low != 0)
+        mpfr_add_d(out, out, number->low, MPFR_RNDN);
+}
+
+static void seal(sb_wide *wide, mpfr_srcptr value)
+{
+    wide->kind = (mpfr_custom_get_kind)(value);
+    wide->exponent = (mpfr_custom_get_exp)(value);
+}
+
+static pair compute_wide(sb_operation operation, const sb_number *in, sb_wide *room, int bits, double *error)
+{
+    mpfr_t x[3], result, rest;
+    pair_limbs limbs[4];
+    for (unsigned i = 0; i < operation.arity; i++)
+        view(x[i], limbs[i], &in[i], bits);
+    (mpfr_custom_init_set)(result, MPFR_ZERO_KIND, 0, bits, room->limbs);
+    bool rounded = call_wide(operation, result, x);
+    seal(room, result);
+    double high = mpfr_get_d(result, MPFR_RNDN);
+    if (!isfinite(high))
+        return (pair){high, 0};
+    *error += rounded ? fmax(ldexp(fabs(high), 1 - bits), DBL_MIN) : 0;
+    (mpfr_custom_init_set)(rest, MPFR_ZERO_KIND, 0, DBL_MANT_DIG, limbs[3]);
+    mpfr_sub_d(rest, result, high, MPFR_RNDN);
+    return (pair){high, mpfr_get_d(rest, MPFR_RNDN)};
+}
+
+void sb_number_keep_wide(const sb_number *number, sb_wide *to, int bits)
+{
+    mpfr_t from, kept;
+    pair_limbs limbs;
+    view(from, limbs, number, bits);
+    if (number->wide == to) {
+        seal(to, from);
+        return;
+    }
+    (mpfr_custom_init_set)(kept, MPFR_ZERO_KIND, 0, bits, to->limbs);
+    mpfr_set(kept, from, MPFR_RNDN);
+    seal(to, kept);
+}
+
+// Adds what a function makes of its arguments' bounds and drifts, by its slope. `unread` is the relative part of a
+// double-double argument that the evaluation could not take in.
+static void spread_through_function(sb_operation operation, const sb_number *in, sb_number *out, double unread)
+{
+    long double x[3] = {0}, centre = NAN;
+    for (unsigned i = 0; i < operation.arity; i++)
+        x[i] = in[i].high;
+    for (unsigned i = 0; i < operation.arity; i++) {
+        double bound = in[i].bound + (in[i].low != 0 ? unread * fabs(in[i].high) : 0), drift = in[i].drift;
+        if (bound == 0 && drift == 0)
+            continue;
+        centre = isnan(centre) ? call_long_double(operation.function, x) : centre;
+        double step = fmax(fmax(0x1p-40 * fabs(in[i].high), DBL_MIN), fmax(bound, fabs(drift))), slope = NAN;
+        // One way may leave the function's domain.
+        for (int way = 0; way < 2 && isnan(slope); way++) {
+            x[i] = (long double)in[i].high + ((drift < 0) == way ? step : -step);
+            slope = (double)((call_long_double(operation.function, x) - centre) / (x[i] - in[i].high));
+        }
+        x[i] = in[i].high;
+        // A negative base takes only a whole exponent, which is then no measured input.
+        if (isnan(slope) && bound == 0)
+            continue;
+        out->bound += bound == 0 ? 0 : 2 * (fabs(slope) + long_double_error * fabs(out->high) / step) * bound;
+        out->drift += slope * drift;
+    }
+}
+
+// How the operands' bounds and drifts reach the result, with no linear approximation but for math functions.
+static inline void spread(sb_operation operation, const sb_number *in, sb_number *out)
+{
+    const sb_number *a = &in[0], *b = &in[1];
+    switch (operation.op) {
+    case SB_OP_ADD:
+    case SB_OP_SUB:
+        out->bound += a->bound + b->bound;
+        out->drift = operation.op == SB_OP_ADD ? a->drift + b->drift : a->drift - b->drift;
+        break;
+    case SB_OP_MUL:
+    case SB_OP_FMA:
+        out->bound += fabs(a->high) * b->bound + (fabs(b->high) + b->bound) * a->bound +
+                      (operation.op == SB_OP_FMA ? in[2].bound : 0);
+        out->drift =
+            a->high * b->drift + (b->high + b->drift) * a->drift + (operation.op == SB_OP_FMA ? in[2].drift : 0);
+        break;
+    case SB_OP_DIV:
+        out->bound +=
+            b->bound < fabs(b->high) ? (a->bound + fabs(out->high) * b->bound) / (fabs(b->high) - b->bound) : INFINITY;
+        out->drift = (a->drift - out->high * b->drift) / (b->high + b->drift);
+        break;
+    case SB_OP_SQRT:
+        out->bound += a->bound < a->high ? a->bound / out->high : sqrt(2 * a->bound);
+        out->drift = a->drift == 0 ? 0 : a->drift / (sqrt(fabs(a->high + a->drift)) + out->high);
+        break;
+    default: spread_through_function(operation, in, out, out->wide ? 0 : long_double_error);
+    }
+}
+
+static inline pair compute_narrow(sb_operation operation, const sb_number *in, double *error)
+{
+    pair a = {in[0].high, in[0].low}, b = operation.arity > 1 ? (pair){in[1].high, in[1].low} : a;
+    switch (operation.op) {
+    case SB_OP_ADD: return sum_of(a, b, error);
+    case SB_OP_SUB: return sum_of(a, (pair){-b.high, -b.low}, error);
+    case SB_OP_MUL: return product_of(a, b, error);
+    case SB_OP_FMA: return sum_of(product_of(a, b, error), (pair){in[2].high, in[2].low}, error);
+    case SB_OP_DIV: return quotient_of(a, b, error);
+    case SB_OP_SQRT: return root_of(a, error);
+    default: {
+        long double x[3] = {a.low != 0 ? (long double)a.high + a.low : a.high,
+                            b.low != 0 ? (long double)b.high + b.low : b.high};
+        long double value = call_long_double(operation.function, x);
+        *error += long_double_error * fabs((double)value);
+        return normalized((double)value, (double)(value - (double)value));
+    }
+    }
+}
+
+__attribute__((target_clones("fma", "default"), flatten)) static sb_number compute(sb_operation operation,
+                                                                                   const sb_number *in)
+{
+    sb_number out = {0};
+    pair value = compute_narrow(operation, in, &out.bound);
+    out.high = value.high;
+    out.low = value.low;
+    spread(operation, in, &out);
+    return out;
+}
+
+sb_number sb_number_compute(sb_operation operation, const sb_number *in, sb_wide *room, int bits)
+{
+    sb_number out = {.wide = room};
+    if (room) {
+        pair value = compute_wide(operation, in, room, bits, &out.bound);
+        out.high = value.high;
+        out.low = value.low;
+        spread(operation, in, &out);
+    } else {
+        out = compute(operation, in);
+    }
+    // An infinity in play makes nonsense of the bound, though the result, such as exp(-inf), may be sound.
+    if (!isfinite(out.high) || isnan(out.bound)) {
+        bool is_sound = true;
+        for (unsigned i = 0; i < operation.arity; i++)
+            is_sound &= in[i].bound <= fabs(in[i].high) / 2 || isnan(in[i].high);
+        out.bound = is_sound ? 0 : INFINITY;
+        out.drift = 0;
+    }
+    return out;
+}
+
+double sb_number_compare(const sb_number *a, const sb_number *b, int bits)
+{
+    if (a->high != b->high)
+        return a->high < b->high ? -1 : a->high > b->high ? 1 : NAN;
+    if (!a->wide && !b->wide)
+        return (a->low > b->low) - (a->low < b->low);
+    mpfr_t x, y;
+    pair_limbs limbs[2];
+    view(x, limbs[0], a, bits);
+    view(y, limbs[1], b, bits);
+    int order = mpfr_cmp(x, y);
+    return (order > 0) - (order < 0);
+}
+
+double sb_number_sticky(const sb_number *number)
+{
+    uint64_t bits = sb_bits_of_double(number->high);
+    if (number->low == 0 || bits & 1)
+        return number->high;
+    return sb_double_of_bits((number->low > 0) == (number->high > 0) ? bits + 1 : bits - 1);
+}
+
+double sb_exact_sum(const double *terms, size_t count)
+{
+    enum { ALL_DOUBLES = 2240 }; // bits from the least subnormal to the greatest sum
+    MPFR_DECL_INIT(sum, ALL_DOUBLES);
+    mpfr_set_zero(sum, 1);
+    for (size_t i = 0; i < count; i++)
+        mpfr_add_d(sum, sum, terms[i], MPFR_RNDN);
+    return mpfr_get_d(sum, MPFR_RNDN);
+}

@@ -1,0 +1,47 @@
+// A number known to more digits than the program keeps, with a bound on its error: double-double, and optionally MPFR.
+#pragma once
+
+#include "meaning/host_math.h"
+#include "ptx/form.h"
+
+#include <math.h>
+#include <stddef.h>
+
+typedef struct sb_wide sb_wide;
+
+typedef struct sb_number {
+    double high, low; // their sum, with `high` the nearest double
+    double bound;     // on its distance from the true value; on that of `wide`, if there is one
+    double drift;     // how far the true value moves when the program's inputs are nudged
+    const sb_wide *wide;
+    bool negates_wide;
+} sb_number;
+
+typedef struct sb_operation {
+    sb_op op; // ADD, SUB, MUL, FMA, DIV, SQRT or MATH
+    sb_math_function function;
+    unsigned arity;
+} sb_operation;
+
+// The bytes that an sb_wide of this many bits takes.
+size_t sb_wide_size(int bits);
+
+// Computes in double-double or, given `room` for an sb_wide that no operand uses, in that many `bits`.
+sb_number sb_number_compute(sb_operation operation, const sb_number *in, sb_wide *room, int bits);
+
+// Copies a number's wide part to `to`, which may be where it already is.
+void sb_number_keep_wide(const sb_number *number, sb_wide *to, int bits);
+
+// The sign of a - b, or NaN if they are unordered.
+double sb_number_compare(const sb_number *a, const sb_number *b, int bits);
+
+// A double that rounds to any coarser grid, a float's or the integers', as the number itself would.
+double sb_number_sticky(const sb_number *number);
+
+static inline sb_number sb_number_negated(sb_number x)
+{
+    return (sb_number){-x.high, -x.low, x.bound, -x.drift, x.wide, !x.negates_wide};
+}
+
+// The exact sum of some doubles, rounded to the nearest one.
+double sb_exact_sum(const double *terms, size_t count);

@@ -1,0 +1,34 @@
+// Finds floating-point sums that run across threads, by atomics or in a tree, and adds their terms again in other
+// orders. It records each addition as a node; a sum may go on over several launches. Functions here may raise.
+#pragma once
+
+#include "shadow/cells.h"
+
+typedef struct sb_sums sb_sums;
+
+sb_sums *sb_sums_new(void);
+void sb_sums_delete(sb_sums *sums);
+sb_cells *sb_sums_cells(const sb_sums *sums);
+
+// Whether threads of this program have any way to add to each other's values.
+bool sb_may_sum_across_threads(const sb_program *program);
+
+// The observer for a launch with no fused additions.
+sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch);
+
+typedef struct sb_sum {
+    const sb_step *step; // the addition that joins the threads' work
+    sb_type type;
+    bool is_atomic;
+    const sb_allocation *allocation; // where it, or something computed from it, is stored
+    size_t offset;
+    bool is_stored_as_is;
+    const double *terms; // as a serial loop would take them
+    size_t term_count;
+    double value, serial;
+    double least, most; // over the orders tried, these two among them
+} sb_sum;
+
+// Calls `visit` for the sums that the launch stored, up to a limit on their terms. Returns false if it outgrew the
+// record, so that those sums are only the beginnings of the real ones, and others were missed.
+bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum), void *context);
