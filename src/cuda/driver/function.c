@@ -172,9 +172,10 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramO
     return cuFuncGetParamInfo((CUfunction)kernel, paramIndex, paramOffset, paramSize);
 }
 
+// As on a card, the kernel's own bound on threads plays no part.
 static int resident_blocks(CUfunction function, int threads, size_t dynamic_shared)
 {
-    if (threads > most_threads(function) || dynamic_shared > (size_t)dynamic_shared_limit(function))
+    if (dynamic_shared > (size_t)dynamic_shared_limit(function))
         return 0;
     return sb_card_resident_blocks(&sb_the_driver.card, threads, function->facts.shared_size + dynamic_shared);
 }

@@ -159,10 +159,17 @@ uint64_t sb_copy_destination(const CUDA_MEMCPY3D *copy)
     return base + (copy->dstZ * copy->dstHeight + copy->dstY) * copy->dstPitch + copy->dstXInBytes;
 }
 
+// The host's end of a copy can be checked only if CUDA knows the memory.
+static bool overruns(uint64_t address, size_t size)
+{
+    const sb_allocation *allocation = sb_session_find(sb_the_driver.session, address);
+    return !address || (allocation && size > allocation->size - (address - allocation->address));
+}
+
 static sb_status copy_row(uint64_t to, bool to_device, uint64_t from, bool from_device, size_t size, sb_origin origin)
 {
     sb_session *session = sb_the_driver.session;
-    if (!to || !from)
+    if ((!to_device && overruns(to, size)) || (!from_device && overruns(from, size)))
         return SB_INVALID;
     if (to_device && from_device)
         return sb_session_copy(session, to, from, size, origin);
