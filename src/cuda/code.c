@@ -1,6 +1,7 @@
 #include "cuda/code.h"
 
 #include "base/twin.h"
+#include "cuda/grid_sync.h"
 
 #include <ar.h>
 #include <errno.h>
@@ -51,7 +52,7 @@ static void add_text(sb_code *code, const char *text, bool is_twin)
 {
     do {
         if (strncmp(text, mark, strlen(mark)) == 0) {
-            is_twin |= strncmp(text, twin_mark, strlen(twin_mark)) == 0;
+            is_twin = strncmp(text, twin_mark, strlen(twin_mark)) == 0;
             text += strcspn(text, "\n");
             text += *text != '\0';
         }
@@ -171,7 +172,7 @@ void sb_code_add_image(sb_code *code, const void *image)
 }
 
 // A part that was built without a twin can stand for its own, unless it has an fma that might be the math library's.
-void sb_code_find_twin(sb_code *code)
+static void unpack_twins(sb_code *code)
 {
     bool has_own = code->twin.count, is_whole = true, found = false;
     SB_EACH (text, code->ptx) {
@@ -189,6 +190,19 @@ void sb_code_find_twin(sb_code *code)
     }
     if (!has_own && !(found && is_whole))
         code->twin.count = 0;
+}
+
+void sb_code_complete(sb_code *code)
+{
+    unpack_twins(code);
+    sb_text supplied = {0};
+    SB_EACH (text, code->ptx)
+        if (!supplied.bytes)
+            supplied = sb_grid_sync_for(*text);
+    if (supplied.bytes)
+        SB_PUSH(&code->arena, code->ptx, supplied);
+    if (supplied.bytes && code->twin.count)
+        SB_PUSH(&code->arena, code->twin, supplied);
 }
 
 static char *append(char *end, const char *part_mark, sb_text text)

@@ -22,8 +22,9 @@ void sb_code_add_file(sb_code *code, const char *path);
 // For an input that comes with no size: text, a fatbin, or the wrapper that nvcc registers.
 void sb_code_add_image(sb_code *code, const void *image);
 
-// Takes out the twins that `samebits build` has packed into the texts.
-void sb_code_find_twin(sb_code *code);
+// Readies the code for loading: takes out the twins that `samebits build` has packed into the texts, and adds the
+// functions that a driver supplies.
+void sb_code_complete(sb_code *code);
 
 // The size leaves out a closing zero.
 sb_bytes sb_code_bundle(sb_code *code);

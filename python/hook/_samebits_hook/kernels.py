@@ -1,33 +1,21 @@
-"""Has Numba give line information, and tells the driver of each kernel's name and arrays and of a failure to compile."""
+"""Patches Numba, and tells the driver of each kernel's name and arrays and of a failure to compile."""
 
 import ctypes
 import functools
 import inspect
-import os
 import re
 import sys
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from . import places, twins
+from . import lines, places, twins
 from .driver import Argument, library
 
 MOST_LINES_OF_ERROR = 6
 PTX_KINDS = {"float": "f", "int": "s", "uint": "u"}
-
-
-def add_line_information(dispatcher: Any) -> None:
-    compile_cuda = dispatcher.compile_cuda
-
-    @functools.wraps(compile_cuda)
-    def compile_with_lines(*arguments: Any, **options: Any) -> Any:
-        if not options.get("debug"):
-            options["lineinfo"] = True
-        return compile_cuda(*arguments, **options)
-
-    dispatcher.compile_cuda = compile_with_lines
 
 
 def ptx_type(element: Any) -> bytes | None:
@@ -89,8 +77,8 @@ def place_of(error: BaseException) -> tuple[int | None, int]:
     quoted = [(file, int(line)) for file, line in re.findall(r'^File "(.+)", line (\d+):', plain(error), re.MULTILINE)]
     called = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     for file, line in quoted + called[::-1]:
-        if os.path.exists(file) and places.users_path(os.path.abspath(file)):
-            return places.users_path(os.path.abspath(file)), line
+        if Path(file).exists() and (path := places.users_path(str(Path(file).resolve()))):
+            return path, line
     return None, 0
 
 
@@ -103,10 +91,10 @@ def report_compile_errors() -> None:
 
     def report_and_show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if isinstance(error, Exception) and is_from_compiler(error):
-            lines = [line.strip() for line in plain(error).partition('\nFile "')[0].splitlines()]
-            lines = [line for line in lines if line and not line.startswith(("Failed in ", "During: "))]
+            said = [line.strip() for line in plain(error).partition('\nFile "')[0].splitlines()]
+            said = [line for line in said if line and not line.startswith(("Failed in ", "During: "))]
             message = f"Numba could not compile this ({kind.__name__}). Mend it, and run again:\n"
-            message += "\n".join(lines[:MOST_LINES_OF_ERROR])
+            message += "\n".join(said[:MOST_LINES_OF_ERROR])
             file, line = place_of(error)
             library.samebits_refuse(ctypes.c_char_p(file), line, message.encode(errors="replace"))
         show(kind, error, trace)
@@ -116,7 +104,7 @@ def report_compile_errors() -> None:
 
 def patch(dispatcher: ModuleType) -> None:
     places.start()
-    add_line_information(dispatcher)
+    lines.start(dispatcher)
     describe_kernels(dispatcher)
     report_compile_errors()
     if library.samebits_wants_twins():

@@ -4,12 +4,13 @@ import atexit
 import functools
 import os
 import sys
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from .driver import Locator, library
 
-NOT_THE_USERS = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<")
+NOT_THE_USERS = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parent}/", "<")
 
 
 @functools.cache
@@ -17,7 +18,7 @@ def users_path(file: str) -> int | None:
     """The driver's lasting copy of the path, unless the file is Python's own or an installed package's."""
     if file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file:
         return None
-    path: int | None = library.samebits_keep_path(os.fsencode(os.path.abspath(file)))
+    path: int | None = library.samebits_keep_path(os.fsencode(Path(file).absolute()))
     return path
 
 

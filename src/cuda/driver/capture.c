@@ -50,8 +50,7 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
     SB_REQUIRE(capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED || capture->thread == &sb_this_thread,
                STREAM_CAPTURE_WRONG_THREAD);
     CUresult result = capture->invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
-    SB_EACH_HANDLE(CUstream, stream, SB_HANDLE_STREAM)
-    {
+    SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM) {
         if (stream->origin != hStream)
             continue;
         if (!result && !has_rejoined(stream))
@@ -158,9 +157,9 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 static CUstream origin_of(CUevent event)
 {
     if (event->capture)
-        SB_EACH_HANDLE(CUstream, stream, SB_HANDLE_STREAM)
-    if (stream->origin == stream && stream->capture.id == event->capture)
-        return stream;
+        SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
+            if (stream->origin == stream && stream->capture.id == event->capture)
+                return stream;
     return NULL;
 }
 

@@ -257,9 +257,9 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx)
 {
     SB_ENTER(SB_INITIALIZED);
     SB_TRY(resolve(&ctx));
-    SB_EACH_HANDLE(CUstream, stream, SB_HANDLE_STREAM)
-    if (stream->origin && stream->handle.context == ctx)
-        return sb_capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
+        if (stream->origin && stream->handle.context == ctx)
+            return sb_capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     sb_synchronize_device();
     return ctx->fault;
 }

@@ -79,10 +79,10 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)
     SB_ENTER(SB_CONTEXT | SB_LOCATED);
     CUdeviceptr address = (uintptr_t)p;
     SB_REQUIRE(p && bytesize && address + bytesize > address, INVALID_VALUE);
-    SB_EACH_HANDLE(sb_block *, block, SB_HANDLE_BLOCK)
-    if (sb_block_address(block) < address + bytesize && address < sb_block_address(block) + block->size)
-        return block->kind == SB_MEMORY_REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
-                                                   : CUDA_ERROR_INVALID_VALUE;
+    SB_EACH_HANDLE (sb_block *, block, SB_HANDLE_BLOCK)
+        if (sb_block_address(block) < address + bytesize && address < sb_block_address(block) + block->size)
+            return block->kind == SB_MEMORY_REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
+                                                       : CUDA_ERROR_INVALID_VALUE;
     return allocate(&address, SB_MEMORY_REGISTERED, bytesize, p, Flags);
 }
 

@@ -41,9 +41,9 @@ static void add_input(void *context)
         sb_code_add(given->code, given->bytes);
 }
 
-static void find_twin(void *code)
+static void complete(void *code)
 {
-    sb_code_find_twin(code);
+    sb_code_complete(code);
 }
 
 static CUresult fail(const sb_error *error, jit_log errors)
@@ -100,7 +100,7 @@ static CUresult load(CUmodule *module, bool is_library, input given, jit_log err
     sb_code code = {sb_the_driver.card.gpu};
     given.code = &code;
     sb_error error;
-    if (sb_protect(add_input, &given, &error) || sb_protect(find_twin, &code, &error)) {
+    if (sb_protect(add_input, &given, &error) || sb_protect(complete, &code, &error)) {
         sb_arena_free(&code.arena);
         return reject(&error, errors);
     }

@@ -30,9 +30,9 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool)
     SB_REQUIRE(pool != default_pool && sb_handle_find(SB_HANDLE_POOL, pool), INVALID_VALUE);
     if (pool == current_pool)
         current_pool = NULL;
-    SB_EACH_HANDLE(sb_block *, block, SB_HANDLE_BLOCK)
-    if (block->pool == pool)
-        block->pool = NULL;
+    SB_EACH_HANDLE (sb_block *, block, SB_HANDLE_BLOCK)
+        if (block->pool == pool)
+            block->pool = NULL;
     sb_handle_delete(pool);
     return CUDA_SUCCESS;
 }

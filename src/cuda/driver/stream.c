@@ -16,13 +16,13 @@ static void release_stream(void *object)
 {
     CUstream stream = object;
     CUcontext context = stream->handle.context;
-    SB_EACH_HANDLE(CUstream, other, SB_HANDLE_STREAM)
-    if (other->origin == stream)
-        other->origin = NULL;
+    SB_EACH_HANDLE (CUstream, other, SB_HANDLE_STREAM)
+        if (other->origin == stream)
+            other->origin = NULL;
     if (is_legacy(stream))
         context->legacy = NULL;
-    else if (context->legacy && waits_for_legacy(stream, context))
-        sb_order(stream->timeline, context->legacy->timeline);
+    else if (waits_for_legacy(stream, context))
+        sb_order(stream->timeline, SB_RETIRED_BLOCKING_TIMELINE);
     sb_order(stream->timeline, SB_RETIRED_TIMELINE);
     sb_timeline_release(stream->timeline);
     sb_handles_clear(&stream->tips);
@@ -82,9 +82,9 @@ static CUresult resolve_default(CUstream *stream)
     SB_TRY(need_legacy());
     if (*stream == CU_STREAM_LEGACY || (!*stream && !thread->per_thread_stream))
         return SB_GIVE(stream, sb_current_context()->legacy);
-    SB_EACH_HANDLE(CUstream, own, SB_HANDLE_STREAM)
-    if (own->owner == thread && own->handle.context == sb_current_context())
-        return SB_GIVE(stream, own);
+    SB_EACH_HANDLE (CUstream, own, SB_HANDLE_STREAM)
+        if (own->owner == thread && own->handle.context == sb_current_context())
+            return SB_GIVE(stream, own);
     SB_TRY(make_stream(stream));
     (*stream)->owner = thread;
     return CUDA_SUCCESS;
@@ -107,8 +107,7 @@ CUresult sb_capture_invalidate(CUstream stream, CUresult error)
 CUresult sb_capture_forbid_unsafe(void)
 {
     const sb_host_thread *thread = &sb_this_thread;
-    SB_EACH_HANDLE(CUstream, stream, SB_HANDLE_STREAM)
-    {
+    SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM) {
         CUstreamCaptureMode mode =
             stream->capture.mode > thread->capture_mode ? stream->capture.mode : thread->capture_mode;
         if (stream->origin == stream &&
@@ -127,8 +126,8 @@ static CUresult order_implicitly(CUstream stream)
         sb_order(context->legacy->timeline, stream->timeline);
     if (!is_legacy(stream))
         return CUDA_SUCCESS;
-    SB_EACH_HANDLE(CUstream, other, SB_HANDLE_STREAM)
-    {
+    sb_order(SB_RETIRED_BLOCKING_TIMELINE, stream->timeline);
+    SB_EACH_HANDLE (CUstream, other, SB_HANDLE_STREAM) {
         if (!waits_for_legacy(other, context))
             continue;
         if (other->origin)
@@ -163,8 +162,8 @@ CUresult sb_stream_submit(CUstream stream, const sb_work *work)
 
 void sb_synchronize_device(void)
 {
-    SB_EACH_HANDLE(CUstream, stream, SB_HANDLE_STREAM)
-    sb_order(stream->timeline, SB_HOST_TIMELINE);
+    SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
+        sb_order(stream->timeline, SB_HOST_TIMELINE);
     sb_order(SB_RETIRED_TIMELINE, SB_HOST_TIMELINE);
 }
 

@@ -3,8 +3,8 @@
 
 #include "cuda/driver/state.h"
 
-// Holds the work of destroyed streams, which only a wait for the whole device still covers.
-enum { SB_RETIRED_TIMELINE = SB_HOST_TIMELINE + 1 };
+// These hold the work of destroyed streams. A wait for the device covers both; the legacy stream waits for the first.
+enum { SB_RETIRED_BLOCKING_TIMELINE = SB_HOST_TIMELINE + 1, SB_RETIRED_TIMELINE };
 
 sb_timeline sb_timeline_take(void);
 void sb_timeline_release(sb_timeline timeline);

@@ -1,0 +1,34 @@
+"""Has Numba give every kernel line information, in a form that still links with code from NVRTC."""
+
+import functools
+import re
+from typing import Any
+
+FUNCTION = re.compile(r"^define .*!dbg.*\n\{\n(?:.*\n)*?\}$", re.MULTILINE)
+LOCATION = re.compile(r"^ .*(, !dbg !\d+)", re.MULTILINE)
+CALL_WITHOUT_LOCATION = re.compile(r"^(?!.*!dbg) +(?:\S+ = )?call .*$", re.MULTILINE)
+
+
+def place_every_call(function: re.Match[str]) -> str:
+    """A function with line information cannot be inlined at a call that has none."""
+    first = LOCATION.search(function[0])
+    return CALL_WITHOUT_LOCATION.sub(r"\g<0>" + first[1], function[0]) if first else function[0]
+
+
+def fit_for_linking(ir: str) -> str:
+    # The linker refuses modules that give one flag different rules for merging.
+    ir = ir.replace('i32 2, !"Debug Info Version"', 'i32 1, !"Debug Info Version"')
+    return FUNCTION.sub(place_every_call, ir)
+
+
+def start(dispatcher: Any) -> None:
+    compile_cuda, prepare = dispatcher.compile_cuda, dispatcher.nvvm.llvm_replace
+
+    @functools.wraps(compile_cuda)
+    def compile_with_lines(*arguments: Any, **options: Any) -> Any:
+        if not options.get("debug"):
+            options["lineinfo"] = True
+        return compile_cuda(*arguments, **options)
+
+    dispatcher.compile_cuda = compile_with_lines
+    dispatcher.nvvm.llvm_replace = lambda ir: prepare(fit_for_linking(ir))
