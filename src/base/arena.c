@@ -113,3 +113,12 @@ void sb_arena_free(sb_arena *arena)
     }
     *arena = (sb_arena){0};
 }
+
+void sb_with_arena(sb_arena *scratch, void (*work)(void *context), void *context)
+{
+    sb_error error;
+    sb_status status = sb_protect(work, context, &error);
+    sb_arena_free(scratch);
+    if (status)
+        sb_raise(status, "%s", error.message);
+}

@@ -51,3 +51,6 @@ void sb_arena_free(sb_arena *arena);
 
 void *sb_arena_grow(sb_arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t size)
     __attribute__((returns_nonnull));
+
+// Runs `work`, and frees `scratch` afterwards even if it raises.
+void sb_with_arena(sb_arena *scratch, void (*work)(void *context), void *context);

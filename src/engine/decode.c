@@ -92,10 +92,6 @@ const sb_program *sb_decode(sb_arena *arena, const sb_function *kernel, const sb
     sb_draft draft = {&scratch, arena, decoding, SB_NEW(arena, sb_program, 1), SB_NEW(arena, sb_code, 1)};
     draft.program->kernel = kernel;
     draft.program->code = draft.code;
-    sb_error error;
-    sb_status status = sb_protect(decode, &draft, &error);
-    sb_arena_free(&scratch);
-    if (status)
-        sb_raise(status, "%s", error.message);
+    sb_with_arena(&scratch, decode, &draft);
     return draft.program;
 }

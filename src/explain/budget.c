@@ -5,7 +5,7 @@ enum {
     WHOLE_PROGRAM = 24 << 20,
     ONE_LAUNCH = 12 << 20,
     LATE_LAUNCH = 1 << 20, // once the whole is spent
-    PER_LAUNCH = 400,      // what setting up the replays costs
+    PER_LAUNCH = 1500,     // what setting up the replays costs
     BYTES_PER_STEP = 128,  // and copying and comparing memory
 };
 

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_FERMI = 20 };
-
 typedef SB_LIST(sb_variable *) variables;
 
 static sb_module *parse_and_link(sb_arena *arena, const sb_text *texts, size_t count)
@@ -127,6 +125,7 @@ const sb_allocation *sb_image_variable(sb_image *image, const char *name)
 typedef struct rewriting {
     sb_kernel *kernel;
     const sb_variation *variation; // NULL for the kernel as compiled
+    bool is_on_later_cards;
 } rewriting;
 
 // Functions get ptxas's changes when a kernel first needs them, since most of a library's module is never launched.
@@ -134,7 +133,7 @@ static const sb_function *rewrite(void *context, sb_arena *arena, const sb_funct
 {
     typedef struct compiled {
         bool is_ready;
-        sb_function function;
+        sb_function function, on_later_cards;
         const sb_instruction *uncertain;
     } compiled;
     const rewriting *how = context;
@@ -143,10 +142,15 @@ static const sb_function *rewrite(void *context, sb_arena *arena, const sb_funct
     if (!known->is_ready) {
         known->function = *function;
         known->uncertain = sb_fuse(&image->arena, &known->function);
-        if (image->gpu < FIRST_FERMI)
+        known->on_later_cards = known->function;
+        if (image->gpu < SB_FIRST_FERMI) {
+            known->function = *sb_vary(&image->arena, &known->function, &(sb_variation){0});
             sb_tesla(&image->arena, &known->function);
+        }
         known->is_ready = true;
     }
+    if (how->is_on_later_cards)
+        return &known->on_later_cards;
     if (how->variation)
         return sb_vary(arena, &known->function, how->variation);
     if (known->uncertain)
@@ -176,6 +180,11 @@ const sb_program *sb_kernel_vary(sb_arena *arena, sb_kernel *kernel, sb_variatio
     if (kernel->twin)
         return decode(arena, kernel->image->twin, kernel->twin, how);
     return decode(arena, kernel->image->module, kernel->function, how);
+}
+
+const sb_program *sb_kernel_on_later_cards(sb_arena *arena, sb_kernel *kernel)
+{
+    return decode(arena, kernel->image->module, kernel->function, (rewriting){kernel, .is_on_later_cards = true});
 }
 
 const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours)

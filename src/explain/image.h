@@ -7,7 +7,7 @@
 #include "explain/session.h"
 #include "passes/vary.h"
 
-enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1 };
+enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1, SB_FIRST_FERMI = 20 };
 
 struct sb_kernel {
     sb_image *image;
@@ -19,6 +19,9 @@ struct sb_kernel {
     unsigned behaviours;
     bool knows_behaviours;
     uint64_t launches;
+    size_t longest_sum;    // that `order` has been shown on
+    const uint16_t *sites; // for the exact shadow
+    uint8_t non_finite_replays;
     unsigned explained; // a bit for each sb_cause that needs no more experiments
 };
 
@@ -44,6 +47,9 @@ const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours);
 
 // The same for any variation, decoded afresh into `arena`.
 const sb_program *sb_kernel_vary(sb_arena *arena, sb_kernel *kernel, sb_variation variation);
+
+// The kernel without the Tesla generation's arithmetic, even if that is the card modelled.
+const sb_program *sb_kernel_on_later_cards(sb_arena *arena, sb_kernel *kernel);
 
 // The behaviours that a step of sb_kernel_variant(kernel, 0) could change, and those of all its steps together.
 unsigned sb_step_behaviours(const sb_kernel *kernel, const sb_step *step);

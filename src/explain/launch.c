@@ -2,6 +2,8 @@
 
 #include "checks/limits.h"
 #include "checks/naming.h"
+#include "explain/advance.h"
+#include "explain/exact_run.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -19,14 +21,16 @@ typedef struct job {
     sb_scene scene;
     sb_arena arena;
     SB_LIST(sb_allocation *) unwatched; // written by blocks that no check saw
+    sb_observer *exact;                 // which sees every block
     bool watching;
     uint64_t bytes_written, watched_blocks;
 } job;
 
 static void note_write(void *context, sb_allocation *allocation, const sb_step *step)
 {
-    (void)step;
     job *work = context;
+    if (work->session->numerics)
+        sb_numerics_writing(work->session->numerics, allocation, step);
     if (work->watching)
         work->bytes_written += allocation->size;
     else
@@ -42,8 +46,12 @@ static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *cons
         return;
     part.block_count = end - part.first_block;
     part.enough_work = enough;
-    part.observers = observers;
-    part.observer_count = count;
+    sb_observer *all[count + 1];
+    for (part.observer_count = 0; part.observer_count < count; part.observer_count++)
+        all[part.observer_count] = observers[part.observer_count];
+    if (work->exact)
+        all[part.observer_count++] = work->exact;
+    part.observers = all;
     part.writing = note_write;
     part.context = work;
     work->watching = count;
@@ -68,6 +76,8 @@ static void run_checked(job *work)
     sb_session *session = work->session;
     uint64_t blocks = sb_volume(work->launch.grid);
     uint64_t allowance = is_chosen(work) ? sb_budget_allowance(&session->budget, ++work->request->kernel->launches) : 0;
+    if (session->numerics)
+        sb_numerics_begin(session->numerics, work->request->kernel, &work->scene, allowance);
     if (!allowance) {
         run_part(work, blocks, 0, NULL, 0);
         return;
@@ -75,10 +85,13 @@ static void run_checked(job *work)
     unsigned count;
     sb_observer *const *observers = sb_faults_begin(session->faults, &work->scene, &count);
     run_part(work, blocks, allowance, observers, count);
-    sb_budget_charge(&session->budget, work->outcome->work, work->bytes_written);
+    sb_outcome sample = *work->outcome;
+    sb_budget_charge(&session->budget, sample.work, work->bytes_written);
     run_part(work, blocks > TAIL_BLOCKS ? blocks - TAIL_BLOCKS : 0, 0, NULL, 0);
     run_part(work, blocks, 0, observers, count);
-    sb_faults_end(session->faults, &work->scene, work->outcome);
+    bool has_fault = sb_faults_end(session->faults, &work->scene, work->outcome);
+    if (session->numerics && !work->outcome->error.status)
+        sb_numerics_explain(session->numerics, sample.next_block, sample.work, has_fault);
     if (work->watched_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
         sb_report_unchecked(session->report,
                             "Launch %" PRIu64 ", of %s, is large, so only %" PRIu64 " of its %" PRIu64
@@ -122,14 +135,38 @@ static void note_arrays(sb_session *session, const sb_request *request)
     }
 }
 
+static void choose_arithmetic(job *work)
+{
+    sb_session *session = work->session;
+    sb_kernel *kernel = work->request->kernel;
+    if (session->settings.arithmetic == SB_AS_GPU)
+        return;
+    if (!kernel->twin && sb_computes_reals(kernel->program))
+        sb_raise(SB_UNSUPPORTED,
+                 "--as cannot change the arithmetic of %s, which was not built through samebits. Build it with "
+                 "`samebits build`, or name its source file",
+                 kernel->name);
+    work->launch.program = session->exact ? sb_exact_variant(kernel) : sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS);
+    work->launch.schedule = SB_SCHEDULE_THREADS;
+    if (session->exact) {
+        sb_exact_run_settle(session->exact, session->report, session->memory);
+        work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
+    }
+}
+
 static void run(void *context)
 {
     job *work = context;
     sb_session *session = work->session;
+    choose_arithmetic(work);
     if (session->faults)
         run_checked(work);
     else
         sb_run(&work->launch, work->outcome);
+    if (session->exact) {
+        sb_exact_run_settle(session->exact, session->report, session->memory);
+        sb_note_exact_limits(session->exact, sb_exact_tally_of(session->exact), session->report, &work->scene);
+    }
     if (work->outcome->error.status)
         report_stop(work);
 }
@@ -162,10 +199,6 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                             "card's last digits may differ.",
                             sb_name_place(sb_location_to_show(kernel->uncertain->location)).text, kernel->name);
     kernel->uncertain = NULL;
-    if (session->settings.arithmetic == SB_AS_CPU) {
-        work.launch.program = sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS);
-        work.launch.schedule = SB_SCHEDULE_THREADS;
-    }
     note_arrays(session, request);
 
     sb_allocation *workspace =
@@ -174,6 +207,8 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
     work.launch.grid_workspace = workspace ? workspace->address : 0;
     sb_error error;
     sb_status status = sb_protect(run, &work, &error);
+    if (session->numerics)
+        sb_numerics_end(session->numerics);
     if (workspace)
         sb_memory_free(session->memory, workspace);
     sb_arena_free(&work.arena);

@@ -1,5 +1,6 @@
 // The session's entry points. Each runs its work under sb_protect, and leaves the report on disk up to date.
 #include "base/interrupt.h"
+#include "explain/exact_run.h"
 #include "explain/launch.h"
 
 #include <fcntl.h>
@@ -77,6 +78,10 @@ static void start(void *context)
     }
     if (settings->command != SB_COMMAND_RUN || settings->arithmetic != SB_AS_GPU)
         session->faults = sb_faults_new(session->memory, session->report);
+    if (settings->command != SB_COMMAND_RUN)
+        session->numerics = sb_numerics_new(settings, session->memory, session->report, session->threads);
+    else if (settings->arithmetic == SB_AS_EXACT)
+        session->exact = sb_exact_new(settings->bits, true);
 }
 
 sb_session *sb_session_open(const sb_settings *settings, sb_error *error)
@@ -100,6 +105,8 @@ static void finish(void *context)
     const sb_budget *budget = &session->budget;
     if (session->faults)
         sb_faults_finish(session->faults);
+    if (session->numerics && session->pulse->launches)
+        sb_numerics_finish(session->numerics);
     if (budget->sampled_launches > 1)
         sb_report_unchecked(session->report,
                             "In all, %" PRIu64 " large launches had only some of their blocks checked.",
@@ -107,7 +114,7 @@ static void finish(void *context)
     if (budget->skipped_launches)
         sb_report_unchecked(session->report,
                             "%" PRIu64 " of the %" PRIu64 " launches ran unchecked, once the default budget was spent; "
-                                                          "--all checks every one, and --launch or --kernel chooses.",
+                            "--all checks every one, and --launch or --kernel chooses.",
                             budget->skipped_launches, (uint64_t)session->pulse->launches);
     sb_report_set(session->report, "launches", json_integer((json_int_t)session->pulse->launches));
 }
@@ -128,6 +135,8 @@ void sb_session_close(sb_session *session)
 {
     if (session->faults)
         sb_faults_delete(session->faults);
+    sb_numerics_delete(session->numerics);
+    sb_exact_delete(session->exact);
     for (sb_image *image = session->images, *next; image; image = next) {
         next = image->next;
         free_image(image);
@@ -207,7 +216,13 @@ const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kin
 static void freeing(void *context)
 {
     const call *with = context;
-    sb_faults_freeing(with->session->faults, with->allocation);
+    sb_session *session = with->session;
+    sb_faults_freeing(session->faults, with->allocation);
+    if (session->numerics)
+        sb_numerics_freeing(session->numerics, with->allocation);
+    if (session->exact)
+        sb_exact_run_transfer(session->exact, session->report,
+                              &(sb_transfer){with->allocation, .size = with->allocation->size});
 }
 
 sb_status sb_session_free(sb_session *session, uint64_t address, sb_place place)
@@ -239,7 +254,12 @@ static uint8_t *locate(sb_session *session, uint64_t address, size_t size, const
 static void transferred(void *context)
 {
     const call *with = context;
-    sb_faults_transfer(with->session->faults, &with->transfer);
+    sb_session *session = with->session;
+    sb_faults_transfer(session->faults, &with->transfer);
+    if (session->numerics)
+        sb_numerics_transfer(session->numerics, &with->transfer);
+    if (session->exact)
+        sb_exact_run_transfer(session->exact, session->report, &with->transfer);
 }
 
 static sb_status note_transfer(sb_session *session, const sb_transfer *transfer)

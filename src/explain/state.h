@@ -3,7 +3,8 @@
 
 #include "checks/faults.h"
 #include "explain/budget.h"
-#include "explain/image.h"
+#include "explain/numerics.h"
+#include "shadow/exact.h"
 
 struct sb_session {
     sb_settings settings;
@@ -13,7 +14,9 @@ struct sb_session {
     sb_pulse *pulse;
     sb_pulse private_pulse; // for when there is no command to share one with
     sb_image *images;
-    sb_faults *faults; // NULL in a plain run
+    sb_faults *faults;     // NULL in a plain run
+    sb_numerics *numerics; // for `why` and `trace`
+    sb_exact *exact;       // for `run --as exact`
     sb_budget budget;
     unsigned threads;
 

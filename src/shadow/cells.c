@@ -367,3 +367,8 @@ void sb_cells_copy(sb_cells *cells, const sb_allocation *to, size_t to_offset, c
             *(sb_tag *)cell = 0;
     }
 }
+
+size_t sb_cells_size(const sb_cells *cells)
+{
+    return cells->size;
+}

@@ -23,6 +23,8 @@ typedef struct sb_cells sb_cells;
 sb_cells *sb_cells_new(size_t size);
 void sb_cells_delete(sb_cells *cells);
 
+size_t sb_cells_size(const sb_cells *cells);
+
 // Keeps only the first `size` bytes of each cell from now on. Not during a launch.
 void sb_cells_shrink(sb_cells *cells, size_t size);
 

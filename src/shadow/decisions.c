@@ -21,6 +21,11 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
             uint64_t mixed = (decisions->digests[thread] + outcome + 1) * UINT64_C(0x9e3779b97f4a7c15);
             decisions->digests[thread] = mixed ^ mixed >> 29;
         } else if (decisions->log.count < MOST_LOGGED) {
+            const sb_decisions *script = decisions->script;
+            const sb_decision *line =
+                script && decisions->log.count < script->log.count ? &script->log.items[decisions->log.count] : NULL;
+            if (line && line->outcome != outcome && line->step->instruction->ptx_line == step->instruction->ptx_line)
+                sb_set_lane_value(result, step->result.width, lane, line->outcome);
             double second = step->form.op == SB_OP_CVT ? 0 : sb_real_in(warp, step->sources[1], lane);
             SB_PUSH(decisions->arena, decisions->log,
                     (sb_decision){step, {sb_real_in(warp, step->sources[0], lane), second}, outcome});

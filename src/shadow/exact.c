@@ -32,7 +32,10 @@ struct sb_exact {
     sb_exact_tally tally;
 };
 
-enum { WASHED_OUT = 8 }; // bits by which an error must shrink before its history is forgotten
+enum {
+    DEFAULT_BITS = 512,
+    WASHED_OUT = 8, // bits by which an error must shrink before its history is forgotten
+};
 
 static inline int exponent_of(double value)
 {
@@ -349,6 +352,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 
 sb_exact *sb_exact_new(int bits, bool rounds)
 {
+    bits = bits ? bits : DEFAULT_BITS;
     size_t wide_size = bits > SB_DOUBLE_DOUBLE_BITS ? sb_wide_size(bits) : 0;
     sb_exact *exact = sb_need(calloc(1, sizeof *exact + wide_size));
     *exact = (sb_exact){.bits = wide_size ? bits : SB_DOUBLE_DOUBLE_BITS,
@@ -437,4 +441,28 @@ int sb_truth_digits(const sb_truth *truth)
     enum { ALL = DBL_DECIMAL_DIG };
     double digits = truth->number.bound == 0 ? ALL : floor(log10(fabs(truth->number.high) / truth->number.bound) - 1);
     return digits >= ALL ? ALL : digits > 0 ? (int)digits : 0;
+}
+
+uint64_t sb_exact_settle(sb_exact *exact, const sb_allocation *allocation, size_t offset, size_t size)
+{
+    uint64_t uncertain = 0;
+    for (size_t at = sb_align_up(offset, 4); at < offset + size && sb_cells_any_in(exact->cells, allocation); at += 4) {
+        cell *found = (cell *)sb_cell_at(exact->cells, allocation, at);
+        sb_truth truth;
+        if (!found)
+            continue;
+        // The host has written here unseen.
+        if (!sb_exact_at(exact, allocation, allocation->bytes, at, &truth)) {
+            found->tag = 0;
+            continue;
+        }
+        uint64_t bits = sb_bits_of_real(sb_truth_rounded(&truth), truth.type);
+        uncertain += sb_truth_digits(&truth) < (truth.type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG);
+        if (found->tag == sb_tag_of(sb_bits_of_real(truth.working, truth.type), truth.type) &&
+            !isnan(truth.number.high)) {
+            memcpy(allocation->bytes + at, &bits, sb_type_bits(truth.type) / 8);
+            found->tag = sb_tag_of(bits, truth.type);
+        }
+    }
+    return uncertain;
 }

@@ -10,7 +10,8 @@ enum { SB_DOUBLE_DOUBLE_BITS = 106 };
 
 typedef struct sb_exact sb_exact;
 
-// With `rounds`, the program's own values become the exact ones, rounded; otherwise they keep their errors.
+// `bits` may be 0, for the default. With `rounds`, the program's own values become the exact ones, rounded; otherwise
+// they keep their errors.
 sb_exact *sb_exact_new(int bits, bool rounds);
 void sb_exact_delete(sb_exact *exact);
 
@@ -52,3 +53,6 @@ double sb_truth_rounded(const sb_truth *truth);
 
 // How many significant digits the bound vouches for: 0 for none, up to 17.
 int sb_truth_digits(const sb_truth *truth);
+
+// Rounds the shadows of a range into the real memory. Returns how many of them the bound leaves uncertain.
+uint64_t sb_exact_settle(sb_exact *exact, const sb_allocation *allocation, size_t offset, size_t size);

@@ -409,3 +409,14 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum
     }
     return !sums->is_full;
 }
+
+void sb_sums_store_serial(sb_sums *sums, const sb_sum *sum, uint8_t *bytes)
+{
+    cell *stored = (cell *)sb_cell_at(sums->cells, sum->allocation, sum->offset);
+    uint64_t bits = sb_bits_of_real(sum->value, sum->type), serial = sb_bits_of_real(sum->serial, sum->type);
+    size_t size = sb_type_bits(sum->type) / 8;
+    if (!stored || memcmp(bytes + sum->offset, &bits, size) != 0)
+        return;
+    memcpy(bytes + sum->offset, &serial, size);
+    stored->tag = sb_tag_of(serial, sum->type);
+}

@@ -32,3 +32,7 @@ typedef struct sb_sum {
 // Calls `visit` for the sums that the launch stored, up to a limit on their terms. Returns false if it outgrew the
 // record, so that those sums are only the beginnings of the real ones, and others were missed.
 bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum), void *context);
+
+// Puts the serial loop's value in place of a sum that is stored as it is, unless something else has replaced it since.
+// `bytes` are its allocation's.
+void sb_sums_store_serial(sb_sums *sums, const sb_sum *sum, uint8_t *bytes);

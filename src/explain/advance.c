@@ -1,0 +1,155 @@
+#include "explain/advance.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+enum { WORTH_A_THREAD = 2000 };
+
+const sb_program *sb_exact_variant(sb_kernel *kernel)
+{
+    return sb_kernel_variant(kernel, 1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH);
+}
+
+bool sb_computes_reals(const sb_program *program)
+{
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++)
+        if (sb_computes_real(step) || sb_decides(step))
+            return true;
+    return false;
+}
+
+typedef struct exact_run {
+    sb_launch launch;
+    sb_observer *observers[2];
+    sb_outcome outcome;
+} exact_run;
+
+static void *run_exact(void *context)
+{
+    exact_run *run = context;
+    sb_run(&run->launch, &run->outcome);
+    return NULL;
+}
+
+typedef struct serial_version {
+    sb_sums *sums;
+    sb_world *world;
+} serial_version;
+
+static void store_serial_sum(void *context, const sb_sum *sum)
+{
+    const serial_version *into = context;
+    if (sum->is_stored_as_is)
+        sb_sums_store_serial(into->sums, sum, sb_world_write(into->world, sum->allocation));
+}
+
+// A version that differs from the real memory neither in what it starts from nor in how it computes ends the same too.
+static void copy_outputs(const sb_trial *trial, sb_world *world, sb_cells *cells)
+{
+    SB_EACH (output, trial->outputs) {
+        memcpy(sb_world_write(world, output->allocation), sb_world_read(trial->gpu, output->allocation), output->size);
+        if (cells)
+            sb_cells_copy(cells, output->allocation, 0, NULL, 0, output->size);
+    }
+}
+
+// Returns the version's world after the launch, or NULL if it did not finish.
+static sb_world *run_version(const sb_advance *advance, sb_version *version)
+{
+    sb_trial *trial = advance->trial;
+    const sb_program *program = sb_kernel_variant(trial->kernel, version->behaviours);
+    sb_launch launch = sb_trial_launch(trial, program, sb_trial_world(trial, &version->world));
+    sb_cells *cells = version->sums ? sb_sums_cells(version->sums) : NULL;
+    bool sums = cells && !advance->tracer && sb_may_sum_across_threads(program);
+    if (!sums && !advance->tracer && !advance->versions->any_differ && !sb_kernel_behaviours(trial->kernel)) {
+        copy_outputs(trial, launch.world, cells);
+        return launch.world;
+    }
+    sb_observer *observer = advance->tracer ? sb_tracer_watch(advance->tracer, SB_COLUMN_CPU, NULL)
+                            : sums          ? sb_sums_watch(version->sums, &launch)
+                                            : NULL;
+    if (!sb_replay(trial, launch, observer))
+        return NULL;
+    if (sums && version->adds_serially)
+        sb_sums_visit(version->sums, store_serial_sum, &(serial_version){version->sums, launch.world});
+    SB_EACH (output, trial->outputs)
+        if (cells && !sums)
+            sb_cells_copy(cells, output->allocation, 0, NULL, 0, output->size);
+    return launch.world;
+}
+
+typedef struct others {
+    const sb_advance *advance;
+    bool finished;
+} others;
+
+static void run_others(void *context)
+{
+    others *rest = context;
+    const sb_advance *advance = rest->advance;
+    sb_trial_announce(advance->trial, "replaying as a CPU would");
+    for (unsigned i = 0; i < advance->versions->count; i++) {
+        sb_version *version = &advance->versions->list[i];
+        sb_world *after = run_version(advance, version);
+        if (i == 0 && advance->meanwhile)
+            advance->meanwhile(advance->context, after);
+        if (!after)
+            return;
+        sb_world_absorb(&version->world, after);
+    }
+    sb_trial_announce(advance->trial, "computing exact values");
+    rest->finished = true;
+}
+
+static bool start_thread(pthread_t *thread, exact_run *run)
+{
+    sigset_t every, before;
+    sigfillset(&every);
+    pthread_sigmask(SIG_SETMASK, &every, &before);
+    bool started = pthread_create(thread, NULL, run_exact, run) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+bool sb_advance_versions(sb_advance *advance)
+{
+    sb_trial *trial = advance->trial;
+    sb_versions *versions = advance->versions;
+    if (advance->tracer)
+        sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, trial->blocks,
+                         sb_tracer_watch(advance->tracer, SB_COLUMN_GPU, NULL));
+
+    // Without a twin, the math library's insides would be taken for the user's own arithmetic.
+    exact_run exact = {sb_trial_launch(trial, sb_exact_variant(trial->kernel), &versions->working)};
+    versions->any_exact |= trial->kernel->twin && sb_computes_reals(exact.launch.program);
+    bool has_exact = trial->kernel->twin && (versions->any_exact || advance->tracer);
+    exact.observers[0] = has_exact ? sb_exact_watch(versions->exact, &exact.launch, advance->sites) : NULL;
+    exact.launch.observers = exact.observers;
+    exact.launch.observer_count = 1;
+    pthread_t thread;
+    bool is_threaded = has_exact && advance->in_parallel && !advance->tracer && trial->work > WORTH_A_THREAD &&
+                       start_thread(&thread, &exact);
+
+    others rest = {advance};
+    sb_error error;
+    sb_status status = sb_protect(run_others, &rest, &error);
+    if (is_threaded)
+        pthread_join(thread, NULL);
+    if (status)
+        sb_raise(status, "%s", error.message);
+    if (advance->tracer)
+        exact.observers[exact.launch.observer_count++] =
+            sb_tracer_watch(advance->tracer, SB_COLUMN_EXACT, versions->exact);
+    if (!has_exact)
+        copy_outputs(trial, &versions->working, sb_exact_cells(versions->exact));
+    else if (!is_threaded)
+        run_exact(&exact);
+    advance->tally = has_exact ? sb_exact_tally_of(versions->exact) : (sb_exact_tally){0};
+
+    if (!rest.finished || exact.outcome.error.status)
+        sb_report_unchecked(
+            trial->report,
+            "%s did not finish when replayed with %s arithmetic, so the digits that it loses were not counted.",
+            trial->kernel->name, rest.finished ? "exact" : "a CPU's");
+    return rest.finished && !exact.outcome.error.status;
+}

@@ -1,0 +1,148 @@
+#include "explain/conclusions.h"
+
+#include "checks/naming.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sb_conclusion *find(const sb_conclusions *conclusions, sb_cause cause, const char *kernel)
+{
+    SB_EACH (each, conclusions->list)
+        if (each->finding.cause == cause && strcmp(each->finding.kernel, kernel) == 0)
+            return each;
+    return NULL;
+}
+
+static void publish(sb_conclusions *conclusions, const sb_conclusion *conclusion)
+{
+    sb_finding finding = conclusion->finding;
+    if (conclusion->verdict)
+        finding.explanation = sb_arena_format(&conclusions->arena, "%s %s", finding.explanation, conclusion->verdict);
+    sb_report_add(conclusions->report, &finding);
+}
+
+void sb_conclude(sb_conclusions *conclusions, sb_conclusion conclusion)
+{
+    sb_conclusion *earlier = find(conclusions, conclusion.finding.cause, conclusion.finding.kernel);
+    if (earlier) {
+        conclusion.finding.weight = fmax(conclusion.finding.weight, earlier->finding.weight + 1e-6);
+        json_decref(earlier->finding.details);
+        *earlier = conclusion;
+    } else {
+        SB_PUSH(&conclusions->arena, conclusions->list, conclusion);
+    }
+    publish(conclusions, &conclusion);
+}
+
+double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const char *kernel)
+{
+    const sb_conclusion *found = find(conclusions, cause, kernel);
+    return found ? found->finding.weight : 0;
+}
+
+// Nearly every kernel is fused somewhere, so contraction is the likeliest to be there by the way.
+double sb_difference_weight(sb_cause cause, double log_ulps)
+{
+    static const int lead[SB_CAUSE_COUNT] = {
+        [SB_CAUSE_ORDER] = 4, [SB_CAUSE_MATH_FUNCTION] = 5, [SB_CAUSE_FAST_MATH] = 8, [SB_CAUSE_CONVERSION] = 12};
+    return SB_WEIGHT_DIFFERENCE + lead[cause] + log_ulps;
+}
+
+bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth)
+{
+    int digits = sb_truth_digits(truth), full = truth->type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG + 2;
+    sb_value *value = finding->example;
+    while (value->key)
+        value++;
+    if (!digits)
+        return false;
+    *value = (sb_value){"exact", "exact", .real = truth->number.high, .digits = truth->type == SB_TYPE_F64 ? 0 : full};
+    if (digits < full) {
+        char text[40];
+        snprintf(text, sizeof text, "%.*e", digits - 1, value->real);
+        *value = (sb_value){"exact", "exact", "the digits that are certain; --bits gives more",
+                            .real = strtod(text, NULL), .digits = digits};
+    }
+    return true;
+}
+
+void sb_complete_examples(sb_conclusions *conclusions, const sb_exact *exact, const sb_world *working)
+{
+    SB_EACH (each, conclusions->list) {
+        const sb_allocation *allocation = each->example.allocation;
+        sb_truth truth;
+        if (allocation && exact &&
+            sb_exact_at(exact, allocation, sb_world_read(working, allocation), each->example.offset, &truth) &&
+            truth.type == each->example.type && sb_add_exact_value(&each->finding, &truth))
+            publish(conclusions, each);
+        each->example.allocation = NULL;
+    }
+}
+
+// The CPU's version of memory has every behaviour changed, but not the order of sums.
+static bool shows_in_cpu_version(sb_cause cause)
+{
+    return cause != SB_CAUSE_ORDER && cause != SB_CAUSE_PRECISION && cause != SB_CAUSE_DISCONTINUITY;
+}
+
+static void take_example(sb_conclusions *conclusions, sb_finding *finding, const sb_result *result, size_t offset)
+{
+    sb_span span = result->span;
+    sb_truth truth;
+    sb_value cpu = sb_example_value("cpu", finding->example[1].label, result->cpu + offset, span.type);
+    cpu.note = finding->example[1].note;
+    memset(finding->example, 0, sizeof finding->example);
+    finding->example[0] = sb_example_value("gpu", "GPU", result->gpu + offset, span.type);
+    finding->example[1] = cpu;
+    finding->element = sb_arena_format(
+        &conclusions->arena, "%s",
+        sb_name_element(NULL, span.allocation, span.allocation->address + offset, (unsigned)sb_size_of(span.type))
+            .text);
+    if (result->exact && sb_exact_at(result->exact, span.allocation, result->working, offset, &truth) &&
+        truth.type == span.type)
+        sb_add_exact_value(finding, &truth);
+}
+
+void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result)
+{
+    sb_gap gap = {0};
+    sb_measure_gap(&gap, result->span, result->gpu, result->cpu);
+    if (gap.ulps <= conclusions->most_ulps)
+        return;
+    conclusions->most_ulps = gap.ulps;
+    sb_arena *arena = &conclusions->arena;
+    const sb_allocation *allocation = result->span.allocation;
+    sb_name array = sb_name_array(NULL, allocation, allocation->address + gap.offset);
+    unsigned differences = 0;
+    SB_EACH (each, conclusions->list)
+        differences += shows_in_cpu_version(each->finding.cause);
+    SB_EACH (each, conclusions->list) {
+        sb_finding *finding = &each->finding;
+        if (!shows_in_cpu_version(finding->cause))
+            continue;
+        json_t *details = sb_gap_details(&gap, array.text, result->gpu, result->cpu);
+        const char *where = result->place.file
+                                ? sb_arena_format(arena, " as copied back at %s", sb_name_place(result->place).text)
+                                : "";
+        bool is_same =
+            json_equal(json_object_get(details, "histogram"), json_object_get(finding->details, "histogram"));
+        each->verdict =
+            is_same
+                ? sb_gap_verdict(arena, &gap)
+                : sb_arena_format(arena, "%s %s%s, %s. %s", differences > 1 ? "With all the causes together, in" : "In",
+                                  array.text, where, sb_gap_words(arena, &gap), sb_gap_verdict(arena, &gap));
+        // With one cause, the result itself is the best example of it.
+        if (differences == 1)
+            take_example(conclusions, finding, result, gap.offset);
+        json_object_update_new(finding->details, details);
+        publish(conclusions, each);
+    }
+}
+
+void sb_conclusions_free(sb_conclusions *conclusions)
+{
+    SB_EACH (each, conclusions->list)
+        json_decref(each->finding.details);
+    sb_arena_free(&conclusions->arena);
+}

@@ -1,0 +1,54 @@
+// Findings about arithmetic, kept so that they can be brought up to date with what reaches the host: a difference of
+// one unit in a launch may be the whole answer by then, or nothing. Functions here raise.
+#pragma once
+
+#include "explain/gap.h"
+#include "shadow/exact.h"
+
+// A fault outranks all of these. An amplifier leads when it is what makes a difference matter; a loss of digits that
+// only the GPU suffers follows the difference that causes it.
+enum {
+    SB_WEIGHT_ONE_SIDED_LOSS = 100,
+    SB_WEIGHT_DIFFERENCE = 1000,
+    SB_WEIGHT_DISCONTINUITY = 2000,
+    SB_WEIGHT_LOSS = 3000
+};
+
+typedef struct sb_conclusion {
+    sb_finding finding;  // its texts must be in the conclusions' arena, and it owns its details
+    const char *verdict; // follows the explanation
+    sb_span example;     // the element of the example, while it still lacks its exact value
+} sb_conclusion;
+
+typedef struct sb_conclusions {
+    sb_arena arena;
+    sb_report *report;
+    SB_LIST(sb_conclusion) list;
+    double most_ulps; // of any result copied back so far
+} sb_conclusions;
+
+// Reports a finding, or one that replaces the last of its cause and kernel.
+void sb_conclude(sb_conclusions *conclusions, sb_conclusion conclusion);
+
+// The weight of the conclusion for a cause and kernel, or 0.
+double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const char *kernel);
+
+// The weight of a difference of this size. Among like sizes, the rarer cause leads.
+double sb_difference_weight(sb_cause cause, double log_ulps);
+
+// Adds the exact value to an example, with only the digits that are certain. Returns false if none is.
+bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth);
+
+// Gives the launch's examples their exact values. `exact` may be NULL.
+void sb_complete_examples(sb_conclusions *conclusions, const sb_exact *exact, const sb_world *working);
+
+// The three versions of some memory that the host is about to see. `exact` may be NULL.
+typedef struct sb_result {
+    sb_span span;
+    const uint8_t *gpu, *cpu, *working; // the whole allocation's bytes
+    const sb_exact *exact;
+    sb_place place; // of the copy, if there is one
+} sb_result;
+
+void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result);
+void sb_conclusions_free(sb_conclusions *conclusions);

@@ -1,0 +1,306 @@
+#include "explain/differences.h"
+
+#include "checks/naming.h"
+#include "explain/ballot.h"
+#include "shadow/math_calls.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+enum {
+    WINDOW_WORK = 1 << 19, // lines are weighed on about this much of a launch
+    MOST_WINDOWS = 16,
+    MOST_REPLAYS = 96,
+    FEW_LINES = 4, // are tried one by one
+};
+
+static const struct wording {
+    sb_cause cause;
+    sb_remedy remedy;
+    const char *subject, *message, *change, *label, *note;
+} wordings[SB_BEHAVIOUR_COUNT] = {
+    {SB_CAUSE_CONTRACTION, SB_REMEDY_NO_FUSING, "fusing", "the GPU fuses a multiply with an add here", "without fusing",
+     "without fusing", "what most CPU builds give"},
+    {SB_CAUSE_MATH_FUNCTION, SB_REMEDY_MATH_TOLERANCE, "the math library",
+     "the GPU's math library rounds otherwise than the CPU's here", "with the CPU's math library",
+     "with the CPU's library", NULL},
+    {SB_CAUSE_FAST_MATH, SB_REMEDY_NO_FAST_MATH, "fast math",
+     "the GPU approximates here, or flushes tiny values to zero", "without fast math", "without fast math", NULL},
+    {SB_CAUSE_CONVERSION, SB_REMEDY_CLAMP, "an out-of-range conversion",
+     "a cast or a shift is out of range here, which the GPU and x86 resolve differently", "with x86's conversions",
+     "on x86", NULL},
+};
+
+const char *sb_behaviour_words(sb_behaviour behaviour)
+{
+    return wordings[behaviour].subject;
+}
+
+typedef struct experiment {
+    sb_trial *trial;
+    sb_conclusions *conclusions;
+    sb_behaviour behaviour;
+    sb_ballot lines;
+    uint32_t first_line, end_line; // those being changed
+    sb_blocks window;
+    const sb_world *baseline; // the twin as the card would run it, on the window
+    unsigned replays;
+} experiment;
+
+static bool is_chosen(void *context, sb_behaviour behaviour, const sb_instruction *instruction)
+{
+    (void)behaviour;
+    const experiment *test = context;
+    sb_place place = sb_place_of_step(test->trial->scene, &(sb_step){.instruction = instruction});
+    for (uint32_t i = test->first_line; i < test->end_line; i++)
+        if (sb_is_same_place(test->lines.items[i].place, place))
+            return true;
+    return false;
+}
+
+static double effect_of(experiment *test, const sb_program *program)
+{
+    sb_world *varied = sb_replay_blocks(test->trial, program, test->trial->before, test->window, NULL);
+    if (!varied)
+        return 0;
+    double weight = sb_trial_gap(test->trial, test->baseline, varied).weight;
+    sb_world_clear(varied);
+    return weight;
+}
+
+// Finds a run of blocks that shows the difference and is quick to replay, if the launch is long.
+static void choose_window(experiment *test)
+{
+    sb_trial *trial = test->trial;
+    const sb_world *whole = test->baseline;
+    uint64_t count = trial->work / WINDOW_WORK < MOST_WINDOWS ? trial->work / WINDOW_WORK : MOST_WINDOWS;
+    uint64_t length = count > 1 ? (trial->blocks.count + count - 1) / count : trial->blocks.count,
+             end = trial->blocks.first + trial->blocks.count;
+    for (uint64_t first = trial->blocks.first; length < trial->blocks.count && first < end; first += length) {
+        test->window = (sb_blocks){first, first + length < end ? length : end - first};
+        sb_world *baseline =
+            sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, test->window, NULL);
+        if (!baseline)
+            break;
+        test->baseline = baseline;
+        if (effect_of(test, sb_kernel_variant(trial->kernel, 1U << test->behaviour)) > 0)
+            return;
+        sb_world_clear(baseline);
+    }
+    test->window = trial->blocks;
+    test->baseline = whole;
+}
+
+static void weigh_lines(experiment *test, uint32_t first, uint32_t end)
+{
+    double effect = 1;
+    if (end - first == 1 || (end - first > FEW_LINES && end - first < test->lines.count)) {
+        if (test->replays++ >= MOST_REPLAYS)
+            return;
+        test->first_line = first;
+        test->end_line = end;
+        effect = effect_of(test,
+                           sb_kernel_vary(&test->trial->arena, test->trial->kernel,
+                                          (sb_variation){1U << test->behaviour, .chosen = is_chosen, .context = test}));
+    }
+    if (end - first == 1) {
+        test->lines.items[first].weight = effect;
+    } else if (effect > 0) {
+        weigh_lines(test, first, first + (end - first) / 2);
+        weigh_lines(test, first + (end - first) / 2, end);
+    }
+}
+
+static void find_lines(experiment *test, sb_finding *finding)
+{
+    sb_trial *trial = test->trial;
+    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++)
+        if (sb_step_behaviours(trial->kernel, step) >> test->behaviour & 1)
+            sb_vote(&trial->arena, &test->lines, sb_place_of_step(trial->scene, step), 0);
+    choose_window(test);
+    if (test->lines.count > 1)
+        weigh_lines(test, 0, test->lines.count);
+    // With one line there is nothing to weigh, and several may matter only together.
+    if (sb_elect(&test->lines, finding))
+        return;
+    SB_EACH (line, test->lines)
+        line->weight = 1;
+    sb_elect(&test->lines, finding);
+}
+
+// A twin keeps math functions as calls, so it cannot show their last multiply being fused with the user's add.
+static bool find_lines_beside_calls(sb_trial *trial, sb_finding *finding)
+{
+    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
+    sb_ballot calls = {0}, adds = {0};
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        sb_op op = step->form.op;
+        sb_place place = sb_place_of_step(trial->scene, step);
+        if (sb_step_behaviours(trial->kernel, step) & (1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH))
+            sb_vote(&trial->arena, &calls, place, 1);
+        if (!sb_is_math_library(step->function) && sb_is_real(step->form.type) &&
+            (op == SB_OP_ADD || op == SB_OP_SUB || op == SB_OP_FMA))
+            sb_vote(&trial->arena, &adds, place, 1e-3);
+    }
+    SB_EACH (add, adds)
+        SB_EACH (call, calls)
+            add->weight += sb_is_same_place(add->place, call->place);
+    bool found = calls.count && sb_elect(&adds, finding);
+    finding->lines[0].file = NULL;
+    return found;
+}
+
+static const char *describe_call(experiment *test, sb_finding *finding)
+{
+    enum { BITS = 256 };
+    sb_arena *arena = &test->conclusions->arena;
+    sb_math_calls calls = {.place = finding->place};
+    sb_replay_blocks(test->trial, sb_kernel_variant(test->trial->kernel, 0), test->trial->before, test->window,
+                     sb_math_calls_watch(&calls));
+    if (!calls.differing)
+        return "";
+    const sb_math_call *call = &calls.worst;
+    unsigned arity = sb_math_arity(call->function);
+    sb_number in[] = {{call->arguments[0]}, {call->arguments[1]}};
+    sb_number truth = sb_number_compute((sb_operation){SB_OP_MATH, call->function, arity}, in,
+                                        sb_arena_alloc(&test->trial->arena, 1, sb_wide_size(BITS)), BITS);
+    double device_error = fabs((call->device - truth.high) - truth.low),
+           host_error = fabs((call->host - truth.high) - truth.low);
+    const char *nearer = device_error < host_error || isnan(host_error) ? "GPU" : "CPU",
+               *name = sb_math_name(call->function);
+    int digits = call->type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    const char *arguments = arity == 1 ? sb_arena_format(arena, "%.*g", digits, in[0].high)
+                                       : sb_arena_format(arena, "%.*g, %.*g", digits, in[0].high, digits, in[1].high);
+    finding->message =
+        sb_arena_format(arena,
+                        test->behaviour == SB_BEHAVIOUR_MATH ? "the GPU's %s rounds otherwise than the CPU's"
+                                                             : "the GPU uses a fast approximation of %s here",
+                        name);
+    json_object_update_new(finding->details, json_pack("{ssssss}", "function", name, "arguments", arguments, "nearer",
+                                                       *nearer == 'G' ? "gpu" : "cpu"));
+    return sb_arena_format(
+        arena,
+        "%s(%s) is %.*g on the GPU and %.*g on the CPU; the true value is %.*g, so the %s is nearer. %" PRIu64
+        " of %" PRIu64 " calls differ. ",
+        name, arguments, digits, call->device, digits, call->host, DBL_DECIMAL_DIG, truth.high, nearer, calls.differing,
+        calls.count);
+}
+
+static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied, bool beside_calls)
+{
+    sb_trial *trial = test->trial;
+    sb_arena *arena = &test->conclusions->arena;
+    struct wording words = wordings[test->behaviour];
+    sb_finding finding = {words.cause,
+                          words.remedy,
+                          trial->kernel->name,
+                          trial->scene->place,
+                          .message = words.message,
+                          .weight = sb_difference_weight(words.cause, gap->weight / (double)gap->differing)};
+    trial->kernel->explained |= 1U << words.cause;
+    if (!beside_calls) {
+        find_lines(test, &finding);
+    } else if (find_lines_beside_calls(trial, &finding)) {
+        finding.message = "the GPU fuses an add here with a multiply that it shares with a math function";
+    } else {
+        sb_report_unchecked(trial->report,
+                            "A second build of %s, made for the experiments, stores other values than the first, so "
+                            "its differences may be put down to the wrong cause.",
+                            trial->kernel->name);
+        return;
+    }
+    if (trial->kernel->image->gpu < SB_FIRST_FERMI && test->behaviour != SB_BEHAVIOUR_MATH &&
+        test->behaviour != SB_BEHAVIOUR_CONVERSION) {
+        finding.remedy = SB_REMEDY_NEWER_CARD;
+        finding.message = test->behaviour == SB_BEHAVIOUR_CONTRACTION
+                              ? "this card fuses a multiply with an add here, and truncates the product"
+                              : finding.message;
+    }
+
+    const sb_allocation *allocation = gap->span.allocation;
+    const uint8_t *gpu = sb_world_read(trial->gpu, allocation), *cpu = sb_world_read(varied, allocation);
+    uint64_t address = allocation->address + gap->offset;
+    finding.array = sb_arena_format(arena, "%s", sb_name_array(trial->scene, allocation, address).text);
+    finding.element = sb_arena_format(
+        arena, "%s", sb_name_element(trial->scene, allocation, address, (unsigned)sb_size_of(gap->span.type)).text);
+    finding.example[0] = sb_example_value("gpu", "GPU", gpu + gap->offset, gap->span.type);
+    finding.example[1] = sb_example_value("cpu", words.label, cpu + gap->offset, gap->span.type);
+    finding.example[1].note = words.note;
+    finding.details = sb_gap_details(gap, finding.array, gpu, cpu);
+
+    const char *detail = test->behaviour == SB_BEHAVIOUR_MATH || test->behaviour == SB_BEHAVIOUR_FAST_MATH
+                             ? describe_call(test, &finding)
+                             : "";
+    if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
+        detail = "C leaves such a result undefined: the GPU sticks at the end of the range, where x86 wraps round or "
+                 "gives the least integer. ";
+    if (finding.remedy == SB_REMEDY_NEWER_CARD) {
+        sb_world *later = sb_replay_blocks(trial, sb_kernel_on_later_cards(&trial->arena, trial->kernel), trial->before,
+                                           trial->blocks, NULL);
+        bool agrees = later && !sb_trial_gap(trial, later, varied).differing;
+        detail = sb_arena_format(arena, "%sCards since Fermi (sm_20) round otherwise, and %s. ", detail,
+                                 agrees ? "they agree with the CPU on this launch"
+                                        : "they too differ from the CPU on this launch");
+    }
+    finding.explanation = sb_arena_format(arena, "%sWhen launch %" PRIu64 " is replayed %s, %s.", detail,
+                                          trial->scene->number, words.change, sb_gap_words(arena, gap));
+    sb_span example = {allocation, gap->span.type, gap->offset};
+    sb_conclude(test->conclusions, (sb_conclusion){finding, sb_gap_verdict(arena, gap), example});
+}
+
+static void try_behaviour(experiment test)
+{
+    sb_trial *trial = test.trial;
+    sb_trial_announce(trial, sb_arena_format(&trial->arena, "replaying %s", wordings[test.behaviour].change));
+    sb_world *varied = sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 1U << test.behaviour), trial->before,
+                                        trial->blocks, NULL);
+    if (!varied) {
+        sb_report_unchecked(trial->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
+                            trial->kernel->name, wordings[test.behaviour].change);
+        trial->kernel->explained |= 1U << wordings[test.behaviour].cause;
+        return;
+    }
+    sb_gap gap = sb_trial_gap(trial, test.baseline, varied);
+    // Whatever the twin fuses, it is the real build that must agree with the unfused one.
+    if (gap.differing && test.behaviour == SB_BEHAVIOUR_CONTRACTION)
+        gap = sb_trial_gap(trial, trial->gpu, varied);
+    if (gap.differing)
+        conclude(&test, &gap, varied, false);
+    sb_world_clear(varied);
+}
+
+static bool is_open(const sb_kernel *kernel, sb_behaviour behaviour)
+{
+    return !(kernel->explained >> wordings[behaviour].cause & 1);
+}
+
+void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions)
+{
+    sb_kernel *kernel = trial->kernel;
+    unsigned present = sb_kernel_behaviours(kernel), open = 0;
+    for (sb_behaviour each = 0; each < SB_BEHAVIOUR_COUNT; each++)
+        open |= (unsigned)is_open(kernel, each) << each & present;
+    bool may_fuse_with_calls =
+        kernel->twin && present >> SB_BEHAVIOUR_MATH & 1 && is_open(kernel, SB_BEHAVIOUR_CONTRACTION);
+    if (!open && !may_fuse_with_calls)
+        return;
+    sb_world *twin =
+        kernel->twin ? sb_replay_blocks(trial, sb_kernel_variant(kernel, 0), trial->before, trial->blocks, NULL) : NULL;
+    if (kernel->twin && !twin) {
+        sb_report_unchecked(trial->report,
+                            "%s could not be replayed, so differences in its arithmetic were not looked for.",
+                            kernel->name);
+        return;
+    }
+    experiment test = {trial, conclusions, .window = trial->blocks, .baseline = twin ? twin : trial->gpu};
+    for (test.behaviour = 0; test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++)
+        if (open >> test.behaviour & 1)
+            try_behaviour(test);
+    test.behaviour = SB_BEHAVIOUR_CONTRACTION;
+    sb_gap gap = twin && is_open(kernel, test.behaviour) ? sb_trial_gap(trial, trial->gpu, twin) : (sb_gap){0};
+    if (gap.differing)
+        conclude(&test, &gap, twin, true);
+    if (twin)
+        sb_world_clear(twin);
+}

@@ -1,0 +1,12 @@
+// The experiments for contraction, math-function, fast-math and conversion: replay the launch with one behaviour made
+// the CPU's, compare what it stores, and then bisect the lines that have that behaviour.
+#pragma once
+
+#include "explain/conclusions.h"
+#include "explain/trial.h"
+
+// Tries the behaviours that this kernel has not yet been found to differ in. Raises.
+void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions);
+
+// "fusing", "the math library", ...
+const char *sb_behaviour_words(sb_behaviour behaviour);

@@ -1,0 +1,23 @@
+// --expect: holds the user's own CPU result against every version of the device array that it matches. Functions here
+// raise.
+#pragma once
+
+#include "explain/conclusions.h"
+#include "explain/npy.h"
+#include "explain/versions.h"
+
+typedef struct sb_expectation {
+    sb_arena arena;
+    const char *path;
+    sb_npy array;
+    sb_report *report;
+    bool has_match;
+    double distance; // of the best match so far
+} sb_expectation;
+
+void sb_expectation_start(sb_expectation *expectation, const char *path, sb_report *report);
+
+// Considers memory that the host is about to see. `is_trusted` is false if some of its history was not replayed.
+void sb_expectation_offer(sb_expectation *expectation, const sb_versions *versions, const sb_result *result,
+                          bool is_trusted);
+void sb_expectation_finish(sb_expectation *expectation);

@@ -1,0 +1,213 @@
+#include "explain/precision.h"
+
+#include "checks/naming.h"
+#include "explain/ballot.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+static const double digits_per_bit = 0.30103;
+
+// Some element of any large result lies near zero by chance, and loses digits harmlessly. So a loss must be common, or
+// nearly total and not too rare, or large beside the whole array.
+enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32 };
+
+const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_scene *scene,
+                                   const sb_program *program)
+{
+    if (kernel->sites)
+        return kernel->sites;
+    uint16_t *sites = SB_NEW(&precision->arena, uint16_t, program->step_count);
+    uint32_t first = precision->sites.count;
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
+        if (!sb_is_real(step->form.type))
+            continue;
+        sb_place place = sb_place_of_step(scene, step);
+        uint32_t at = first;
+        while (at < precision->sites.count && !sb_is_same_place(precision->sites.items[at].place, place))
+            at++;
+        if (at == precision->sites.count && at < UINT16_MAX)
+            SB_PUSH(&precision->arena, precision->sites, (sb_site){kernel->name, place});
+        sites[step->index] = at < UINT16_MAX ? (uint16_t)(at + 1) : 0;
+    }
+    return kernel->sites = sites;
+}
+
+void sb_precision_note_launch(sb_precision *precision, const sb_scene *scene, sb_exact_tally tally)
+{
+    if (!tally.stores || precision->launches_seen++ % (1U << precision->history_stride))
+        return;
+    if (precision->history_count == SB_COUNT(precision->history)) {
+        precision->history_count /= 2;
+        precision->history_stride++;
+        for (size_t i = 0; i < precision->history_count; i++)
+            precision->history[i] = precision->history[2 * i];
+    }
+    precision->history[precision->history_count].launch = scene->number;
+    precision->history[precision->history_count++].digits = tally.kept_bits / (double)tally.stores * digits_per_bit;
+}
+
+typedef struct survey {
+    sb_arena arena;
+    const sb_precision *precision;
+    sb_conclusions *conclusions;
+    const sb_result *result;
+    uint64_t count, poor, ruined, poor_on_cpu;
+    double scale, most_error;
+    double *site_weights;
+    sb_truth worst;
+    size_t worst_offset;
+} survey;
+
+// Three digits of a float, six of a double.
+static int many_bits(int precision)
+{
+    return precision == FLT_MANT_DIG ? 10 : 20;
+}
+
+static double error_of(double value, const sb_truth *truth)
+{
+    double error = fabs((value - truth->number.high) - truth->number.low);
+    return isnan(error) ? INFINITY : error;
+}
+
+static bool is_ill_conditioned(const sb_truth *truth)
+{
+    return !(fabs(truth->number.drift) * INPUTS_MATTER <
+             fmin(error_of(truth->working, truth), fmax(fabs(truth->number.high), DBL_MIN)));
+}
+
+static void survey_element(survey *all, size_t offset, const sb_truth *truth)
+{
+    double error = error_of(truth->working, truth), size = fabs(truth->number.high);
+    all->count++;
+    all->scale = isfinite(size) ? fmax(all->scale, size) : all->scale;
+    if (truth->lost < many_bits(truth->precision) || !truth->site)
+        return;
+    double cpu_error = error_of(sb_element_value(all->result->cpu + offset, truth->type), truth);
+    all->poor++;
+    all->ruined += truth->lost >= truth->precision * 5 / 6;
+    all->poor_on_cpu += cpu_error > ldexp(size, many_bits(truth->precision) - 3 - truth->precision);
+    all->site_weights[truth->site - 1] += truth->lost;
+    if (truth->lost > all->worst.lost ||
+        (truth->lost == all->worst.lost && error > error_of(all->worst.working, &all->worst))) {
+        all->worst = *truth;
+        all->worst_offset = offset;
+    }
+    all->most_error = fmax(all->most_error, error);
+}
+
+static const char *conditioning_words(const survey *all, sb_finding *finding)
+{
+    sb_arena *arena = &all->conclusions->arena;
+    const sb_number *number = &all->worst.number;
+    const char *moves =
+        isfinite(number->drift) ? sb_arena_format(arena, "by %.1g", fabs(number->drift)) : "beyond all measure";
+    if (is_ill_conditioned(&all->worst)) {
+        finding->remedy = SB_REMEDY_BETTER_INPUTS;
+        return sb_arena_format(arena,
+                               "That includes the inputs' own: nudging them by one unit in the last place moves the "
+                               "exact answer %s, so they do not determine it. "
+                               "More precision helps only if they are exact as they stand.",
+                               moves);
+    }
+    finding->remedy = SB_REMEDY_MORE_PRECISION;
+    return sb_arena_format(arena,
+                           "The inputs do determine the answer: nudging them by one unit in the last place moves it "
+                           "only %s, so more precision or a better method would help.",
+                           moves);
+}
+
+static json_t *details_of(const survey *all, int surviving)
+{
+    json_t *history = json_array();
+    for (uint32_t i = 0; i < all->precision->history_count; i++)
+        json_array_append_new(history, json_pack("[If]", (json_int_t)all->precision->history[i].launch,
+                                                 round(100 * all->precision->history[i].digits) / 100));
+    return json_pack("{sisIsIsbso*so}", "surviving_digits", surviving, "affected", (json_int_t)all->poor, "compared",
+                     (json_int_t)all->count, "ill_conditioned", is_ill_conditioned(&all->worst), "nudge_effect",
+                     json_real(fabs(all->worst.number.drift)), "digits", history);
+}
+
+static void conclude(survey *all)
+{
+    const sb_truth *worst = &all->worst;
+    const sb_result *result = all->result;
+    const sb_site *sites = all->precision->sites.items, *top = sites;
+    for (const sb_site *site = sites; site < sites + all->precision->sites.count; site++)
+        top = all->site_weights[site - sites] > all->site_weights[top - sites] ? site : top;
+    double weight = (2 * all->poor_on_cpu >= all->poor ? SB_WEIGHT_LOSS : SB_WEIGHT_ONE_SIDED_LOSS) +
+                    100.0 * worst->lost / worst->precision;
+    if (weight <= sb_concluded(all->conclusions, SB_CAUSE_PRECISION, top->kernel))
+        return;
+
+    sb_arena *arena = &all->conclusions->arena;
+    sb_ballot lines = {0};
+    for (const sb_site *site = sites; site < sites + all->precision->sites.count; site++)
+        if (site->kernel == top->kernel)
+            sb_vote(&all->arena, &lines, site->place, all->site_weights[site - sites]);
+    const sb_allocation *allocation = result->span.allocation;
+    uint64_t address = allocation->address + all->worst_offset;
+    int surviving = (int)((worst->precision - worst->lost) * digits_per_bit),
+        full = (int)round(worst->precision * digits_per_bit);
+    sb_finding finding = {
+        SB_CAUSE_PRECISION,
+        .kernel = top->kernel,
+        .weight = weight,
+        .message = surviving ? sb_arena_format(arena, "only %d of %d digits survive%s this line", surviving, full,
+                                               surviving == 1 ? "s" : "")
+                             : sb_arena_format(arena, "none of %d digits survives this line", full),
+        .array = sb_arena_format(arena, "%s", sb_name_array(NULL, allocation, address).text),
+        .element = sb_arena_format(arena, "%s",
+                                   sb_name_element(NULL, allocation, address, (unsigned)sb_size_of(worst->type)).text),
+        .example = {sb_example_value("gpu", "GPU", result->gpu + all->worst_offset, worst->type),
+                    sb_example_value("cpu", "CPU", result->cpu + all->worst_offset, worst->type)}};
+    sb_elect(&lines, &finding);
+    if (!sb_add_exact_value(&finding, worst))
+        sb_report_unchecked(all->conclusions->report,
+                            "At %d bits, no digit of the exact value of %s is certain; try --bits %d.",
+                            sb_exact_bits(result->exact), finding.array,
+                            sb_exact_bits(result->exact) < 512 ? 512 : 2 * sb_exact_bits(result->exact));
+
+    double magnified = ldexp(error_of(worst->working, worst) / fabs(worst->number.high), worst->precision);
+    const char *growth =
+        !isfinite(worst->working) ? "The value leaves the range of its type on the way, though the exact one does not."
+        : isfinite(magnified) ? sb_arena_format(arena, "Rounding errors grow about %.0e times on the way.", magnified)
+                              : "The terms cancel, and only their rounding errors are left.";
+    const char *extent =
+        all->count > 1
+            ? sb_arena_format(arena, "%" PRIu64 " of the %" PRIu64 " values computed in %s lose %d digits or more",
+                              all->poor, all->count, finding.array, (int)(many_bits(worst->precision) * digits_per_bit))
+            : "Digits are lost";
+    finding.explanation =
+        sb_arena_format(arena, "%s, %s. %s %s", extent,
+                        weight >= SB_WEIGHT_LOSS ? "on the CPU as on the GPU" : "on the GPU but mostly not on the CPU",
+                        growth, conditioning_words(all, &finding));
+    finding.details = details_of(all, surviving);
+    sb_conclude(all->conclusions, (sb_conclusion){finding});
+}
+
+static void judge(void *context)
+{
+    survey *all = context;
+    const sb_result *result = all->result;
+    sb_span span = result->span;
+    all->site_weights = SB_NEW(&all->arena, double, all->precision->sites.count);
+    for (size_t at = sb_align_up(span.offset, 4); at < span.offset + span.size; at += 4) {
+        sb_truth truth;
+        if (sb_exact_at(result->exact, span.allocation, result->working, at, &truth))
+            survey_element(all, at, &truth);
+    }
+    int precision = all->worst.precision;
+    if (all->poor && (all->poor * COMMON >= all->count || all->ruined * NOT_TOO_RARE >= all->count ||
+                      all->most_error >= ldexp(all->scale, many_bits(precision) - precision)))
+        conclude(all);
+}
+
+void sb_judge_precision(const sb_precision *precision, sb_conclusions *conclusions, const sb_result *result)
+{
+    if (!result->exact || !sb_cells_any_in(sb_exact_cells(result->exact), result->span.allocation))
+        return;
+    survey all = {.precision = precision, .conclusions = conclusions, .result = result};
+    sb_with_arena(&all.arena, judge, &all);
+}

@@ -1,0 +1,94 @@
+#include "explain/trial.h"
+
+enum { PATIENCE = 16, LEAST_LIMIT = 1 << 22 }; // a replay may take this many times the launch's work
+
+// What the program declared comes first, since a compiler may store a float as so many bits.
+sb_type sb_type_of_output(const sb_allocation *allocation, const sb_step *step)
+{
+    sb_type type = allocation->array.type ? allocation->array.type : step->form.type;
+    return type == SB_TYPE_PRED     ? SB_TYPE_U8
+           : type == SB_TYPE_F16X2  ? SB_TYPE_F16
+           : type == SB_TYPE_BF16X2 ? SB_TYPE_BF16
+                                    : type;
+}
+
+void sb_trial_note_output(sb_trial *trial, const sb_allocation *allocation, const sb_step *step)
+{
+    SB_EACH (output, trial->outputs)
+        if (output->allocation == allocation)
+            return;
+    SB_PUSH(&trial->arena, trial->outputs,
+            (sb_span){allocation, sb_type_of_output(allocation, step), 0, allocation->size});
+}
+
+sb_world *sb_trial_world(sb_trial *trial, const sb_world *parent)
+{
+    sb_world *world = SB_NEW(&trial->arena, sb_world, 1);
+    world->parent = parent;
+    SB_PUSH(&trial->arena, trial->worlds, world);
+    return world;
+}
+
+void sb_trial_end(sb_trial *trial)
+{
+    SB_EACH (world, trial->worlds)
+        sb_world_clear(*world);
+    sb_arena_free(&trial->arena);
+    *trial = (sb_trial){0};
+}
+
+sb_launch sb_trial_launch(const sb_trial *trial, const sb_program *program, sb_world *world)
+{
+    sb_launch launch = *trial->scene->launch;
+    launch.program = program;
+    launch.world = world;
+    launch.first_block = trial->blocks.first;
+    launch.block_count = trial->blocks.count;
+    launch.work_limit = PATIENCE * trial->work + LEAST_LIMIT;
+    launch.output = NULL;
+    return launch;
+}
+
+static void note_output(void *trial, sb_allocation *allocation, const sb_step *step)
+{
+    sb_trial_note_output(trial, allocation, step);
+}
+
+bool sb_replay(sb_trial *trial, sb_launch launch, sb_observer *observer)
+{
+    launch.observers = &observer;
+    launch.observer_count = observer != NULL;
+    launch.writing = note_output;
+    launch.context = trial;
+    sb_outcome outcome;
+    if (sb_run(&launch, &outcome) == SB_OUT_OF_MEMORY)
+        sb_raise(SB_OUT_OF_MEMORY, "%s", outcome.error.message);
+    return !outcome.error.status;
+}
+
+sb_world *sb_replay_blocks(sb_trial *trial, const sb_program *program, const sb_world *parent, sb_blocks blocks,
+                           sb_observer *observer)
+{
+    sb_launch launch = sb_trial_launch(trial, program, sb_trial_world(trial, parent));
+    launch.first_block = blocks.first;
+    launch.block_count = blocks.count;
+    if (sb_replay(trial, launch, observer))
+        return launch.world;
+    sb_world_clear(launch.world);
+    return NULL;
+}
+
+sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *other)
+{
+    sb_gap gap = {0};
+    SB_EACH (output, trial->outputs)
+        sb_measure_gap(&gap, *output, sb_world_read(one, output->allocation), sb_world_read(other, output->allocation));
+    return gap;
+}
+
+void sb_trial_announce(const sb_trial *trial, const char *activity)
+{
+    sb_pulse *pulse = trial->scene->launch->pulse;
+    if (pulse)
+        snprintf(pulse->activity, sizeof pulse->activity, "%s", activity);
+}

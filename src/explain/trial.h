@@ -1,0 +1,49 @@
+// A launch that has run, with the memory that it started from, so that it can be replayed with one thing changed.
+// Functions here raise.
+#pragma once
+
+#include "checks/faults.h"
+#include "explain/gap.h"
+#include "explain/image.h"
+
+typedef struct sb_blocks {
+    uint64_t first, count;
+} sb_blocks;
+
+typedef struct sb_trial {
+    sb_arena arena; // for the launch
+    sb_kernel *kernel;
+    const sb_scene *scene;
+    sb_report *report;
+    const sb_world *before;
+    const sb_world *gpu; // what the card's arithmetic makes of `blocks`; NULL, the real memory, if they are all
+    sb_blocks blocks;
+    uint64_t work; // that they took
+    SB_LIST(sb_span) outputs;
+    SB_LIST(sb_world *) worlds;
+} sb_trial;
+
+// The type of an allocation's elements, as far as a step that writes it tells.
+sb_type sb_type_of_output(const sb_allocation *allocation, const sb_step *step);
+
+// Notes that the launch, or a replay of it, writes an allocation, first at `step`.
+void sb_trial_note_output(sb_trial *trial, const sb_allocation *allocation, const sb_step *step);
+
+// An empty world that lasts as long as the trial.
+sb_world *sb_trial_world(sb_trial *trial, const sb_world *parent);
+void sb_trial_end(sb_trial *trial);
+
+// A launch of the trial's blocks, for the caller to give observers and run. It touches nothing of the trial's.
+sb_launch sb_trial_launch(const sb_trial *trial, const sb_program *program, sb_world *world);
+
+// Runs such a launch, with an observer or NULL. Returns false if it did not finish, as other arithmetic may not.
+bool sb_replay(sb_trial *trial, sb_launch launch, sb_observer *observer);
+
+// The same from `parent` into a new world. Returns NULL if it did not finish.
+sb_world *sb_replay_blocks(sb_trial *trial, const sb_program *program, const sb_world *parent, sb_blocks blocks,
+                           sb_observer *observer);
+
+sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *other);
+
+// For the progress line.
+void sb_trial_announce(const sb_trial *trial, const char *activity);
