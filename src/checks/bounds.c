@@ -166,7 +166,12 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
     if (*placement == &unknown)
         return;
     uint64_t start = (*placement)->offset, size = size_of(bounds->watch, (*placement)->variable);
-    SB_EACH_LANE (lane, access->lanes) {
+    // A whole warp is judged at once: either difference is negative for a lane outside.
+    uint64_t outside = access->lanes == UINT32_MAX ? 0 : UINT64_MAX;
+    if (!outside)
+        SB_ALL_LANES (lane)
+            outside |= (access->offsets[lane] - start) | (start + size - 1 - access->offsets[lane]);
+    SB_EACH_LANE (lane, outside >> 63 ? access->lanes : 0) {
         trespass *first = access->offsets[lane] - start < size ? NULL : count(bounds, access->step, access->kind);
         if (first)
             describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), *placement,

@@ -2,6 +2,8 @@
 
 enum { BUDGET_FOR_A_PAGE = 6 * SB_PAGE_BYTES, BUDGET_BESIDES = 32 << 20, MOST_SPANS = 1024 };
 
+const sb_mark sb_no_marks[SB_PAGE_BYTES];
+
 static void open_region(sb_marks *marks, sb_region *region, size_t size)
 {
     region->chapters = SB_NEW(marks->arena, sb_page *, size / SB_CHAPTER_BYTES + 1);
@@ -79,7 +81,6 @@ static void add_spans(sb_arena *arena, sb_spans *spans, const sb_mark *plane, un
 
 static void add_page(sb_arena *arena, sb_footprint *footprint, const sb_page *page, uint64_t start)
 {
-    static const sb_mark none[SB_PAGE_BYTES];
     const sb_mark *planes[] = {[SB_ACCESS_LOAD] = page->planes[SB_PLANE_READ],
                                [SB_ACCESS_STORE] = page->planes[SB_PLANE_WRITE],
                                [SB_ACCESS_ATOMIC] = page->planes[SB_PLANE_ATOMIC]};
@@ -87,7 +88,7 @@ static void add_page(sb_arena *arena, sb_footprint *footprint, const sb_page *pa
         if (planes[kind])
             add_spans(arena, &footprint->spans[kind], planes[kind], page->shift, start);
         else
-            planes[kind] = none;
+            planes[kind] = sb_no_marks;
     uint32_t first = 0, end = 0, touched = 0;
     for (uint32_t i = 0; i < (uint32_t)SB_PAGE_BYTES >> page->shift; i++)
         if (planes[0][i] | planes[1][i] | planes[2][i]) {

@@ -22,6 +22,8 @@ typedef struct sb_page {
     uint32_t grain, shift; // the bytes that one mark stands for (0 if untouched), and their logarithm
 } sb_page;
 
+extern const sb_mark sb_no_marks[SB_PAGE_BYTES];
+
 // An allocation, or a block's shared memory.
 typedef struct sb_region {
     sb_allocation allocation; // a copy, since a kernel may free it

@@ -389,12 +389,14 @@ sb_viewpoint sb_viewpoint_of(const sb_ordering *ordering, const sb_warp *warp, c
     const warp_order *order = order_of(ordering, warp);
     const block_order *block = order->block;
     sb_mark base = block->number << ordering->block_shift, span = UINT64_C(1) << ordering->block_shift;
+    sb_mark settled = (uint64_t)later(block->barrier_time, 1) << ordering->time_shift;
     return (sb_viewpoint){
         .mark = base | (uint64_t)block->time << ordering->time_shift |
                 (uint64_t)access->step->index << SB_MARK_STEP_SHIFT | (uint64_t)warp->index * SB_LANES,
         .block = base,
         .span = span,
-        .settled = (uint64_t)block->barrier_time << ordering->time_shift,
+        .unsettled = base + settled,
+        .unordered = access->space == SB_MOD_SHARED ? span - settled : -settled,
         .identity = -span | SB_MARK_THREAD,
         .is_shared = access->space == SB_MOD_SHARED,
         .is_volatile = access->kind == SB_ACCESS_ATOMIC ||

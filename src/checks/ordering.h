@@ -26,12 +26,15 @@ typedef struct sb_ordering {
 
 // What a warp needs to judge marks during one step.
 typedef struct sb_viewpoint {
-    sb_mark mark;     // of this step, for lane 0
-    sb_mark block;    // the block's field alone
-    sb_mark span;     // marks less than this above `block` are the block's own
-    sb_mark settled;  // and less than this, from before its last barrier
+    sb_mark mark;  // of this step, for lane 0
+    sb_mark block; // the block's field alone
+    sb_mark span;  // marks less than this above `block` are the block's own
+    // The first mark after the block's last barrier, and how many from there on (wrapping round) need a closer look:
+    // all but the block's earlier ones, or in shared memory, where other blocks' marks are left-overs, just the block's
+    // own.
+    sb_mark unsettled, unordered;
     sb_mark identity; // a mask of the block and the thread
-    bool is_shared;   // so marks of other blocks are left over from other memory
+    bool is_shared;
     bool is_volatile; // so it cannot be served a stale value
     bool is_simple;   // nothing but whole-block barriers has ordered this warp
     const sb_ordering *ordering;
@@ -52,15 +55,17 @@ sb_viewpoint sb_viewpoint_of(const sb_ordering *ordering, const sb_warp *warp, c
 
 bool sb_ordered_by_syncs(const sb_viewpoint *view, sb_mark earlier, unsigned lane);
 
+// Whether `earlier` is no access, this thread's own, or from before the block's last barrier.
+static inline bool sb_plainly_ordered(const sb_viewpoint *view, sb_mark earlier, unsigned lane)
+{
+    return (int)!earlier | (int)(earlier - view->unsettled >= view->unordered) |
+           (int)!((earlier ^ (view->mark + lane)) & view->identity);
+}
+
 // Whether `earlier` happens before what `lane` does now.
 static inline bool sb_ordered(const sb_viewpoint *view, sb_mark earlier, unsigned lane)
 {
-    sb_mark within = earlier - view->block;
-    if (!earlier || within < view->settled || !((earlier ^ (view->mark + lane)) & view->identity))
-        return true;
-    if (view->is_shared && within >= view->span)
-        return true;
-    return !view->is_simple && sb_ordered_by_syncs(view, earlier, lane);
+    return sb_plainly_ordered(view, earlier, lane) || (!view->is_simple && sb_ordered_by_syncs(view, earlier, lane));
 }
 
 // Whether a lane of this warp made its read before a shuffle or a vote that `lane` has also passed. Those order no

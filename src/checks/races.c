@@ -78,28 +78,91 @@ static inline void store(visit *now, sb_page *page, size_t cell, unsigned lane)
     mark(now, page, SB_PLANE_WRITE, cell, (now->view.mark + lane) | (repeats ? SB_MARK_REPEATED : 0));
 }
 
-// Inlined for each kind, so that the loop over lanes holds no choice between them.
+static void visit_lane(visit *now, sb_page *page, unsigned lane)
+{
+    sb_access_kind kind = now->access->kind;
+    size_t cell = now->access->offsets[lane] % SB_PAGE_BYTES >> page->shift;
+    for (uint32_t left = now->access->size; left; left -= page->grain, cell++) {
+        if (kind == SB_ACCESS_STORE) {
+            store(now, page, cell, lane);
+            continue;
+        }
+        check_write(now, page, cell, lane);
+        if (kind == SB_ACCESS_ATOMIC)
+            check_pair(now, page, SB_PLANE_READ, cell, lane);
+        if (kind == SB_ACCESS_LOAD || now->races->has_block_atomics)
+            check_pair(now, page, SB_PLANE_ATOMIC, cell, lane);
+        mark_pair(now, page, kind == SB_ACCESS_LOAD ? SB_PLANE_READ : SB_PLANE_ATOMIC, cell, lane);
+    }
+}
+
+// A plane that the page lacks reads as empty.
+static inline const sb_mark *plane_of(const sb_page *page, sb_plane plane)
+{
+    return page->planes[plane] ? page->planes[plane] : sb_no_marks;
+}
+
+// The mark that a lane will replace, where the page has the access's grain and no mark needs a closer look; else NULL.
+// For a read or an atomic, `spare` is the second of the pair.
+static inline sb_mark *find_plainly(const sb_viewpoint *view, const sb_page *page, sb_access_kind kind, size_t cell,
+                                    unsigned lane, sb_mark **spare)
+{
+    sb_plane own = kind == SB_ACCESS_LOAD ? SB_PLANE_READ : SB_PLANE_ATOMIC;
+    sb_plane other = kind == SB_ACCESS_ATOMIC ? SB_PLANE_READ : SB_PLANE_ATOMIC;
+    sb_mark *writes = page->planes[SB_PLANE_WRITE];
+    if (page->planes[other] || (writes && !sb_plainly_ordered(view, writes[cell], lane)))
+        return NULL;
+    if (kind == SB_ACCESS_STORE) {
+        bool is_free = writes && sb_plainly_ordered(view, plane_of(page, SB_PLANE_READ)[cell], lane) &&
+                       sb_plainly_ordered(view, plane_of(page, SB_PLANE_LAST_READ)[cell], lane);
+        return is_free ? writes + cell : NULL;
+    }
+    *spare = page->planes[own + 1] ? page->planes[own + 1] + cell : NULL;
+    return page->planes[own] ? page->planes[own] + cell : NULL;
+}
+
+// Marks a lane that find_plainly passed, unless an earlier lane has since spoilt that. Returns whether it did.
+static inline bool mark_plainly(const sb_viewpoint *view, sb_mark *first, sb_mark *spare, unsigned lane)
+{
+    if (sb_plainly_ordered(view, *first, lane))
+        *first = view->mark + lane;
+    else if (spare)
+        *spare = view->mark + lane;
+    else
+        return false;
+    return true;
+}
+
+// All lanes look before any marks, so that their cache misses overlap. Inlined for each kind, so that the loops hold no
+// choice between them.
 __attribute__((always_inline)) static inline void visit_lanes(visit *now, sb_region *region, sb_access_kind kind)
 {
+    const sb_viewpoint view = now->view;
     const uint64_t *offsets = now->access->offsets;
-    uint32_t size = now->access->size;
-    bool has_block_atomics = now->races->has_block_atomics;
-    SB_EACH_LANE (lane, now->access->lanes) {
-        sb_page *page = sb_marks_page(&now->races->marks, region, offsets[lane], size);
-        size_t cell = offsets[lane] % SB_PAGE_BYTES >> page->shift;
-        for (uint32_t left = size; left; left -= page->grain, cell++) {
-            if (kind == SB_ACCESS_STORE) {
-                store(now, page, cell, lane);
-                continue;
+    uint32_t size = now->access->size, shift = (uint32_t)__builtin_ctz(size);
+    sb_lanes lanes = now->access->lanes, left = lanes;
+    if ((view.is_simple || kind == SB_ACCESS_STORE) && !now->races->has_block_atomics) {
+        sb_mark *firsts[SB_LANES], *spares[SB_LANES];
+        sb_page *page = NULL;
+        uint64_t number = UINT64_MAX;
+        SB_EACH_LANE (lane, lanes) {
+            if (offsets[lane] / SB_PAGE_BYTES != number)
+                page = sb_marks_page(&now->races->marks, region, offsets[lane], size);
+            number = offsets[lane] / SB_PAGE_BYTES;
+            size_t cell = offsets[lane] % SB_PAGE_BYTES >> shift;
+            spares[lane] = NULL;
+            firsts[lane] = page->grain == size ? find_plainly(&view, page, kind, cell, lane, &spares[lane]) : NULL;
+            if (!view.is_shared && spares[lane]) {
+                __builtin_prefetch(firsts[lane]);
+                __builtin_prefetch(spares[lane]);
             }
-            check_write(now, page, cell, lane);
-            if (kind == SB_ACCESS_ATOMIC)
-                check_pair(now, page, SB_PLANE_READ, cell, lane);
-            if (kind == SB_ACCESS_LOAD || has_block_atomics)
-                check_pair(now, page, SB_PLANE_ATOMIC, cell, lane);
-            mark_pair(now, page, kind == SB_ACCESS_LOAD ? SB_PLANE_READ : SB_PLANE_ATOMIC, cell, lane);
         }
+        SB_EACH_LANE (lane, lanes)
+            if (firsts[lane] && mark_plainly(&view, firsts[lane], spares[lane], lane))
+                left &= ~(1U << lane);
     }
+    SB_EACH_LANE (lane, left)
+        visit_lane(now, sb_marks_page(&now->races->marks, region, offsets[lane], size), lane);
 }
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)

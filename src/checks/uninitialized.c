@@ -108,14 +108,6 @@ static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, con
     return add_origin(check, warp, access->step, lane, origin);
 }
 
-static inline bool is_written(const sb_state *states, uint32_t size)
-{
-    // The tables have room for a whole word past their last byte.
-    uint64_t word;
-    memcpy(&word, states, sizeof word);
-    return !((word ^ all_written) << (64 - 8 * size));
-}
-
 static void read_states(sb_uninitialized *check, const sb_warp *warp, const sb_access *access, unsigned lane,
                         const sb_state *states, sb_taint *into)
 {
@@ -200,6 +192,40 @@ static inline size_t position(const sb_access *access, unsigned lane)
     return access->space == SB_MOD_LOCAL ? (offset / 8 * SB_LANES + lane) * 8 + offset % 8 : offset;
 }
 
+// The tables have room for a whole word past their last byte.
+static inline uint64_t word_at(const sb_state *states)
+{
+    uint64_t word;
+    memcpy(&word, states, sizeof word);
+    return word;
+}
+
+static sb_lanes find_unwritten(const sb_access *access, const sb_state *states)
+{
+    uint64_t mask = sb_low_bits(8 * access->size);
+    if (access->lanes == UINT32_MAX && access->space != SB_MOD_LOCAL && access->kind == SB_ACCESS_LOAD) {
+        uint64_t differences = 0;
+        SB_ALL_LANES (lane)
+            differences |= word_at(states + access->offsets[lane]) ^ all_written;
+        if (!(differences & mask))
+            return 0;
+    }
+    sb_lanes unwritten = 0;
+    SB_EACH_LANE (lane, access->lanes)
+        unwritten |= (sb_lanes)(((word_at(states + position(access, lane)) ^ all_written) & mask) != 0) << lane;
+    return unwritten;
+}
+
+// As write_states, for a value that is wholly defined.
+static inline int define(sb_state *states, uint32_t size)
+{
+    if (word_at(states) << (64 - 8 * size) || size < 4)
+        return write_states(states, size, SB_STATE_WRITTEN, 0);
+    memcpy(states, &all_written, 4);
+    memcpy(states + size - 4, &all_written, 4);
+    return -(int)size;
+}
+
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_uninitialized *check = self;
@@ -229,9 +255,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 
     sb_taint found, stored;
     found.lanes = stored.lanes = 0;
-    sb_lanes unwritten = 0;
-    SB_EACH_LANE (lane, states ? access->lanes : 0)
-        unwritten |= (sb_lanes)!is_written(states + position(access, lane), access->size) << lane;
+    sb_lanes unwritten = states ? find_unwritten(access, states) : 0;
     if (access->kind != SB_ACCESS_STORE) {
         SB_EACH_LANE (lane, unwritten)
             read_states(check, warp, access, lane, states + position(access, lane), &found);
@@ -251,8 +275,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     // The lanes of an atomic all add to what memory holds, so a clean one must not hide a tainted one.
     SB_EACH_LANE (lane, unwritten & ~stored.lanes) {
         size_t at = position(access, lane);
-        int change = write_states(states + at, access->size, SB_STATE_WRITTEN, 0);
-        note_change(content, memory, at, change);
+        note_change(content, memory, at, define(states + at, access->size));
     }
     SB_EACH_LANE (lane, stored.lanes) {
         size_t at = position(access, lane);
