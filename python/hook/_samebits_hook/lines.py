@@ -4,6 +4,8 @@ import functools
 import re
 from typing import Any
 
+from . import shared_arrays
+
 FUNCTION = re.compile(r"^define .*!dbg.*\n\{\n(?:.*\n)*?\}$", re.MULTILINE)
 LOCATION = re.compile(r"^ .*(, !dbg !\d+)", re.MULTILINE)
 CALL_WITHOUT_LOCATION = re.compile(r"^(?!.*!dbg) +(?:\S+ = )?call .*$", re.MULTILINE)
@@ -26,6 +28,7 @@ def start(dispatcher: Any) -> None:
 
     @functools.wraps(compile_cuda)
     def compile_with_lines(*arguments: Any, **options: Any) -> Any:
+        shared_arrays.start()
         if not options.get("debug"):
             options["lineinfo"] = True
         return compile_cuda(*arguments, **options)
