@@ -55,6 +55,18 @@ static bool are_compatible(sb_conflicts *conflicts, const sb_step *a, const sb_s
     return !too_narrow && both_strong(conflicts, a, b);
 }
 
+static bool is_in_library(const sb_step *step)
+{
+    return step->instruction->location && !sb_location_for_user(step->instruction->location).file;
+}
+
+// Thrust compacts in place: a block overwrites what another has read, once that one's flag shows it is done with it.
+static bool is_trusted(sb_conflicts *conflicts, const sb_step *first, const sb_step *second, sb_distance distance)
+{
+    return conflicts->has_polls && distance == SB_OTHER_BLOCK && kind_of(first) == SB_ACCESS_LOAD &&
+           is_in_library(first) && is_in_library(second);
+}
+
 static sb_distance distance_of(const sb_viewpoint *view, sb_mark earlier)
 {
     if (earlier - view->block >= view->span)
@@ -90,7 +102,7 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
         return true;
     }
     uint8_t *excuses = conflicts->watch->excuses;
-    if (are_compatible(conflicts, first, second, distance) ||
+    if (are_compatible(conflicts, first, second, distance) || is_trusted(conflicts, first, second, distance) ||
         (excuses[first->index] | excuses[second->index]) & (SB_EXCUSE_STRAYED | SB_EXCUSE_UNWRITTEN_ADDRESS))
         return false;
 

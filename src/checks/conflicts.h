@@ -29,6 +29,7 @@ typedef struct sb_conflicts {
     sb_site *sites; // by step
     sb_conflict *benign;
     bool any;
+    bool has_polls; // some load has been volatile or atomic
 } sb_conflicts;
 
 // One lane's access, now, against an earlier one that is not ordered before it. Returns whether they race.

@@ -57,25 +57,24 @@ static bool is_defined(sb_contents *contents, sb_state state)
 }
 
 // Whether the gaps repeat every `period` bytes. The rows of a pitched allocation may stop short of its end.
-static bool repeats(const sb_content *content, size_t period)
+static bool repeats(const sb_state *states, size_t size, size_t period)
 {
-    const sb_state *states = content->states;
     size_t at = period;
-    while (at < content->size && (states[at] == SB_STATE_WRITTEN) == (states[at - period] == SB_STATE_WRITTEN))
+    while (at < size && (states[at] == SB_STATE_WRITTEN) == (states[at - period] == SB_STATE_WRITTEN))
         at++;
-    while (at >= 2 * period && at < content->size && period % ROW_ALIGNMENT == 0 && states[at] != SB_STATE_WRITTEN)
+    while (at >= 2 * period && at < size && period % ROW_ALIGNMENT == 0 && states[at] != SB_STATE_WRITTEN)
         at++;
-    return at == content->size && period <= content->size / 2;
+    return at == size && period <= size / 2;
 }
 
 // Whether the gaps lie as those in a struct do, or repeat as those in an array of structs or of padded rows do.
-static bool is_padding(const sb_content *content)
+static bool is_padding(const sb_content *content, size_t offset, size_t size)
 {
-    const sb_state *states = content->states;
+    const sb_state *states = content->states + offset;
     size_t first_gap = 0, gap = 0, longest = 0, tries = 0;
-    if (states[0] != SB_STATE_WRITTEN)
+    if (content->is_plain || states[0] != SB_STATE_WRITTEN)
         return false;
-    for (size_t at = 1; at < content->size && tries < MOST_PERIODS; at++) {
+    for (size_t at = 1; at < size && tries < MOST_PERIODS; at++) {
         gap = states[at] == SB_STATE_WRITTEN ? 0 : gap + 1;
         longest = gap > longest ? gap : longest;
         if (gap != 1)
@@ -84,12 +83,12 @@ static bool is_padding(const sb_content *content)
         size_t period = at - first_gap;
         bool fits_structs = content->has_mixed_sizes || period <= LARGEST_UNIFORM_STRUCT;
         bool fits_rows = period % ROW_ALIGNMENT == 0 && longest > content->store_size;
-        if (period && (fits_structs || fits_rows) && repeats(content, period))
+        if (period && (fits_structs || fits_rows) && repeats(states, size, period))
             return true;
         tries++;
     }
-    return content->size <= LARGEST_LONE_STRUCT && longest <= LONGEST_PADDING &&
-           (content->has_mixed_sizes || content->size <= 2 * sizeof(uint64_t) || longest < content->store_size);
+    return size <= LARGEST_LONE_STRUCT && longest <= LONGEST_PADDING &&
+           (content->has_mixed_sizes || size <= 2 * sizeof(uint64_t) || longest < content->store_size);
 }
 
 static bool report_origin(sb_contents *contents, const sb_content *content, size_t offset, size_t size, bool copies_too,
@@ -112,7 +111,7 @@ static bool report_origin(sb_contents *contents, const sb_content *content, size
 bool sb_contents_deliver(sb_contents *contents, sb_content *content, size_t offset, size_t size, const char *use,
                          sb_place place)
 {
-    bool copies_too = content->states && (content->is_plain || !is_padding(content)), any = false;
+    bool copies_too = content->states && !is_padding(content, offset, size), any = false;
     while (report_origin(contents, content, offset, size, copies_too, use, place))
         any = true;
     return any;
@@ -172,7 +171,7 @@ static void report_partial(sb_contents *contents, const sb_content *content, con
         if (content->states[at] == SB_STATE_NEVER_WRITTEN && !missing++)
             first = at;
     if (!missing || !content->writer.kernel || content->writer.faulted || content->is_scattered ||
-        (!content->is_plain && is_padding(content)))
+        is_padding(content, transfer->from_offset, transfer->size))
         return;
     const sb_allocation *from = transfer->from;
     unsigned size = from->array.element_size ? from->array.element_size : content->store_size;

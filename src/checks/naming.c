@@ -146,12 +146,21 @@ static bool append_inner_name(sb_name *name, const char *mangled)
     return false;
 }
 
+// The start-up hook names a Numba shared array _cudapy_smem_1$tile$16$16: its number, its name and its shape.
+static const char *numba_name(const sb_variable *variable)
+{
+    const char *mark = variable && !strncmp(variable->name, "_cudapy_smem", 12) ? strchr(variable->name, '$') : NULL;
+    return mark ? mark + 1 : NULL;
+}
+
 sb_name sb_name_variable(const sb_variable *variable, sb_modifier space)
 {
     sb_name name = {0};
     if (variable && !strncmp(variable->name, "_ZZ", 3) && append_inner_name(&name, variable->name))
         return name;
-    if (variable && *variable->name != '_' && !strchr(variable->name, '$'))
+    if (numba_name(variable))
+        append(&name, "%.*s", (int)strcspn(numba_name(variable), "$"), numba_name(variable));
+    else if (variable && *variable->name != '_' && !strchr(variable->name, '$'))
         append(&name, "%s", variable->name);
     else
         append(&name, "the %s array", space == SB_MOD_SHARED ? "shared" : "local");
@@ -161,8 +170,21 @@ sb_name sb_name_variable(const sb_variable *variable, sb_modifier space)
 sb_name sb_name_variable_element(const sb_variable *variable, sb_modifier space, int64_t offset, unsigned size)
 {
     sb_name name = sb_name_variable(variable, space);
-    int64_t index = floor_divide(offset, size);
-    return subscript(&name, &index, 1);
+    int64_t shape[SB_MOST_DIMENSIONS], indices[SB_MOST_DIMENSIONS], count = 1;
+    unsigned dimensions = 0;
+    for (const char *at = numba_name(variable); at && (at = strchr(at, '$')) && dimensions < SB_MOST_DIMENSIONS;) {
+        shape[dimensions] = strtol(++at, NULL, 10);
+        if (shape[dimensions] < 1 || shape[dimensions] > (int64_t)variable->size / count)
+            break;
+        count *= shape[dimensions++];
+    }
+    indices[0] = floor_divide(offset, dimensions ? (int64_t)variable->size / count : size);
+    for (unsigned d = dimensions; d-- > 1;) {
+        int64_t outer = floor_divide(indices[0], shape[d]);
+        indices[d] = indices[0] - outer * shape[d];
+        indices[0] = outer;
+    }
+    return subscript(&name, indices, dimensions ? dimensions : 1);
 }
 
 static void append_coordinates(sb_name *name, sb_dimensions at, sb_dimensions size)

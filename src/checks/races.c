@@ -175,6 +175,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     sb_region *region = sb_marks_region(&races->marks, races->watch->scene->launch, warp, access);
     races->conflicts.sites[step->index].accesses += (unsigned)__builtin_popcount(access->lanes);
     if (access->kind == SB_ACCESS_LOAD) {
+        races->conflicts.has_polls |= now.view.is_volatile;
         visit_lanes(&now, region, SB_ACCESS_LOAD);
     } else if (access->kind == SB_ACCESS_ATOMIC) {
         races->has_block_atomics |= step->form.scope == SB_MOD_CTA && access->space == SB_MOD_GLOBAL;

@@ -19,7 +19,7 @@ def takes_maximum_atomically(values, best):
 def transposes_without_barrier(table, out):
     tile = cuda.shared.array((TILE, TILE), int32)
     x, y = cuda.threadIdx.x, cuda.threadIdx.y
-    tile[y, x] = table[y, x]  # transposes_without_barrier: race | cuda.syncthreads | thread (
+    tile[y, x] = table[y, x]  # transposes_without_barrier: race | cuda.syncthreads | (4, 0) writes tile[0, 4]
     out[y, x] = tile[x, y]  # transposes_without_barrier: race
 
 
@@ -144,7 +144,16 @@ def overruns_shared(values, out):
     t = cuda.threadIdx.x
     stage[t] = values[t]
     cuda.syncthreads()
-    out[t] = stage[t + 1]  # overruns_shared: out-of-bounds | 32 elements
+    out[t] = stage[t + 1]  # overruns_shared: out-of-bounds | stage[32] | 32 elements
+
+
+@cuda.jit
+def overruns_dynamic_shared(values, out):
+    stage = cuda.shared.array(0, int32)
+    t = cuda.threadIdx.x
+    stage[t] = values[t]  # overruns_dynamic_shared: out-of-bounds | stage[8]
+    cuda.syncthreads()
+    out[t] = stage[31 - t]
 
 
 @cuda.jit
@@ -207,6 +216,7 @@ leaves_its_view[1, 16](ramp(64)[8:18])
 keeps_to_strided_view[1, (8, 8)](ramp(8, 8)[1:7:2, 2:])
 fetched(wraps_negative_index[1, 32], ramp(32), shape=32)
 fetched(overruns_shared[1, 32], ramp(32), shape=32)
+fetched(overruns_dynamic_shared[1, 32, 0, 32], ramp(32), shape=32)
 fetched(waits_inside_guard[1, 64], ramp(64), shape=64)
 has_too_few_threads[2, 32](ramp(100))  # has_too_few_threads: launch | stops at 63
 has_no_z_extent[1, (4, 4)](ramp(4, 4, 4))  # has_no_z_extent: launch | no z extent
