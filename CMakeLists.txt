@@ -3,6 +3,7 @@ project(samebits VERSION 0.1.0 LANGUAGES C)
 
 option(SAMEBITS_TESTS "Build the C tests" ON)
 option(SAMEBITS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SAMEBITS_FUZZ "Build tests/fuzz with libFuzzer, which needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -19,6 +20,9 @@ include_directories(src)
 if(SAMEBITS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(SAMEBITS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)

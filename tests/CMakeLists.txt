@@ -18,3 +18,5 @@ foreach(program ${programs})
   target_include_directories(${room}_${stem} PRIVATE .)
   add_test(NAME ${room}/${stem} COMMAND ${room}_${stem} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${room})
 endforeach()
+
+add_subdirectory(fuzz)

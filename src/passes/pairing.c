@@ -174,7 +174,7 @@ static void need(const matcher *state, sb_term term)
 {
     if (term.product == SB_NOWHERE)
         return;
-    state->pairings[term.product].is_needed = true;
+    state->pairings[term.product].is_needed |= !term.is_flushed;
     state->pairings[term.product].readers++;
 }
 
@@ -203,7 +203,9 @@ static void follow(const matcher *state, uint32_t index)
     if (source != SB_NOWHERE) {
         sb_term term = term_of(state, index, (uint32_t)source);
         if (term.product != SB_NOWHERE && (flushes(state, term.product) || !flushes(state, index)))
-            pairing->value = (sb_term){term.product, term.negated != negates};
+            pairing->value =
+                (sb_term){term.product, term.negated != negates,
+                          term.is_flushed || (state->code[index].form.op == SB_OP_NEG && flushes(state, index))};
     } else if (is_product(state, index)) {
         pairing->value = (sb_term){index};
     } else if (is_sum(&state->code[index].form)) {

@@ -7,6 +7,7 @@
 typedef struct sb_term {
     int64_t product; // an instruction, or SB_NOWHERE
     bool negated;
+    bool is_flushed; // by a neg.ftz, which to ptxas is a sum that fuses; its readers do not read the product
 } sb_term;
 
 typedef struct sb_pairing {

@@ -1,7 +1,7 @@
 #include "passes/unrolling.h"
 
 // In instructions that leave code behind. ptxas's own measure is not known; this is about where it stops.
-enum { LARGEST_BODY = 60 };
+enum { LARGEST_BODY = 32 };
 
 typedef struct loop {
     const sb_flow *flow;

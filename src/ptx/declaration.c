@@ -246,14 +246,21 @@ static void initialize(sb_parser *parser, sb_variable *variable, const shape *ne
         variable->initial = memcpy(sb_arena_alloc(parser->arena, filling.size, 1), filling.bytes, filling.size);
 }
 
-// Scopes are flattened, so a name that another scope of the function has used gets a number.
+static bool is_taken(const sb_parser *parser, const char *name, size_t length)
+{
+    return sb_names_find(parser->variable_names, name, length) || sb_names_find(parser->globals.names, name, length);
+}
+
+// Scopes are flattened, so a name that the module or another scope of the function has used gets a number.
 static const char *unique_name(sb_parser *parser, const sb_token *name, bool leaves_function)
 {
-    if (parser->function && (leaves_function || sb_names_find(parser->variable_names, name->text, name->length)))
-        return sb_arena_format(parser->arena, "%.*s$%u", (int)name->length, name->text, ++parser->renamed);
-    if (parser->function)
-        sb_names_set(&parser->function_scratch, &parser->variable_names, name->text, name->length, parser);
-    return sb_arena_text(parser->arena, name->text, name->length);
+    const char *unique = sb_arena_text(parser->arena, name->text, name->length);
+    if (!parser->function)
+        return unique;
+    for (bool clashes = leaves_function; clashes || is_taken(parser, unique, strlen(unique)); clashes = false)
+        unique = sb_arena_format(parser->arena, "%.*s$%u", (int)name->length, name->text, ++parser->renamed);
+    sb_names_set(&parser->function_scratch, &parser->variable_names, unique, strlen(unique), parser);
+    return unique;
 }
 
 static sb_variable *new_variable(sb_parser *parser, const sb_token *name, const specifier *specified,

@@ -1,0 +1,7 @@
+// What a fuzz target defines. It aborts when a promise is broken.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
