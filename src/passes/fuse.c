@@ -243,34 +243,41 @@ static void rewrite_instruction(fusing *state, uint32_t index)
     state->ends[index] = state->function->instructions.count;
 }
 
-static void count_reads(uint32_t *reads, const sb_instruction *instruction, int step)
+// Adds `step` to the count of readers of whatever the instruction still reads, now that it is rewritten.
+static void count_reads(const fusing *state, uint32_t *readers, uint32_t index, int step)
 {
-    for (uint32_t i = 0; i < instruction->source_count; i++)
-        if (instruction->sources[i].kind == SB_OPERAND_REGISTER)
-            reads[instruction->sources[i].index] += (uint32_t)step;
+    const sb_pairing *pairing = &state->pairings[index];
+    for (int k = 0; k < (int)state->original.instructions.items[index].source_count; k++) {
+        sb_reach reach = state->flow.facts[index].reaches[k];
+        bool is_absorbed = k == pairing->fused_source || (k == pairing->scaled_source && !pairing->is_fused);
+        for (uint32_t i = 0; i < reach.count && !is_absorbed; i++)
+            readers[reach.writers[i]] += (uint32_t)step;
+    }
 }
 
-// Drops each fused product, and each copy of one, that nothing reads any more.
+// Drops each fused product, and each copy of one, that nothing reads any more. Code that constants cut off keeps what
+// it reads, since sb_vary may change those constants.
 static void drop_unread(fusing *state)
 {
-    uint32_t *reads = SB_NEW(&state->scratch, uint32_t, state->function->registers.count);
-    for (uint32_t i = 0; i < state->original.instructions.count; i++)
-        if (!state->flow.facts[i].is_reached)
-            count_reads(reads, &state->original.instructions.items[i], 1);
-    SB_EACH (instruction, state->function->instructions) {
-        count_reads(reads, instruction, 1);
-        for (uint32_t i = 0; i < instruction->written_count; i++)
-            count_reads(reads, &instruction->as_written[i], 1);
+    const sb_instruction *code = state->original.instructions.items;
+    uint32_t *readers = SB_NEW(&state->scratch, uint32_t, state->original.instructions.count + 1);
+    bool *is_kept = SB_NEW(&state->scratch, bool, state->original.registers.count);
+    for (uint32_t i = 0; i < state->original.instructions.count; i++) {
+        if (state->flow.facts[i].is_reached)
+            count_reads(state, readers, i, 1);
+        for (uint32_t k = 0; !state->flow.facts[i].is_reached && k < code[i].source_count; k++)
+            if (code[i].sources[k].kind == SB_OPERAND_REGISTER)
+                is_kept[code[i].sources[k].index] = true;
     }
     for (uint32_t position = state->flow.order.count; position-- > 0;) {
         uint32_t index = state->flow.order.items[position];
         int64_t product = state->pairings[index].value.product;
-        const sb_instruction *last = &state->function->instructions.items[state->ends[index] - 1];
-        if (product != SB_NOWHERE && state->pairings[product].is_fused && !state->pairings[product].is_needed &&
-            !reads[last->results[0].index]) {
-            count_reads(reads, last, -1);
-            state->ends[index]--;
-        }
+        if (product == SB_NOWHERE || !state->pairings[product].is_fused || state->pairings[product].is_needed ||
+            readers[index] || is_kept[code[index].results[0].index])
+            continue;
+        if (product != index)
+            count_reads(state, readers, index, -1);
+        state->ends[index]--;
     }
 }
 

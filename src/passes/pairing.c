@@ -114,23 +114,32 @@ static bool is_fixed(const matcher *state, uint32_t index, uint32_t source)
     return writer != SB_NOWHERE && state->pairings[writer].is_fixed;
 }
 
+// The variable that a load names, itself or through a mov; or NULL.
+static const sb_variable *variable_loaded(const matcher *state, uint32_t index)
+{
+    const sb_operand *address = state->code[index].sources;
+    int64_t writer = sb_sole_writer(state->flow, index, 0);
+    if (writer != SB_NOWHERE && state->code[writer].form.op == SB_OP_MOV)
+        address = state->code[writer].sources;
+    return address->kind == SB_OPERAND_VARIABLE ? address->variable : NULL;
+}
+
+static bool is_in_constant_memory(const sb_function *function, const sb_variable *variable)
+{
+    for (uint32_t i = 0; variable && function->is_kernel && i < function->parameters.count; i++)
+        if (function->parameters.items[i].variable == variable)
+            return true;
+    return variable && variable->space == SB_MOD_CONST;
+}
+
 static bool gives_fixed(const matcher *state, uint32_t index)
 {
-    const sb_instruction *instruction = &state->code[index];
-    const sb_operand *source = instruction->sources;
-    switch (instruction->form.op) {
-    case SB_OP_LD:
-        if (source->kind != SB_OPERAND_VARIABLE)
-            return (instruction->form.space == SB_MOD_CONST || instruction->form.space == SB_MOD_PARAM) &&
-                   is_fixed(state, index, 0);
-        SB_EACH (parameter, state->flow->function->parameters)
-            if (parameter->variable == source->variable)
-                return state->flow->function->is_kernel;
-        return source->variable->space == SB_MOD_CONST;
-    case SB_OP_MOV:
-        return source->kind == SB_OPERAND_VARIABLE || (instruction->source_count == 1 && is_fixed(state, index, 0));
+    const sb_form *form = &state->code[index].form;
+    switch (form->op) {
+    case SB_OP_LD: return is_in_constant_memory(state->flow->function, variable_loaded(state, index));
+    case SB_OP_MOV: return state->code[index].source_count == 1 && is_fixed(state, index, 0);
     case SB_OP_NEG:
-    case SB_OP_ABS: return is_real(instruction->form.type) && is_fixed(state, index, 0);
+    case SB_OP_ABS: return is_real(form->type) && is_fixed(state, index, 0);
     default: return false;
     }
 }

@@ -1,5 +1,7 @@
 #include "ptx/parser.h"
 
+#define RESERVED_SHARED "%reserved_smem_offset_1"
+
 static sb_arena *arena_of(sb_parser *parser, const sb_scope *scope)
 {
     return scope->outer ? &parser->function_scratch : &parser->scratch;
@@ -55,6 +57,18 @@ static const sb_binding *range_of(const sb_scope *scope, const sb_token *name)
     return NULL;
 }
 
+// Cooperative groups keep the state of tiles wider than a warp in shared memory that the driver reserves, and find it
+// through a special register. Here that register is the name of a variable.
+static const sb_binding *reserve_shared(sb_parser *parser, const sb_token *name)
+{
+    enum { RESERVED_BYTES = 512 };
+    sb_variable *variable = SB_NEW(parser->arena, sb_variable, 1);
+    *variable = (sb_variable){RESERVED_SHARED, SB_MOD_SHARED, SB_TYPE_B8, RESERVED_BYTES, 16, .is_weak = true};
+    SB_PUSH(parser->arena, parser->module->variables, variable);
+    return bind_in(parser, &parser->globals, name,
+                   (sb_binding){.operand = {SB_OPERAND_VARIABLE, .variable = variable}});
+}
+
 const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
 {
     for (sb_scope *scope = parser->scope; scope; scope = scope->outer) {
@@ -65,7 +79,7 @@ const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
         if (range)
             return bind_in(parser, scope, name, sb_add_register(parser, name, range->operand.type, range->vector));
     }
-    return NULL;
+    return parser->function && sb_token_is(name, RESERVED_SHARED) ? reserve_shared(parser, name) : NULL;
 }
 
 void sb_resolve_labels(sb_parser *parser)
