@@ -1,6 +1,6 @@
 """Python runs this at start-up, because samebits has put this folder first on its path.
 
-It imports nothing until the program imports Numba or nvJitLink, and then hands over to the user's own sitecustomize.
+It imports nothing until the program imports Numba or the CUDA bindings. The user's own sitecustomize still runs.
 """
 
 import sys
@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 FOLDER = __file__.rpartition("/")[0]
 
 # For each module, ours whose `patch` is called once it has been run.
-PATCHES = {"numba.cuda.dispatcher": "kernels", "cuda.bindings._internal.nvjitlink": "jitlink"}
+PATCHES = {
+    "numba.cuda.dispatcher": "kernels",
+    "cuda.bindings.driver": "places",
+    "cuda.bindings._internal.nvjitlink": "jitlink",
+}
 
 
 def patch(module: "ModuleType") -> None:

@@ -21,7 +21,7 @@ enum { SB_FATBIN_HEADER_SIZE = 16 };
 bool sb_is_fatbin(sb_bytes bytes);
 
 // What a container's first SB_FATBIN_HEADER_SIZE bytes claim as its size, for CUDA's calls that pass none.
-size_t sb_fatbin_claimed_size(const void *header);
+size_t sb_fatbin_claimed_size(const void *bytes);
 
 // Chooses the newest PTX that sm_<gpu> can run, else the oldest there is. Raises SB_MALFORMED.
 sb_fatbin sb_fatbin_read(sb_arena *arena, sb_bytes bytes, int gpu);

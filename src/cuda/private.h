@@ -20,8 +20,8 @@ void samebits_describe(const char *entry, const char *name, const sb_argument *a
 // The same, read from the debugging information of the host function that nvcc makes for a kernel.
 void samebits_describe_stub(const char *entry, const void *stub);
 
-// Has host lines come from `locate` in place of the C stack, or from the C stack again if it is NULL. It is called
-// with no lock held, and the file's name must last.
+// Has host lines come from `locate` in place of the C stack, or be unknown if it is NULL. It is called with no lock
+// held, and the file's name must last.
 void samebits_set_locator(void (*locate)(sb_place *place));
 
 // A copy of a file's name that lasts as long as the process, or NULL.

@@ -55,7 +55,7 @@ def describe_kernels(module: Any) -> None:
     def add_and_describe(dispatcher: Any, kernel: Any, kinds: Any) -> None:
         add_overload(dispatcher, kernel, kinds)
         arrays = list(arrays_of(dispatcher, kinds, module.types))
-        name = dispatcher.py_func.__name__.encode()
+        name = re.sub(r"^__(vectorized|gufunc)_", "", dispatcher.py_func.__name__).encode()
         library.samebits_describe(kernel.entry_name.encode(), name, (Argument * len(arrays))(*arrays), len(arrays))
 
     module.CUDADispatcher.add_overload = add_and_describe
@@ -103,7 +103,6 @@ def report_compile_errors() -> None:
 
 
 def patch(dispatcher: ModuleType) -> None:
-    places.start()
     lines.start(dispatcher)
     describe_kernels(dispatcher)
     report_compile_errors()

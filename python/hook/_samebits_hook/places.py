@@ -5,7 +5,7 @@ import functools
 import os
 import sys
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from .driver import Locator, library
@@ -31,6 +31,6 @@ def locate(place: Any) -> None:
         place[0] = (users_path(frame.f_code.co_filename), frame.f_lineno or 0)
 
 
-def start() -> None:
+def patch(_bindings: ModuleType) -> None:
     library.samebits_set_locator(locate)
     atexit.register(library.samebits_set_locator, None)

@@ -86,7 +86,10 @@ def start() -> None:
         original = linked.code.rstrip(b"\0")
         if TWIN_MARK in original or not original.startswith(PTX_MARK) or links_foreign_math(code, original):
             return linked
-        twin = twin_of(codegen, code, cc, link, original).replace(PTX_MARK, TWIN_MARK)
+        try:
+            twin = twin_of(codegen, code, cc, link, original).replace(PTX_MARK, TWIN_MARK)
+        except Exception:  # the program must run all the same, and the report says what a missing twin leaves unchecked
+            return linked
         code._cubin_cache[cc] = type(linked).from_cubin(original + twin + b"\0")
         return code._cubin_cache[cc]
 

@@ -13,7 +13,13 @@ _Thread_local sb_host_thread sb_this_thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned depth;
 static _Thread_local sb_place given_place;
-static void (*_Atomic locator)(sb_place *place);
+
+static void locate_on_stack(sb_place *place)
+{
+    *place = sb_caller_line();
+}
+
+static void (*_Atomic locator)(sb_place *place) = locate_on_stack;
 
 // As with a card, a child of a process that has begun to use CUDA cannot use it. Nor does it take the lock, which a
 // thread that it does not have may hold.
@@ -130,11 +136,8 @@ sb_place samebits_host_line(void)
 {
     sb_place place = {0};
     void (*locate)(sb_place *) = locator;
-    if (forked)
-        return place;
-    if (!locate)
-        return sb_caller_line();
-    locate(&place);
+    if (locate && !forked)
+        locate(&place);
     return place;
 }
 
