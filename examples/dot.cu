@@ -1,7 +1,7 @@
 // A correct dot product, whose last digits differ from the CPU's because the terms are added in another order.
 #include <cstdio>
 
-const int count = 256;
+const int count = 1024;
 
 __global__ void dot(const float *a, const float *b, float *result)
 {

@@ -109,6 +109,18 @@ def test_a_program_with_no_launch_cannot_be_explained_but_can_be_run(samebits):
     assert samebits("run", "idle.py").status == 0
 
 
+def test_a_filter_says_what_it_left_out(samebits):
+    program = samebits.write("twice.cu", RACE_THEN.replace("ENDING", "add<<<1, 1>>>(total)"))
+    second = samebits("why", "--launch", "2", program)
+    assert (second.status, second.causes) == (0, [])
+    assert "1 of the 2 launches" in second.words
+    assert samebits("why", "--kernel", "a*", program).causes == ["race"]
+    for words in (["--kernel", "ad"], ["--launch", "3-"]):
+        result = samebits("why", *words, program)
+        assert result.status == 2
+        assert "chose none" in result.stderr
+
+
 def test_a_wild_pointer_is_reported_and_leaves_the_hosts_memory_alone(samebits):
     source = """
         #include <stdio.h>

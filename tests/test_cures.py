@@ -46,6 +46,12 @@ def test_the_offered_command_makes_both_sides_agree(samebits):
     assert "differ 0 of" in samebits(*command[1:]).stdout
 
 
+def test_a_serial_order_of_threads_is_not_offered_for_a_tree(samebits):
+    cure = samebits("why", CASES / "shared-total-reduce/case.py").finding("order")["cure"]
+    assert "same tree" in cure
+    assert "--as cpu" not in cure
+
+
 def test_the_compilers_flags_cure_fusing_and_fast_math(samebits):
     program = copy_case(samebits, "face-flux")
     assert "nvcc -fmad=false" in samebits("why", program).finding("contraction")["cure"]

@@ -8,8 +8,9 @@
 typedef struct sb_pulse {
     // Set by the command. The running kernel then stops with SB_INTERRUPTED, and the report says where it was.
     atomic_int interrupt;
-    atomic_int busy;               // a launch is being run or explained
-    atomic_uint_fast64_t launches; // attempted so far; the report's own count may lag
+    atomic_int busy;                  // a launch is being run or explained
+    atomic_uint_fast64_t launches;    // attempted so far; the report's own count may lag
+    atomic_uint_fast64_t passed_over; // of those, the ones that --kernel or --launch left out
     atomic_uint_fast64_t blocks_done, blocks_total;
     char kernel[128];
     char activity[64]; // "running", "replaying without fusing", ...

@@ -120,24 +120,35 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
     const sb_settings *settings = &options->settings;
     const char *program = options->program[0], *how = ending_words(arena, ending);
     bool is_run = settings->command == SB_COMMAND_RUN;
+    json_int_t launches = json_integer_value(json_object_get(report, "launches")), passed_over = 0;
     SB_EACH (watched, pulses->list) {
+        passed_over += (json_int_t)watched->pulse->passed_over;
         char launch[200];
         sb_pulse_describe(watched->pulse, launch, sizeof launch);
         if (watched->pulse->busy)
             sb_remark(report, is_run ? "warnings" : "errors",
                       sb_arena_format(arena, "the program %s during %s, which is therefore not checked.", how, launch));
     }
+    if (passed_over && passed_over < launches && settings->command == SB_COMMAND_WHY)
+        sb_remark(report, "unchecked",
+                  sb_arena_format(arena, "%lld of the %lld launches, which --kernel or --launch left out.", passed_over,
+                                  launches));
     if (is_run || json_array_size(json_object_get(report, "errors")))
         return;
     if (ending.interruption) {
         sb_remark(report, "errors", "interrupted; this is the report so far.");
-    } else if (!json_integer_value(json_object_get(report, "launches"))) {
+    } else if (!launches) {
         const char *advice = ending.status ? "See its own message above, and mend that first."
                                            : "Check that it takes its GPU path, and that it is a Numba program or "
                                              "one built by `samebits build`.";
         sb_remark(report, "errors",
                   sb_arena_format(arena, "%s %s and launched no kernel, so there is nothing to explain. %s", program,
                                   how, advice));
+    } else if (passed_over == launches) {
+        sb_remark(report, "errors",
+                  sb_arena_format(
+                      arena, "--kernel and --launch chose none of the program's launches, of which there were %lld.",
+                      launches));
     } else if (settings->command == SB_COMMAND_TRACE && !json_array_size(json_object_get(report, "trace"))) {
         sb_remark(report, "errors",
                   sb_arena_format(arena,

@@ -75,6 +75,7 @@ static void run_checked(job *work)
 {
     sb_session *session = work->session;
     uint64_t blocks = sb_volume(work->launch.grid);
+    session->pulse->passed_over += !is_chosen(work);
     uint64_t allowance = is_chosen(work) ? sb_budget_allowance(&session->budget, ++work->request->kernel->launches) : 0;
     if (session->numerics)
         sb_numerics_begin(session->numerics, work->request->kernel, &work->scene, allowance);

@@ -84,7 +84,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
     bool is_final = is_complete && !trial->gpu;
     sb_finding finding = {
         SB_CAUSE_ORDER,
-        SB_REMEDY_FIXED_ORDER,
+        sum->is_atomic ? SB_REMEDY_FIXED_ORDER : SB_REMEDY_SAME_GROUPING,
         kernel->name,
         .message = sum->is_atomic ? "atomic additions arrive in any order here, and the sum depends on it"
                                   : "threads add their parts in a tree here, which rounds otherwise than a serial loop",

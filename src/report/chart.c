@@ -55,12 +55,12 @@ static double greatest(const json_t *array)
 
 static const char *brief(sb_arena *arena, double value)
 {
-    return sb_real_words(arena, value, value < 1e6 ? 6 : 2);
+    return sb_real_words(arena, value, value < 1e5 ? 5 : 2);
 }
 
 static void draw_histogram(FILE *out, sb_arena *arena, const json_t *counts)
 {
-    enum { FEWEST_BARS = 6, MOST_LABELS = 6 };
+    enum { FEWEST_BARS = 6, MOST_LABELS = 5 };
     size_t bars = json_array_size(counts);
     double most = greatest(counts);
     if (most <= 0)
@@ -85,10 +85,10 @@ static void draw_histogram(FILE *out, sb_arena *arena, const json_t *counts)
     close_figure(out, "difference, in units in the last place (ulps)");
 }
 
-// From pale amber at one ulp to dark red at the largest difference, on a logarithmic scale.
-static const char *heat(sb_arena *arena, double ulps, double most)
+// From pale amber at the least difference to dark red at the largest, on a logarithmic scale.
+static const char *heat(sb_arena *arena, double ulps, double least, double most)
 {
-    double share = isfinite(ulps) && most > 1 ? log(fmax(ulps, 1)) / log(most) : 1;
+    double share = isfinite(ulps) && most > least ? log(ulps / least) / log(most / least) : 1;
     return sb_arena_format(arena, "hsl(%.0f,90%%,%.0f%%)", 45 - 50 * share, 68 - 32 * share);
 }
 
@@ -103,17 +103,21 @@ static void draw_heat_map(FILE *out, sb_arena *arena, const json_t *map)
     size_t dimensions = json_array_size(shape);
     double across = dimensions ? number_at(shape, dimensions - 1) : (double)columns;
     double down = dimensions > 1 ? number_at(shape, dimensions - 2) : (double)rows, most = greatest(cells);
+    double least = most;
+    for (size_t i = 0; i < rows * columns; i++)
+        least = number_at(cells, i) > 0 ? fmin(least, number_at(cells, i)) : least;
     double height = rows > 1 ? BOTTOM - TOP : STRIP_HEIGHT, top = (TOP + BOTTOM - height) / 2;
     double cell_width = (RIGHT - LEFT) / (double)columns, cell_height = height / (double)rows;
 
-    open_figure(out, "heat-map", sb_arena_format(arena, "Where %s differs", sb_json_string_or(map, "array", "it")));
+    open_figure(out, "heat-map",
+                sb_arena_format(arena, "Where the result differs: %s", sb_json_string_or(map, "array", "")));
     box(out, LEFT, top, RIGHT - LEFT, height, "var(--well)", "no difference");
     for (size_t i = 0; i < rows * columns; i++) {
         size_t row = i / columns, column = i % columns;
         double ulps = number_at(cells, i);
         if (ulps != 0)
             box(out, LEFT + cell_width * (double)column, top + cell_height * (double)row, cell_width, cell_height,
-                heat(arena, ulps, most), sb_arena_format(arena, "up to %s ulps", brief(arena, ulps)));
+                heat(arena, ulps, least, most), sb_arena_format(arena, "up to %s ulps", brief(arena, ulps)));
     }
     label(out, LEFT, top + height + 16, "start", "0");
     label(out, RIGHT, top + height + 16, "end", brief(arena, across - 1));
@@ -121,8 +125,9 @@ static void draw_heat_map(FILE *out, sb_arena *arena, const json_t *map)
         label(out, LEFT - 6, top + 9, "end", "0");
         label(out, LEFT - 6, top + height, "end", brief(arena, down - 1));
     }
-    close_figure(out, sb_arena_format(arena, "grey: the same bits; darkest: %s ulp%s", brief(arena, most),
-                                      most == 1 ? "" : "s"));
+    close_figure(out, most > least ? sb_arena_format(arena, "grey: the same; amber to red: %s to %s ulps",
+                                                     brief(arena, least), brief(arena, most))
+                                   : "grey: the same; red: different");
 }
 
 static void draw_digits(FILE *out, sb_arena *arena, const json_t *points)
@@ -150,11 +155,22 @@ static void draw_digits(FILE *out, sb_arena *arena, const json_t *points)
     close_figure(out, "launch");
 }
 
-void sb_draw_charts(FILE *out, sb_arena *arena, const json_t *finding)
+// Causes that act together on one result share its charts, which are drawn once.
+static const json_t *if_new(const json_t *findings, size_t index, const char *key)
+{
+    const json_t *chart = json_object_get(json_array_get(findings, index), key);
+    for (size_t i = 0; i < index; i++) {
+        if (json_equal(chart, json_object_get(json_array_get(findings, i), key)))
+            return NULL;
+    }
+    return chart;
+}
+
+void sb_draw_charts(FILE *out, sb_arena *arena, const json_t *findings, size_t index)
 {
     fputs("<div class=\"charts\">", out);
-    draw_histogram(out, arena, json_object_get(finding, "histogram"));
-    draw_heat_map(out, arena, json_object_get(finding, "heat_map"));
-    draw_digits(out, arena, json_object_get(finding, "digits"));
+    draw_histogram(out, arena, if_new(findings, index, "histogram"));
+    draw_heat_map(out, arena, if_new(findings, index, "heat_map"));
+    draw_digits(out, arena, if_new(findings, index, "digits"));
     fputs("</div>\n", out);
 }

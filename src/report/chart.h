@@ -6,4 +6,4 @@
 #include <jansson.h>
 #include <stdio.h>
 
-void sb_draw_charts(FILE *out, sb_arena *arena, const json_t *finding);
+void sb_draw_charts(FILE *out, sb_arena *arena, const json_t *findings, size_t index);

@@ -83,14 +83,16 @@ static const struct wording {
                              "cuda.ballot_sync before the branch, and use no value from a lane outside it",
                              "let all 32 lanes take part, the idle ones with a neutral value; or take the mask from "
                              "__ballot_sync before the branch, and use no value from a lane outside it"},
-    [SB_REMEDY_NO_FUSING] =
-        {"On a card",
-         "write each product here as numba.cuda.libdevice.dmul_rn(a, b), or fmul_rn for float32, which is never fused",
-         "compile with nvcc -fmad=false, and the CPU's code with -ffp-contract=off"},
+    [SB_REMEDY_NO_FUSING] = {"On a card",
+                             "write each a * b here as libdevice.dmul_rn(a, b), or fmul_rn for float32, which are "
+                             "never fused (from numba.cuda import libdevice)",
+                             "compile with nvcc -fmad=false, and the CPU's code with -ffp-contract=off"},
     [SB_REMEDY_FIXED_ORDER] = {"On a card", "add in one fixed order on both sides, or add integers (fixed point), "
                                             "whose order does not matter; otherwise compare with a tolerance"},
-    [SB_REMEDY_MATH_TOLERANCE] = {"On a card", "compare with a tolerance of a few units in the last place, or compute "
-                                               "these values on the host and pass them in"},
+    [SB_REMEDY_SAME_GROUPING] = {agree, "add in the same tree on the CPU, or add integers (fixed point), whose "
+                                        "grouping does not matter; otherwise compare with a tolerance"},
+    [SB_REMEDY_MATH_TOLERANCE] = {"On a card", "compute these values on the host and pass them in; or, where the "
+                                               "results differ only in the last places, compare with a tolerance"},
     [SB_REMEDY_NO_FAST_MATH] = {"On a card",
                                 "take fastmath off this kernel's @cuda.jit, and call no libdevice.fast_ function here",
                                 "compile without --use_fast_math, -ftz=true, -prec-div=false and -prec-sqrt=false, and "
@@ -103,9 +105,7 @@ static const struct wording {
         {"On a card",
          "keep these values in float64 if they are float32; otherwise reformulate this step, or compensate the sum",
          "keep these values in double if they are float; otherwise reformulate this step, or compensate the sum"},
-    [SB_REMEDY_BETTER_INPUTS] =
-        {trust,
-         "compute the inputs in higher precision too, or reformulate; more precision in the kernel alone will not do"},
+    [SB_REMEDY_BETTER_INPUTS] = {trust, "compute the inputs in higher precision too, or reformulate"},
     [SB_REMEDY_SOFTEN_EDGE] = {"On a card", "remove the difference that tips it, or make the result continuous across "
                                             "the edge; rounding the operand first only moves the edge"},
     [SB_REMEDY_NEWER_CARD] = {"On a card",
@@ -200,7 +200,7 @@ static json_t *cures_for(const patient *p, bool fault_stands, const char *rerun)
     }
     if (remedy == SB_REMEDY_MORE_PRECISION)
         add_command(cures, "To be exact", sb_arena_format(arena, "samebits run --as exact %s", rerun));
-    else if (!sb_cause_is_fault(cause) && cause != SB_CAUSE_PRECISION)
+    else if (!sb_cause_is_fault(cause) && cause != SB_CAUSE_PRECISION && remedy != SB_REMEDY_SAME_GROUPING)
         add_command(cures, agree, sb_arena_format(arena, "samebits run --as cpu %s", rerun));
     if (remedy > SB_REMEDY_NONE && remedy < SB_REMEDY_COUNT) {
         const struct wording *wording = &wordings[remedy];

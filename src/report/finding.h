@@ -58,6 +58,7 @@ typedef enum sb_remedy {
     SB_REMEDY_BETTER_INPUTS,  // they do not
     SB_REMEDY_SOFTEN_EDGE,
     SB_REMEDY_NEWER_CARD,
+    SB_REMEDY_SAME_GROUPING, // a tree, which no order of threads turns into the serial loop
     SB_REMEDY_COUNT
 } sb_remedy;
 

@@ -111,7 +111,7 @@ static void write_finding(page *p, size_t index)
     write_example(p, finding);
     sb_markup(p->out, "<p>$</p>\n", text_of(finding, "explanation"));
     write_cures(p, json_object_get(finding, "cures"));
-    sb_draw_charts(p->out, p->arena, finding);
+    sb_draw_charts(p->out, p->arena, p->findings, index);
     fputs("</section>\n", p->out);
 }
 
