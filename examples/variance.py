@@ -11,10 +11,12 @@ def variance(mean, mean_square, out):
         out[i] = mean_square[i] - mean[i] * mean[i]
 
 
-readings = 1e6 + np.random.default_rng(1).normal(scale=0.1, size=(64, 100))
-mean, mean_square = readings.mean(axis=1), (readings * readings).mean(axis=1)
+# Two readings from each of 4096 sensors.
+first = 1e6 + np.arange(4096) / 7
+second = first + 0.2
+mean, mean_square = (first + second) / 2, (first * first + second * second) / 2
 
-out = cuda.device_array(64)
-variance[1, 64](cuda.to_device(mean), cuda.to_device(mean_square), out)
+out = cuda.device_array(4096)
+variance[128, 32](cuda.to_device(mean), cuda.to_device(mean_square), out)
 print("cpu", (mean_square - mean * mean)[0])
 print("gpu", out.copy_to_host()[0])

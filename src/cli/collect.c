@@ -161,6 +161,14 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
     }
 }
 
+// --at may give the file's name alone. It is then most likely beside the program.
+static const char *traced_file(sb_arena *arena, const sb_options *options)
+{
+    const char *file = options->settings.trace_file;
+    const char *beside = sb_arena_format(arena, "%s/%s", sb_folder_of(arena, options->program[0]), file);
+    return access(file, R_OK) && access(beside, R_OK) == 0 ? beside : file;
+}
+
 void sb_collect(json_t *report, sb_source *source, const sb_options *options, const sb_pulses *pulses, sb_ending ending)
 {
     sb_arena *arena = source->arena;
@@ -184,7 +192,7 @@ void sb_collect(json_t *report, sb_source *source, const sb_options *options, co
     if (settings->command == SB_COMMAND_TRACE)
         json_object_set_new(
             report, "at",
-            json_pack("{sosi}", "file", sb_json_text(settings->trace_file), "line", settings->trace_line));
+            json_pack("{sosi}", "file", sb_json_text(traced_file(arena, options)), "line", settings->trace_line));
     json_object_set_new(report, "status", json_integer(ending.status));
     explain_ending(report, arena, options, pulses, ending);
 }
