@@ -146,15 +146,9 @@ static sb_allocation *new_record(sb_memory *memory)
     return record;
 }
 
-sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t size, void *lent)
+static sb_allocation *enter(sb_memory *memory, sb_allocation fresh)
 {
-    if (size > SB_DEVICE_END - SB_DEVICE_START)
-        return NULL;
-    sb_allocation fresh = {.size = size, .kind = kind, .serial = ++memory->serial};
-    fresh.bytes = kind == SB_MEMORY_REGISTERED ? lent : sb_memory_obtain(size);
-    if (!fresh.bytes)
-        return NULL;
-    fresh.address = sb_host_can_write(&fresh) ? (uintptr_t)fresh.bytes : next_device_address(memory, size);
+    fresh.serial = ++memory->serial;
     sb_allocation *allocation = fresh.address ? new_record(memory) : NULL;
     if (!allocation) {
         release_contents(&fresh);
@@ -168,6 +162,44 @@ sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t
     memmove(sorted->items + at + 1, sorted->items + at, (sorted->count++ - at) * sizeof(sb_allocation *));
     sorted->items[at] = allocation;
     return allocation;
+}
+
+sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t size, void *lent)
+{
+    if (size > SB_DEVICE_END - SB_DEVICE_START)
+        return NULL;
+    sb_allocation fresh = {.size = size, .kind = kind};
+    fresh.bytes = kind == SB_MEMORY_REGISTERED ? lent : sb_memory_obtain(size);
+    if (!fresh.bytes)
+        return NULL;
+    fresh.address = sb_host_can_write(&fresh) ? (uintptr_t)fresh.bytes : next_device_address(memory, size);
+    return enter(memory, fresh);
+}
+
+// Forgets the freed allocations in a range. Fails at a live one.
+static bool clear_range(sb_memory *memory, uint64_t start, uint64_t end)
+{
+    for (size_t after; (after = position_after(memory, end - 1));) {
+        sb_allocation *last = memory->by_address.items[after - 1];
+        if (last->address < start && last->address + last->size <= start)
+            break;
+        if (last->bytes)
+            return false;
+        for (size_t i = 0; i < FREED_KEPT; i++)
+            memory->freed[i] = memory->freed[i] == last ? NULL : memory->freed[i];
+        forget(memory, last);
+    }
+    return true;
+}
+
+sb_allocation *sb_memory_place(sb_memory *memory, sb_memory_kind kind, uint64_t address, size_t size)
+{
+    uint64_t end = address + (size ? size : 1);
+    if (!address || end < address || !clear_range(memory, address, end))
+        return NULL;
+    sb_allocation fresh = {address, size, sb_memory_obtain(size),
+                           kind == SB_MEMORY_REGISTERED ? SB_MEMORY_PINNED : kind};
+    return fresh.bytes ? enter(memory, fresh) : NULL;
 }
 
 void sb_memory_free(sb_memory *memory, sb_allocation *allocation)
@@ -202,9 +234,12 @@ sb_allocation *sb_memory_nearest(sb_memory *memory, uint64_t address)
     size_t after = position_after(memory, address);
     sb_allocation *below = after ? memory->by_address.items[after - 1] : NULL;
     sb_allocation *above = after < memory->by_address.count ? memory->by_address.items[after] : NULL;
-    if (below && address - below->address < below->size + reach_of(below))
-        return below;
-    return above && above->address - address <= reach_of(above) ? above : NULL;
+    if (above && above->address - address > reach_of(above))
+        above = NULL;
+    if (!below || address - below->address >= below->size + reach_of(below))
+        return above;
+    uint64_t end = below->address + below->size;
+    return above && address > end && above->address - address < address - end ? above : below;
 }
 
 sb_allocation *sb_memory_at(sb_memory *memory, uint32_t index)

@@ -48,6 +48,10 @@ void sb_memory_delete(sb_memory *memory);
 // Zeroed memory, or NULL if there is none. `lent` is the host's memory for SB_MEMORY_REGISTERED, else NULL.
 sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t size, void *lent);
 
+// The same at an address that is given, such as a real card's, with contents of its own whatever its kind. NULL also if
+// a live allocation is in the way.
+sb_allocation *sb_memory_place(sb_memory *memory, sb_memory_kind kind, uint64_t address, size_t size);
+
 // The last few thousand freed allocations are remembered, to name a use after free.
 void sb_memory_free(sb_memory *memory, sb_allocation *allocation);
 

@@ -62,7 +62,8 @@ static bool is_same_variable(const sb_variable *one, const sb_variable *other)
 }
 
 // A twin shares the variables of the module that it is the twin of.
-static void place_variables(sb_image *image, const sb_module *module, const sb_module *original)
+static void place_variables(sb_image *image, const sb_module *module, const sb_module *original,
+                            const sb_sources *sources)
 {
     variables all = variables_in_memory(&image->arena, module), own = {0};
     SB_EACH (each, all) {
@@ -73,7 +74,11 @@ static void place_variables(sb_image *image, const sb_module *module, const sb_m
             continue;
         }
         sb_memory_kind kind = variable->is_managed ? SB_MEMORY_MANAGED : SB_MEMORY_VARIABLE;
-        sb_allocation *allocation = sb_need(sb_memory_allocate(image->memory, kind, variable->size, NULL));
+        uint64_t address = !original && sources->address_of ? sources->address_of(sources->context, variable) : 0;
+        sb_allocation *allocation = address ? sb_memory_place(image->memory, kind, address, variable->size)
+                                            : sb_need(sb_memory_allocate(image->memory, kind, variable->size, NULL));
+        if (!allocation)
+            sb_raise(SB_INVALID, "there is no room for the variable %s at the address that it had", variable->name);
         allocation->is_constant = variable->space == SB_MOD_CONST;
         SB_PUSH(&image->arena, image->allocations, allocation);
         SB_PUSH(&image->arena, own, variable);
@@ -81,6 +86,9 @@ static void place_variables(sb_image *image, const sb_module *module, const sb_m
         snprintf(allocation->array.name, sizeof allocation->array.name, "%s",
                  sb_plain_name(&image->arena, variable->name));
     }
+    if (!original)
+        SB_EACH (variable, own)
+            SB_PUSH(&image->arena, image->variables, *variable);
     SB_EACH (variable, own)
         initialize(*variable, sb_memory_find(image->memory, (*variable)->address)->bytes);
 }
@@ -89,10 +97,10 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
 {
     sb_arena *arena = &image->arena;
     image->module = parse_and_link(arena, sources->ptx, sources->ptx_count);
-    place_variables(image, image->module, NULL);
+    place_variables(image, image->module, NULL, sources);
     if (sources->twin_count) {
         image->twin = parse_and_link(arena, sources->twin, sources->twin_count);
-        place_variables(image, image->twin, image->module);
+        place_variables(image, image->twin, image->module, sources);
     }
     SB_EACH (each, image->module->functions) {
         const sb_function *function = *each;

@@ -32,6 +32,7 @@ struct sb_image {
     sb_module *module, *twin;
     SB_LIST(sb_kernel) kernels;
     SB_LIST(sb_allocation *) allocations;
+    SB_LIST(const sb_variable *) variables; // the module's own, in memory
     sb_map kernel_named, as_compiled;
     struct sb_image *next;
 };

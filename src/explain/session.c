@@ -201,16 +201,26 @@ static void allocated(void *context)
     sb_faults_allocated(with->session->faults, with->allocation);
 }
 
-const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
-                                         sb_place place)
+static const sb_allocation *welcome(sb_session *session, sb_allocation *allocation, sb_place place)
 {
-    sb_allocation *allocation = sb_memory_allocate(session->memory, kind, size, lent);
     if (!allocation)
         return NULL;
     allocation->allocated_at = place;
     if (session->faults)
         attempt(session, allocated, &(call){session, .allocation = allocation}, NULL);
     return allocation;
+}
+
+const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
+                                         sb_place place)
+{
+    return welcome(session, sb_memory_allocate(session->memory, kind, size, lent), place);
+}
+
+const sb_allocation *sb_session_place(sb_session *session, sb_memory_kind kind, uint64_t address, size_t size,
+                                      sb_place place)
+{
+    return welcome(session, sb_memory_place(session->memory, kind, address, size), place);
 }
 
 static void freeing(void *context)

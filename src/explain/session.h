@@ -36,6 +36,9 @@ void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline late
 // Memory. `lent` is as for sb_memory_allocate. A range that is not within one allocation gives SB_INVALID.
 const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
                                          sb_place place);
+// As sb_memory_place.
+const sb_allocation *sb_session_place(sb_session *session, sb_memory_kind kind, uint64_t address, size_t size,
+                                      sb_place place);
 sb_status sb_session_free(sb_session *session, uint64_t address, sb_place place);
 const sb_allocation *sb_session_find(sb_session *session, uint64_t address);
 sb_status sb_session_write(sb_session *session, uint64_t to, const void *from, size_t size, sb_origin origin);
@@ -54,6 +57,9 @@ typedef struct sb_text {
 typedef struct sb_sources {
     const sb_text *ptx, *twin;
     size_t ptx_count, twin_count;
+    // If set, gives the address at which one of the module's variables must lie, or 0 for any.
+    uint64_t (*address_of)(void *context, const sb_variable *variable);
+    void *context;
 } sb_sources;
 
 // A failure is also recorded in the report.
