@@ -78,6 +78,21 @@ def test_a_typing_error_leads_the_report(samebits):
     assert re.match(r".{0,40}Numba could not compile this \(TypingError\).*no_such_thing", report)
 
 
+def test_a_kernel_whose_types_numba_cannot_describe_still_runs(samebits):
+    program = write(
+        samebits,
+        """
+        @cuda.jit
+        def count(nothings):
+            print(len(nothings))
+
+        count[1, 1](((), ()))
+        cuda.synchronize()
+        """,
+    )
+    assert samebits("run", program).stdout == "2\n"
+
+
 def test_a_grid_barrier_orders_its_blocks(samebits):
     program = write(
         samebits,

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import traceback
 from typing import Any
 
 from . import shared_arrays
@@ -23,14 +24,22 @@ def fit_for_linking(ir: str) -> str:
     return FUNCTION.sub(place_every_call, ir)
 
 
+def is_from_describing(error: Exception) -> bool:
+    """Numba cannot describe every type that it can compile. Such a kernel must run, if without its lines."""
+    return any(frame.f_code.co_filename.endswith("debuginfo.py") for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
 def start(dispatcher: Any) -> None:
     compile_cuda, prepare = dispatcher.compile_cuda, dispatcher.nvvm.llvm_replace
 
     @functools.wraps(compile_cuda)
     def compile_with_lines(*arguments: Any, **options: Any) -> Any:
         shared_arrays.start()
-        if not options.get("debug"):
-            options["lineinfo"] = True
+        try:
+            return compile_cuda(*arguments, **options | {"lineinfo": not options.get("debug")})
+        except Exception as error:
+            if not is_from_describing(error):
+                raise
         return compile_cuda(*arguments, **options)
 
     dispatcher.compile_cuda = compile_with_lines
