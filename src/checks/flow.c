@@ -1,5 +1,7 @@
 #include "checks/flow.h"
 
+#include <string.h>
+
 static bool reads_memory(const sb_instruction *instruction)
 {
     sb_op op = instruction->form.op;
@@ -46,11 +48,20 @@ unsigned sb_flow_uses(sb_arena *arena, const sb_step *step)
     mark_results(step->instruction, marked);
     sb_flow_spread(step->function, marked);
     unsigned uses = 0;
+    bool is_argument = false; // of the next call, as atomicCAS is in a debug build
     SB_EACH (instruction, step->function->instructions) {
         if (sb_flow_marked(marked, &instruction->guard))
             uses |= SB_USE_BRANCH;
         if (instruction->form.operation == SB_MOD_CAS && sb_flow_marked(marked, &instruction->sources[1]))
             uses |= SB_USE_SWAP_GUESS;
+        if (instruction->form.op == SB_OP_ST && instruction->form.space == SB_MOD_PARAM)
+            is_argument |= has_marked_source(instruction, 1, marked);
+        if (instruction->form.op == SB_OP_CALL) {
+            const sb_operand *callee = instruction->sources;
+            if (is_argument && callee->kind == SB_OPERAND_FUNCTION && strstr(callee->function->name, "tomicCAS"))
+                uses |= SB_USE_SWAP_GUESS;
+            is_argument = false;
+        }
         bool tests_equality = instruction->form.compare == SB_MOD_EQ || instruction->form.compare == SB_MOD_NE;
         if (tests_equality && has_marked_source(instruction, 0, marked))
             uses |= SB_USE_COMPARED;
@@ -81,6 +92,17 @@ bool sb_flow_updates(sb_arena *arena, const sb_step *store)
     return has_marked_source(store->instruction, 1, marked);
 }
 
+// What a call returns is in the same space as a kernel's parameters.
+static bool reads_parameter(const sb_function *kernel, const sb_instruction *load)
+{
+    if (load->form.space != SB_MOD_PARAM)
+        return false;
+    SB_EACH (variable, kernel->variables)
+        if (load->sources->kind == SB_OPERAND_VARIABLE && load->sources->variable == *variable)
+            return false;
+    return true;
+}
+
 bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
 {
     const sb_function *function = step->function;
@@ -88,8 +110,7 @@ bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
         return true; // its arguments may be anything
     bool *marked = no_marks(arena, function);
     SB_EACH (instruction, function->instructions) {
-        bool is_parameter = instruction->form.space == SB_MOD_PARAM;
-        if ((reads_memory(instruction) && !is_parameter) || instruction->form.op == SB_OP_VOTE)
+        if ((reads_memory(instruction) && !reads_parameter(function, instruction)) || instruction->form.op == SB_OP_VOTE)
             mark_results(instruction, marked);
     }
     sb_flow_spread(function, marked);
