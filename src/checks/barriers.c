@@ -1,5 +1,6 @@
 #include "checks/barriers.h"
 
+#include "checks/flow.h"
 #include "checks/ordering.h"
 
 enum { MOST_SHORTFALLS = 64 };
@@ -156,6 +157,11 @@ void sb_barriers_explain_race(sb_barriers *barriers, uint64_t block, uint32_t fi
 
 bool sb_barriers_report(sb_barriers *barriers, const sb_outcome *outcome)
 {
+    const sb_shortfall *first = barriers->shortfalls.items;
+    if (!barriers->finding.message && first && sb_flow_bypasses(&barriers->watch->arena, first->step))
+        find(barriers, first->step, SB_REMEDY_UNIFORM_BARRIER, "only some threads of the block reach this barrier",
+             "It stands in a branch on the thread's index, and the threads that skip it carry on. That is undefined: a "
+             "card may hang, or pair this barrier with a later one.");
     if (!barriers->finding.message && outcome->error.status == SB_DEADLOCK)
         find(barriers, outcome->step, SB_REMEDY_UNIFORM_BARRIER, "the kernel waits here for ever",
              outcome->error.message);

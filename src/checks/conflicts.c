@@ -25,7 +25,7 @@ static sb_site *site_of(sb_conflicts *conflicts, const sb_step *step)
     if (kind_of(step) == SB_ACCESS_STORE)
         site->updates = sb_flow_updates(&conflicts->watch->arena, step);
     else
-        site->uses = (uint8_t)sb_flow_uses(&conflicts->watch->arena, step);
+        site->uses = (uint8_t)sb_flow_uses(&conflicts->watch->arena, step->function, step->instruction);
     return site;
 }
 
@@ -146,13 +146,20 @@ static bool is_lost_update(sb_conflicts *conflicts, const sb_conflict *race)
     return both_update(conflicts, step_of(conflicts, race->earlier), step_of(conflicts, race->later));
 }
 
+// The widest race needs the strongest cure, which often mends the others too.
+static bool outweighs(const sb_site *a, const sb_site *b)
+{
+    if (a->lost != b->lost)
+        return a->lost > b->lost;
+    return a->race->distance != b->race->distance ? a->race->distance > b->race->distance : a->races > b->races;
+}
+
 const sb_conflict *sb_conflicts_worst(sb_conflicts *conflicts)
 {
     const sb_site *worst = NULL;
     for (uint32_t i = 0; conflicts->any && i < conflicts->watch->scene->launch->program->step_count; i++) {
         const sb_site *site = &conflicts->sites[i];
-        if (site->race &&
-            (!worst || site->lost > worst->lost || (site->lost == worst->lost && site->races > worst->races)))
+        if (site->race && (!worst || outweighs(site, worst)))
             worst = site;
     }
     return worst ? worst->race : NULL;

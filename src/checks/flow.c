@@ -42,14 +42,14 @@ static bool *no_marks(sb_arena *arena, const sb_function *function)
     return SB_NEW(arena, bool, function->registers.count + 1);
 }
 
-unsigned sb_flow_uses(sb_arena *arena, const sb_step *step)
+unsigned sb_flow_uses(sb_arena *arena, const sb_function *function, const sb_instruction *producer)
 {
-    bool *marked = no_marks(arena, step->function);
-    mark_results(step->instruction, marked);
-    sb_flow_spread(step->function, marked);
+    bool *marked = no_marks(arena, function);
+    mark_results(producer, marked);
+    sb_flow_spread(function, marked);
     unsigned uses = 0;
     bool is_argument = false; // of the next call, as atomicCAS is in a debug build
-    SB_EACH (instruction, step->function->instructions) {
+    SB_EACH (instruction, function->instructions) {
         if (sb_flow_marked(marked, &instruction->guard))
             uses |= SB_USE_BRANCH;
         if (instruction->form.operation == SB_MOD_CAS && sb_flow_marked(marked, &instruction->sources[1]))
@@ -110,9 +110,65 @@ bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
         return true; // its arguments may be anything
     bool *marked = no_marks(arena, function);
     SB_EACH (instruction, function->instructions) {
-        if ((reads_memory(instruction) && !reads_parameter(function, instruction)) || instruction->form.op == SB_OP_VOTE)
+        if ((reads_memory(instruction) && !reads_parameter(function, instruction)) ||
+            instruction->form.op == SB_OP_VOTE)
             mark_results(instruction, marked);
     }
     sb_flow_spread(function, marked);
     return sb_flow_marked(marked, step->instruction->sources);
+}
+
+static const sb_instruction *target_of(const sb_function *function, const sb_instruction *branch)
+{
+    SB_EACH (label, function->instructions)
+        if (label->form.op == SB_OP_LABEL && label->sources->index == branch->sources->index)
+            return label;
+    return NULL;
+}
+
+static bool reaches_barrier(sb_arena *arena, const sb_function *function, const sb_instruction *start)
+{
+    const sb_instruction *first = function->instructions.items, *end = first + function->instructions.count;
+    bool *seen = SB_NEW(arena, bool, function->instructions.count);
+    SB_LIST(const sb_instruction *) open = {0};
+    SB_PUSH(arena, open, start);
+    while (open.count)
+        for (const sb_instruction *at = open.items[--open.count]; at && at < end && !seen[at - first]; at++) {
+            sb_op op = at->form.op;
+            seen[at - first] = true;
+            if (op == SB_OP_BAR && at->form.mode != SB_MOD_WARP)
+                return true;
+            if (op == SB_OP_BRA)
+                SB_PUSH(arena, open, target_of(function, at));
+            if (!at->guard.kind && (op == SB_OP_BRA || op == SB_OP_RET || op == SB_OP_EXIT))
+                break;
+        }
+    return false;
+}
+
+static const bool *mark_thread_indices(sb_arena *arena, const sb_function *function)
+{
+    bool *marked = no_marks(arena, function);
+    SB_EACH (instruction, function->instructions)
+        if (instruction->source_count && instruction->sources->kind == SB_OPERAND_SPECIAL &&
+            instruction->sources->index <= SB_SPECIAL_TID_Z)
+            mark_results(instruction, marked);
+    sb_flow_spread(function, marked);
+    return marked;
+}
+
+bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier)
+{
+    const sb_function *function = barrier->function;
+    for (const sb_instruction *at = barrier->instruction; at-- > function->instructions.items;) {
+        // Before a label, the code may belong to another path.
+        if (at->form.op == SB_OP_LABEL || at->form.op == SB_OP_BAR)
+            return false;
+        if (at->form.op != SB_OP_BRA)
+            continue;
+        const sb_instruction *target = target_of(function, at);
+        return target > barrier->instruction && sb_flow_marked(mark_thread_indices(arena, function), &at->guard) &&
+               reaches_barrier(arena, function, target);
+    }
+    return false;
 }

@@ -1,5 +1,5 @@
-// What a function's code says about the purpose of an access. Values are followed from register to register, in any
-// order of instructions, and not through memory.
+// What a function's code says about the purpose of an instruction. Values are followed from register to register, in
+// any order of instructions, and not through memory.
 #pragma once
 
 #include "engine/step.h"
@@ -23,8 +23,11 @@ typedef enum sb_use {
     SB_USE_COMPARED = 4,   // it is tested for equality, as a ticket is
 } sb_use;
 
-// The sb_use bits of what a load or an atomic reads.
-unsigned sb_flow_uses(sb_arena *arena, const sb_step *step);
+// The sb_use bits of an instruction's results.
+unsigned sb_flow_uses(sb_arena *arena, const sb_function *function, const sb_instruction *producer);
+
+// Whether a branch on the thread's index leads round a barrier and on to a further one. An early return does not.
+bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier);
 
 // Whether two accesses name their address in the same way.
 bool sb_flow_same_address(const sb_step *a, const sb_step *b);

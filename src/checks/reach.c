@@ -209,7 +209,8 @@ bool sb_find_shortage(sb_arena *arena, const sb_launch *launch, sb_shortage *sho
         int64_t reached = index.high + index.stride;
         if (reached >= bound.low || reached <= 0)
             is_reached[index.indices] = true;
-        else if (is_whole_index(&state, index.indices, &bound) && bound.low < INT32_MAX && !found[index.indices].bound)
+        else if (is_whole_index(&state, index.indices, &bound) && bound.low < INT32_MAX &&
+                 !found[index.indices].bound && sb_flow_uses(arena, kernel, test) & SB_USE_BRANCH)
             found[index.indices] =
                 (sb_shortage){(unsigned)__builtin_ctz((index.indices | index.indices >> AXES) & THREAD_INDICES),
                               (uint64_t)reached, (uint64_t)bound.low, index.has_parameter,

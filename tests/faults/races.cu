@@ -79,6 +79,18 @@ __global__ void reuses_tile_early(const int *in, int *out, int tiles)
     out[threadIdx.x] = sum;
 }
 
+__global__ void scans_in_place(int *data)
+{
+    __shared__ int sums[64];
+    sums[threadIdx.x] = data[threadIdx.x];
+    for (int distance = 1; distance < blockDim.x; distance *= 2) {
+        __syncthreads();
+        if (threadIdx.x >= distance)
+            sums[threadIdx.x] += sums[threadIdx.x - distance]; // scans_in_place: race | __syncthreads
+    }
+    data[threadIdx.x] = sums[threadIdx.x];
+}
+
 __global__ void smooths_in_place(int *data, int n)
 {
     int i = INDEX;
@@ -256,6 +268,7 @@ int main()
     reverses_without_barrier<<<1, 64>>>(ramp(64));
     reverses<<<1, 64>>>(ramp(64));
     reuses_tile_early<<<1, 64>>>(ramp(128), zeros(64), 2);
+    scans_in_place<<<1, 64>>>(ramp(64));
     smooths_in_place<<<2, 64>>>(ramp(128), 128);
     takes_barrier_for_global<<<2, 64>>>(zeros(128), zeros(128));
     shares_global_within_block<<<2, 64>>>(zeros(128), zeros(128));

@@ -73,6 +73,34 @@ __global__ void goes_round_barrier(int *out)
     out[threadIdx.x] = stage[threadIdx.x % 32];
 }
 
+__global__ void halves_with_barrier_inside(int *data)
+{
+    __shared__ int part[128];
+    part[threadIdx.x] = data[threadIdx.x];
+    __syncthreads();
+    for (int half = blockDim.x / 2; half; half /= 2)
+        if (threadIdx.x < half) {
+            part[threadIdx.x] += part[threadIdx.x + half];
+            __syncthreads(); // halves_with_barrier_inside: barrier | skip it carry on
+        }
+    if (threadIdx.x == 0)
+        *data = part[0];
+}
+
+__global__ void halves_and_returns(int *data)
+{
+    __shared__ int part[128];
+    part[threadIdx.x] = data[threadIdx.x];
+    __syncthreads();
+    for (int half = blockDim.x / 2; half; half /= 2) {
+        if (threadIdx.x >= half)
+            return;
+        part[threadIdx.x] += part[threadIdx.x + half];
+        __syncthreads();
+    }
+    *data = part[0];
+}
+
 __global__ void waits_in_uniform_branch(int *out)
 {
     if (blockIdx.x == 0) {
@@ -180,6 +208,11 @@ __global__ void has_one_row(int *out, int rows, int columns)
     fill_table(out, rows, columns);
 }
 
+__global__ void compares_with_threshold(int *out, int threshold)
+{
+    out[INDEX] = INDEX < threshold ? 1 : 2;
+}
+
 __global__ void strides(int *out, int n)
 {
     for (int i = INDEX; i < n; i += gridDim.x * blockDim.x)
@@ -223,6 +256,7 @@ static void launch_shapes()
     sums_only_a_part<<<2, 64>>>(ramp(1000), zeros(1)); // sums_only_a_part: launch | against 1000
     has_no_y_extent<<<1, 32>>>(zeros(128), 4, 32);     // has_no_y_extent: launch | no y extent
     has_one_row<<<1, 32>>>(zeros(128), 1, 32);
+    compares_with_threshold<<<1, 32>>>(zeros(5000), 1000);
     strides<<<1, 32>>>(zeros(10000), 100);
     takes_two_each<<<1, 64>>>(zeros(1000), 100);
     out = zeros(100);
@@ -250,6 +284,8 @@ int main()
 
     waits_in_both_branches<<<1, 64>>>(zeros(66));
     goes_round_barrier<<<1, 64>>>(zeros(64));
+    halves_with_barrier_inside<<<1, 128>>>(ramp(128));
+    halves_and_returns<<<1, 128>>>(ramp(128));
     waits_in_uniform_branch<<<2, 64>>>(zeros(128));
     leaves_itself_out<<<1, 32>>>(zeros(32));
     names_lanes_that_wait_elsewhere<<<1, 32>>>(zeros(32));
