@@ -1,6 +1,6 @@
 """Python runs this at start-up, because samebits has put this folder first on its path.
 
-It imports nothing until the program imports Numba or the CUDA bindings. The user's own sitecustomize still runs.
+It imports nothing until the program imports Numba, CuPy or the CUDA bindings. The user's own sitecustomize still runs.
 """
 
 import sys
@@ -18,6 +18,7 @@ PATCHES = {
     "numba.cuda.dispatcher": "kernels",
     "cuda.bindings.driver": "places",
     "cuda.bindings._internal.nvjitlink": "jitlink",
+    "cupy.cuda.compiler": "cupy_compiler",
 }
 
 

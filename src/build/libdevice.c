@@ -141,3 +141,11 @@ const char *sb_libdevice_definitions(sb_arena *arena, const char *ptx)
     }
     return source;
 }
+
+const char *sb_libdevice_weaken(char *ptx)
+{
+    static const char strong[] = "\n.visible .func", weak[] = "\n.weak    .func";
+    for (char *next = ptx; (next = strstr(next, strong));)
+        next = mempcpy(next, weak, strlen(weak));
+    return ptx;
+}

@@ -10,3 +10,6 @@ void sb_libdevice_hide(unsigned char *bitcode, size_t size);
 // CUDA C which, compiled against the altered library, defines each kept function that `ptx` declares, with the card's
 // own body. Empty if there is none.
 const char *sb_libdevice_definitions(sb_arena *arena, const char *ptx);
+
+// Lets every translation unit bring its own copy of those definitions, by altering their PTX in place.
+const char *sb_libdevice_weaken(char *ptx);

@@ -89,15 +89,6 @@ static char *compile_again(const compilation *job, const char *source)
     return sb_read(job->arena, scratch(job, "-o"), NULL);
 }
 
-// Every translation unit of a program linked with -rdc brings its own copy of the math functions.
-static const char *weaken(char *ptx)
-{
-    static const char strong[] = "\n.visible .func", weak[] = "\n.weak    .func";
-    for (char *next = ptx; (next = strstr(next, strong));)
-        next = mempcpy(next, weak, strlen(weak));
-    return ptx;
-}
-
 static void add_twin(void *context)
 {
     const compilation *job = context;
@@ -112,7 +103,7 @@ static void add_twin(void *context)
     const char *definitions = sb_libdevice_definitions(arena, program);
     if (*definitions) {
         sb_write(scratch(job, "ii"), "w", definitions, strlen(definitions));
-        bodies = weaken(compile_again(job, scratch(job, "ii")));
+        bodies = sb_libdevice_weaken(compile_again(job, scratch(job, "ii")));
     }
     const char *twin = sb_arena_format(arena, "%s%c%s", program, 0, bodies);
     const char *line = sb_twin_pack(arena, twin, strlen(program) + 1 + (*bodies ? strlen(bodies) + 1 : 0));

@@ -63,7 +63,7 @@ static void settle_in(job *j)
     j->home.command = sb_real_path(arena, "/proc/self/exe");
     j->home.libraries =
         sb_real_path(arena, sb_arena_format(arena, "%s/../lib/samebits", sb_folder_of(arena, j->home.command)));
-    j->home.folder = sb_private_folder(arena);
+    j->source.folder = j->home.folder = sb_private_folder(arena);
 }
 
 static int build(job *j, const char *const *command)

@@ -7,7 +7,7 @@ find_path(SAMEBITS_CUDA_INCLUDE crt/host_defines.h REQUIRED
 include_directories(SYSTEM ${SAMEBITS_CUDA_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
 include(lists.cmake)
 
-add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c grid_sync.c host_code.c stub.c)
+add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c grid_sync.c host_code.c stub.c vendors.c)
 target_include_directories(sb_cuda SYSTEM PUBLIC ${SAMEBITS_CUDA_INCLUDE})
 target_link_libraries(sb_cuda PUBLIC sb_base sb_ptx PkgConfig::CODE_READERS Threads::Threads)
 
@@ -30,7 +30,7 @@ target_link_libraries(samebits_driver PRIVATE sb_cuda sb_explain sb_passes)
 samebits_stand_in(samebits_runtime runtime libcudart.so.13)
 target_link_libraries(samebits_runtime PRIVATE samebits_driver sb_cuda Threads::Threads)
 samebits_stand_in(samebits_compilers compilers libsamebits-jitlink.so)
-target_link_libraries(samebits_compilers PRIVATE samebits_driver ${CMAKE_DL_LIBS})
+target_link_libraries(samebits_compilers PRIVATE samebits_driver sb_cuda sb_build sb_explain ${CMAKE_DL_LIBS})
 
 # Numba asks for the driver by this name. It is a library that needs ours and holds nothing, since wheels keep no links.
 file(CONFIGURE OUTPUT nothing.c CONTENT "typedef int nothing;\n")

@@ -23,9 +23,10 @@ enum { WRAPPER_MAGIC = 0x466243b1, WRAPPER_OF_LINKED_CODE = 2 };
 
 static _Noreturn void lacks_ptx(void)
 {
-    sb_raise(SB_UNSUPPORTED,
-             "The program's GPU code is machine code alone, and samebits needs its PTX. Rebuild it with "
-             "-arch=sm_90 or -gencode arch=compute_90,code=compute_90, which keep the PTX.");
+    sb_raise(
+        SB_UNSUPPORTED,
+        "The program's GPU code is machine code alone, and samebits needs its PTX. Put `samebits build` before its "
+        "build command, as in `samebits build make -B`, or give nvcc `-gencode arch=compute_90,code=compute_90`.");
 }
 
 static bool starts_with(sb_bytes bytes, const char *prefix)

@@ -172,6 +172,18 @@ static void run(void *context)
         report_stop(work);
 }
 
+static void note_missing_lines(sb_session *session, const sb_kernel *kernel)
+{
+    SB_EACH (instruction, kernel->function->instructions)
+        if (instruction->location)
+            return;
+    if (session->numerics && !kernel->twin)
+        sb_report_unchecked(
+            session->report,
+            "Some kernels were compiled without line information. For those that nvcc builds, `samebits "
+            "build` before the build command adds source lines and the names of arrays to the findings.");
+}
+
 void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *outcome)
 {
     sb_kernel *kernel = request->kernel;
@@ -201,6 +213,7 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                             sb_name_place(sb_location_to_show(kernel->uncertain->location)).text, kernel->name);
     kernel->uncertain = NULL;
     note_arrays(session, request);
+    note_missing_lines(session, kernel);
 
     sb_allocation *workspace =
         request->cooperative ? sb_need(sb_memory_allocate(session->memory, SB_MEMORY_VARIABLE, WORKSPACE_BYTES, NULL))

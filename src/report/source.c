@@ -11,7 +11,11 @@ sb_words sb_source_lines(sb_source *source, const char *path)
             return file->lines;
     }
     sb_source_file file = {path, {0}};
-    for (char *rest = sb_try_read(source->arena, path, LARGEST_SOURCE, NULL); rest && *rest;) {
+    char *rest = sb_try_read(source->arena, path, LARGEST_SOURCE, NULL);
+    if (!rest && source->folder)
+        rest = sb_try_read(source->arena, sb_arena_format(source->arena, "%s/%s", source->folder, sb_name_of(path)),
+                           LARGEST_SOURCE, NULL);
+    while (rest && *rest) {
         char *line = strsep(&rest, "\n");
         if (sb_ends_with(line, "\r"))
             line[strlen(line) - 1] = 0;

@@ -9,10 +9,12 @@ typedef struct sb_source_file {
     sb_words lines; // none if it cannot be read
 } sb_source_file;
 
-// Set `arena` and leave the rest zero.
+// Set `arena` and leave `files` zero. Source that was never a file, such as a kernel in a string or a notebook's cell,
+// is looked for in `folder`, under the last part of its name.
 typedef struct sb_source {
     sb_arena *arena;
     SB_LIST(sb_source_file) files;
+    const char *folder;
 } sb_source;
 
 sb_words sb_source_lines(sb_source *source, const char *path);

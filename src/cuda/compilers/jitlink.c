@@ -21,14 +21,7 @@ typedef struct link {
     size_t size;
 } link;
 
-static const char library[] = "libnvJitLink.so.13";
-
-// Calls the real entry point, whose parameters have the types listed.
-#define REAL(name, types, ...)                                                                                         \
-    __extension__({                                                                                                    \
-        int(*function_) types = (int(*) types)sb_real_function(library, #name);                                        \
-        function_ ? function_(__VA_ARGS__) : INTERNAL;                                                                 \
-    })
+#define REAL(...) SB_CALL_REAL("libnvJitLink.so", INTERNAL, __VA_ARGS__)
 
 int nvJitLinkVersion(unsigned *major, unsigned *minor)
 {
@@ -199,7 +192,10 @@ int nvJitLinkGetLinkedLTOIR(link *handle, void *code)
 #define ALIAS(name, release)                                                                                           \
     extern __typeof__(nvJitLink##name) __nvJitLink##name##_##release __attribute__((alias("nvJitLink" #name)));
 #define RELEASES(name)                                                                                                 \
-    ALIAS(name, 13_0) ALIAS(name, 13_1) ALIAS(name, 13_2) ALIAS(name, 13_3) ALIAS(name, 13_4) ALIAS(name, 13_5)
+    ALIAS(name, 12_0)                                                                                                  \
+    ALIAS(name, 12_1) ALIAS(name, 12_2) ALIAS(name, 12_3) ALIAS(name, 12_4) ALIAS(name, 12_5) ALIAS(name, 12_6)        \
+        ALIAS(name, 12_8) ALIAS(name, 12_9) ALIAS(name, 13_0) ALIAS(name, 13_1) ALIAS(name, 13_2) ALIAS(name, 13_3)    \
+            ALIAS(name, 13_4) ALIAS(name, 13_5)
 
 RELEASES(Create)
 RELEASES(Destroy)

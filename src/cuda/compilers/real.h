@@ -1,12 +1,13 @@
 // Reaching NVIDIA's own compilers from behind our stand-ins for their entry points.
 #pragma once
 
-#include <dlfcn.h>
-#include <stddef.h>
+// The function of that name in `library` ("libnvrtc.so") of CUDA 13 or 12, or NULL. One that the program has loaded
+// comes before one on the search path.
+void *sb_real_function(const char *library, const char *name);
 
-// The function of that name in a library that is loaded already or lies on the search path, or NULL.
-static inline void *sb_real_function(const char *library, const char *name)
-{
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-    return handle ? dlsym(handle, name) : NULL;
-}
+// Calls the real function, whose parameters have the types listed, or gives `missing`.
+#define SB_CALL_REAL(library, missing, name, types, ...)                                                               \
+    __extension__({                                                                                                    \
+        int(*function_) types = (int(*) types)sb_real_function(library, #name);                                        \
+        function_ ? function_(__VA_ARGS__) : (missing);                                                                \
+    })

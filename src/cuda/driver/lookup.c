@@ -6,8 +6,6 @@
 #include "cuda/results.h"
 #include "passes/library.h"
 
-#include <string.h>
-
 CUresult cuGetErrorName(CUresult error, const char **pStr)
 {
     switch (error) {
@@ -37,20 +35,6 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
                             : is_known ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
                                        : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     return CUDA_SUCCESS;
-}
-
-// NVIDIA's compilers ask for a private table and do without. Its runtime asks for this one, and cannot.
-CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
-{
-    static const char runtimes_table[] = "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a";
-    SB_REQUIRE(ppExportTable && pExportTableId, INVALID_VALUE);
-    *ppExportTable = NULL;
-    if (memcmp(pExportTableId->bytes, runtimes_table, strlen(runtimes_table)) == 0)
-        samebits_refuse(NULL, 0,
-                        "The program, or a library that it uses (such as cuBLAS), has NVIDIA's CUDA runtime linked "
-                        "into it, which only NVIDIA's driver can serve. Rebuild your own code with `samebits build`, "
-                        "or add `-cudart shared` to nvcc's flags.");
-    return CUDA_ERROR_NOT_SUPPORTED;
 }
 
 int samebits_wants_twins(void)

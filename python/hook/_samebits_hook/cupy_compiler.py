@@ -1,0 +1,65 @@
+"""Sends CuPy's compilations through our stand-in for NVRTC (src/cuda/compilers), which CuPy would reach around."""
+
+import ctypes
+import os
+import re
+from collections.abc import Sequence
+from ctypes import byref, c_char_p, c_size_t, c_void_p
+from typing import Any
+
+from . import places
+
+stand_in = ctypes.CDLL("libsamebits-jitlink.so")
+KERNEL = re.compile(r"__global__\s+void\s+(\w+)\s*\(")
+
+
+def texts(items: Sequence[str | bytes]) -> Any:
+    return (c_char_p * len(items))(*(item.encode() if isinstance(item, str) else item for item in items))
+
+
+class Compiler:
+    """CuPy's module for NVRTC, but for the calls that our stand-in changes."""
+
+    def __init__(self, real: Any) -> None:
+        self.real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.real, name)
+
+    def check(self, status: int) -> None:
+        if status:
+            raise self.real.NVRTCError(status)
+
+    def createProgram(self, source: str, name: str, headers: Sequence[str], header_names: Sequence[str]) -> int | None:
+        self.real.getVersion()  # which loads the library
+        kernel = KERNEL.search(source)
+        name = name or (kernel[1] if kernel else "cupy")
+        program = c_void_p()
+        arguments = (source.encode(), name.encode(), len(headers), texts(headers), texts(header_names))
+        self.check(stand_in.nvrtcCreateProgram(byref(program), *arguments))
+        return program.value
+
+    def destroyProgram(self, program: int) -> None:
+        self.check(stand_in.nvrtcDestroyProgram(byref(c_void_p(program))))
+
+    def compileProgram(self, program: int, options: Sequence[str]) -> None:
+        self.check(stand_in.nvrtcCompileProgram(c_void_p(program), len(options), texts(options)))
+
+    def getPTX(self, program: int) -> bytes:
+        size = c_size_t()
+        self.check(stand_in.nvrtcGetPTXSize(c_void_p(program), byref(size)))
+        ptx = ctypes.create_string_buffer(size.value)
+        self.check(stand_in.nvrtcGetPTX(c_void_p(program), ptx))
+        return ptx.value
+
+    getCUBIN = getPTX
+
+
+def patch(compiler: Any) -> None:
+    places.patch(compiler)
+    compiler.nvrtc = Compiler(compiler.nvrtc)
+    compiler._use_ptx = True
+    # What we compile must not enter the user's cache, and what is there is machine code.
+    os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+    # CuPy's ready-made reductions are machine code too; without them it compiles its own.
+    os.environ["CUPY_ACCELERATORS"] = ""

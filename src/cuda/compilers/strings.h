@@ -1,0 +1,15 @@
+// Source code that a program gives NVRTC as a string. Both functions raise.
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct sb_string_source {
+    const char *name, *text;
+} sb_string_source;
+
+// Saves the text for the report to quote (see report/source.h), and gives `ptx` with its lines put down to `<name>`. A
+// string that was read from the file that it is named for stays that file's.
+const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source source);
+
+// Tells the driver what each kernel of `ptx` calls its arrays in `source`.
+void sb_describe_kernels(sb_arena *arena, const char *ptx, const char *source);
