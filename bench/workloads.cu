@@ -40,7 +40,8 @@ template <typename T> static T *upload(const std::vector<T> &values)
     return device;
 }
 
-// `tolerance` is relative to the whole result, since fusing may move a ray to the next pixel or an orbit past its limit.
+// `tolerance` is relative to the whole result, since fusing may move a ray to the next pixel or an orbit past its
+// limit.
 template <typename T, typename Loop, typename Launch>
 static int race(std::vector<T> &expected, const T *device, double tolerance, Loop loop, Launch launch)
 {
@@ -101,8 +102,9 @@ static int back_projection(int scale)
     int side = 512, views = 48 * scale;
     std::vector<double> sinogram = pattern<double>(views * side), image(side * side);
     double *on_device = upload(sinogram), *result = upload(image);
-    return race(image, result, 1e-2, [&] { smear_serially(sinogram.data(), image.data(), views, side); },
-                [&] { smear<<<dim3(views / 16, side / 16), dim3(16, 16)>>>(on_device, result, views, side); });
+    return race(
+        image, result, 1e-2, [&] { smear_serially(sinogram.data(), image.data(), views, side); },
+        [&] { smear<<<dim3(views / 16, side / 16), dim3(16, 16)>>>(on_device, result, views, side); });
 }
 
 constexpr int TILE = 16;
@@ -140,8 +142,9 @@ static int matrix_product(int scale)
     int n = 400, rows = 400 * scale;
     std::vector<float> a = pattern<float>(rows * n), b = pattern<float>(n * n), c(rows * n);
     float *left = upload(a), *right = upload(b), *result = upload(c);
-    return race(c, result, 1e-6, [&] { multiply_serially(a.data(), b.data(), c.data(), rows, n); },
-                [&] { multiply<<<dim3(n / TILE, rows / TILE), dim3(TILE, TILE)>>>(left, right, result, n); });
+    return race(
+        c, result, 1e-6, [&] { multiply_serially(a.data(), b.data(), c.data(), rows, n); },
+        [&] { multiply<<<dim3(n / TILE, rows / TILE), dim3(TILE, TILE)>>>(left, right, result, n); });
 }
 
 __global__ void relax(const float *in, float *out, int height, int width)
@@ -165,8 +168,9 @@ static int stencil(int scale)
     int width = 4000, height = 2000 * scale;
     std::vector<float> in = pattern<float>((size_t)width * height), out(in.size());
     float *from = upload(in), *result = upload(out);
-    return race(out, result, 0, [&] { relax_serially(in.data(), out.data(), height, width); },
-                [&] { relax<<<dim3(width / 32, height / 8), dim3(32, 8)>>>(from, result, height, width); });
+    return race(
+        out, result, 0, [&] { relax_serially(in.data(), out.data(), height, width); },
+        [&] { relax<<<dim3(width / 32, height / 8), dim3(32, 8)>>>(from, result, height, width); });
 }
 
 constexpr int BLOCK = 256;
@@ -201,7 +205,9 @@ static int reduction(int scale)
     int blocks = 16384 * scale;
     std::vector<float> in = pattern<float>((size_t)blocks * BLOCK), sums(blocks);
     float *from = upload(in), *result = upload(sums);
-    return race(sums, result, 0, [&] { add_up_serially(in.data(), sums.data(), blocks); }, [&] { add_up<<<blocks, BLOCK>>>(from, result); });
+    return race(
+        sums, result, 0, [&] { add_up_serially(in.data(), sums.data(), blocks); },
+        [&] { add_up<<<blocks, BLOCK>>>(from, result); });
 }
 
 __host__ __device__ static inline int escape_time(int at, int height, int width)
@@ -234,8 +240,9 @@ static int divergent_loop(int scale)
     int width = 512, height = 512 * scale;
     std::vector<int> steps(width * height);
     int *result = upload(steps);
-    return race(steps, result, 1e-2, [&] { orbit_serially(steps.data(), height, width); },
-                [&] { orbit<<<width * height / 128, 128>>>(result, height, width); });
+    return race(
+        steps, result, 1e-2, [&] { orbit_serially(steps.data(), height, width); },
+        [&] { orbit<<<width * height / 128, 128>>>(result, height, width); });
 }
 
 __global__ void fill(float *values)
@@ -258,8 +265,12 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         int (*run)(int scale);
-    } workloads[] = {{"back-projection", back_projection}, {"matrix-product", matrix_product}, {"stencil", stencil},
-                     {"reduction", reduction}, {"divergent-loop", divergent_loop}, {"footprint", footprint}};
+    } workloads[] = {{"back-projection", back_projection},
+                     {"matrix-product", matrix_product},
+                     {"stencil", stencil},
+                     {"reduction", reduction},
+                     {"divergent-loop", divergent_loop},
+                     {"footprint", footprint}};
     with_loop = argc < 4;
     for (const auto &workload : workloads)
         if (argc > 2 && strcmp(argv[1], workload.name) == 0)

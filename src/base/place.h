@@ -1,9 +1,18 @@
 // A line of the user's source.
 #pragma once
 
+#include <stdbool.h>
+#include <string.h>
+
 // `file` is NULL when the place is unknown. Whoever makes a place keeps `file` alive until the process ends or the
 // module that it belongs to is unloaded.
 typedef struct sb_place {
     const char *file;
     int line;
 } sb_place;
+
+static inline bool sb_is_same_place(sb_place one, sb_place other)
+{
+    return one.line == other.line &&
+           (one.file == other.file || (one.file && other.file && strcmp(one.file, other.file) == 0));
+}

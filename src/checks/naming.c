@@ -75,6 +75,13 @@ const sb_array *sb_array_at(const sb_scene *scene, const sb_allocation *allocati
     return best || !(allocation->array.address || *allocation->array.name) ? best : &allocation->array;
 }
 
+sb_name sb_quoted_name(sb_name name)
+{
+    sb_name quoted = {0};
+    append(&quoted, strchr(name.text, ' ') ? "%s" : "`%s`", name.text);
+    return quoted;
+}
+
 sb_name sb_name_place(sb_place place)
 {
     sb_name name = {0};

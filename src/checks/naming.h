@@ -22,6 +22,9 @@ bool sb_array_holds(const sb_array *array, uint64_t address);
 sb_name sb_name_variable(const sb_variable *variable, sb_modifier space);
 sb_name sb_name_variable_element(const sb_variable *variable, sb_modifier space, int64_t offset, unsigned size);
 
+// A name as it stands in a sentence: one of a single word, such as `to`, gets backquotes.
+sb_name sb_quoted_name(sb_name name);
+
 // "case.py:25"
 sb_name sb_name_place(sb_place place);
 

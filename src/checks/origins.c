@@ -2,7 +2,7 @@
 
 static bool are_alike(const sb_undefined *a, const sb_undefined *b)
 {
-    return a->kernel == b->kernel && a->source == b->source && sb_same_place(a->place, b->place) &&
+    return a->kernel == b->kernel && a->source == b->source && sb_is_same_place(a->place, b->place) &&
            !strcmp(a->spot.array.text, b->spot.array.text);
 }
 

@@ -71,10 +71,10 @@ sb_place sb_keep_place(sb_texts *texts, sb_place place)
 
 void sb_add_line(sb_finding *finding, sb_place place)
 {
-    if (!place.file || sb_same_place(place, finding->place))
+    if (!place.file || sb_is_same_place(place, finding->place))
         return;
     for (sb_place *line = finding->lines; line < finding->lines + SB_MOST_LINES - 1; line++)
-        if (!line->file || sb_same_place(*line, place)) {
+        if (!line->file || sb_is_same_place(*line, place)) {
             *line = place;
             return;
         }

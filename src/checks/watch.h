@@ -51,11 +51,6 @@ static inline const char *sb_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static inline bool sb_same_place(sb_place a, sb_place b)
-{
-    return a.line == b.line && (a.file == b.file || (a.file && b.file && !strcmp(a.file, b.file)));
-}
-
 // Adds to the finding's other lines, unless it has this one or is full.
 void sb_add_line(sb_finding *finding, sb_place place);
 

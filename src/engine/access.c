@@ -39,7 +39,8 @@ void sb_prepare_access(sb_step *step)
 
 bool sb_polls(const sb_step *step)
 {
-    return step->form.op == SB_OP_ATOM || (step->form.op == SB_OP_LD && step->form.order > SB_MOD_WEAK);
+    return (step->form.op == SB_OP_ATOM && step->result.width) ||
+           (step->form.op == SB_OP_LD && step->form.order > SB_MOD_WEAK);
 }
 
 typedef struct announcement {
@@ -213,10 +214,10 @@ typedef struct transfer {
     uint64_t offsets[SB_LANES], before[SB_LANES], after[SB_LANES];
 } transfer;
 
-static void update(sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, transfer *data)
+static inline void update(sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, transfer *data,
+                          unsigned size)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
-    unsigned size = sb_type_bits(step->form.type) / 8;
     uint64_t mask = sb_low_bits(8 * size);
     sb_form form = atomic_form(step, within->space);
     sb_meaning *meaning =
@@ -237,22 +238,49 @@ static void update(sb_warp *warp, const sb_step *step, const region *within, sb_
     }
 }
 
+static inline __attribute__((always_inline)) void move(sb_warp *warp, const sb_step *step, const region *within,
+                                                       sb_lanes lanes, transfer *data, unsigned size)
+{
+    uint8_t *bytes = within->window.bytes;
+    size_t stride = within->lane_stride;
+    if (kind_of(step) == SB_ACCESS_ATOMIC) {
+        update(warp, step, within, lanes, data, size);
+    } else if (kind_of(step) == SB_ACCESS_LOAD) {
+        SB_EACH_LANE (lane, lanes)
+            data->before[lane] = load(bytes + lane * stride + data->offsets[lane], size);
+    } else {
+        sb_read_lanes(data->after, warp, step->sources[1]);
+        SB_EACH_LANE (lane, lanes) {
+            data->before[lane] = load(bytes + lane * stride + data->offsets[lane], size);
+            store(bytes + lane * stride + data->offsets[lane], size, data->after[lane] &= sb_low_bits(8 * size));
+        }
+    }
+}
+
+static void write_result(void *result, const sb_step *step, sb_lanes lanes, const uint64_t *values, unsigned size)
+{
+    uint64_t sign = sb_kind_of(step->form.type) == SB_KIND_SIGNED ? UINT64_C(1) << (8 * size - 1) : 0;
+    if (step->result.width == SB_WIDTH_64)
+        SB_EACH_LANE (lane, lanes)
+            ((uint64_t *)result)[lane] = (values[lane] ^ sign) - sign;
+    else if (step->result.width)
+        SB_EACH_LANE (lane, lanes)
+            sb_set_lane_value(result, step->result.width == SB_WIDTH_32 ? SB_WIDTH_32 : SB_WIDTH_PREDICATE, lane,
+                              (values[lane] ^ sign) - sign);
+}
+
 static void perform(void *result, sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes,
                     transfer *data)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
     sb_access_kind kind = kind_of(step);
     unsigned size = sb_type_bits(step->form.type) / 8;
-    if (kind == SB_ACCESS_ATOMIC)
-        update(warp, step, within, lanes, data);
+    if (size == 4)
+        move(warp, step, within, lanes, data, 4);
+    else if (size == 8)
+        move(warp, step, within, lanes, data, 8);
     else
-        SB_EACH_LANE (lane, lanes) {
-            uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];
-            data->before[lane] = load(at, size);
-            if (kind == SB_ACCESS_STORE)
-                store(at, size,
-                      data->after[lane] = sb_slot_value(warp, step->sources[1], lane) & sb_low_bits(8 * size));
-        }
+        move(warp, step, within, lanes, data, size);
     worker->stores += kind == SB_ACCESS_STORE && within->space != SB_MOD_LOCAL;
 
     if (within->space == SB_MOD_PARAM) {
@@ -270,11 +298,7 @@ static void perform(void *result, sb_warp *warp, const sb_step *step, const regi
                 data->before[lane];
         sb_note_poll(worker, fingerprint);
     }
-    bool is_signed = sb_kind_of(step->form.type) == SB_KIND_SIGNED;
-    if (step->result.width)
-        SB_EACH_LANE (lane, lanes)
-            sb_set_lane_value(result, step->result.width, lane,
-                              is_signed ? (uint64_t)sb_sign_extend(data->before[lane], 8 * size) : data->before[lane]);
+    write_result(result, step, lanes, data->before, size);
 }
 
 void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes lanes)
@@ -282,20 +306,22 @@ void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes 
     // Shared and local addresses have 32 bits, in whatever register they come.
     bool is_short = step->space == SB_MOD_SHARED || step->space == SB_MOD_LOCAL;
     uint64_t addresses[SB_LANES], size = sb_type_bits(step->form.type) / 8;
-    SB_EACH_LANE (lane, lanes) {
-        uint64_t address = sb_slot_value(warp, step->sources[0], lane) + (uint64_t)step->offset;
-        addresses[lane] = is_short ? (uint64_t)sb_sign_extend(address, 32) : address;
-    }
+    sb_read_lanes(addresses, warp, step->sources[0]);
+    uint64_t kept = is_short ? UINT32_MAX : UINT64_MAX, sign = is_short ? UINT64_C(1) << 31 : 0,
+             offset = (uint64_t)step->offset;
+    SB_ALL_LANES (lane)
+        addresses[lane] = (((addresses[lane] + offset) & kept) ^ sign) - sign;
     while (lanes) {
         unsigned first = sb_first_lane(lanes);
         region within = cached_region(sb_state_of(warp), step, addresses[first]);
         transfer data;
-        sb_lanes inside = 0;
+        uint64_t start = within.window.start, count = within.window.size < size ? 0 : within.window.size - size + 1,
+                 misaligned = step->alignment - 1U;
+        sb_lanes inside = lanes;
         SB_EACH_LANE (lane, lanes) {
-            data.offsets[lane] = addresses[lane] - within.window.start;
-            inside |= (sb_lanes)(holds(&within.window, data.offsets[lane], size) &&
-                                 !(addresses[lane] & (step->alignment - 1U)))
-                      << lane;
+            data.offsets[lane] = addresses[lane] - start;
+            if (__builtin_expect(data.offsets[lane] >= count || addresses[lane] & misaligned, 0))
+                inside &= ~(1U << lane);
         }
         if (inside >> first & 1) {
             perform(result, warp, step, &within, inside, &data);

@@ -11,6 +11,7 @@ enum {
     GAP = 1 << 20,         // between device addresses, so that an overrun never lands in a neighbour
     HOST_GAP = 256,        // how far outside host-visible memory an address still counts as a near miss
     MAPPED_FROM = 1 << 16, // larger blocks come straight from the kernel, zeroed page by page as they are touched
+    HUGE_FROM = 1 << 23,   // a block's rows lie far apart, and would each need a small page of their own
     FREED_KEPT = 4096,
 };
 
@@ -64,6 +65,8 @@ uint8_t *sb_memory_obtain(size_t size)
 {
     if (size >= MAPPED_FROM) {
         void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (bytes != MAP_FAILED && size >= HUGE_FROM)
+            madvise(bytes, size, MADV_HUGEPAGE);
         return bytes == MAP_FAILED ? NULL : bytes;
     }
     size = sb_align_up(size + 1, ALIGNMENT);

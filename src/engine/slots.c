@@ -3,7 +3,7 @@
 #include "engine/draft.h"
 
 typedef struct usage {
-    uint32_t writes;
+    uint32_t writes, reads;
     uint32_t alias; // the value that stands for it
     bool fixed;     // never changes while a warp runs
     bool uniform;   // nor between warps
@@ -48,6 +48,9 @@ static bool hoist(allocator *slots, sb_step *step)
     for (unsigned i = 0; i < step->source_count; i++)
         uniform &= slots->values[slots->values[step->sources[i].index].alias].uniform;
     usage *result = &slots->values[step->result.index];
+    // Compilers write atom where red would do, and only an atom whose result is read can be waiting for something.
+    if (step->form.op == SB_OP_ATOM && !result->reads)
+        step->result = (sb_slot){0};
     if (!step->result.width || result->writes != 1)
         return false;
     uint32_t source = slots->values[step->sources[0].index].alias;
@@ -143,6 +146,13 @@ static void assign(allocator *slots, sb_step *step)
     release(slots, result, step);
 }
 
+static void count_uses(allocator *slots, const sb_step *step)
+{
+    slots->values[step->result.index].writes += step->result.width != SB_WIDTH_NONE;
+    for (unsigned i = 0; i < step->source_count; i++)
+        slots->values[step->sources[i].index].reads++;
+}
+
 void sb_assign_slots(sb_draft *draft)
 {
     allocator slots = {draft, SB_NEW(draft->arena, usage, draft->values.count)};
@@ -155,7 +165,7 @@ void sb_assign_slots(sb_draft *draft)
     }
     SB_EACH (stretch, draft->order)
         SB_EACH (step, (*stretch)->steps)
-            slots.values[step->result.index].writes += step->result.width != SB_WIDTH_NONE;
+            count_uses(&slots, step);
     SB_EACH (stretch, draft->order)
         hoist_from(&slots, *stretch);
 

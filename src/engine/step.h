@@ -112,3 +112,18 @@ static inline uint64_t sb_slot_value(const sb_warp *warp, sb_slot slot, unsigned
 {
     return sb_lane_value(sb_slot_values(warp, slot), slot.width, lane);
 }
+
+// All 32 lanes of a slot, zero-extended.
+static inline void sb_read_lanes(uint64_t *restrict to, const sb_warp *warp, sb_slot slot)
+{
+    const void *values = sb_slot_values(warp, slot);
+    if (slot.width == SB_WIDTH_64)
+        SB_ALL_LANES (lane)
+            to[lane] = ((const uint64_t *)values)[lane];
+    else if (slot.width == SB_WIDTH_32)
+        SB_ALL_LANES (lane)
+            to[lane] = ((const uint32_t *)values)[lane];
+    else
+        SB_ALL_LANES (lane)
+            to[lane] = sb_lane_value(values, slot.width, lane);
+}

@@ -113,8 +113,11 @@ void sb_begin_warp(sb_warp_state *warp)
     view->resident = warp->storage->resident;
     uint32_t threads = worker->grid->block_threads - view->index * SB_LANES;
     view->active = view->alive = (sb_lanes)sb_low_bits(threads < SB_LANES ? threads : SB_LANES);
+    bool is_same_block = warp->storage->block == view->block + 1;
     SB_EACH (special, worker->code->warp_specials)
-        set_special(warp, special);
+        if (!is_same_block || special->value <= SB_SPECIAL_TID_Z || special->value == SB_SPECIAL_WARPID)
+            set_special(warp, special);
+    warp->storage->block = view->block + 1;
     warp->groups[0] = (sb_group){worker->code->entry, view->alive};
     warp->group_count = 1;
     SB_NOTIFY(worker->launch, warp_begin, view);

@@ -1,9 +1,10 @@
-// Vector forms of loads and stores that stay within the window that their step reached last time. Each half of the
-// warp is taken apart, since a row of a 16-wide block often has consecutive addresses, or one address.
+// Quick forms of loads, stores and atomic additions that stay within the window that their step reached last time. Each
+// half of the warp is taken apart, since a row of a 16-wide block often has consecutive addresses, or one address.
 #include "engine/access.h"
 #include "engine/vector.h"
 #include "engine/vector_lanes.h"
 #include "engine/worker.h"
+#include "meaning/formats.h"
 
 #include <string.h>
 
@@ -132,12 +133,85 @@ SB_INLINE void move(void *result, const void *addresses, const void *stored, con
     }
 }
 
+// Returns false, having done nothing, for a NaN or a subnormal float, which the card treats in its own way.
+SB_INLINE bool add_one(void *memory, const void *terms, unsigned lane, sb_type type, bool contended)
+{
+    uint32_t *word = memory;
+    uint64_t *wide = memory;
+    for (bool is_wide = sb_type_bits(type) == 64;;) {
+        uint64_t old = is_wide ? __atomic_load_n(wide, __ATOMIC_RELAXED) : __atomic_load_n(word, __ATOMIC_RELAXED);
+        uint64_t term = is_wide ? ((const uint64_t *)terms)[lane] : ((const uint32_t *)terms)[lane], sum = old + term;
+        if (type == SB_TYPE_F64)
+            sum = sb_bits_of_double(sb_double_of_bits(old) + sb_double_of_bits(term));
+        if (type == SB_TYPE_F32)
+            sum = sb_bits_of_float(sb_float_of_bits((uint32_t)old) + sb_float_of_bits((uint32_t)term));
+        if (sb_kind_of(type) == SB_KIND_FLOAT && sb_is_nan(sum, type))
+            return false;
+        if (type == SB_TYPE_F32 &&
+            (sb_flush(old, type) != old || sb_flush(term, type) != term || sb_flush(sum, type) != sum))
+            return false;
+        if (!contended) {
+            memcpy(memory, &sum, is_wide ? 8 : 4);
+            return true;
+        }
+        if (is_wide ? __sync_bool_compare_and_swap(wide, old, sum)
+                    : __sync_bool_compare_and_swap(word, (uint32_t)old, (uint32_t)sum))
+            return true;
+    }
+}
+
+// An atomic addition whose result nobody reads.
+SB_INLINE void add_lanes(const void *addresses, const void *terms, const sb_step *step, sb_warp *warp, sb_type type)
+{
+    sb_worker *worker = sb_state_of(warp)->worker;
+    sb_window window = worker->windows[step->index];
+    uint64_t size = sb_type_bits(type) / 8, offset = (uint64_t)step->offset,
+             count = window.size < size ? 0 : window.size - size + 1;
+    bool contended = worker->grid->threaded && window.allocation;
+    sb_width width = step->sources[0].width;
+    sb_lanes lanes = warp->active;
+    worker->stores++;
+    for (; lanes; lanes &= lanes - 1) {
+        unsigned lane = sb_first_lane(lanes);
+        uint64_t address =
+            (width == SB_WIDTH_64 ? ((const uint64_t *)addresses)[lane] : ((const uint32_t *)addresses)[lane]) + offset;
+        if (address - window.start >= count || address % size ||
+            !add_one(window.bytes + (address - window.start), terms, lane, type, contended))
+            break;
+    }
+    if (lanes)
+        sb_access_lanes(NULL, step, warp, lanes);
+}
+
+#define ADDITION(type)                                                                                                 \
+    SB_HANDLER(add_##type)                                                                                             \
+    {                                                                                                                  \
+        add_lanes(in_a, in_b, step, warp, SB_TYPE_##type);                                                             \
+    }
+ADDITION(U32)
+ADDITION(U64)
+ADDITION(F32)
+ADDITION(F64)
+
+static sb_handler *addition_of(const sb_step *step)
+{
+    static sb_handler *const additions[SB_TYPE_COUNT] = {[SB_TYPE_U32] = add_U32,
+                                                         [SB_TYPE_S32] = add_U32,
+                                                         [SB_TYPE_U64] = add_U64,
+                                                         [SB_TYPE_F32] = add_F32,
+                                                         [SB_TYPE_F64] = add_F64};
+    return step->result.width ? NULL : additions[step->form.type];
+}
+
 // The shapes that have a form: whether it stores, the size in memory, the slot's bits, and whether it sign-extends.
 #define SHAPES(X)                                                                                                      \
     X(0, 1, 32, 0)                                                                                                     \
     X(0, 1, 32, 1)                                                                                                     \
-    X(0, 2, 32, 0) X(0, 2, 32, 1) X(0, 4, 32, 0) X(0, 4, 64, 0) X(0, 4, 64, 1) X(0, 8, 64, 0) X(1, 1, 32, 0)           \
-        X(1, 2, 32, 0) X(1, 4, 32, 0) X(1, 4, 64, 0) X(1, 8, 64, 0)
+    X(0, 2, 32, 0)                                                                                                     \
+    X(0, 2, 32, 1)                                                                                                     \
+    X(0, 4, 32, 0)                                                                                                     \
+    X(0, 4, 64, 0) X(0, 4, 64, 1) X(0, 8, 64, 0) X(1, 1, 32, 0) X(1, 2, 32, 0) X(1, 4, 32, 0) X(1, 4, 64, 0)           \
+        X(1, 8, 64, 0)
 
 #define DEFINE(stores, size, bits, sign)                                                                               \
     SB_HANDLER(short_##stores##_##size##_##bits##_##sign)                                                              \
@@ -162,6 +236,8 @@ sb_handler *sb_vector_access(const sb_step *step)
      long_##stores##_##size##_##bits##_##sign},
         SHAPES(ROW)};
 
+    if (step->form.operation == SB_MOD_ADD)
+        return addition_of(step);
     bool stores = step->form.op == SB_OP_ST;
     sb_width width = stores ? step->sources[1].width : step->result.width;
     if ((!stores && step->form.op != SB_OP_LD) || sb_polls(step) || step->space == SB_MOD_LOCAL ||

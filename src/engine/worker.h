@@ -36,6 +36,7 @@ typedef struct sb_window {
 typedef struct sb_storage {
     uint8_t *slots, *local;
     uint32_t resident;
+    uint64_t block; // whose number and coordinates are in its slots, plus 1
     struct sb_storage *next_free;
 } sb_storage;
 

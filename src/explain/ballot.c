@@ -1,13 +1,5 @@
 #include "explain/ballot.h"
 
-#include <string.h>
-
-bool sb_is_same_place(sb_place one, sb_place other)
-{
-    return one.line == other.line &&
-           (one.file == other.file || (one.file && other.file && strcmp(one.file, other.file) == 0));
-}
-
 uint32_t sb_vote(sb_arena *arena, sb_ballot *ballot, sb_place place, double weight)
 {
     uint32_t at = 0;

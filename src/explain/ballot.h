@@ -16,5 +16,3 @@ uint32_t sb_vote(sb_arena *arena, sb_ballot *ballot, sb_place place, double weig
 
 // Gives the finding the weightiest line, and after it the others that have any weight. Returns false if none has.
 bool sb_elect(const sb_ballot *ballot, sb_finding *finding);
-
-bool sb_is_same_place(sb_place one, sb_place other);

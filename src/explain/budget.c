@@ -2,8 +2,8 @@
 
 // A watched step, with its share of the replays, takes a few tenths of a microsecond.
 enum {
-    WHOLE_PROGRAM = 24 << 20,
-    ONE_LAUNCH = 12 << 20,
+    WHOLE_PROGRAM = 20 << 20,
+    ONE_LAUNCH = 8 << 20,
     LATE_LAUNCH = 1 << 20, // once the whole is spent
     PER_LAUNCH = 1500,     // what setting up the replays costs
     BYTES_PER_STEP = 128,  // and copying and comparing memory

@@ -42,11 +42,11 @@ double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const cha
 }
 
 // Nearly every kernel is fused somewhere, so contraction is the likeliest to be there by the way.
-double sb_difference_weight(sb_cause cause, double log_ulps)
+double sb_difference_weight(sb_cause cause, double extent)
 {
     static const int lead[SB_CAUSE_COUNT] = {
-        [SB_CAUSE_ORDER] = 4, [SB_CAUSE_MATH_FUNCTION] = 5, [SB_CAUSE_FAST_MATH] = 8, [SB_CAUSE_CONVERSION] = 12};
-    return SB_WEIGHT_DIFFERENCE + lead[cause] + log_ulps;
+        [SB_CAUSE_ORDER] = 4, [SB_CAUSE_MATH_FUNCTION] = 4, [SB_CAUSE_FAST_MATH] = 6, [SB_CAUSE_CONVERSION] = 8};
+    return SB_WEIGHT_DIFFERENCE + lead[cause] + log2(extent);
 }
 
 bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth)
@@ -123,15 +123,15 @@ void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result)
             continue;
         json_t *details = sb_gap_details(&gap, array.text, result->gpu, result->cpu);
         const char *where = result->place.file
-                                ? sb_arena_format(arena, " as copied back at %s", sb_name_place(result->place).text)
-                                : "";
+                                ? sb_arena_format(arena, " is copied back at %s", sb_name_place(result->place).text)
+                                : " is complete";
         bool is_same =
             json_equal(json_object_get(details, "histogram"), json_object_get(finding->details, "histogram"));
-        each->verdict =
-            is_same
-                ? sb_gap_verdict(arena, &gap)
-                : sb_arena_format(arena, "%s %s%s, %s. %s", differences > 1 ? "With all the causes together, in" : "In",
-                                  array.text, where, sb_gap_words(arena, &gap), sb_gap_verdict(arena, &gap));
+        each->verdict = is_same ? sb_gap_verdict(arena, &gap)
+                                : sb_arena_format(arena, "%s %s%s, %s. %s",
+                                                  differences > 1 ? "With all the causes together, when" : "When",
+                                                  sb_quoted_name(array).text, where, sb_gap_words(arena, &gap),
+                                                  sb_gap_verdict(arena, &gap));
         // With one cause, the result itself is the best example of it.
         if (differences == 1)
             take_example(conclusions, finding, result, gap.offset);

@@ -33,8 +33,8 @@ void sb_conclude(sb_conclusions *conclusions, sb_conclusion conclusion);
 // The weight of the conclusion for a cause and kernel, or 0.
 double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const char *kernel);
 
-// The weight of a difference of this size. Among like sizes, the rarer cause leads.
-double sb_difference_weight(sb_cause cause, double log_ulps);
+// The weight of a difference whose extent is as sb_gap.weight. Among like ones, the rarer cause leads.
+double sb_difference_weight(sb_cause cause, double extent);
 
 // Adds the exact value to an example, with only the digits that are certain. Returns false if none is.
 bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth);

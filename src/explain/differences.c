@@ -197,7 +197,7 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
                           trial->kernel->name,
                           trial->scene->place,
                           .message = words.message,
-                          .weight = sb_difference_weight(words.cause, gap->weight / (double)gap->differing)};
+                          .weight = sb_difference_weight(words.cause, gap->weight)};
     trial->kernel->explained |= 1U << words.cause;
     if (!beside_calls) {
         find_lines(test, &finding);

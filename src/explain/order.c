@@ -9,7 +9,7 @@ typedef struct survey {
     sb_trial *trial;
     sb_ballot lines;
     uint64_t count, differing;
-    double most_ulps;
+    double most_ulps, extent;
     sb_sum example;
     double example_score, exact, magnitude; // the last is the sum of its terms' magnitudes
 } survey;
@@ -28,6 +28,7 @@ static void visit(void *context, const sb_sum *sum)
         return;
     double ulps = ulps_of_spread(sum);
     all->differing++;
+    all->extent += log2(1 + ulps);
     all->most_ulps = fmax(all->most_ulps, ulps);
     sb_vote(&all->trial->arena, &all->lines, sb_place_of_step(all->trial->scene, sum->step), 1);
     // A long sum says most, and one that differs from the serial loop is what the user saw.
@@ -84,7 +85,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
     bool is_final = is_complete && !trial->gpu;
     sb_finding finding = {
         SB_CAUSE_ORDER,
-        sum->is_atomic ? SB_REMEDY_FIXED_ORDER : SB_REMEDY_SAME_GROUPING,
+        sum->has_tree ? SB_REMEDY_SAME_GROUPING : SB_REMEDY_FIXED_ORDER,
         kernel->name,
         .message = sum->is_atomic ? "atomic additions arrive in any order here, and the sum depends on it"
                                   : "threads add their parts in a tree here, which rounds otherwise than a serial loop",
@@ -97,7 +98,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
         .example = {value_of("gpu", sum->is_atomic ? "in one GPU order" : "in the GPU's order", sum->value, sum->type),
                     value_of("cpu", "in a serial loop", sum->serial, sum->type),
                     {"exact", "exact", .real = all.exact}},
-        .weight = sb_difference_weight(SB_CAUSE_ORDER, log2(1 + ulps_of_spread(sum)))};
+        .weight = sb_difference_weight(SB_CAUSE_ORDER, all.extent)};
     sb_elect(&all.lines, &finding);
     if (sum->is_atomic) {
         finding.example[3] = value_of("least", "least of the orders tried", sum->least, sum->type);

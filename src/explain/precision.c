@@ -161,7 +161,7 @@ static void conclude(survey *all)
         .element = sb_arena_format(arena, "%s",
                                    sb_name_element(NULL, allocation, address, (unsigned)sb_size_of(worst->type)).text),
         .example = {sb_example_value("gpu", "GPU", result->gpu + all->worst_offset, worst->type),
-                    sb_example_value("cpu", "CPU", result->cpu + all->worst_offset, worst->type)}};
+                    sb_example_value("cpu", "as a CPU would", result->cpu + all->worst_offset, worst->type)}};
     sb_elect(&lines, &finding);
     if (!sb_add_exact_value(&finding, worst))
         sb_report_unchecked(all->conclusions->report,
@@ -177,11 +177,13 @@ static void conclude(survey *all)
     const char *extent =
         all->count > 1
             ? sb_arena_format(arena, "%" PRIu64 " of the %" PRIu64 " values computed in %s lose %d digits or more",
-                              all->poor, all->count, finding.array, (int)(many_bits(worst->precision) * digits_per_bit))
-            : "Digits are lost";
+                              all->poor, all->count, sb_quoted_name(sb_name_array(NULL, allocation, address)).text,
+                              (int)(many_bits(worst->precision) * digits_per_bit))
+            : "The same code loses them";
     finding.explanation =
-        sb_arena_format(arena, "%s, %s. %s %s", extent,
-                        weight >= SB_WEIGHT_LOSS ? "on the CPU as on the GPU" : "on the GPU but mostly not on the CPU",
+        sb_arena_format(arena, "%s %s. %s %s", extent,
+                        weight >= SB_WEIGHT_LOSS ? "under a CPU's arithmetic as under the GPU's"
+                                                 : "under the GPU's arithmetic, but mostly not under a CPU's",
                         growth, conditioning_words(all, &finding));
     finding.details = details_of(all, surviving);
     sb_conclude(all->conclusions, (sb_conclusion){finding});

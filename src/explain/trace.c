@@ -3,8 +3,8 @@
 #include "base/system.h"
 #include "checks/naming.h"
 #include "explain/plain_name.h"
+#include "report/phrase.h"
 
-#include <float.h>
 #include <inttypes.h>
 
 enum { MOST_THREADS = 32, MOST_EVENTS = 100 };
@@ -74,13 +74,12 @@ static const char *value_words(sb_tracer *tracer, uint64_t bits, sb_type type, c
     sb_truth truth;
     if (type == SB_TYPE_PRED)
         return bits ? "true" : "false";
-    if (tracer->exact && sb_is_real(type) && sb_exact_in(tracer->exact, cell, bits, type, &truth))
-        return sb_truth_digits(&truth) ? sb_arena_format(arena, "%.*g", sb_truth_digits(&truth), truth.number.high)
-                                       : "uncertain";
+    if (tracer->exact && sb_is_real(type) && sb_exact_in(cell, bits, type, &truth))
+        return sb_truth_digits(&truth) ? sb_real_words(arena, truth.number.high, sb_truth_digits(&truth)) : "uncertain";
     sb_value value = sb_example_value(NULL, NULL, (const uint8_t *)&bits, type);
     if (value.is_integer)
         return sb_arena_format(arena, "%" PRId64, value.integer);
-    return sb_arena_format(arena, "%.*g", value.digits && !tracer->exact ? value.digits : DBL_DECIMAL_DIG, value.real);
+    return sb_real_words(arena, value.real, tracer->exact ? 0 : value.digits);
 }
 
 static void record(sb_tracer *tracer, thread *own, event seen)
@@ -133,7 +132,8 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
     bool calls = instruction->form.op == SB_OP_CALL;
     if ((!calls && !is_shown(tracer, step)) || !is_at_line(tracer->settings, step))
         return;
-    sb_row cells = tracer->exact ? sb_cells_in(sb_exact_cells(tracer->exact), warp, step->result) : (sb_row){0};
+    sb_cell_row cells =
+        tracer->exact ? sb_cells_in(sb_exact_cells(tracer->exact), warp, step->result) : (sb_cell_row){0};
     SB_EACH_LANE (lane, warp->active) {
         thread *own = thread_of(tracer, warp, lane);
         const void *cell =

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const sb_birth *birth_in(sb_row row, unsigned lane)
+static const sb_birth *birth_in(sb_cell_row row, unsigned lane)
 {
     return row.held >> lane & 1 ? (const sb_birth *)row.cells + lane : NULL;
 }

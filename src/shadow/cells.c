@@ -12,7 +12,7 @@ typedef struct space {
 } space;
 
 typedef struct warp_cells {
-    sb_row *rows; // by slot; the second slot of a 64-bit value stands for its high half
+    sb_cell_row *rows; // by slot; the second slot of a 64-bit value stands for its high half
     space local;
 } warp_cells;
 
@@ -122,7 +122,7 @@ static void begin_warp(void *owner, const sb_warp *warp)
 {
     sb_cells *cells = *(sb_cells **)owner;
     while (cells->warps.count <= warp->resident) {
-        sb_row *rows = SB_NEW(&cells->arena, sb_row, cells->slot_count);
+        sb_cell_row *rows = SB_NEW(&cells->arena, sb_cell_row, cells->slot_count);
         SB_PUSH(&cells->arena, cells->warps, (warp_cells){rows});
     }
     warp_cells *own = &cells->warps.items[warp->resident];
@@ -131,18 +131,18 @@ static void begin_warp(void *owner, const sb_warp *warp)
     empty(&own->local);
 }
 
-static inline sb_row *row_of(sb_cells *cells, const sb_warp *warp, uint32_t index)
+static inline sb_cell_row *row_of(sb_cells *cells, const sb_warp *warp, uint32_t index)
 {
     return &cells->warps.items[warp->resident].rows[index];
 }
 
-sb_row sb_cells_in(sb_cells *cells, const sb_warp *warp, sb_slot slot)
+sb_cell_row sb_cells_in(sb_cells *cells, const sb_warp *warp, sb_slot slot)
 {
     return *row_of(cells, warp, slot.index);
 }
 
 // Sets which of `lanes` hold a cell.
-static inline uint8_t *hold(sb_cells *cells, sb_row *row, sb_lanes lanes, sb_lanes held)
+static inline uint8_t *hold(sb_cells *cells, sb_cell_row *row, sb_lanes lanes, sb_lanes held)
 {
     row->held = (row->held & ~lanes) | (held & lanes);
     if (!row->cells && (held & lanes))
@@ -152,13 +152,13 @@ static inline uint8_t *hold(sb_cells *cells, sb_row *row, sb_lanes lanes, sb_lan
 
 uint8_t *sb_cells_out(sb_cells *cells, const sb_warp *warp, sb_slot slot, sb_lanes held)
 {
-    sb_row *row = row_of(cells, warp, slot.index);
+    sb_cell_row *row = row_of(cells, warp, slot.index);
     if (slot.width == SB_WIDTH_64)
         row[1].held &= ~warp->active;
     return hold(cells, row, warp->active, held);
 }
 
-static void move_row(sb_cells *cells, sb_row *to, const sb_row *from, sb_lanes lanes)
+static void move_row(sb_cells *cells, sb_cell_row *to, const sb_cell_row *from, sb_lanes lanes)
 {
     sb_lanes held = from->held & lanes;
     uint8_t *out = hold(cells, to, lanes, held);
@@ -168,8 +168,8 @@ static void move_row(sb_cells *cells, sb_row *to, const sb_row *from, sb_lanes l
 
 static void move_slot(sb_cells *cells, const sb_warp *warp, sb_slot to, sb_slot from, sb_lanes lanes)
 {
-    static const sb_row nothing;
-    sb_row *target = row_of(cells, warp, to.index), *source = row_of(cells, warp, from.index);
+    static const sb_cell_row nothing;
+    sb_cell_row *target = row_of(cells, warp, to.index), *source = row_of(cells, warp, from.index);
     move_row(cells, target, source, lanes);
     if (to.width == SB_WIDTH_64)
         move_row(cells, target + 1, from.width == SB_WIDTH_64 ? source + 1 : &nothing, lanes);
@@ -183,7 +183,7 @@ void sb_cells_step(sb_cells *cells, const sb_warp *warp, const sb_step *step)
     if (step->result.width == SB_WIDTH_PREDICATE)
         return;
     if (op == SB_OP_MOV && step->form.vector == 2 && sb_type_bits(step->form.type) == 64) {
-        sb_row *result = row_of(cells, warp, step->result.index);
+        sb_cell_row *result = row_of(cells, warp, step->result.index);
         for (unsigned half = 0; half < step->source_count; half++)
             move_row(cells, result + half, row_of(cells, warp, in[half].index + step->part), active);
     } else if (op == SB_OP_SELP) {
@@ -207,7 +207,7 @@ static void shuffle(void *owner, const sb_warp *warp, const sb_collective *colle
     const sb_step *step = collective->step;
     if (step->result.width != SB_WIDTH_32)
         return;
-    sb_row from = sb_cells_in(cells, warp, step->sources[0]);
+    sb_cell_row from = sb_cells_in(cells, warp, step->sources[0]);
     sb_lanes held = 0;
     if (step->form.op == SB_OP_SHFL && from.held) {
         SB_EACH_LANE (lane, collective->lanes)
@@ -291,7 +291,7 @@ void *sb_cell_accessed(sb_cells *cells, const sb_warp *warp, const sb_access *ac
     return reach(cells, &where, access->offsets[lane] + lane * where.lane_stride, create);
 }
 
-static void load_lane(sb_cells *cells, sb_row *to, unsigned lane, const uint8_t *cell)
+static void load_lane(sb_cells *cells, sb_cell_row *to, unsigned lane, const uint8_t *cell)
 {
     uint8_t *out = hold(cells, to, 1U << lane, is_full(cell) ? UINT32_MAX : 0);
     if (is_full(cell))
@@ -305,12 +305,12 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
     sb_modifier operation = step->form.operation;
     bool carries = access->size >= GRANULE &&
                    (access->kind != SB_ACCESS_ATOMIC || operation == SB_MOD_EXCH || operation == SB_MOD_CAS);
-    sb_row *value = row_of(cells, warp, step->sources[operation == SB_MOD_CAS ? 2 : 1].index),
-           *result = row_of(cells, warp, step->result.index);
+    sb_cell_row *value = row_of(cells, warp, step->sources[operation == SB_MOD_CAS ? 2 : 1].index),
+                *result = row_of(cells, warp, step->result.index);
     if (step->result.width == SB_WIDTH_64 && access->size < 8)
         result[1].held &= ~access->lanes;
     for (size_t half = 0; half * GRANULE < access->size; half++) {
-        sb_row stored = carries && access->kind != SB_ACCESS_LOAD ? value[half] : (sb_row){0};
+        sb_cell_row stored = carries && access->kind != SB_ACCESS_LOAD ? value[half] : (sb_cell_row){0};
         if (!where.memory->pages && !(stored.held & access->lanes)) {
             if (step->result.width)
                 result[half].held &= ~access->lanes;

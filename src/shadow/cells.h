@@ -33,12 +33,12 @@ void sb_cells_shrink(sb_cells *cells, size_t size);
 sb_observer sb_cells_watch(sb_cells *cells, const sb_launch *launch, void *owner);
 
 // The cells of a slot's lanes, one after another.
-typedef struct sb_row {
+typedef struct sb_cell_row {
     uint8_t *cells;
     sb_lanes held; // the lanes that have one
-} sb_row;
+} sb_cell_row;
 
-sb_row sb_cells_in(sb_cells *cells, const sb_warp *warp, sb_slot slot);
+sb_cell_row sb_cells_in(sb_cells *cells, const sb_warp *warp, sb_slot slot);
 
 // Declares which of the active lanes of a result get a cell, and gives the row to write them in. It may be a source's.
 uint8_t *sb_cells_out(sb_cells *cells, const sb_warp *warp, sb_slot slot, sb_lanes held);

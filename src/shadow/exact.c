@@ -1,18 +1,23 @@
 #include "shadow/exact.h"
 
 #include "engine/scalar.h"
+#include "shadow/double_double.h"
 
 #include <float.h>
 #include <stdlib.h>
 
 // A line earns a vote for each bit that it loses, and spends other lines' votes first, so the line that remains is the
 // one that lost most, if any did lose most.
-typedef struct blame {
-    uint16_t site;
-    uint8_t votes;
-    uint8_t peak : 7;   // the most bits that have been wrong
-    uint8_t narrow : 1; // it has been rounded to f32
-} blame;
+// It is one word, the peak uppermost, so that the greater of two has had more bits wrong.
+typedef uint32_t blame;
+
+enum {
+    SITE = 0xffff,
+    VOTES_AT = 16,
+    PEAK_AT = 24,
+    NARROW = 1 << 23,
+    VOTES = 0x7f
+}; // NARROW: it has been rounded to f32
 
 typedef struct cell {
     sb_tag tag;
@@ -68,76 +73,83 @@ static inline double nudge(double value, sb_type type)
 }
 
 // Returns false if the cell belongs to some other value.
-static inline bool unpack(const sb_exact *exact, const cell *from, uint64_t bits, sb_type type, sb_number *number)
+SB_ALWAYS_INLINE bool unpack(const cell *from, bool is_wide, uint64_t bits, sb_type type, sb_number *number)
 {
-    bool same = from->tag == sb_tag_of(bits, type);
-    if (!same && from->tag != sb_tag_of(bits ^ UINT64_C(1) << (sb_type_bits(type) - 1), type))
-        return false;
-    *number =
-        (sb_number){from->high, from->low, sb_double_of_bits((uint64_t)from->bound << 32),
-                    sb_double_of_bits((uint64_t)from->drift << 32), exact->room ? (const sb_wide *)(from + 1) : NULL};
-    if (!same)
-        *number = sb_number_negated(*number);
-    return true;
+    *number = (sb_number){from->high, from->low, sb_double_of_bits((uint64_t)from->bound << 32),
+                          sb_double_of_bits((uint64_t)from->drift << 32), is_wide ? (const sb_wide *)(from + 1) : NULL};
+    if (__builtin_expect(from->tag == sb_tag_of(bits, type), 1))
+        return true;
+    *number = sb_number_negated(*number);
+    return from->tag == sb_tag_of(bits ^ UINT64_C(1) << (sb_type_bits(type) - 1), type);
 }
 
-typedef struct operand {
-    double working;
-    blame blame;
-} operand;
+// One operand of a step, for all its lanes.
+typedef struct source {
+    sb_cell_row row;
+    const void *values;
+    sb_type type;
+    bool is_literal;
+} source;
+
+static inline source source_of(const sb_exact *exact, const sb_warp *warp, sb_slot slot)
+{
+    return (source){sb_cells_in(exact->cells, warp, slot), sb_slot_values(warp, slot), slot.type, slot.is_literal};
+}
 
 // A value with no shadow is an input, or a literal, and is exact by definition.
-static inline operand read_value(sb_exact *exact, const sb_step *step, const cell *from, uint64_t bits, sb_slot slot,
-                                 sb_number *number)
+SB_ALWAYS_INLINE blame read_value(sb_exact *exact, const sb_step *step, const cell *from, uint64_t bits, sb_type type,
+                                  bool is_literal, sb_number *number)
 {
-    double working = sb_real_of_bits(bits, slot.type);
-    if (from && unpack(exact, from, bits, slot.type, number))
-        return (operand){working, from->blame};
+    if (from && unpack(from, exact->room, bits, type, number))
+        return from->blame;
     if (from)
         exact->tally.unfollowed = step;
-    *number = (sb_number){working, .drift = slot.is_literal ? 0 : nudge(working, slot.type)};
-    return (operand){working};
+    double working = sb_real_of_bits(bits, type);
+    *number = (sb_number){working, .drift = is_literal ? 0 : nudge(working, type)};
+    return 0;
 }
 
-static inline operand read_lane(sb_exact *exact, const sb_warp *warp, const sb_step *step, unsigned index, sb_row row,
-                                unsigned lane, sb_number *number)
+SB_ALWAYS_INLINE blame read_lane(sb_exact *exact, const sb_step *step, const source *from, sb_type type, unsigned lane,
+                                 sb_number *number)
 {
-    const cell *from = row.held >> lane & 1 ? (const cell *)(row.cells + lane * exact->cell_size) : NULL;
-    return read_value(exact, step, from, sb_slot_value(warp, step->sources[index], lane), step->sources[index], number);
+    const cell *held = from->row.held >> lane & 1 ? (const cell *)(from->row.cells + lane * exact->cell_size) : NULL;
+    return read_value(exact, step, held,
+                      sb_lane_value(from->values, type == SB_TYPE_F64 ? SB_WIDTH_64 : SB_WIDTH_32, lane), type,
+                      from->is_literal, number);
 }
 
-static inline blame pass_blame(const operand *in, unsigned count, uint16_t site, sb_type type, double working,
-                               const sb_number *number)
+SB_ALWAYS_INLINE blame pass_blame(const blame *in, unsigned count, uint16_t site, sb_type type, double working,
+                                  const sb_number *number)
 {
-    blame next = in[0].blame;
-    bool narrow = type == SB_TYPE_F32;
+    blame parent = 0, narrow = type == SB_TYPE_F32 ? NARROW : 0;
     for (unsigned i = 0; i < count; i++) {
-        next = in[i].blame.peak > next.peak ? in[i].blame : next;
-        narrow |= in[i].blame.narrow;
+        parent = in[i] > parent ? in[i] : parent;
+        narrow |= in[i] & NARROW;
     }
-    next.narrow = narrow;
-    int lost = lost_bits(working, number, narrow), gain = lost - next.peak;
-    if (gain < -WASHED_OUT) {
-        next.votes = next.votes < lost ? next.votes : (uint8_t)lost;
-        next.peak = (uint8_t)lost;
-    } else if (gain > 0) {
-        int votes = next.site == site ? next.votes + gain : next.votes - gain;
-        next.site = votes <= 0 ? site : next.site;
-        next.votes = (uint8_t)abs(votes);
-        next.peak = (uint8_t)lost;
-    }
-    next.site = next.site ? next.site : site;
-    return next;
+    int lost = lost_bits(working, number, narrow), peak = (int)(parent >> PEAK_AT),
+        votes = (int)(parent >> VOTES_AT & VOTES);
+    uint32_t holder = parent & SITE ? parent & SITE : site;
+    int gain = lost > peak ? lost - peak : 0;
+    votes += holder == site ? gain : -gain;
+    holder = votes <= 0 && gain ? site : holder;
+    peak = gain || lost < peak - WASHED_OUT ? lost : peak;
+    votes = abs(votes) < peak ? abs(votes) : peak;
+    return (blame)peak << PEAK_AT | narrow | (blame)votes << VOTES_AT | holder;
 }
 
-static inline void pack(const sb_exact *exact, cell *to, uint64_t bits, sb_type type, const sb_number *number,
-                        blame history)
+SB_ALWAYS_INLINE void pack(cell *to, uint64_t bits, sb_type type, const sb_number *number, blame history)
 {
     // The bound is rounded up, and by enough to cover the roundings in working it out.
     uint32_t bound =
-        (uint32_t)(sb_bits_of_double(number->bound) >> 32) + (number->bound != 0 && number->bound < INFINITY);
+        (uint32_t)(sb_bits_of_double(number->bound) >> 32) + ((number->bound > 0) & (number->bound < INFINITY));
     *to = (cell){sb_tag_of(bits, type), history,    (uint32_t)(sb_bits_of_double(number->drift) >> 32), bound,
                  number->high,          number->low};
+}
+
+static void pack_whole(const sb_exact *exact, cell *to, uint64_t bits, sb_type type, const sb_number *number,
+                       blame history)
+{
+    pack(to, bits, type, number, history);
     if (exact->room)
         sb_number_keep_wide(number, (sb_wide *)(to + 1), exact->bits);
 }
@@ -161,18 +173,17 @@ static bool rounds_by_shifting(const sb_warp *warp, const sb_step *step)
     return adds && addend.is_literal && fabs(fabs(sb_real_in(warp, addend, 0)) - shifter) < 256;
 }
 
-static sb_number whole_number(sb_exact *exact, const sb_step *step, const sb_number *x)
+SB_ALWAYS_INLINE sb_number whole_number(sb_exact *exact, const sb_step *step, const sb_number *x)
 {
-    double value = sb_number_sticky(x), edge = round(2 * x->high) / 2;
     sb_modifier way = step->form.rounding;
-    bool is_edge = (edge != floor(edge)) == (way == SB_MOD_RNI);
-    if (x->bound > 0 && (x->bound > 0.25 || (is_edge && fabs((x->high - edge) + x->low) <= x->bound)))
+    double edge = way == SB_MOD_RNI ? floor(x->high) + 0.5 : rint(x->high);
+    if (x->bound > 0 && fabs((x->high - edge) + x->low) <= x->bound)
         exact->tally.undecided = step;
-    value = fabs(x->high) >= 0x1p51 ? x->high : value;
+    double value = fabs(x->high) >= 0x1p51 ? x->high : sb_number_sticky(x);
     return (sb_number){way == SB_MOD_RMI   ? floor(value)
                        : way == SB_MOD_RPI ? ceil(value)
                        : way == SB_MOD_RZI ? trunc(value)
-                                           : nearbyint(value)};
+                                           : rint(value)};
 }
 
 static sb_number integer_number(uint64_t bits, sb_type type)
@@ -224,52 +235,134 @@ static bool can_follow(const sb_step *step)
            (sb_is_real(from) || (op == SB_OP_CVT && sb_kind_of(from) < SB_KIND_FLOAT));
 }
 
-static void compute(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+typedef struct computation {
+    sb_exact *exact;
+    const sb_step *step;
+    source sources[3];
+    uint8_t *out;
+    void *result;
+    sb_lanes lanes;
+} computation;
+
+static void compute_any(const computation *job, const sb_warp *warp)
 {
-    sb_row rows[3];
-    unsigned count = step->source_count;
-    for (unsigned i = 0; i < count; i++)
-        rows[i] = sb_cells_in(exact->cells, warp, step->sources[i]);
-    uint8_t *out = sb_cells_out(exact->cells, warp, step->result, UINT32_MAX);
+    sb_exact *exact = job->exact;
+    const sb_step *step = job->step;
     sb_type type = step->form.type;
     bool from_integer = !sb_is_real(step->sources[0].type), takes_exact = exact->rounds || sb_decides(step);
-    uint16_t site = site_of(exact, step);
-    SB_EACH_LANE (lane, warp->active) {
-        sb_number in[3];
-        operand operands[3];
-        if (from_integer) {
+    SB_EACH_LANE (lane, job->lanes) {
+        sb_number in[3] = {0};
+        blame histories[3] = {0};
+        if (from_integer)
             in[0] = integer_number(sb_slot_value(warp, step->sources[0], lane), step->sources[0].type);
-            operands[0] = (operand){0};
-        }
-        for (unsigned i = 0; i < count && !from_integer; i++)
-            operands[i] = read_lane(exact, warp, step, i, rows[i], lane, &in[i]);
+        for (unsigned i = 0; i < step->source_count && !from_integer; i++)
+            histories[i] = read_lane(exact, step, &job->sources[i], job->sources[i].type, lane, &in[i]);
         sb_number number = evaluate(exact, step, in);
         if (sb_has(&step->form, SB_FLAG_SAT) && !(number.high > 0 && number.high < 1))
             number = (sb_number){number.high >= 1};
         if (takes_exact && !isnan(number.high))
-            sb_set_lane_value(result, step->result.width, lane, sb_bits_of_real(rounded(&number, type), type));
-        uint64_t bits = sb_lane_value(result, step->result.width, lane);
-        blame history = pass_blame(operands, count, site, type, sb_real_of_bits(bits, type), &number);
-        pack(exact, (cell *)(out + lane * exact->cell_size), bits, type, &number, history);
+            sb_set_lane_value(job->result, step->result.width, lane, sb_bits_of_real(rounded(&number, type), type));
+        uint64_t bits = sb_lane_value(job->result, step->result.width, lane);
+        blame history =
+            pass_blame(histories, step->source_count, site_of(exact, step), type, sb_real_of_bits(bits, type), &number);
+        pack_whole(exact, (cell *)(job->out + lane * exact->cell_size), bits, type, &number, history);
     }
+}
+
+// The same for one common operation in double-double, which is nearly all the work of a large launch.
+SB_ALWAYS_INLINE void compute_as(const computation *job, sb_op op, sb_type type)
+{
+    const sb_step *step = job->step;
+    uint16_t site = site_of(job->exact, step);
+    unsigned arity = op == SB_OP_NEG || op == SB_OP_CVT ? 1 : sb_arity_of(op);
+    sb_width width = type == SB_TYPE_F64 ? SB_WIDTH_64 : SB_WIDTH_32;
+    SB_EACH_LANE (lane, job->lanes) {
+        sb_number in[3];
+        blame histories[3];
+        _Pragma("GCC unroll 3") for (unsigned i = 0; i < arity; i++) histories[i] =
+            read_lane(job->exact, step, &job->sources[i], type, lane, &in[i]);
+        sb_number number = op == SB_OP_NEG   ? sb_number_negated(in[0])
+                           : op == SB_OP_CVT ? whole_number(job->exact, step, in)
+                                             : sb_double_double(op, in);
+        if (op == SB_OP_CVT && !isnan(number.high))
+            sb_set_lane_value(job->result, width, lane, sb_bits_of_real(number.high, type));
+        uint64_t bits = sb_lane_value(job->result, width, lane);
+        pack((cell *)job->out + lane, bits, type, &number,
+             pass_blame(histories, arity, site, type, sb_real_of_bits(bits, type), &number));
+    }
+}
+
+// Returns false if the step is not one of them.
+__attribute__((target_clones("arch=x86-64-v3", "default"))) static bool compute_common(const computation *job)
+{
+    const sb_form *form = &job->step->form;
+    if (form->op == SB_OP_CVT && (form->source_type != form->type || !sb_decides(job->step)))
+        return false;
+    switch (form->op) {
+#define COMMON(op)                                                                                                     \
+    case SB_OP_##op:                                                                                                   \
+        form->type == SB_TYPE_F64 ? compute_as(job, SB_OP_##op, SB_TYPE_F64)                                           \
+                                  : compute_as(job, SB_OP_##op, SB_TYPE_F32);                                          \
+        return true;
+        COMMON(ADD)
+        COMMON(SUB)
+        COMMON(MUL)
+        COMMON(FMA)
+        COMMON(DIV)
+        COMMON(NEG)
+        COMMON(CVT)
+#undef COMMON
+    default: return false;
+    }
+}
+
+// A small integer converts without error, and as an exact number it is no input to nudge.
+static bool convert_integers(const computation *job, const sb_warp *warp)
+{
+    const sb_step *step = job->step;
+    sb_type type = step->form.type;
+    if (sb_is_real(step->sources[0].type))
+        return false;
+    SB_EACH_LANE (lane, job->lanes) {
+        uint64_t bits = sb_lane_value(job->result, step->result.width, lane);
+        sb_number number = {sb_real_of_bits(bits, type)};
+        if (!(fabs(number.high) < 0x1p24))
+            number = integer_number(sb_slot_value(warp, step->sources[0], lane), step->sources[0].type);
+        pack((cell *)job->out + lane, bits, type, &number, type == SB_TYPE_F32 ? NARROW : 0);
+    }
+    return true;
+}
+
+static void compute(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+{
+    computation job = {exact, step, .result = result, .lanes = warp->active};
+    for (unsigned i = 0; i < step->source_count; i++)
+        job.sources[i] = source_of(exact, warp, step->sources[i]);
+    job.out = sb_cells_out(exact->cells, warp, step->result, UINT32_MAX);
+    bool is_plain = !exact->room && !exact->rounds && !sb_has(&step->form, SB_FLAG_SAT);
+    if (!is_plain || !(convert_integers(&job, warp) || compute_common(&job)))
+        compute_any(&job, warp);
 }
 
 // Settles a comparison or a cast to an integer by putting to the instruction stand-ins for the exact values.
 static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
 {
     bool compares = step->form.op != SB_OP_CVT;
-    sb_row first = sb_cells_in(exact->cells, warp, step->sources[0]),
-           second = compares ? sb_cells_in(exact->cells, warp, step->sources[1]) : first;
+    source first = source_of(exact, warp, step->sources[0]),
+           second = compares ? source_of(exact, warp, step->sources[1]) : first;
     sb_form form = step->form;
     form.source_type = compares ? form.source_type : SB_TYPE_F64;
     form.flags &= compares ? UINT32_MAX : ~SB_BIT(SB_FLAG_FTZ);
     sb_meaning *meaning = compares ? step->meaning : sb_meaning_of(&form, 0, 1);
-    SB_EACH_LANE (lane, meaning ? warp->active & (first.held | second.held) : 0) {
+    SB_EACH_LANE (lane, meaning ? warp->active & (first.row.held | second.row.held) : 0) {
         sb_number a, b;
         uint64_t in[SB_MOST_SOURCES] = {0};
-        read_lane(exact, warp, step, 0, first, lane, &a);
+        read_lane(exact, step, &first, first.type, lane, &a);
+        // A value without error decides as it stands.
+        if (!compares && a.low == 0 && a.bound == 0 && a.high == sb_real_in(warp, step->sources[0], lane))
+            continue;
         if (compares) {
-            read_lane(exact, warp, step, 1, second, lane, &b);
+            read_lane(exact, step, &second, second.type, lane, &b);
             if (a.bound + b.bound > 0 && fabs((a.high - b.high) + (a.low - b.low)) <= a.bound + b.bound)
                 exact->tally.undecided = step;
             in[0] = sb_bits_of_real(sb_number_compare(&a, &b, exact->bits), step->sources[0].type);
@@ -298,7 +391,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 
 static void note_store(sb_exact *exact, const cell *stored, double working)
 {
-    bool narrow = stored->blame.narrow;
+    bool narrow = stored->blame & NARROW;
     exact->tally.stores++;
     exact->tally.kept_bits +=
         precision_of(narrow) - lost_bits(working, &(sb_number){stored->high, stored->low}, narrow);
@@ -308,23 +401,25 @@ static void add_atomically(sb_exact *exact, const sb_warp *warp, const sb_access
 {
     const sb_step *step = access->step;
     sb_type type = step->form.type;
-    sb_row terms = sb_cells_in(exact->cells, warp, step->sources[1]);
+    source terms = source_of(exact, warp, step->sources[1]);
     sb_warp these = *warp;
     these.active = access->lanes;
     uint8_t *olds = step->result.width ? sb_cells_out(exact->cells, &these, step->result, UINT32_MAX) : NULL;
     SB_EACH_LANE (lane, access->lanes) {
         cell *total = sb_cell_accessed(exact->cells, warp, access, lane, true);
         sb_number in[2];
-        operand operands[] = {
-            read_value(exact, step, total->tag ? total : NULL, access->before[lane], (sb_slot){.type = type}, &in[0]),
-            read_lane(exact, warp, step, 1, terms, lane, &in[1])};
-        sb_number sum = sb_number_compute((sb_operation){SB_OP_ADD, .arity = 2}, in, exact->room, exact->bits);
+        blame histories[] = {
+            read_value(exact, step, total->tag ? total : NULL, access->before[lane], type, false, &in[0]),
+            read_lane(exact, step, &terms, type, lane, &in[1])};
+        sb_number sum = exact->room
+                            ? sb_number_compute((sb_operation){SB_OP_ADD, .arity = 2}, in, exact->room, exact->bits)
+                            : sb_double_double(SB_OP_ADD, in);
         if (olds)
-            pack(exact, (cell *)(olds + lane * exact->cell_size), access->before[lane], type, &in[0],
-                 operands[0].blame);
+            pack_whole(exact, (cell *)(olds + lane * exact->cell_size), access->before[lane], type, &in[0],
+                       histories[0]);
         double working = sb_real_of_bits(access->after[lane], type);
-        pack(exact, total, access->after[lane], type, &sum,
-             pass_blame(operands, 2, site_of(exact, step), type, working, &sum));
+        pack_whole(exact, total, access->after[lane], type, &sum,
+                   pass_blame(histories, 2, site_of(exact, step), type, working, &sum));
         if (access->space == SB_MOD_GLOBAL)
             note_store(exact, total, working);
     }
@@ -339,7 +434,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
         return;
     }
     if (access->kind == SB_ACCESS_STORE && access->space == SB_MOD_GLOBAL && access->size >= 4) {
-        sb_row values = sb_cells_in(exact->cells, warp, step->sources[1]);
+        sb_cell_row values = sb_cells_in(exact->cells, warp, step->sources[1]);
         sb_type type = access->size == 8 ? SB_TYPE_F64 : SB_TYPE_F32;
         SB_EACH_LANE (lane, values.held & access->lanes) {
             const cell *stored = (const cell *)(values.cells + lane * exact->cell_size);
@@ -404,17 +499,16 @@ sb_exact_tally sb_exact_tally_of(const sb_exact *exact)
     return exact->tally;
 }
 
-bool sb_exact_in(const sb_exact *exact, const void *found, uint64_t bits, sb_type type, sb_truth *truth)
+bool sb_exact_in(const void *found, uint64_t bits, sb_type type, sb_truth *truth)
 {
     const cell *from = found;
-    if (!from || !unpack(exact, from, bits, type, &truth->number))
+    if (!from || !unpack(from, false, bits, type, &truth->number))
         return false;
-    truth->number.wide = NULL;
     truth->type = type;
     truth->working = sb_real_of_bits(bits, type);
-    truth->site = from->blame.site;
-    truth->precision = precision_of(from->blame.narrow);
-    truth->lost = lost_bits(truth->working, &truth->number, from->blame.narrow);
+    truth->site = from->blame & SITE;
+    truth->precision = precision_of(from->blame & NARROW);
+    truth->lost = lost_bits(truth->working, &truth->number, from->blame & NARROW);
     return true;
 }
 
@@ -425,7 +519,7 @@ bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const u
     for (size_t size = 4; found && size <= 8 && offset + size <= allocation->size; size *= 2) {
         uint64_t bits = 0;
         memcpy(&bits, bytes + offset, size);
-        if (sb_exact_in(exact, found, bits, size == 8 ? SB_TYPE_F64 : SB_TYPE_F32, truth))
+        if (sb_exact_in(found, bits, size == 8 ? SB_TYPE_F64 : SB_TYPE_F32, truth))
             return true;
     }
     return false;

@@ -46,7 +46,7 @@ typedef struct sb_truth {
 // These return false where there is no shadow. `bytes` are the contents of the memory that the launches ran on.
 bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const uint8_t *bytes, size_t offset,
                  sb_truth *truth);
-bool sb_exact_in(const sb_exact *exact, const void *cell, uint64_t bits, sb_type type, sb_truth *truth);
+bool sb_exact_in(const void *cell, uint64_t bits, sb_type type, sb_truth *truth);
 
 // The nearest value of the truth's own type.
 double sb_truth_rounded(const sb_truth *truth);

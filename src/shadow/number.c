@@ -1,6 +1,6 @@
 #include "shadow/number.h"
 
-#include "base/bits.h"
+#include "shadow/double_double.h"
 
 #include <float.h>
 #include <mpfr.h>
@@ -11,64 +11,8 @@ struct sb_wide {
     mp_limb_t limbs[];
 };
 
-// Relative errors: of one double-double operation, with room to spare, and of the host's long double functions.
-static const double double_double_error = 0x1p-102, long_double_error = 0x1p-60;
-
-typedef struct pair {
-    double high, low;
-} pair;
-
-static inline pair two_sum(double a, double b)
-{
-    double sum = a + b, b_part = sum - a;
-    return (pair){sum, (a - (sum - b_part)) + (b - b_part)};
-}
-
-static inline pair normalized(double high, double low)
-{
-    pair sum = two_sum(high, low);
-    return isfinite(sum.high) && low != 0 ? sum : (pair){high, 0};
-}
-
-static inline pair add(pair a, pair b)
-{
-    pair highs = two_sum(a.high, b.high), lows = two_sum(a.low, b.low);
-    pair first = normalized(highs.high, highs.low + lows.high);
-    return normalized(first.high, first.low + lows.low);
-}
-
-static inline pair multiply(pair a, pair b)
-{
-    double product = a.high * b.high;
-    return normalized(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high));
-}
-
-// Each of these also gives the error that it commits, which is none when doubles suffice to hold its operands.
-static inline pair sum_of(pair a, pair b, double *error)
-{
-    *error += a.low != 0 || b.low != 0 ? double_double_error * (fabs(a.high) + fabs(b.high)) : 0;
-    return add(a, b);
-}
-
-static inline pair product_of(pair a, pair b, double *error)
-{
-    *error += a.low != 0 || b.low != 0 ? double_double_error * fabs(a.high * b.high) : 0;
-    return multiply(a, b);
-}
-
-static inline pair quotient_of(pair a, pair b, double *error)
-{
-    double first = a.high / b.high, rest = fma(-first, b.high, a.high) + (a.low - first * b.low);
-    *error += rest != 0 || a.low != 0 || b.low != 0 ? double_double_error * fabs(first) : 0;
-    return normalized(first, rest / b.high);
-}
-
-static inline pair root_of(pair a, double *error)
-{
-    double first = sqrt(a.high), rest = fma(-first, first, a.high) + a.low;
-    *error += rest != 0 || a.low != 0 ? double_double_error * first : 0;
-    return normalized(first, rest / (2 * first));
-}
+// The relative error of the host's long double functions, with room to spare.
+static const double long_double_error = 0x1p-60;
 
 static long double rsqrtl(long double x)
 {
@@ -149,7 +93,7 @@ static void seal(sb_wide *wide, mpfr_srcptr value)
     wide->exponent = (mpfr_custom_get_exp)(value);
 }
 
-static pair compute_wide(sb_operation operation, const sb_number *in, sb_wide *room, int bits, double *error)
+static sb_pair compute_wide(sb_operation operation, const sb_number *in, sb_wide *room, int bits, double *error)
 {
     mpfr_t x[3], result, rest;
     pair_limbs limbs[4];
@@ -160,11 +104,11 @@ static pair compute_wide(sb_operation operation, const sb_number *in, sb_wide *r
     seal(room, result);
     double high = mpfr_get_d(result, MPFR_RNDN);
     if (!isfinite(high))
-        return (pair){high, 0};
+        return (sb_pair){high, 0};
     *error += rounded ? fmax(ldexp(fabs(high), 1 - bits), DBL_MIN) : 0;
     (mpfr_custom_init_set)(rest, MPFR_ZERO_KIND, 0, DBL_MANT_DIG, limbs[3]);
     mpfr_sub_d(rest, result, high, MPFR_RNDN);
-    return (pair){high, mpfr_get_d(rest, MPFR_RNDN)};
+    return (sb_pair){high, mpfr_get_d(rest, MPFR_RNDN)};
 }
 
 void sb_number_keep_wide(const sb_number *number, sb_wide *to, int bits)
@@ -208,86 +152,29 @@ static void spread_through_function(sb_operation operation, const sb_number *in,
     }
 }
 
-// How the operands' bounds and drifts reach the result, with no linear approximation but for math functions.
-static inline void spread(sb_operation operation, const sb_number *in, sb_number *out)
+static sb_pair call_narrow(sb_operation operation, const sb_number *in, double *error)
 {
-    const sb_number *a = &in[0], *b = &in[1];
-    switch (operation.op) {
-    case SB_OP_ADD:
-    case SB_OP_SUB:
-        out->bound += a->bound + b->bound;
-        out->drift = operation.op == SB_OP_ADD ? a->drift + b->drift : a->drift - b->drift;
-        break;
-    case SB_OP_MUL:
-    case SB_OP_FMA:
-        out->bound += fabs(a->high) * b->bound + (fabs(b->high) + b->bound) * a->bound +
-                      (operation.op == SB_OP_FMA ? in[2].bound : 0);
-        out->drift =
-            a->high * b->drift + (b->high + b->drift) * a->drift + (operation.op == SB_OP_FMA ? in[2].drift : 0);
-        break;
-    case SB_OP_DIV:
-        out->bound +=
-            b->bound < fabs(b->high) ? (a->bound + fabs(out->high) * b->bound) / (fabs(b->high) - b->bound) : INFINITY;
-        out->drift = (a->drift - out->high * b->drift) / (b->high + b->drift);
-        break;
-    case SB_OP_SQRT:
-        out->bound += a->bound < a->high ? a->bound / out->high : sqrt(2 * a->bound);
-        out->drift = a->drift == 0 ? 0 : a->drift / (sqrt(fabs(a->high + a->drift)) + out->high);
-        break;
-    default: spread_through_function(operation, in, out, out->wide ? 0 : long_double_error);
-    }
-}
-
-static inline pair compute_narrow(sb_operation operation, const sb_number *in, double *error)
-{
-    pair a = {in[0].high, in[0].low}, b = operation.arity > 1 ? (pair){in[1].high, in[1].low} : a;
-    switch (operation.op) {
-    case SB_OP_ADD: return sum_of(a, b, error);
-    case SB_OP_SUB: return sum_of(a, (pair){-b.high, -b.low}, error);
-    case SB_OP_MUL: return product_of(a, b, error);
-    case SB_OP_FMA: return sum_of(product_of(a, b, error), (pair){in[2].high, in[2].low}, error);
-    case SB_OP_DIV: return quotient_of(a, b, error);
-    case SB_OP_SQRT: return root_of(a, error);
-    default: {
-        long double x[3] = {a.low != 0 ? (long double)a.high + a.low : a.high,
-                            b.low != 0 ? (long double)b.high + b.low : b.high};
-        long double value = call_long_double(operation.function, x);
-        *error += long_double_error * fabs((double)value);
-        return normalized((double)value, (double)(value - (double)value));
-    }
-    }
-}
-
-__attribute__((target_clones("fma", "default"), flatten)) static sb_number compute(sb_operation operation,
-                                                                                   const sb_number *in)
-{
-    sb_number out = {0};
-    pair value = compute_narrow(operation, in, &out.bound);
-    out.high = value.high;
-    out.low = value.low;
-    spread(operation, in, &out);
-    return out;
+    long double x[3] = {0};
+    for (unsigned i = 0; i < operation.arity; i++)
+        x[i] = in[i].low != 0 ? (long double)in[i].high + in[i].low : in[i].high;
+    long double value = call_long_double(operation.function, x);
+    *error += long_double_error * fabs((double)value);
+    return sb_normalized((double)value, (double)(value - (double)value));
 }
 
 sb_number sb_number_compute(sb_operation operation, const sb_number *in, sb_wide *room, int bits)
 {
+    if (!room && operation.op != SB_OP_MATH)
+        return sb_double_double(operation.op, in);
     sb_number out = {.wide = room};
-    if (room) {
-        pair value = compute_wide(operation, in, room, bits, &out.bound);
-        out.high = value.high;
-        out.low = value.low;
-        spread(operation, in, &out);
-    } else {
-        out = compute(operation, in);
-    }
-    // An infinity in play makes nonsense of the bound, though the result, such as exp(-inf), may be sound.
-    if (!isfinite(out.high) || isnan(out.bound)) {
-        bool is_sound = true;
-        for (unsigned i = 0; i < operation.arity; i++)
-            is_sound &= in[i].bound <= fabs(in[i].high) / 2 || isnan(in[i].high);
-        out.bound = is_sound ? 0 : INFINITY;
-        out.drift = 0;
-    }
+    sb_pair value = room ? compute_wide(operation, in, room, bits, &out.bound) : call_narrow(operation, in, &out.bound);
+    out.high = value.high;
+    out.low = value.low;
+    if (operation.op == SB_OP_MATH)
+        spread_through_function(operation, in, &out, room ? 0 : long_double_error);
+    else
+        sb_spread(operation.op, in, &out);
+    sb_mend_bound(in, operation.arity, &out);
     return out;
 }
 
@@ -303,14 +190,6 @@ double sb_number_compare(const sb_number *a, const sb_number *b, int bits)
     view(y, limbs[1], b, bits);
     int order = mpfr_cmp(x, y);
     return (order > 0) - (order < 0);
-}
-
-double sb_number_sticky(const sb_number *number)
-{
-    uint64_t bits = sb_bits_of_double(number->high);
-    if (number->low == 0 || bits & 1)
-        return number->high;
-    return sb_double_of_bits((number->low > 0) == (number->high > 0) ? bits + 1 : bits - 1);
 }
 
 double sb_exact_sum(const double *terms, size_t count)

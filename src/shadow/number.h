@@ -1,6 +1,7 @@
 // A number known to more digits than the program keeps, with a bound on its error: double-double, and optionally MPFR.
 #pragma once
 
+#include "base/bits.h"
 #include "meaning/host_math.h"
 #include "ptx/form.h"
 
@@ -36,7 +37,11 @@ void sb_number_keep_wide(const sb_number *number, sb_wide *to, int bits);
 double sb_number_compare(const sb_number *a, const sb_number *b, int bits);
 
 // A double that rounds to any coarser grid, a float's or the integers', as the number itself would.
-double sb_number_sticky(const sb_number *number);
+static inline double sb_number_sticky(const sb_number *number)
+{
+    uint64_t bits = sb_bits_of_double(number->high), inexact = (number->low != 0) & ~bits & 1;
+    return sb_double_of_bits((number->low > 0) == (number->high > 0) ? bits + inexact : bits - inexact);
+}
 
 static inline sb_number sb_number_negated(sb_number x)
 {

@@ -43,6 +43,7 @@ struct sb_sums {
     uint16_t launch;
     bool is_full;
     const sb_program *program;
+    const bool *feeds; // by step: whether its result can become a term that other threads see
     uint64_t block_threads;
     sb_arena arena; // for the launch
     SB_LIST(stored_sum) stored;
@@ -59,6 +60,30 @@ bool sb_may_sum_across_threads(const sb_program *program)
     return adds && shares;
 }
 
+// Works back from what leaves a thread, through additions and moves. Most additions lead elsewhere and need no node.
+static const bool *find_feeding_steps(sb_arena *arena, const sb_program *program)
+{
+    bool *feeds = SB_NEW(arena, bool, program->step_count), *wanted = SB_NEW(arena, bool, program->slot_count);
+    // A pass may only mark a slot, for the next to find its writer.
+    for (int quiet = 0; quiet < 2; quiet++) {
+        for (const sb_step *step = program->steps + program->step_count; step-- > program->steps;) {
+            sb_op op = step->form.op;
+            bool passes = op == SB_OP_ADD || op == SB_OP_MOV || op == SB_OP_SELP,
+                 leaves = step->accesses || op == SB_OP_SHFL;
+            if (step->result.width && wanted[step->result.index]) {
+                quiet = feeds[step->index] ? quiet : -1;
+                feeds[step->index] = true;
+                wanted[step->result.index] = step->merges; // any other slot is in use for one stretch only
+            }
+            for (unsigned i = step->accesses; i < step->source_count && (leaves || (passes && feeds[step->index]));
+                 i++) {
+                wanted[step->sources[i].index] = true;
+            }
+        }
+    }
+    return feeds;
+}
+
 static bool has_room(sb_sums *sums)
 {
     sums->is_full |= sums->node_count + 3 * SB_LANES > MOST_NODES;
@@ -66,7 +91,7 @@ static bool has_room(sb_sums *sums)
     return !sums->is_full;
 }
 
-static cell cell_in(sb_row row, const sb_warp *warp, sb_slot slot, unsigned lane)
+static cell cell_in(sb_cell_row row, const sb_warp *warp, sb_slot slot, unsigned lane)
 {
     const cell *found = row.held >> lane & 1 ? (const cell *)row.cells + lane : NULL;
     return found && found->tag == sb_tag_of(sb_slot_value(warp, slot, lane), slot.type) ? *found : (cell){0};
@@ -98,6 +123,8 @@ static uint32_t join(sb_sums *sums, const sb_step *step, uint64_t thread, uint32
         sum.step = from->crosses && !sum.crosses && !sum.is_atomic ? from->step : sum.step;
         sum.crosses |= from->crosses || from->key != thread;
     }
+    // A later launch may finish the job by adding up the parts.
+    sum.crosses |= sums->nodes[left].crosses && sums->nodes[right].crosses;
     sums->nodes[sums->node_count] = sum;
     return sums->node_count++;
 }
@@ -109,22 +136,28 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
         sb_cells_step(sums->cells, warp, step);
         return;
     }
-    sb_row rows[3];
-    for (unsigned i = 0; i < step->source_count; i++)
+    sb_cell_row rows[3];
+    bool adds = step->form.op == SB_OP_ADD, feeds = adds && sums->feeds[step->index];
+    sb_lanes lanes = feeds ? UINT32_MAX : 0;
+    for (unsigned i = 0; i < step->source_count; i++) {
         rows[i] = sb_cells_in(sums->cells, warp, step->sources[i]);
-    cell *out = (cell *)sb_cells_out(sums->cells, warp, step->result, UINT32_MAX);
-    SB_EACH_LANE (lane, warp->active) {
+        lanes |= rows[i].held;
+    }
+    cell *out = (cell *)sb_cells_out(sums->cells, warp, step->result, lanes);
+    SB_EACH_LANE (lane, warp->active & lanes) {
         uint64_t bits = sb_lane_value(result, step->result.width, lane),
                  thread = sb_thread_number(warp, lane, sums->block_threads);
         cell in[3], made = {sb_tag_of(bits, step->form.type), .is_derived = true};
+        bool continues = false;
         for (unsigned i = step->source_count; i-- > 0;) {
             in[i] = cell_in(rows[i], warp, step->sources[i], lane);
+            continues |= in[i].node && !in[i].is_derived;
             made.key = in[i].key ? in[i].key : made.key;
             made.node = sums->nodes[in[i].node].crosses ? in[i].node : made.node;
         }
         // Adding to what was computed from a sum across threads keeps the link to that sum.
         bool follows_sum = made.node && (in[0].node == made.node ? in[0] : in[1]).is_derived;
-        if (step->form.op == SB_OP_ADD && !follows_sum) {
+        if (adds && (feeds || continues) && !follows_sum) {
             uint32_t left = node_for(sums, in[0], sb_real_in(warp, step->sources[0], lane), thread + 1);
             uint32_t right = node_for(sums, in[1], sb_real_in(warp, step->sources[1], lane), thread + 1);
             made.node = join(sums, step, thread, left, right, sb_real_of_bits(bits, step->form.type));
@@ -156,7 +189,7 @@ static void add_atomically(sb_sums *sums, const sb_warp *warp, const sb_access *
 {
     const sb_step *step = access->step;
     sb_type type = step->form.type;
-    sb_row terms = sb_cells_in(sums->cells, warp, step->sources[1]);
+    sb_cell_row terms = sb_cells_in(sums->cells, warp, step->sources[1]);
     SB_EACH_LANE (lane, access->lanes) {
         uint64_t thread = sb_thread_number(warp, lane, sums->block_threads);
         cell *total = sb_cell_accessed(sums->cells, warp, access, lane, true),
@@ -176,7 +209,7 @@ static void add_atomically(sb_sums *sums, const sb_warp *warp, const sb_access *
 }
 
 // A loop around compare-and-swap is an atomic addition too.
-static void note_swaps(sb_sums *sums, const sb_warp *warp, const sb_access *access, sb_row values)
+static void note_swaps(sb_sums *sums, const sb_warp *warp, const sb_access *access, sb_cell_row values)
 {
     SB_EACH_LANE (lane, access->lanes & values.held) {
         cell stored = ((const cell *)values.cells)[lane];
@@ -197,7 +230,7 @@ static void note_swaps(sb_sums *sums, const sb_warp *warp, const sb_access *acce
 // Global memory keeps only sums across threads, so that the nodes of all others can go when their block ends.
 static void store_globally(sb_sums *sums, const sb_warp *warp, const sb_access *access)
 {
-    sb_row values = sb_cells_in(sums->cells, warp, access->step->sources[1]);
+    sb_cell_row values = sb_cells_in(sums->cells, warp, access->step->sources[1]);
     sb_lanes kept = 0;
     SB_EACH_LANE (lane, access->lanes & values.held) {
         cell stored = ((const cell *)values.cells)[lane];
@@ -303,6 +336,7 @@ sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch)
     sums->running_blocks = 0;
     sums->is_full = false;
     sums->program = launch->program;
+    sums->feeds = find_feeding_steps(&sums->arena, launch->program);
     sums->block_threads = sb_volume(launch->block);
     sums->observer = sb_cells_watch(sums->cells, launch, sums);
     sums->begin_block = sums->observer.block_begin;
@@ -394,6 +428,7 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum
         sb_sum sum = {&sums->program->steps[root->step],
                       root->is_double ? SB_TYPE_F64 : SB_TYPE_F32,
                       root->is_atomic,
+                      !root->is_atomic || sums->nodes[root->right].left,
                       stored->allocation,
                       stored->offset,
                       !stored->is_derived,

@@ -19,7 +19,7 @@ sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch);
 typedef struct sb_sum {
     const sb_step *step; // the addition that joins the threads' work
     sb_type type;
-    bool is_atomic;
+    bool is_atomic, has_tree;        // atomics may add up what trees have made
     const sb_allocation *allocation; // where it, or something computed from it, is stored
     size_t offset;
     bool is_stored_as_is;
