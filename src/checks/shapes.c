@@ -28,13 +28,13 @@ static void acquit(sb_shapes *shapes, const visit *by, bool in_any_case)
     shapes->count = kept;
 }
 
-// An allocation with room for the work that was missed; one that the launch writes, if there is one.
+// An allocation with room for the work that was missed, after the part touched; one that the launch writes, if there is one.
 static const sb_footprint *find_room(const sb_footprint *footprints, size_t count, const sb_shortage *shortage)
 {
     const sb_footprint *best = NULL;
     for (const sb_footprint *next = footprints; next < footprints + count; next++) {
         bool has_room = next->touched >= shortage->reached &&
-                        next->allocation->size - next->touched >= shortage->bound - shortage->reached;
+                        next->allocation->size - next->end >= shortage->bound - shortage->reached;
         if (has_room && (!best || (next->spans[SB_ACCESS_STORE].count && !best->spans[SB_ACCESS_STORE].count)))
             best = next;
     }
@@ -58,7 +58,7 @@ bool sb_shapes_launch(sb_shapes *shapes, sb_watch *watch, const sb_footprint *fo
         visit now = {next->allocation->serial, next->start, next->end, kernel};
         visit *last = sb_side_item(&shapes->arena, &shapes->visits, next->allocation->index, sizeof *last);
         acquit(shapes, &now, false);
-        is_partial |= next->touched < next->allocation->size;
+        is_partial |= next->end < next->allocation->size;
         is_part |= complements(last, &now) && (last->end < now.end || last->start > now.start);
         *last = now;
     }

@@ -213,6 +213,11 @@ __global__ void compares_with_threshold(int *out, int threshold)
     out[INDEX] = INDEX < threshold ? 1 : 2;
 }
 
+__global__ void skips_first_block(int *out, int n)
+{
+    fill(out, INDEX, n);
+}
+
 __global__ void strides(int *out, int n)
 {
     for (int i = INDEX; i < n; i += gridDim.x * blockDim.x)
@@ -257,6 +262,7 @@ static void launch_shapes()
     has_no_y_extent<<<1, 32>>>(zeros(128), 4, 32);     // has_no_y_extent: launch | no y extent
     has_one_row<<<1, 32>>>(zeros(128), 1, 32);
     compares_with_threshold<<<1, 32>>>(zeros(5000), 1000);
+    skips_first_block<<<3, 32>>>(zeros(128) + 32, 128);
     strides<<<1, 32>>>(zeros(10000), 100);
     takes_two_each<<<1, 64>>>(zeros(1000), 100);
     out = zeros(100);
