@@ -90,3 +90,8 @@ def test_the_earliest_fault_ranks_first(explained):
 
 def test_the_same_program_gets_the_same_report(explained, samebits):
     assert samebits("why", FOLDER / "signals.cu").report["findings"] == explained("signals.cu").report["findings"]
+
+
+def test_numbas_own_kernels_raise_no_alarm(samebits):
+    result = samebits("why", FOLDER / "library.py")
+    assert (result.status, result.stdout, result.causes) == (0, "10 499500 100\n8\n", []), result.stderr

@@ -120,7 +120,8 @@ bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, cons
 {
     if (site_of(conflicts, access->step)->updates)
         return false;
-    if (!conflicts->benign && !both_strong(conflicts, step_of(conflicts, earlier), access->step))
+    if (!conflicts->benign && !is_in_library(access->step) &&
+        !both_strong(conflicts, step_of(conflicts, earlier), access->step))
         keep(conflicts, &conflicts->benign, view, access, lane, earlier);
     return true;
 }

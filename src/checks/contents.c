@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 enum {
+    LARGEST_SCALAR = 16,
     LARGEST_LONE_STRUCT = 256,
     LARGEST_UNIFORM_STRUCT = 32,
     ROW_ALIGNMENT = 128,
@@ -152,6 +153,9 @@ static void report_empty(sb_contents *contents, const sb_content *content, const
 {
     // A refused launch is never seen here, so any fault may explain an output that no kernel was given.
     if (content->given.kernel ? content->given.faulted : sb_report_fault_count(contents->report) > 0)
+        return;
+    // Numba peeks at one element of a new array while it uploads a broadcast scalar.
+    if (!content->given.kernel && transfer->size <= LARGEST_SCALAR)
         return;
     char message[256], explanation[768];
     (void)snprintf(message, sizeof message,
