@@ -126,6 +126,12 @@ bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, cons
     return true;
 }
 
+bool sb_conflicts_is_ticket(sb_conflicts *conflicts, sb_mark atomic)
+{
+    const sb_step *step = step_of(conflicts, atomic);
+    return sb_counts(step) && site_of(conflicts, step)->uses & SB_USE_COMPARED;
+}
+
 // Warps take turns, so only lanes that update an element in the same step overwrite each other in this run.
 void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access)
 {

@@ -40,6 +40,9 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
 bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
                          sb_mark earlier);
 
+// Whether an atomic counts, and its result is tested for equality.
+bool sb_conflicts_is_ticket(sb_conflicts *conflicts, sb_mark atomic);
+
 // Counts the updates that the lanes of a racing store take from each other.
 void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access);
 

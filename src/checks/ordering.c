@@ -330,9 +330,7 @@ static void read_flag(warp_order *warp, agent *thread, const flag *from, const s
     seen.serial[FAR] = later(seen.serial[FAR], from->relayed);
     learn(&thread->glimpsed, &seen);
     // The CUDA programming guide's last block takes a ticket and reads the others' results with no fence of its own.
-    bool is_ticket =
-        step->form.operation == SB_MOD_ADD || step->form.operation == SB_MOD_INC || step->form.operation == SB_MOD_DEC;
-    if (is_ticket || step->form.order == SB_MOD_ACQUIRE || step->form.order == SB_MOD_ACQ_REL)
+    if (sb_counts(step) || step->form.order == SB_MOD_ACQUIRE || step->form.order == SB_MOD_ACQ_REL)
         acquire(warp, thread, seen, FAR);
 }
 

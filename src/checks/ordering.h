@@ -75,6 +75,13 @@ bool sb_read_is_done(const sb_viewpoint *view, sb_mark read, unsigned lane);
 // Whether a barrier instruction waits for the whole block, and not for a number of threads.
 bool sb_barrier_is_whole(const sb_step *step);
 
+// Whether an atomic is of the kind that tickets are drawn with.
+static inline bool sb_counts(const sb_step *step)
+{
+    sb_modifier operation = step->form.operation;
+    return operation == SB_MOD_ADD || operation == SB_MOD_INC || operation == SB_MOD_DEC;
+}
+
 static inline uint64_t sb_mark_block(const sb_ordering *ordering, sb_mark mark)
 {
     return mark >> ordering->block_shift;

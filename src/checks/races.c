@@ -37,13 +37,23 @@ static inline void check_write(visit *now, const sb_page *page, size_t cell, uns
         judge_write(now, writes[cell], lane);
 }
 
+// Whoever has drawn the last ticket from a counter has seen all the other draws, and may reset it with a plain store.
+static bool holds_ticket(visit *now, const sb_page *page, size_t cell, unsigned lane)
+{
+    const sb_mark *last = page->planes[SB_PLANE_LAST_ATOMIC];
+    return now->access->kind != SB_ACCESS_ATOMIC && last && last[cell] && sb_ordered(&now->view, last[cell], lane) &&
+           sb_conflicts_is_ticket(&now->races->conflicts, last[cell]);
+}
+
 // `oldest` is SB_PLANE_READ or SB_PLANE_ATOMIC.
 static inline void check_pair(visit *now, const sb_page *page, sb_plane oldest, size_t cell, unsigned lane)
 {
     for (sb_plane plane = oldest; plane <= oldest + 1 && page->planes[plane]; plane++) {
         sb_mark earlier = page->planes[plane][cell];
-        if (!sb_ordered(&now->view, earlier, lane) &&
-            !(oldest == SB_PLANE_READ && sb_read_is_done(&now->view, earlier, lane)))
+        if (sb_ordered(&now->view, earlier, lane))
+            continue;
+        if (oldest == SB_PLANE_READ ? !sb_read_is_done(&now->view, earlier, lane)
+                                    : !holds_ticket(now, page, cell, lane))
             judge(now, earlier, lane);
     }
 }

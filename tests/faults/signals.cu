@@ -143,6 +143,19 @@ __global__ void takes_ticket(int *partial, unsigned *tickets, int *out)
     sum_in_last_block<DEVICE>(partial, tickets, out);
 }
 
+__global__ void resets_tickets(unsigned *tickets)
+{
+    if (atomicAdd(tickets, 1) == gridDim.x - 1)
+        *tickets = 0;
+}
+
+__global__ void takes_last_index_for_last_block(int *total, int *out)
+{
+    atomicAdd(total, 1);
+    if (blockIdx.x == gridDim.x - 1)
+        *out = *total; // takes_last_index_for_last_block: race | plain and atomic
+}
+
 __global__ void takes_ticket_unfenced(volatile int *partial, unsigned *tickets, int *out)
 {
     sum_in_last_block<NONE>(partial, tickets, out);
@@ -251,6 +264,8 @@ int main()
     locks_unfenced<<<3, 1>>>(zeros(1), zeros(1));
     takes_different_locks<<<2, 1>>>(zeros(2), zeros(1));
     takes_ticket<<<4, 64>>>(fresh(256), zeros<unsigned>(1), zeros(64));
+    resets_tickets<<<4, 1>>>(zeros<unsigned>(1));
+    takes_last_index_for_last_block<<<4, 1>>>(zeros(1), zeros(1));
     takes_ticket_unfenced<<<4, 64>>>(fresh(256), zeros<unsigned>(1), zeros(64));
     for (auto kernel : {syncs_grid, syncs_grid_too_seldom}) {
         int *data = ramp(256);
