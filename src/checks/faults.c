@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+enum { OBSERVERS = 4 };
+
 struct sb_faults {
     sb_memory *memory;
     sb_report *report;
@@ -23,7 +25,7 @@ struct sb_faults {
     sb_uninitialized uninitialized;
     sb_races races;
     sb_barriers barriers;
-    sb_observer *observers[4];
+    sb_observer *observers[OBSERVERS];
 };
 
 sb_faults *sb_faults_new(sb_memory *memory, sb_report *report)
@@ -67,7 +69,7 @@ void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer)
         return;
     sb_transfer lasting = *transfer;
     lasting.place = sb_keep_place(&faults->texts, transfer->place);
-    if (transfer->from && (!transfer->to || transfer->to->kind >= SB_MEMORY_MANAGED))
+    if (transfer->from && (!transfer->to || sb_host_can_write(transfer->to)))
         sb_shapes_judge(&faults->shapes, transfer);
     sb_streams_transfer(&faults->streams, faults->report, &lasting);
     sb_contents_transfer(&faults->contents, transfer);
@@ -88,7 +90,7 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, un
     faults->observers[1] = &faults->uninitialized.observer;
     faults->observers[2] = &faults->races.observer;
     faults->observers[3] = &faults->barriers.observer;
-    *count = SB_COUNT(faults->observers);
+    *count = OBSERVERS;
     return faults->observers;
 }
 
