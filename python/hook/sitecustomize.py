@@ -19,6 +19,8 @@ PATCHES = {
     "cuda.bindings.driver": "places",
     "cuda.bindings._internal.nvjitlink": "jitlink",
     "cupy.cuda.compiler": "cupy_compiler",
+    "numba_cuda_mlir.decorators": "mlir_options",
+    "numba_cuda_mlir.mlir_optimization": "mlir_twins",
 }
 
 

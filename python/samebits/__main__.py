@@ -2,7 +2,7 @@
 
 import os
 import sys
-from importlib.metadata import distribution
 
-command = next(file for file in distribution("samebits").files or [] if file.parts[-2:] == ("bin", "samebits"))
-os.execve(command.locate(), ["samebits", *sys.argv[1:]], os.environ | {"VIRTUAL_ENV": sys.prefix})
+from .command import locate
+
+os.execve(locate(), ["samebits", *sys.argv[1:]], os.environ | {"VIRTUAL_ENV": sys.prefix})

@@ -119,6 +119,11 @@ typedef struct patient {
     bool is_python;
 } patient;
 
+static bool is_python(const char *file)
+{
+    return sb_ends_with(file, ".py") || sb_starts_with(file, "<ipython-input-");
+}
+
 static void add_edit(json_t *edits, sb_place place, const char *code)
 {
     if (code)
@@ -149,7 +154,7 @@ static void edit_allocation(const patient *p, json_t *edits)
         if (sb_starts_with(*other, import))
             numpy = sb_arena_text(p->source->arena, *other + strlen(import), strcspn(*other + strlen(import), " ,;#"));
     }
-    add_edit(edits, place, sb_rewrite_allocation(p->source->arena, line, sb_ends_with(place.file, ".py"), numpy));
+    add_edit(edits, place, sb_rewrite_allocation(p->source->arena, line, is_python(place.file), numpy));
 }
 
 static void edit_declaration(const patient *p, json_t *edits)
@@ -232,7 +237,7 @@ void sb_add_cures(sb_source *source, json_t *findings, const char *rerun)
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         sb_place place = sb_json_place(finding);
-        patient p = {source, finding, place, place.file && sb_ends_with(place.file, ".py")};
+        patient p = {source, finding, place, place.file && is_python(place.file)};
         json_t *cures = cures_for(&p, fault_stands, rerun);
         json_object_set_new(finding, "cure", sb_json_text(as_plain_text(source->arena, cures)));
         json_object_set_new(finding, "cures", cures);

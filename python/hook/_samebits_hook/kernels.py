@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from . import lines, places, twins
+from . import builtin_numba, lines, places, twins
 from .driver import Argument, library
 
 MOST_LINES_OF_ERROR = 6
@@ -103,8 +103,13 @@ def report_compile_errors() -> None:
 
 
 def patch(dispatcher: ModuleType) -> None:
-    lines.start(dispatcher)
+    is_builtin = not hasattr(dispatcher, "nvvm")
+    if is_builtin:
+        places.patch(dispatcher)
+        builtin_numba.add_lines(dispatcher)
+    else:
+        lines.start(dispatcher)
     describe_kernels(dispatcher)
     report_compile_errors()
     if library.samebits_wants_twins():
-        twins.start()
+        (builtin_numba.add_twins if is_builtin else twins.start)()

@@ -191,11 +191,12 @@ int nvJitLinkGetLinkedLTOIR(link *handle, void *code)
 // C programs call each entry point by a name that holds the release of the header that they were built with.
 #define ALIAS(name, release)                                                                                           \
     extern __typeof__(nvJitLink##name) __nvJitLink##name##_##release __attribute__((alias("nvJitLink" #name)));
-#define RELEASES(name)                                                                                                 \
-    ALIAS(name, 12_0)                                                                                                  \
-    ALIAS(name, 12_1) ALIAS(name, 12_2) ALIAS(name, 12_3) ALIAS(name, 12_4) ALIAS(name, 12_5) ALIAS(name, 12_6)        \
-        ALIAS(name, 12_8) ALIAS(name, 12_9) ALIAS(name, 13_0) ALIAS(name, 13_1) ALIAS(name, 13_2) ALIAS(name, 13_3)    \
-            ALIAS(name, 13_4) ALIAS(name, 13_5)
+// clang-format off
+#define RELEASES(name) \
+    ALIAS(name, 12_0) ALIAS(name, 12_1) ALIAS(name, 12_2) ALIAS(name, 12_3) ALIAS(name, 12_4) ALIAS(name, 12_5) \
+    ALIAS(name, 12_6) ALIAS(name, 12_8) ALIAS(name, 12_9) \
+    ALIAS(name, 13_0) ALIAS(name, 13_1) ALIAS(name, 13_2) ALIAS(name, 13_3) ALIAS(name, 13_4) ALIAS(name, 13_5)
+// clang-format on
 
 RELEASES(Create)
 RELEASES(Destroy)

@@ -1,0 +1,41 @@
+"""Line information and twins for the CUDA target that is built into Numba, which numba-cuda replaces."""
+
+import functools
+import importlib
+from typing import Any
+
+from . import twins
+
+
+def add_lines(dispatcher: Any) -> None:
+    """Kernels and the device functions that they call both take the option from their dispatcher."""
+    start = dispatcher.CUDADispatcher.__init__
+
+    @functools.wraps(start)
+    def start_with_lines(self: Any, *arguments: Any, **options: Any) -> None:
+        start(self, *arguments, **options)
+        self.targetoptions["lineinfo"] = not self.targetoptions.get("debug")
+
+    dispatcher.CUDADispatcher.__init__ = start_with_lines
+
+
+def add_twins() -> None:
+    codegen: Any = importlib.import_module("numba.cuda.codegen")
+    link = codegen.CUDACodeLibrary.get_cubin
+
+    @functools.wraps(link)
+    def link_with_twin(code: Any, cc: Any = None) -> bytes:
+        original: bytes = link(code, cc)
+        if code._linking_files:
+            return original
+        kept: dict[str, twins.Signature] = {}
+        irs = [twins.hide_calls(ir, kept) for ir in code.llvm_strs]
+        options = code._nvvm_options | {"arch": codegen.nvvm.get_arch_option(*code._ensure_cc(cc))}
+        texts = [codegen.nvvm.compile_ir(irs, **options)]
+        if kept:
+            header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
+            texts.append(codegen.nvvm.compile_ir(twins.definitions(header, kept), **options))
+        twin = b"".join(twins.TWIN_MARK + text.rstrip(b"\0") + b"\n" for text in texts)
+        return original.rstrip(b"\0") + twin.replace(twins.HIDDEN.encode(), twins.REAL.encode()) + b"\0"
+
+    codegen.CUDACodeLibrary.get_cubin = link_with_twin

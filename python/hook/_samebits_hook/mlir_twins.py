@@ -1,0 +1,55 @@
+"""Makes twins for numba-cuda-mlir as twins.py does for numba-cuda, from the MLIR that it is about to make PTX of."""
+
+import functools
+import importlib
+import re
+from typing import Any
+
+from . import twins
+from .driver import library
+
+DECLARATION = re.compile(r"llvm\.func @(__nv_\w+)\(([^)]*)\)(?: -> (\w+))?")
+CALL_OUT = re.compile(rb"^\.extern \.func(?!.* vprintf)", re.MULTILINE)  # into code that the twin would lack
+TYPES = {"f32": "float", "f64": "double", "i32": "i32"}
+
+
+def hide_calls(text: str, kept: dict[str, twins.Signature]) -> str | None:
+    """None if the kernel uses a function that cannot be kept as a call."""
+    for name, parameters, result in DECLARATION.findall(text):
+        if not library.samebits_is_math_library(name.encode()):
+            continue
+        types = [result, *parameters.split(", ")]
+        if not TYPES.keys() >= set(types):
+            return None
+        kept[name] = (TYPES[result], [TYPES[kind] for kind in types[1:]])
+        text = re.sub(rf"@{name}\b", "@" + name.replace(twins.REAL, twins.HIDDEN, 1), text)
+    return None if "llvm.intr.fma" in text or "nvvm.fma" in text else text
+
+
+def bodies_of(kept: dict[str, twins.Signature], ptx: bytes) -> bytes:
+    nvvm: Any = importlib.import_module("numba_cuda_mlir.numba_cuda.cudadrv.nvvm")
+    version = ", ".join(f"i32 {number}" for number in nvvm.NVVM().get_ir_version())
+    header = f'target triple = "nvptx64-nvidia-cuda"\ntarget datalayout = "{nvvm.NVVM().data_layout}"\n'
+    header += f"!nvvmir.version = !{{!0}}\n!0 = !{{{version}}}"
+    card = re.findall(rb"^\.target sm_(\w+)", ptx, re.MULTILINE)[0].decode()
+    bodies: bytes = nvvm.compile_ir(twins.definitions(header, kept), arch=f"compute_{card}")
+    return bodies
+
+
+def patch(optimization: Any) -> None:
+    translate = optimization._call_llvm70_capi
+
+    @functools.wraps(translate)
+    def translate_with_twin(module: Any, options: Any, **outputs: bool) -> bytes:
+        kept: dict[str, twins.Signature] = {}
+        has_twin = not (any(outputs.values()) or options.get("fastmath"))
+        hidden = hide_calls(module.operation.get_asm(enable_debug_info=True), kept) if has_twin else None
+        ptx: bytes = translate(module, options, **outputs)
+        if hidden is None or CALL_OUT.search(ptx):
+            return ptx
+        texts = [translate(type(module).parse(hidden), options), bodies_of(kept, ptx)] if kept else [ptx]
+        twin = b"".join(b"\n" + twins.TWIN_MARK + text.rstrip(b"\0") for text in texts)
+        return ptx.rstrip(b"\0") + twin.replace(twins.HIDDEN.encode(), twins.REAL.encode()) + b"\n"
+
+    if library.samebits_wants_twins():
+        optimization._call_llvm70_capi = translate_with_twin
