@@ -24,13 +24,13 @@ sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocat
 {
     sb_content *content = sb_side_item(&contents->arena, &contents->by_index, allocation->index, sizeof *content);
     bool starts_empty = allocation->kind == SB_MEMORY_DEVICE || allocation->kind == SB_MEMORY_HEAP;
-    sb_state *stale = content->states;
-    *content = (sb_content){.serial = allocation->serial,
-                            .size = allocation->size,
-                            .undefined = starts_empty ? allocation->size : 0,
-                            .is_known = true,
-                            .is_host_visible = sb_host_can_write(allocation)};
-    free(stale);
+    free(content->states);
+    memset(content, 0, sizeof *content);
+    content->serial = allocation->serial;
+    content->size = allocation->size;
+    content->undefined = starts_empty ? allocation->size : 0;
+    content->is_known = true;
+    content->is_host_visible = sb_host_can_write(allocation);
     return content;
 }
 
