@@ -241,7 +241,8 @@ bool sb_breaks_stretch(const sb_flow *flow, uint32_t index)
     case SB_OP_RCP:
     case SB_OP_SQRT:
         return !is_approximate && !(form->type == SB_TYPE_F32 && sb_constant_source(flow, index, 0, &bits));
-    case SB_OP_RSQRT: return form->type == SB_TYPE_F64 && !sb_has(form, SB_FLAG_FTZ);
+    case SB_OP_RSQRT:
+        return form->type == SB_TYPE_F64 && !sb_has(form, SB_FLAG_FTZ) && !sb_constant_source(flow, index, 0, &bits);
     default: return fact->is_guarded && form->op > SB_OP_ISSPACEP && form->op != SB_OP_BRA;
     }
 }

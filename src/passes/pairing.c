@@ -10,7 +10,7 @@ typedef struct matcher {
     const sb_flow *flow;
     const sb_instruction *code;
     sb_pairing *pairings;
-    const uint32_t *loops;
+    const uint32_t *loops, *doubtful_loops; // those likely to be unrolled, and those that may be
 } matcher;
 
 static bool is_real(sb_type type)
@@ -268,15 +268,16 @@ static void choose(const matcher *state, sb_pairing *sum, uint32_t most_sums)
 // The product of an unrolled loop that a source may read in another pass than its own, or after the last.
 static const sb_pairing *carried_product(const matcher *state, uint32_t index, uint32_t source)
 {
+    const uint32_t *loops = state->doubtful_loops;
     const sb_fact *facts = state->flow->facts;
     sb_reach reach = facts[index].reaches[source];
     for (uint32_t i = 0; i < reach.count; i++) {
         uint32_t writer = reach.writers[i];
-        if (writer >= state->flow->function->instructions.count || !state->loops[writer])
+        if (writer >= state->flow->function->instructions.count || !loops[writer])
             continue;
         int64_t product = state->pairings[writer].value.product;
-        if (product != SB_NOWHERE && state->loops[product] &&
-            (state->loops[writer] != state->loops[index] || facts[writer].position >= facts[index].position))
+        if (product != SB_NOWHERE && loops[product] &&
+            (loops[writer] != loops[index] || facts[writer].position >= facts[index].position))
             return &state->pairings[product];
     }
     return NULL;
@@ -285,10 +286,16 @@ static const sb_pairing *carried_product(const matcher *state, uint32_t index, u
 // The copies of an unrolled loop's body then fuse differently from one another, and samebits has only one.
 static bool depends_on_unrolling(const matcher *state, uint32_t index)
 {
+    const uint32_t *loops = state->doubtful_loops;
     const sb_instruction *instruction = &state->code[index];
+    // Unrolling also decides between a product from outside, which then has several sums, and one from inside.
+    const sb_term *terms = state->pairings[index].terms;
+    if (loops[index] && terms[0].product != SB_NOWHERE && terms[1].product != SB_NOWHERE &&
+        loops[terms[0].product] != loops[index] && loops[terms[1].product] == loops[index])
+        return true;
     for (uint32_t k = 0; k < instruction->source_count; k++) {
         const sb_pairing *product = carried_product(state, index, k);
-        if (product && (product->sums || (state->loops[index] && is_sum(&instruction->form))))
+        if (product && (product->sums || (loops[index] && is_sum(&instruction->form))))
             return true;
     }
     return false;
@@ -333,7 +340,8 @@ sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_in
 {
     uint32_t count = flow->function->instructions.count;
     const matcher state = {flow, flow->function->instructions.items, SB_NEW(scratch, sb_pairing, count),
-                           sb_unrolled_loops(scratch, flow)};
+                           sb_unrolled_loops(scratch, flow, SB_LIKELY_UNROLLED),
+                           sb_unrolled_loops(scratch, flow, SB_PERHAPS_UNROLLED)};
     for (uint32_t i = 0; i < count; i++)
         state.pairings[i] =
             (sb_pairing){no_term, .terms = {no_term, no_term}, .fused_source = SB_NOWHERE, .scaled_source = SB_NOWHERE};

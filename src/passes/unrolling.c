@@ -1,12 +1,9 @@
 #include "passes/unrolling.h"
 
-// In instructions that leave code behind. ptxas's own measure is not known; this is about where it stops.
-enum { LARGEST_BODY = 32 };
-
 typedef struct loop {
     const sb_flow *flow;
     uint32_t *holders; // for each block, the header's number plus one
-    uint32_t header;
+    uint32_t largest, header;
     sb_numbers blocks;
 } loop;
 
@@ -28,7 +25,7 @@ static bool gather(sb_arena *scratch, loop *body)
     SB_PUSH(scratch, body->blocks, body->header);
     body->holders[body->header] = body->header + 1;
     bool loops = false;
-    for (uint32_t i = 0; i < body->blocks.count && i < LARGEST_BODY; i++) {
+    for (uint32_t i = 0; i < body->blocks.count && i < body->largest; i++) {
         uint32_t current = body->blocks.items[i];
         SB_EACH (predecessor, graph->blocks.items[current].predecessors) {
             bool is_back = loops_back(graph, *predecessor, current);
@@ -41,7 +38,7 @@ static bool gather(sb_arena *scratch, loop *body)
             }
         }
     }
-    return loops && body->blocks.count <= LARGEST_BODY;
+    return loops && body->blocks.count <= body->largest;
 }
 
 // Whether a source is an integer that the loop steps, or a copy of one.
@@ -88,13 +85,13 @@ static bool is_unrolled(const loop *body)
             if (!holds(body, *successor) && (exits++ || !is_counted(body, block->end - 1)))
                 return false;
     }
-    return exits && size <= LARGEST_BODY;
+    return exits && size <= body->largest;
 }
 
-const uint32_t *sb_unrolled_loops(sb_arena *scratch, const sb_flow *flow)
+const uint32_t *sb_unrolled_loops(sb_arena *scratch, const sb_flow *flow, uint32_t largest)
 {
     uint32_t *loops = SB_NEW(scratch, uint32_t, flow->function->instructions.count);
-    loop body = {flow, SB_NEW(scratch, uint32_t, flow->graph.blocks.count)};
+    loop body = {flow, SB_NEW(scratch, uint32_t, flow->graph.blocks.count), largest};
     SB_EACH (header, flow->graph.ranked) {
         body.header = *header;
         if (!gather(scratch, &body) || !is_unrolled(&body))

@@ -246,35 +246,19 @@ static void initialize(sb_parser *parser, sb_variable *variable, const shape *ne
         variable->initial = memcpy(sb_arena_alloc(parser->arena, filling.size, 1), filling.bytes, filling.size);
 }
 
-static bool is_taken(const sb_parser *parser, const char *name, size_t length)
-{
-    return sb_names_find(parser->variable_names, name, length) || sb_names_find(parser->globals.names, name, length);
-}
-
-// Scopes are flattened, so a name that the module or another scope of the function has used gets a number.
-static const char *unique_name(sb_parser *parser, const sb_token *name, bool leaves_function)
-{
-    const char *unique = sb_arena_text(parser->arena, name->text, name->length);
-    if (!parser->function)
-        return unique;
-    for (bool clashes = leaves_function; clashes || is_taken(parser, unique, strlen(unique)); clashes = false)
-        unique = sb_arena_format(parser->arena, "%.*s$%u", (int)name->length, name->text, ++parser->renamed);
-    sb_names_set(&parser->function_scratch, &parser->variable_names, unique, strlen(unique), parser);
-    return unique;
-}
-
 static sb_variable *new_variable(sb_parser *parser, const sb_token *name, const specifier *specified,
                                  const shape *nesting)
 {
-    bool is_static = specified->space == SB_MOD_GLOBAL || specified->space == SB_MOD_CONST;
     uint32_t natural = sb_type_bits(specified->type) / 8 * specified->vector;
     sb_variable *variable = SB_NEW(parser->arena, sb_variable, 1);
-    *variable = (sb_variable){unique_name(parser, name, is_static),
+    *variable = (sb_variable){sb_arena_text(parser->arena, name->text, name->length),
                               specified->space,
                               specified->type,
                               nesting->strides[0],
                               specified->alignment ? specified->alignment : natural,
                               .is_managed = specified->is_managed};
+    if (parser->function)
+        sb_make_name_unique(parser, variable);
     return variable;
 }
 

@@ -52,7 +52,7 @@ typedef struct sb_parser {
 
     sb_function *function;
     sb_arena function_scratch; // lasts until the function is parsed
-    sb_names *variable_names;  // of all the function's scopes
+    sb_names *variable_names;  // in all the function's scopes: each variable, or the parser for a module's symbol
 } sb_parser;
 
 // scope.c
@@ -64,6 +64,10 @@ sb_binding *sb_bind(sb_parser *parser, const sb_token *name, sb_binding binding)
 
 // Adds a register, or the elements of a vector register, to the current function.
 sb_binding sb_add_register(sb_parser *parser, const sb_token *name, sb_type type, uint32_t vector);
+
+// A function's scopes are flattened, so a variable gets a number after its name if another of the function's has that
+// name, or a symbol of the module that the function uses. So does one in global or constant memory, which joins those.
+void sb_make_name_unique(sb_parser *parser, sb_variable *variable);
 
 // What a name means in the innermost scope that has it, or NULL.
 const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name);

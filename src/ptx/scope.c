@@ -1,5 +1,7 @@
 #include "ptx/parser.h"
 
+#include <string.h>
+
 #define RESERVED_SHARED "%reserved_smem_offset_1"
 
 static sb_arena *arena_of(sb_parser *parser, const sb_scope *scope)
@@ -40,6 +42,24 @@ sb_binding sb_add_register(sb_parser *parser, const sb_token *name, sb_type type
     return binding;
 }
 
+void sb_make_name_unique(sb_parser *parser, sb_variable *variable)
+{
+    const char *stem = variable->name;
+    bool clashes = variable->space == SB_MOD_GLOBAL || variable->space == SB_MOD_CONST;
+    for (; clashes || sb_names_find(parser->variable_names, variable->name, strlen(variable->name)); clashes = false)
+        variable->name = sb_arena_format(parser->arena, "%s$%u", stem, ++parser->renamed);
+    sb_names_set(&parser->function_scratch, &parser->variable_names, variable->name, strlen(variable->name), variable);
+}
+
+// Keeps a name for the module's symbol that the function has just used.
+static void claim_name(sb_parser *parser, const sb_token *name)
+{
+    void *holder = sb_names_find(parser->variable_names, name->text, name->length);
+    sb_names_set(&parser->function_scratch, &parser->variable_names, name->text, name->length, parser);
+    if (holder && holder != parser)
+        sb_make_name_unique(parser, holder);
+}
+
 // The range that a name such as %r12 belongs to. Its prefix may itself end in digits.
 static const sb_binding *range_of(const sb_scope *scope, const sb_token *name)
 {
@@ -73,6 +93,8 @@ const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
 {
     for (sb_scope *scope = parser->scope; scope; scope = scope->outer) {
         const sb_binding *binding = sb_names_find(scope->names, name->text, name->length);
+        if (binding && !scope->outer && parser->scope->outer)
+            claim_name(parser, name);
         if (binding)
             return binding;
         const sb_binding *range = range_of(scope, name);
