@@ -258,6 +258,42 @@ static void count_pieces(const sb_lexer *lexer, const sb_token *word, sb_instruc
         sb_reject(lexer, word, SB_MALFORMED, "its type cannot be split into %u pieces", pieces);
 }
 
+// Appends the instruction, with the operands that have been written.
+static void finish(sb_parser *parser, sb_instruction instruction, const sb_token *word)
+{
+    const sb_lexer *lexer = &parser->lexer;
+    instruction.source_count = parser->written.count - instruction.result_count;
+    instruction.results = SB_NEW(parser->arena, sb_operand, parser->written.count);
+    instruction.sources = instruction.results + instruction.result_count;
+    if (instruction.form.op == SB_OP_MOV)
+        count_pieces(lexer, word, &instruction);
+    settle(parser, &instruction, true);
+    settle(parser, &instruction, false);
+
+    const sb_operand *culprit = NULL;
+    const char *fault = sb_operands_fault(parser->function, &instruction, &culprit);
+    if (fault)
+        sb_reject(lexer, culprit ? &parser->written.items[culprit - instruction.results].token : word, SB_MALFORMED,
+                  "%s", fault);
+    SB_PUSH(&parser->scratch, parser->instructions, instruction);
+}
+
+static void finish_pair(sb_parser *parser, sb_instruction move, const sb_token *word)
+{
+    sb_written *written = parser->written.items;
+    if (move.result_count != 2 || parser->written.count != 4)
+        sb_reject(&parser->lexer, word, SB_MALFORMED, "expected two results and two sources");
+    if (written[3].operand.kind == SB_OPERAND_REGISTER && written[3].operand.index == written[0].operand.index)
+        sb_reject(&parser->lexer, word, SB_UNSUPPORTED, "it moves one element of a vector into the other");
+    const sb_written elements[2][2] = {{written[0], written[2]}, {written[1], written[3]}};
+    move.result_count = 1;
+    parser->written.count = 2;
+    for (int i = 0; i < 2; i++) {
+        memcpy(written, elements[i], sizeof elements[i]);
+        finish(parser, move, word);
+    }
+}
+
 // instruction = mnemonic (operands | call | branch) ";"
 void sb_parse_instruction(sb_parser *parser, sb_operand guard, sb_token word)
 {
@@ -275,21 +311,11 @@ void sb_parse_instruction(sb_parser *parser, sb_operand guard, sb_token word)
         instruction.result_count = operands(parser, &instruction);
     sb_expect(lexer, ';', "`,` or `;`");
 
-    instruction.source_count = parser->written.count - instruction.result_count;
-    instruction.source_count -= read.has_policy && instruction.source_count;
-    instruction.results = SB_NEW(parser->arena, sb_operand, parser->written.count);
-    instruction.sources = instruction.results + instruction.result_count;
-    if (read.form.op == SB_OP_MOV)
-        count_pieces(lexer, &word, &instruction);
-    settle(parser, &instruction, true);
-    settle(parser, &instruction, false);
-
-    const sb_operand *culprit = NULL;
-    const char *fault = sb_operands_fault(parser->function, &instruction, &culprit);
-    if (fault)
-        sb_reject(lexer, culprit ? &parser->written.items[culprit - instruction.results].token : &word, SB_MALFORMED,
-                  "%s", fault);
-    SB_PUSH(&parser->scratch, parser->instructions, instruction);
+    parser->written.count -= read.has_policy && parser->written.count > instruction.result_count;
+    if (read.moves_pair)
+        finish_pair(parser, instruction, &word);
+    else
+        finish(parser, instruction, &word);
     lexer->instruction = NULL;
 }
 

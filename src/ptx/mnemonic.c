@@ -84,6 +84,10 @@ static bool read_word(const char *word, size_t length, sb_mnemonic *mnemonic)
         mnemonic->form.function = (uint8_t)strtoul(word + 2, NULL, 10);
         return true;
     }
+    if (mnemonic->form.op == SB_OP_MOV && length == 2 && !strncmp(word, "v2", 2)) {
+        mnemonic->moves_pair = true;
+        return true;
+    }
     const char *colon = memchr(word, ':', length);
     if (colon && (!strncmp(colon, "::cta", 5) || !strncmp(word, "param::", 7)))
         length = (size_t)(colon - word);

@@ -7,6 +7,7 @@ typedef struct sb_mnemonic {
     sb_form form;
     bool ignores_operands; // it changes nothing that a program can compute; any result is zero
     bool has_policy;       // its last operand is a cache policy
+    bool moves_pair;       // mov.v2, which is two movs
 } sb_mnemonic;
 
 // Returns NULL, or why samebits does not support the instruction.

@@ -130,6 +130,15 @@ static void reads_the_style_of_gcc(void)
                         "ld.param.u64 cvta.local.u64 set.eq.u32.u64 bra st.u8 label call ret ");
 }
 
+static void a_vector_mov_is_a_mov_of_each_element(void)
+{
+    const sb_function *kernel = parse_kernel(KERNEL(".reg .v2 .u32 v; mov.v2.u32 v, {%r1, 7}; mov.u32 %r2, v.y;"));
+    const sb_instruction *code = kernel->instructions.items;
+    assert_string_equal(mnemonics(kernel), "mov.u32 mov.u32 mov.u32 ");
+    assert_int_equal(code[1].sources[0].value, 7);
+    assert_int_equal(code[1].results[0].index, code[2].sources[0].index);
+}
+
 static void an_error_shows_the_instruction_and_both_lines(void)
 {
     sb_error error = error_of(KERNEL(".loc 1 17 2\n\tadd.f32 %f1, %f2, %d3;") ".file 1 \"mine.cu\"");
@@ -236,6 +245,7 @@ int main(void)
         PROTECTED_TEST(fills_initializers),
         PROTECTED_TEST(blames_the_innermost_frame_of_the_users_own),
         PROTECTED_TEST(reads_the_style_of_gcc),
+        PROTECTED_TEST(a_vector_mov_is_a_mov_of_each_element),
         PROTECTED_TEST(an_error_shows_the_instruction_and_both_lines),
         PROTECTED_TEST(refuses_malformed_text),
         PROTECTED_TEST(refuses_deep_nesting_without_overflowing_the_stack),
