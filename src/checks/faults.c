@@ -94,6 +94,11 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, un
     return faults->observers;
 }
 
+sb_observer *sb_faults_stray_observer(sb_faults *faults)
+{
+    return &faults->bounds.observer;
+}
+
 // A barrier that fails explains the races within its block, so only one of the two is reported.
 static bool report_barriers_and_races(sb_faults *faults, const sb_outcome *outcome)
 {

@@ -39,6 +39,9 @@ void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer);
 // The observers to run a launch with, valid until sb_faults_end. They may see only some of its blocks.
 sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, unsigned *count);
 
+// One of them, that can be given the stray accesses of the other blocks alone.
+sb_observer *sb_faults_stray_observer(sb_faults *faults);
+
 // Follows sb_faults_begin however the launch ended. Returns whether this launch had a fault that is not benign.
 bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *outcome);
 

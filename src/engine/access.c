@@ -163,7 +163,9 @@ static void go_astray(sb_warp *warp, const sb_step *step, unsigned lane, uint64_
     stray.status = fate_of(&stray, near, worker);
     if (!stray.status && address % step->alignment)
         stray.status = SB_MISALIGNED_ADDRESS;
-    SB_NOTIFY(worker->launch, stray, warp, &stray);
+    for (unsigned i = 0; i < worker->launch->observer_count; i++)
+        if (worker->launch->observers[i]->stray)
+            worker->launch->observers[i]->stray(worker->launch->observers[i]->self, warp, &stray);
 
     const char *verb = stray.kind == SB_ACCESS_LOAD ? "reads" : "writes";
     const char *space = near->space == SB_MOD_SHARED ? "shared " : near->space == SB_MOD_LOCAL ? "local " : "";

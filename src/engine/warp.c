@@ -240,7 +240,7 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
     sb_worker *worker = warp->worker;
     sb_warp *view = &warp->view;
     const sb_stretch *stretches = worker->code->stretches;
-    bool observed = worker->launch->observer_count;
+    bool observed = worker->launch->observer_count && !worker->launch->strays_only;
     for (;;) {
         const sb_stretch *stretch = &stretches[at];
         view->active = lanes;

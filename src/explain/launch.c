@@ -22,6 +22,7 @@ typedef struct job {
     sb_arena arena;
     SB_LIST(sb_allocation *) unwatched; // written by blocks that no check saw
     sb_observer *exact;                 // which sees every block
+    sb_observer *strays; // which sees only those, in the blocks that are not sampled
     bool watching;
     uint64_t bytes_written, watched_blocks;
 } job;
@@ -51,6 +52,9 @@ static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *cons
         all[part.observer_count] = observers[part.observer_count];
     if (work->exact)
         all[part.observer_count++] = work->exact;
+    part.strays_only = !part.observer_count && work->strays;
+    if (part.strays_only)
+        all[part.observer_count++] = work->strays;
     part.observers = all;
     part.writing = note_write;
     part.context = work;
@@ -85,6 +89,7 @@ static void run_checked(job *work)
     }
     unsigned count;
     sb_observer *const *observers = sb_faults_begin(session->faults, &work->scene, &count);
+    work->strays = sb_faults_stray_observer(session->faults);
     run_part(work, blocks, allowance, observers, count);
     sb_outcome sample = *work->outcome;
     sb_budget_charge(&session->budget, sample.work, work->bytes_written);

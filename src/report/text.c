@@ -304,6 +304,16 @@ static void print_trace(printer *p, const json_t *report)
 static void print_closing(printer *p, const json_t *report)
 {
     const json_t *unchecked = json_object_get(report, "unchecked"), *expect = json_object_get(report, "expect");
+    const json_t *births = json_object_get(report, "non_finite");
+    for (size_t i = 0; i < json_array_size(births); i++) {
+        const json_t *birth = json_array_get(births, i);
+        const char *line = sb_source_line(p->source, sb_json_place(birth));
+        end_line(p);
+        put(p, cyan, "Not a finite number: ");
+        paragraph(p, sb_json_string_or(birth, "message", ""), INDENT);
+        if (line)
+            quote(p, INDENT - 2, sb_json_place(birth).line, plain, line, "");
+    }
     if (json_array_size(unchecked)) {
         end_line(p);
         put(p, yellow, "Not checked:");
