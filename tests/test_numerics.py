@@ -159,7 +159,7 @@ def test_expect_reproduces_a_serial_sum_by_order(samebits):
     ("save", "complaint"),
     [
         (lambda path: np.save(path, np.zeros(77)), "no result of a kernel has 77 elements"),
-        (lambda path: path.write_text("1 2 3 4 5 6 7 8 9\n"), "not a .npy file"),
+        (lambda path: path.write_text("1 2 3 4 5 6 7 8 9\n"), "numpy.save"),
         (lambda path: (np.save(path, np.zeros(512)), path.write_bytes(path.read_bytes()[:-9])), "cut short"),
         (lambda path: np.save(path, np.zeros(512, complex)), "neither real numbers nor integers"),
     ],

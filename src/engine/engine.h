@@ -60,7 +60,7 @@ typedef struct sb_launch {
     uint64_t first_block, block_count, enough_work;
     sb_observer *const *observers;
     unsigned observer_count;
-    bool strays_only; // observers get no other event, and the launch runs at full speed
+    bool strays_only;    // observers get no other event, and the launch runs at full speed
     FILE *output;        // for the kernel's printf, or NULL to drop it
     sb_pulse *pulse;     // may be NULL
     uint64_t work_limit; // ends the launch with SB_INTERRUPTED after about this much work; 0 for no limit

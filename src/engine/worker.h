@@ -117,8 +117,8 @@ static inline unsigned sb_first_lane(sb_lanes lanes)
 
 // Calls one callback of each observer that has it.
 #define SB_NOTIFY(launch, callback, ...)                                                                               \
-    for (sb_observer *const *each_ = (launch)->strays_only ? NULL : (launch)->observers, *const *end_ = each_ ? each_ + (launch)->observer_count      \
-                                                                               : NULL;                                 \
+    for (sb_observer *const *each_ = (launch)->strays_only ? NULL : (launch)->observers,                               \
+                            *const *end_ = each_ ? each_ + (launch)->observer_count : NULL;                            \
          each_ != end_; each_++)                                                                                       \
     (*each_)->callback ? (*each_)->callback((*each_)->self, __VA_ARGS__) : (void)0
 

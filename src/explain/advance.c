@@ -13,7 +13,7 @@ const sb_program *sb_exact_variant(sb_kernel *kernel)
 bool sb_computes_reals(const sb_program *program)
 {
     for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++)
-        if (sb_computes_real(step) || sb_decides(step))
+        if ((sb_is_floating(step->form.type) && sb_computes(step)) || sb_decides(step))
             return true;
     return false;
 }

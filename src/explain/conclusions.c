@@ -57,7 +57,7 @@ bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth)
         value++;
     // A cast that is out of range has no true value.
     if (!digits || finding->cause == SB_CAUSE_CONVERSION)
- return false;
+        return false;
     *value = (sb_value){"exact", "exact", .real = truth->number.high, .digits = truth->type == SB_TYPE_F64 ? 0 : full};
     if (digits < full) {
         char text[40];

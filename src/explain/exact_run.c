@@ -39,7 +39,8 @@ void sb_note_exact_limits(const sb_exact *exact, sb_exact_tally tally, sb_report
                             sb_name_place(sb_place_of_step(scene, tally.undecided)).text, sb_exact_bits(exact));
     if (tally.unfollowed)
         sb_report_unchecked(report,
-                            "Exact values do not follow 16-bit arithmetic or tricks with a number's bits, as at %s; "
+                            "Exact values do not follow arithmetic on pairs of 16-bit values, or tricks with a "
+                            "number's bits, as at %s; "
                             "they take what those give as an input.",
                             sb_name_place(sb_place_of_step(scene, tally.unfollowed)).text);
 }

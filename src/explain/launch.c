@@ -22,7 +22,7 @@ typedef struct job {
     sb_arena arena;
     SB_LIST(sb_allocation *) unwatched; // written by blocks that no check saw
     sb_observer *exact;                 // which sees every block
-    sb_observer *strays; // which sees only those, in the blocks that are not sampled
+    sb_observer *strays;                // which sees only those, in the blocks that are not sampled
     bool watching;
     uint64_t bytes_written, watched_blocks;
 } job;

@@ -67,7 +67,7 @@ typedef struct search {
 static bool take_birth(void *context, const sb_span *output, size_t at)
 {
     search *found = context;
-    found->birth = sb_cell_at(found->births.cells, output->allocation, at);
+    found->birth = sb_cell_at(found->births.cells, output->allocation, at, sb_size_of(output->type));
     found->element = sb_name_element(found->trial->scene, output->allocation, output->allocation->address + at,
                                      (unsigned)sb_size_of(output->type));
     found->value = sb_element_value(sb_world_read(found->trial->gpu, output->allocation) + at, output->type);

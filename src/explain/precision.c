@@ -20,7 +20,7 @@ const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, c
     uint16_t *sites = SB_NEW(&precision->arena, uint16_t, program->step_count);
     uint32_t first = precision->sites.count;
     for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
-        if (!sb_is_real(step->form.type))
+        if (!sb_is_floating(step->form.type))
             continue;
         sb_place place = sb_place_of_step(scene, step);
         uint32_t at = first;
@@ -59,10 +59,10 @@ typedef struct survey {
     size_t worst_offset;
 } survey;
 
-// Three digits of a float, six of a double.
+// Six digits of a double, three of a float, and most of a 16-bit value.
 static int many_bits(int precision)
 {
-    return precision == FLT_MANT_DIG ? 10 : 20;
+    return precision == DBL_MANT_DIG ? 20 : precision == FLT_MANT_DIG ? 10 : precision - 4;
 }
 
 static double error_of(double value, const sb_truth *truth)
@@ -86,7 +86,7 @@ static void survey_element(survey *all, size_t offset, const sb_truth *truth)
         return;
     double cpu_error = error_of(sb_element_value(all->result->cpu + offset, truth->type), truth);
     all->poor++;
-    all->ruined += truth->lost >= truth->precision * 5 / 6;
+    all->ruined += truth->precision >= FLT_MANT_DIG && truth->lost >= truth->precision * 5 / 6;
     all->poor_on_cpu += cpu_error > ldexp(size, many_bits(truth->precision) - 3 - truth->precision);
     all->site_weights[truth->site - 1] += truth->lost;
     if (truth->lost > all->worst.lost ||
@@ -195,7 +195,8 @@ static void judge(void *context)
     const sb_result *result = all->result;
     sb_span span = result->span;
     all->site_weights = SB_NEW(&all->arena, double, all->precision->sites.count);
-    for (size_t at = sb_align_up(span.offset, 4); at < span.offset + span.size; at += 4) {
+    for (size_t at = span.offset, grain = sb_size_of(span.type) < 4 ? 2 : 4; at < span.offset + span.size;
+         at += grain) {
         sb_truth truth;
         if (sb_exact_at(result->exact, span.allocation, result->working, at, &truth))
             survey_element(all, at, &truth);

@@ -6,7 +6,8 @@ enum { PATIENCE = 16, LEAST_LIMIT = 1 << 22 }; // a replay may take this many ti
 sb_type sb_type_of_output(const sb_allocation *allocation, const sb_step *step)
 {
     sb_type declared = allocation->array.type, stored = step->form.type;
-    sb_type type = declared && !sb_is_floating(stored) && sb_size_of(stored) >= sb_size_of(declared) ? declared : stored;
+    sb_type type =
+        declared && !sb_is_floating(stored) && sb_size_of(stored) >= sb_size_of(declared) ? declared : stored;
     return type == SB_TYPE_PRED     ? SB_TYPE_U8
            : type == SB_TYPE_F16X2  ? SB_TYPE_F16
            : type == SB_TYPE_BF16X2 ? SB_TYPE_BF16

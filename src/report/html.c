@@ -185,7 +185,8 @@ void sb_write_page(FILE *out, sb_source *source, const json_t *report)
         write_finding(&p, i);
     const json_t *births = json_object_get(report, "non_finite");
     for (size_t i = 0; i < json_array_size(births); i++)
-        sb_markup(out, "<section class=\"amplifier\"><h2>Not a finite number</h2>\n<p>$</p></section>\n", text_of(json_array_get(births, i), "message"));
+        sb_markup(out, "<section class=\"amplifier\"><h2>Not a finite number</h2>\n<p>$</p></section>\n",
+                  text_of(json_array_get(births, i), "message"));
     if (expect)
         sb_markup(out, "<section class=\"expect\"><h2>Your CPU result: $</h2><p>$</p></section>\n",
                   text_of(expect, "message"), text_of(expect, "explanation"));

@@ -312,7 +312,7 @@ static void print_closing(printer *p, const json_t *report)
         put(p, cyan, "Not a finite number: ");
         paragraph(p, sb_json_string_or(birth, "message", ""), INDENT);
         if (line)
-            quote(p, INDENT - 2, sb_json_place(birth).line, plain, line, "");
+            quote(p, sb_json_place(birth).line, plain, line, "");
     }
     if (json_array_size(unchecked)) {
         end_line(p);

@@ -9,6 +9,7 @@ typedef struct space {
     uint8_t **pages;
     size_t page_count;
     uint64_t serial; // of its allocation
+    bool has_halves;
 } space;
 
 typedef struct warp_cells {
@@ -25,6 +26,12 @@ struct sb_cells {
     SB_LIST(warp_cells) warps;
     SB_LIST(space) shared;
 };
+
+// The cells of 16-bit values, one for every two bytes, follow all the others.
+static inline size_t position_of(size_t memory_size, size_t offset, size_t size)
+{
+    return size == 2 ? sb_align_up(memory_size, PAGE_BYTES) + 2 * offset : offset;
+}
 
 static void empty(space *memory)
 {
@@ -43,9 +50,11 @@ static inline uint8_t *find(const sb_cells *cells, const space *memory, size_t o
 static uint8_t *make(const sb_cells *cells, space *memory, size_t memory_size, size_t offset)
 {
     if (!memory->pages) {
-        memory->pages = sb_need(calloc(memory_size / PAGE_BYTES + 1, sizeof *memory->pages));
-        memory->page_count = memory_size / PAGE_BYTES + 1;
+        size_t count = position_of(memory_size, memory_size, 2) / PAGE_BYTES + 1;
+        memory->pages = sb_need(calloc(count, sizeof *memory->pages));
+        memory->page_count = count;
     }
+    memory->has_halves |= offset >= position_of(memory_size, 0, 2);
     if (!memory->pages[offset / PAGE_BYTES])
         memory->pages[offset / PAGE_BYTES] = sb_need(calloc(PAGE_CELLS, cells->size));
     return find(cells, memory, offset);
@@ -288,7 +297,21 @@ static inline uint8_t *reach(sb_cells *cells, const target *where, size_t offset
 void *sb_cell_accessed(sb_cells *cells, const sb_warp *warp, const sb_access *access, unsigned lane, bool create)
 {
     target where = target_of(cells, warp, access);
-    return reach(cells, &where, access->offsets[lane] + lane * where.lane_stride, create);
+    return reach(cells, &where, position_of(where.size, access->offsets[lane] + lane * where.lane_stride, access->size),
+                 create);
+}
+
+// A write ends the values of other sizes that it overlaps.
+static void drop_overlapped(sb_cells *cells, const target *where, size_t offset, size_t size)
+{
+    for (size_t at = offset & ~(size_t)1; at < offset + size; at += 2) {
+        uint8_t *word = size < GRANULE ? find(cells, where->memory, at) : NULL;
+        uint8_t *half = size != 2 ? find(cells, where->memory, position_of(where->size, at, 2)) : NULL;
+        if (word)
+            *(sb_tag *)word = 0;
+        if (half)
+            *(sb_tag *)half = 0;
+    }
 }
 
 static void load_lane(sb_cells *cells, sb_cell_row *to, unsigned lane, const uint8_t *cell)
@@ -303,8 +326,8 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
     const sb_step *step = access->step;
     target where = target_of(cells, warp, access);
     sb_modifier operation = step->form.operation;
-    bool carries = access->size >= GRANULE &&
-                   (access->kind != SB_ACCESS_ATOMIC || operation == SB_MOD_EXCH || operation == SB_MOD_CAS);
+    bool carries =
+        access->size > 1 && (access->kind != SB_ACCESS_ATOMIC || operation == SB_MOD_EXCH || operation == SB_MOD_CAS);
     sb_cell_row *value = row_of(cells, warp, step->sources[operation == SB_MOD_CAS ? 2 : 1].index),
                 *result = row_of(cells, warp, step->result.index);
     if (step->result.width == SB_WIDTH_64 && access->size < 8)
@@ -321,13 +344,16 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
                 access->kind != SB_ACCESS_LOAD &&
                 (operation != SB_MOD_CAS || access->before[lane] == sb_slot_value(warp, step->sources[1], lane));
             bool has_cell = writes && stored.held >> lane & 1;
+            size_t offset = access->offsets[lane] + lane * where.lane_stride;
             uint8_t *cell =
-                reach(cells, &where, access->offsets[lane] + lane * where.lane_stride + half * GRANULE, has_cell);
+                reach(cells, &where, position_of(where.size, offset, access->size) + half * GRANULE, has_cell);
+            if (writes && (access->size < GRANULE || where.memory->has_halves))
+                drop_overlapped(cells, &where, offset, access->size);
             uint8_t incoming[cells->size];
             if (has_cell)
                 copy_cell(cells, incoming, stored.cells + lane * cells->size);
             if (step->result.width)
-                load_lane(cells, &result[half], lane, access->size >= GRANULE ? cell : NULL);
+                load_lane(cells, &result[half], lane, access->size > 1 ? cell : NULL);
             if (has_cell)
                 copy_cell(cells, cell, incoming);
             else if (writes && cell)
@@ -336,9 +362,10 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
     }
 }
 
-const void *sb_cell_at(const sb_cells *cells, const sb_allocation *allocation, size_t offset)
+const void *sb_cell_at(const sb_cells *cells, const sb_allocation *allocation, size_t offset, size_t size)
 {
-    const uint8_t *cell = offset % GRANULE ? NULL : find(cells, space_if_any(cells, allocation), offset);
+    size_t position = position_of(allocation->size, offset, size);
+    const uint8_t *cell = position % GRANULE ? NULL : find(cells, space_if_any(cells, allocation), position);
     return is_full(cell) ? cell : NULL;
 }
 
@@ -350,7 +377,7 @@ bool sb_cells_any_in(const sb_cells *cells, const sb_allocation *allocation)
 void sb_cells_copy(sb_cells *cells, const sb_allocation *to, size_t to_offset, const sb_allocation *from,
                    size_t from_offset, size_t size)
 {
-    bool has_source = from && sb_cells_any_in(cells, from) && to_offset % GRANULE == 0;
+    bool has_source = from && sb_cells_any_in(cells, from);
     if (!has_source && !sb_cells_any_in(cells, to))
         return;
     target where = {space_of(cells, to), to->size};
@@ -358,14 +385,17 @@ void sb_cells_copy(sb_cells *cells, const sb_allocation *to, size_t to_offset, c
         empty(where.memory);
         return;
     }
-    for (size_t at = to_offset - to_offset % GRANULE; at < to_offset + size; at += GRANULE) {
-        const uint8_t *source = has_source ? sb_cell_at(cells, from, from_offset + at - to_offset) : NULL;
-        uint8_t *cell = reach(cells, &where, at, source);
-        if (source)
-            copy_cell(cells, cell, source);
-        else if (cell)
-            *(sb_tag *)cell = 0;
-    }
+    size_t least = where.memory->has_halves || (has_source && space_if_any(cells, from)->has_halves) ? 2 : GRANULE;
+    for (size_t grain = GRANULE; grain >= least; grain /= 2)
+        for (size_t at = to_offset - to_offset % grain; at < to_offset + size; at += grain) {
+            const uint8_t *source =
+                has_source && at >= to_offset ? sb_cell_at(cells, from, from_offset + at - to_offset, grain) : NULL;
+            uint8_t *cell = reach(cells, &where, position_of(to->size, at, grain), source);
+            if (source)
+                copy_cell(cells, cell, source);
+            else if (cell)
+                *(sb_tag *)cell = 0;
+        }
 }
 
 size_t sb_cells_size(const sb_cells *cells)

@@ -13,7 +13,9 @@ typedef uint32_t sb_tag; // 0 in an empty cell
 
 static inline sb_tag sb_tag_of(uint64_t bits, sb_type type)
 {
-    bits = type == SB_TYPE_F64 ? bits : ~(uint64_t)(uint32_t)bits;
+    bits = type == SB_TYPE_F64   ? bits
+           : type == SB_TYPE_F32 ? ~(uint64_t)(uint32_t)bits
+                                 : (uint64_t)type << 60 | (uint16_t)bits;
     return (sb_tag)(bits * UINT64_C(0x9e3779b97f4a7c15) >> 32) | 1;
 }
 
@@ -51,8 +53,8 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
 // The cell in memory that a lane accessed. Without `create` it may be NULL.
 void *sb_cell_accessed(sb_cells *cells, const sb_warp *warp, const sb_access *access, unsigned lane, bool create);
 
-// The cell at an offset of an allocation, or NULL if there is none.
-const void *sb_cell_at(const sb_cells *cells, const sb_allocation *allocation, size_t offset);
+// The cell of the value of `size` bytes at an offset of an allocation, or NULL if there is none.
+const void *sb_cell_at(const sb_cells *cells, const sb_allocation *allocation, size_t offset, size_t size);
 bool sb_cells_any_in(const sb_cells *cells, const sb_allocation *allocation);
 
 // A copy between allocations; or, if `from` is NULL, new contents that have no cells.

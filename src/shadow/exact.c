@@ -8,16 +8,11 @@
 
 // A line earns a vote for each bit that it loses, and spends other lines' votes first, so the line that remains is the
 // one that lost most, if any did lose most.
-// It is one word, the peak uppermost, so that the greater of two has had more bits wrong.
+// It is one word, the peak uppermost, so that the greater of two has had more bits wrong. It also keeps
+// the narrowest type that the value has been rounded to.
 typedef uint32_t blame;
 
-enum {
-    SITE = 0xffff,
-    VOTES_AT = 16,
-    PEAK_AT = 24,
-    NARROW = 1 << 23,
-    VOTES = 0x7f
-}; // NARROW: it has been rounded to f32
+enum { SITE = 0xffff, VOTES_AT = 16, VOTES = 0x3f, NARROWEST_AT = 22, NARROWEST = 3 << NARROWEST_AT, PEAK_AT = 24 };
 
 typedef struct cell {
     sb_tag tag;
@@ -47,16 +42,24 @@ static inline int exponent_of(double value)
     return (int)(sb_bits_of_double(value) >> 52 & 0x7ff);
 }
 
-static inline int precision_of(bool narrow)
+static inline blame narrowness_of(sb_type type)
 {
-    return narrow ? FLT_MANT_DIG : DBL_MANT_DIG;
+    return (blame)(type == SB_TYPE_F64 ? 0 : type == SB_TYPE_F32 ? 1 : type == SB_TYPE_F16 ? 2 : 3) << NARROWEST_AT;
 }
 
-static inline int lost_bits(double working, const sb_number *number, bool narrow)
+static inline int precision_of(blame history)
 {
-    int precision = precision_of(narrow);
+    static const int precisions[] = {DBL_MANT_DIG, FLT_MANT_DIG, 11, 8};
+    return precisions[(history & NARROWEST) >> NARROWEST_AT];
+}
+
+// A result that underflows has lost nothing that its type could hold.
+static inline int lost_bits(double working, const sb_number *number, blame history)
+{
+    static const double negligible[] = {DBL_MIN, FLT_MIN, 0x1p-23, FLT_MIN};
+    int precision = precision_of(history);
     double error = (working - number->high) - number->low;
-    if (error == 0 || !isfinite(number->high) || (narrow && fabs(error) < FLT_MIN))
+    if (!isfinite(number->high) || fabs(error) < negligible[(history & NARROWEST) >> NARROWEST_AT])
         return 0;
     int lost = exponent_of(error) - exponent_of(number->high) + precision;
     return lost < 0 ? 0 : lost > precision ? precision : lost;
@@ -69,7 +72,9 @@ static inline double nudge(double value, sb_type type)
     hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
     double leading =
         sb_double_of_bits(((bits ^ hash << 32) & UINT64_C(1) << 63) | (bits & UINT64_C(0x7ff) << 52) | hash >> 12);
-    return exponent_of(value) == 0 || !isfinite(value) ? 0 : leading * (type == SB_TYPE_F64 ? 0x1p-53 : 0x1p-24);
+    return exponent_of(value) == 0 || !isfinite(value)
+               ? 0
+               : leading / (double)(INT64_C(1) << precision_of(narrowness_of(type)));
 }
 
 // Returns false if the cell belongs to some other value.
@@ -121,10 +126,10 @@ SB_ALWAYS_INLINE blame read_lane(sb_exact *exact, const sb_step *step, const sou
 SB_ALWAYS_INLINE blame pass_blame(const blame *in, unsigned count, uint16_t site, sb_type type, double working,
                                   const sb_number *number)
 {
-    blame parent = 0, narrow = type == SB_TYPE_F32 ? NARROW : 0;
+    blame parent = 0, narrow = narrowness_of(type);
     for (unsigned i = 0; i < count; i++) {
         parent = in[i] > parent ? in[i] : parent;
-        narrow |= in[i] & NARROW;
+        narrow = (in[i] & NARROWEST) > narrow ? in[i] & NARROWEST : narrow;
     }
     int lost = lost_bits(working, number, narrow), peak = (int)(parent >> PEAK_AT),
         votes = (int)(parent >> VOTES_AT & VOTES);
@@ -156,7 +161,7 @@ static void pack_whole(const sb_exact *exact, cell *to, uint64_t bits, sb_type t
 
 static inline double rounded(const sb_number *number, sb_type type)
 {
-    return type == SB_TYPE_F64 ? number->high : (float)sb_number_sticky(number);
+    return type == SB_TYPE_F64 ? number->high : sb_real_of_bits(sb_bits_of_real(sb_number_sticky(number), type), type);
 }
 
 static uint16_t site_of(const sb_exact *exact, const sb_step *step)
@@ -201,7 +206,9 @@ static inline sb_number evaluate(sb_exact *exact, const sb_step *step, sb_number
     case SB_OP_NEG: return sb_number_negated(in[0]);
     case SB_OP_ABS: return signbit(in[0].high) ? sb_number_negated(in[0]) : in[0];
     case SB_OP_COPYSIGN: return !signbit(in[0].high) == !signbit(in[1].high) ? in[1] : sb_number_negated(in[1]);
-    case SB_OP_CVT: return sb_decides(step) ? whole_number(exact, step, in) : in[0];
+    case SB_OP_CVT:
+        return step->form.rounding >= SB_MOD_RNI && step->form.rounding <= SB_MOD_RPI ? whole_number(exact, step, in)
+                                                                                      : in[0];
     case SB_OP_MIN:
     case SB_OP_MAX: {
         sb_number best = in[0];
@@ -226,13 +233,20 @@ static inline sb_number evaluate(sb_exact *exact, const sb_step *step, sb_number
     return sb_number_compute(operation, in, exact->room, exact->bits);
 }
 
+static bool is_followed(sb_type type)
+{
+    return sb_is_real(type) || sb_is_half(type);
+}
+
 static bool can_follow(const sb_step *step)
 {
     sb_op op = step->form.op;
     bool is_approximate = op == SB_OP_SIN || op == SB_OP_COS || op == SB_OP_LG2 || op == SB_OP_EX2 || op == SB_OP_TANH;
     sb_type from = step->sources[0].type;
-    return !is_approximate && step->source_count <= 3 &&
-           (sb_is_real(from) || (op == SB_OP_CVT && sb_kind_of(from) < SB_KIND_FLOAT));
+    bool is_limited =
+        sb_has(&step->form, SB_FLAG_RELU) || sb_has(&step->form, SB_FLAG_SATFINITE) || sb_has(&step->form, SB_FLAG_ABS);
+    return !is_approximate && !is_limited && step->source_count <= 3 && is_followed(step->form.type) &&
+           (is_followed(from) || (op == SB_OP_CVT && sb_kind_of(from) < SB_KIND_FLOAT));
 }
 
 typedef struct computation {
@@ -249,7 +263,7 @@ static void compute_any(const computation *job, const sb_warp *warp)
     sb_exact *exact = job->exact;
     const sb_step *step = job->step;
     sb_type type = step->form.type;
-    bool from_integer = !sb_is_real(step->sources[0].type), takes_exact = exact->rounds || sb_decides(step);
+    bool from_integer = !is_followed(step->sources[0].type), takes_exact = exact->rounds || sb_decides(step);
     SB_EACH_LANE (lane, job->lanes) {
         sb_number in[3] = {0};
         blame histories[3] = {0};
@@ -328,7 +342,7 @@ static bool convert_integers(const computation *job, const sb_warp *warp)
         sb_number number = {sb_real_of_bits(bits, type)};
         if (!(fabs(number.high) < 0x1p24))
             number = integer_number(sb_slot_value(warp, step->sources[0], lane), step->sources[0].type);
-        pack((cell *)job->out + lane, bits, type, &number, type == SB_TYPE_F32 ? NARROW : 0);
+        pack((cell *)job->out + lane, bits, type, &number, narrowness_of(type));
     }
     return true;
 }
@@ -339,7 +353,8 @@ static void compute(sb_exact *exact, const sb_warp *warp, const sb_step *step, v
     for (unsigned i = 0; i < step->source_count; i++)
         job.sources[i] = source_of(exact, warp, step->sources[i]);
     job.out = sb_cells_out(exact->cells, warp, step->result, UINT32_MAX);
-    bool is_plain = !exact->room && !exact->rounds && !sb_has(&step->form, SB_FLAG_SAT);
+    bool is_plain = sb_is_real(step->form.type) && !sb_is_half(step->sources[0].type) && !exact->room &&
+                    !exact->rounds && !sb_has(&step->form, SB_FLAG_SAT);
     if (!is_plain || !(convert_integers(&job, warp) || compute_common(&job)))
         compute_any(&job, warp);
 }
@@ -378,20 +393,20 @@ static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, vo
 static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
 {
     sb_exact *exact = self;
-    if (sb_computes_real(step) && can_follow(step) && !rounds_by_shifting(warp, step)) {
+    if (sb_computes(step) && can_follow(step) && !rounds_by_shifting(warp, step)) {
         compute(exact, warp, step, result);
         return;
     }
     if (sb_decides(step))
         decide(exact, warp, step, result);
-    else if (sb_kind_of(step->form.type) >= SB_KIND_FLOAT && !sb_is_real(step->form.type))
+    else if (sb_kind_of(step->form.type) == SB_KIND_PACKED && sb_computes(step))
         exact->tally.unfollowed = step;
     sb_cells_step(exact->cells, warp, step);
 }
 
 static void note_store(sb_exact *exact, const cell *stored, double working)
 {
-    bool narrow = stored->blame & NARROW;
+    blame narrow = stored->blame;
     exact->tally.stores++;
     exact->tally.kept_bits +=
         precision_of(narrow) - lost_bits(working, &(sb_number){stored->high, stored->low}, narrow);
@@ -429,7 +444,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_exact *exact = self;
     const sb_step *step = access->step;
-    if (access->kind == SB_ACCESS_ATOMIC && step->form.operation == SB_MOD_ADD && sb_is_real(step->form.type)) {
+    if (access->kind == SB_ACCESS_ATOMIC && step->form.operation == SB_MOD_ADD && is_followed(step->form.type)) {
         add_atomically(exact, warp, access);
         return;
     }
@@ -507,19 +522,23 @@ bool sb_exact_in(const void *found, uint64_t bits, sb_type type, sb_truth *truth
     truth->type = type;
     truth->working = sb_real_of_bits(bits, type);
     truth->site = from->blame & SITE;
-    truth->precision = precision_of(from->blame & NARROW);
-    truth->lost = lost_bits(truth->working, &truth->number, from->blame & NARROW);
+    truth->precision = precision_of(from->blame);
+    truth->lost = lost_bits(truth->working, &truth->number, from->blame);
     return true;
 }
 
 bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const uint8_t *bytes, size_t offset,
                  sb_truth *truth)
 {
-    const void *found = sb_cell_at(exact->cells, allocation, offset);
-    for (size_t size = 4; found && size <= 8 && offset + size <= allocation->size; size *= 2) {
+    static const sb_type types[] = {SB_TYPE_F32, SB_TYPE_F64, SB_TYPE_F16, SB_TYPE_BF16};
+    for (size_t i = 0; i < SB_COUNT(types); i++) {
+        size_t size = sb_type_bits(types[i]) / 8;
+        const void *found =
+            offset + size <= allocation->size ? sb_cell_at(exact->cells, allocation, offset, size) : NULL;
         uint64_t bits = 0;
-        memcpy(&bits, bytes + offset, size);
-        if (sb_exact_in(found, bits, size == 8 ? SB_TYPE_F64 : SB_TYPE_F32, truth))
+        if (found)
+            memcpy(&bits, bytes + offset, size);
+        if (sb_exact_in(found, bits, types[i], truth))
             return true;
     }
     return false;
@@ -540,16 +559,16 @@ int sb_truth_digits(const sb_truth *truth)
 uint64_t sb_exact_settle(sb_exact *exact, const sb_allocation *allocation, size_t offset, size_t size)
 {
     uint64_t uncertain = 0;
-    for (size_t at = sb_align_up(offset, 4); at < offset + size && sb_cells_any_in(exact->cells, allocation); at += 4) {
-        cell *found = (cell *)sb_cell_at(exact->cells, allocation, at);
+    for (size_t at = sb_align_up(offset, 2); at < offset + size && sb_cells_any_in(exact->cells, allocation); at += 2) {
         sb_truth truth;
-        if (!found)
-            continue;
-        // The host has written here unseen.
+        // A cell that does not fit is where the host has written unseen.
         if (!sb_exact_at(exact, allocation, allocation->bytes, at, &truth)) {
-            found->tag = 0;
+            for (size_t grain = 2; grain <= 4; grain *= 2)
+                if (sb_cell_at(exact->cells, allocation, at, grain))
+                    ((cell *)sb_cell_at(exact->cells, allocation, at, grain))->tag = 0;
             continue;
         }
+        cell *found = (cell *)sb_cell_at(exact->cells, allocation, at, sb_type_bits(truth.type) / 8);
         uint64_t bits = sb_bits_of_real(sb_truth_rounded(&truth), truth.type);
         uncertain += sb_truth_digits(&truth) < (truth.type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG);
         if (found->tag == sb_tag_of(sb_bits_of_real(truth.working, truth.type), truth.type) &&

@@ -1,4 +1,4 @@
-// The exact shadow: beside each f32 and f64 value, what it would be without rounding, how far that moves when the
+// The exact shadow: beside each floating-point value, what it would be without rounding, how far that moves when the
 // inputs are nudged by up to one unit in the last place, and the line that did most to part the two. Comparisons and
 // roundings to integers follow the exact values. It lasts across launches. Functions here may raise.
 #pragma once
@@ -27,7 +27,7 @@ sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint
 // What the last launch met.
 typedef struct sb_exact_tally {
     const sb_step *undecided;  // a comparison or rounding that the bounds were too wide to settle
-    const sb_step *unfollowed; // arithmetic on a value that had come through integer or 16-bit operations
+    const sb_step *unfollowed; // arithmetic on a value that had come through integer or packed operations
     uint64_t stores;           // of values with a shadow, to global memory
     double kept_bits;          // their total of correct bits
 } sb_exact_tally;

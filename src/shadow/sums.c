@@ -419,7 +419,8 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum
     // The last sums stored hold the most terms.
     for (uint32_t i = sums->stored.count; i-- > 0;) {
         const stored_sum *stored = &sums->stored.items[i];
-        const cell *left = stored->node ? NULL : sb_cell_at(sums->cells, stored->allocation, stored->offset);
+        const cell *left =
+            stored->node ? NULL : sb_cell_at(sums->cells, stored->allocation, stored->offset, sizeof(float));
         const node *root = &sums->nodes[left ? left->node : stored->node];
         if (!root->crosses || root->launch != sums->launch)
             continue;
@@ -447,7 +448,7 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum
 
 void sb_sums_store_serial(sb_sums *sums, const sb_sum *sum, uint8_t *bytes)
 {
-    cell *stored = (cell *)sb_cell_at(sums->cells, sum->allocation, sum->offset);
+    cell *stored = (cell *)sb_cell_at(sums->cells, sum->allocation, sum->offset, sizeof(float));
     uint64_t bits = sb_bits_of_real(sum->value, sum->type), serial = sb_bits_of_real(sum->serial, sum->type);
     size_t size = sb_type_bits(sum->type) / 8;
     if (!stored || memcmp(bytes + sum->offset, &bits, size) != 0)

@@ -143,6 +143,17 @@ __global__ void half_total(const float *x, float *out)
     out[I] = __half2float(sum);
 }
 
+__global__ void half_counter(const float *x, float *out)
+{
+    for (int k = 0; k < 8; k++)
+        atomicAdd((__half *)out + 1, __float2half(x[I])); // precision
+}
+
+__global__ void half_scaled(const float *x, float *out)
+{
+    ((__half *)out)[I] = __hmul(__float2half(x[I]), __float2half(0.3f));
+}
+
 __global__ void binned(const float *x, float *out)
 {
     float place = (I % 50) * 0.1f - 0.7f * x[2 * N]; // contraction
@@ -154,8 +165,10 @@ int main()
     std::vector<float> x(2 * N + 1, 1), out(2 * N);
     for (int i = 0; i < N; i++)
         x[i] = x[i + N] = 0.5f + (i * 7919 % 1009) / 1013.0f;
-    for (auto kernel : {horner, own_fma, doubled, discriminant, decay, shifted_decay, intrinsic, to_byte, long_shift, shuffle_sum, block_mean, swap_sum,
-                        whole_numbers, staged_stencil, small_root, overflowing, compensated, widened, half_total, binned}) {
+    for (auto kernel :
+         {horner,      own_fma,     doubled,    discriminant, decay,         shifted_decay,  intrinsic,  to_byte,
+          long_shift,  shuffle_sum, block_mean, swap_sum,     whole_numbers, staged_stencil, small_root, overflowing,
+          compensated, widened,     half_total, half_counter, half_scaled,   binned}) {
         float *in, *result;
         cudaMalloc(&in, x.size() * sizeof(float));
         cudaMalloc(&result, out.size() * sizeof(float));
