@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,12 +81,20 @@ def engine(bench: Bench) -> None:
 def scaling(bench: Bench) -> None:
     counts = [count for count in (2, 4, 8, 16) if count <= len(os.sched_getaffinity(0))]
     print("Speed-up over one thread, as a share of the ideal (target: 80%)")
+
+    def kernel_seconds(name: str) -> float:
+        return bench.workload("run --threads 1", name, 2, "kernel-only").times[1]
+
     for name in WORKLOADS:
         one, *rest = (
             bench.workload(f"run --threads {count}", name, 8, "kernel-only").times[1] for count in [1, *counts]
         )
         shares = (f"{count}: {one / seconds / count:4.0%}" for count, seconds in zip(counts, rest, strict=True))
-        print(f"  {name:16}", *shares, sep="  ")
+        # Cores that share execution units or memory bandwidth slow even processes that have nothing in common.
+        alone = kernel_seconds(name)
+        with ThreadPoolExecutor(counts[-1]) as pool:
+            together = statistics.mean(pool.map(kernel_seconds, [name] * counts[-1]))
+        print(f"  {name:16}", *shares, f"({counts[-1]} separate processes: {alone / together:.0%})", sep="  ")
 
 
 def memory(bench: Bench) -> None:
