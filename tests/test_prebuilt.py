@@ -1,5 +1,6 @@
 """Programs that were built without samebits, and NVIDIA's libraries."""
 
+import os
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -70,6 +71,13 @@ def test_a_default_binary_runs_and_is_told_what_a_rebuild_would_add(project):
     assert "`samebits build make -B`" in result.words
 
 
+def test_a_binary_at_a_fixed_address_with_ptx_for_a_newer_card_runs_with_a_note(project):
+    plain_nvcc(project, "-arch=compute_120", "-Xcompiler=-no-pie", "main.c", "kernels.cu", "-o", "program")
+    result = project("why", "./program")
+    assert result.stdout == FUSED
+    assert any("only for sm_120" in note for note in result.report["unchecked"])
+
+
 def test_a_library_with_its_own_runtime_runs_whether_linked_or_opened(project):
     plain_nvcc(project, "-shared", "-Xcompiler=-fPIC", "-Dmain=start", "main.c", "kernels.cu", "-o", "libwork.so")
     project.write("linked.c", "int start(void); int main(void) { return start(); }")
@@ -106,6 +114,14 @@ def test_a_project_of_c_and_cuda_files_is_explained_fully(project, tool):
     result = project("why", "./program")
     assert (result.finding("race")["file"], result.finding("race")["line"]) == ("kernels.cu", 3)
     assert (result.finding("contraction")["file"], result.finding("contraction")["line"]) == ("kernels.cu", 2)
+
+
+@pytest.mark.skipif("SAMEBITS_NVCC_12" not in os.environ, reason="needs CUDA 12's nvcc: see docs/building.md")
+def test_the_nvcc_of_cuda_12_builds_a_source_file_with_its_twin(project):
+    path = {"PATH": f"{os.environ['SAMEBITS_NVCC_12']}:{os.environ['PATH']}"}
+    project.write("release.c", "#include <cuda_runtime_api.h>\n_Static_assert(CUDART_VERSION / 1000 == 12);\n")
+    result = project("why", "--flags=main.c release.c", "kernels.cu", env=path)
+    assert (result.stdout, result.finding("contraction")["line"]) == (FUSED, 2)
 
 
 RELEASE_12 = """

@@ -38,10 +38,25 @@ def test_cupys_kernels_are_explained_in_their_own_words(samebits):
     assert found == {("math-function", "power"), ("contraction", "fused"), ("race", "count")}, result.stderr
     assert (result.finding("race")["file"], result.finding("race")["line"]) == ("<count>", 4)
     assert "4 | total[1] += step + threadIdx.x;" in result.words
-    assert "| squares = x * x - (T)1.1" in result.words
+    assert "<fused.op>:1 contraction" in result.words
+    assert "1 | squares = x * x - (T)1.1" in result.words
     assert result.finding("math-function")["element"].startswith("tones[")
     assert result.finding("contraction")["element"].startswith("squares[")
     assert not [path for path in samebits.folder.glob("home/**/*") if path.is_file()]
+
+
+def test_cupys_pool_hides_no_fault_and_its_other_sums_are_owned_up_to(samebits):
+    program = """
+        import cupy
+
+        cupy.ones(10).sum()
+        print(cupy.empty(10) + 1)
+        cupy.ElementwiseKernel("raw T x", "T y", "y = x[i + 1]", "shift")(cupy.ones(10), cupy.ones(10))
+    """
+    result = samebits("why", samebits.write("faults.py", program))
+    assert result.finding("out-of-bounds")["file"] == "<shift.op>"
+    assert "uninitialized" in result.causes
+    assert any("CUPY_ACCELERATORS" in note for note in result.report["unchecked"])
 
 
 def test_cupys_array_operations_agree_with_numpy(samebits):
@@ -57,7 +72,7 @@ def test_cupys_array_operations_agree_with_numpy(samebits):
             assert numpy.array_equal(ours.get(), theirs)
     """
     result = samebits("run", samebits.write("arrays.py", program))
-    assert (result.status, result.stderr) == (0, "")
+    assert result.status == 0, result.stderr
 
 
 DRIVER = r"""

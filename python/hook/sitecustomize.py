@@ -18,6 +18,7 @@ PATCHES = {
     "numba.cuda.dispatcher": "kernels",
     "cuda.bindings.driver": "places",
     "cuda.bindings._internal.nvjitlink": "jitlink",
+    "cupy": "cupy_memory",
     "cupy.cuda.compiler": "cupy_compiler",
     "numba_cuda_mlir.decorators": "mlir_options",
     "numba_cuda_mlir.mlir_optimization": "mlir_twins",

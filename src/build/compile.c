@@ -177,7 +177,7 @@ const char *sb_compile(sb_arena *arena, const sb_compilation *compilation, const
     const char *folder = compilation->folder, *nvcc = sb_find_nvcc(arena, compilation->command, folder);
     if (!nvcc)
         sb_raise(SB_UNSUPPORTED,
-                 "%s needs the nvcc of CUDA 13, and there is none on PATH or in this Python environment. "
+                 "%s needs the nvcc of CUDA 12 or 13, and there is none on PATH or in this Python environment. "
                  "To get one: pip install 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*'",
                  compilation->source);
     sb_words command = nvcc_command(arena, compilation, nvcc);

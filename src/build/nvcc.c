@@ -36,14 +36,21 @@ static sb_words candidate_folders(sb_arena *arena, const char *command)
     return folders;
 }
 
-const char *sb_find_nvcc(sb_arena *arena, const char *command, const char *folder)
+int sb_nvcc_release(sb_arena *arena, const char *nvcc, const char *folder)
 {
     const char *log = sb_arena_format(arena, "%s/version.log", folder);
+    if (access(nvcc, X_OK) || sb_execute((const char *[]){nvcc, "--version", NULL}, log))
+        return 0;
+    const char *release = strstr(sb_read(arena, log, NULL), "release ");
+    return release ? (int)strtol(release + strlen("release "), NULL, 10) : 0;
+}
+
+const char *sb_find_nvcc(sb_arena *arena, const char *command, const char *folder)
+{
     sb_words folders = candidate_folders(arena, command);
     SB_EACH (candidate, folders) {
-        const char *nvcc = sb_arena_format(arena, "%s/nvcc", *candidate);
-        if (access(nvcc, X_OK) == 0 && sb_execute((const char *[]){nvcc, "--version", NULL}, log) == 0 &&
-            strstr(sb_read(arena, log, NULL), "release 13."))
+        int release = sb_nvcc_release(arena, sb_arena_format(arena, "%s/nvcc", *candidate), folder);
+        if (release == 12 || release == 13)
             return sb_arena_format(arena, "%s/nvcc", sb_real_path(arena, *candidate));
     }
     return NULL;

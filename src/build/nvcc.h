@@ -7,6 +7,9 @@
 // samebits' real path.
 sb_words sb_environments(sb_arena *arena, const char *command);
 
-// The first nvcc of CUDA 13, from PATH, a toolkit's usual places or NVIDIA's wheels; NULL if there is none. `folder` is
-// a private one.
+// The first nvcc of CUDA 12 or 13, from PATH, a toolkit's usual places or NVIDIA's wheels; NULL if there
+// is none. `folder` is a private one.
 const char *sb_find_nvcc(sb_arena *arena, const char *command, const char *folder);
+
+// 13 for CUDA 13.0; 0 if this is no nvcc that runs.
+int sb_nvcc_release(sb_arena *arena, const char *nvcc, const char *folder);

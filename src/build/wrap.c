@@ -4,6 +4,7 @@
 #include "base/twin.h"
 #include "build/divert.h"
 #include "build/libdevice.h"
+#include "build/nvcc.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -25,7 +26,9 @@ static void offer_runtime(sb_arena *arena, const char *folder, const char *nvcc)
 void sb_wrap_builds(sb_arena *arena, const char *command, const char *libraries, const char *folder, const char *nvcc)
 {
     const char *flags = getenv("NVCC_APPEND_FLAGS");
-    setenv("NVCC_APPEND_FLAGS", sb_arena_format(arena, "%s -g -lineinfo -cudart shared", flags ? flags : ""), 1);
+    // Nothing of ours has the name of CUDA 12's shared runtime, so a program that needed it might not start.
+    const char *runtime = nvcc && sb_nvcc_release(arena, nvcc, folder) == 12 ? "" : " -cudart shared";
+    setenv("NVCC_APPEND_FLAGS", sb_arena_format(arena, "%s -g -lineinfo%s", flags ? flags : "", runtime), 1);
     setenv(SB_DIVERT_COMMAND, command, 1);
     setenv(SB_DIVERT_FOLDER, folder, 1);
     sb_prepend(arena, "LD_LIBRARY_PATH", sb_arena_format(arena, "%s/build", libraries));

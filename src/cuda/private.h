@@ -39,6 +39,9 @@ int samebits_set_per_thread_stream(int per_thread);
 // Records why samebits cannot do its job.
 void samebits_refuse(const char *file, int line, const char *message);
 
+// Records something that the report cannot vouch for.
+void samebits_note_unchecked(const char *message);
+
 // Records a call or a feature that samebits does not serve, and returns CUDA_ERROR_NOT_SUPPORTED.
 CUresult samebits_refuse_call(const char *name);
 

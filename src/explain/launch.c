@@ -177,8 +177,15 @@ static void run(void *context)
         report_stop(work);
 }
 
-static void note_missing_lines(sb_session *session, const sb_kernel *kernel)
+static void note_how_built(sb_session *session, const sb_kernel *kernel)
 {
+    int target = kernel->image->module->target, gpu = session->settings.gpu;
+    if (target > gpu && gpu >= SB_FIRST_FERMI)
+        sb_report_unchecked(
+            session->report,
+            "Some kernels have PTX only for sm_%d, and that is what ran. An sm_%d card runs other code, "
+            "which may be tuned otherwise.",
+            target, gpu);
     SB_EACH (instruction, kernel->function->instructions)
         if (instruction->location)
             return;
@@ -218,7 +225,7 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                             sb_name_place(sb_location_to_show(kernel->uncertain->location)).text, kernel->name);
     kernel->uncertain = NULL;
     note_arrays(session, request);
-    note_missing_lines(session, kernel);
+    note_how_built(session, kernel);
 
     sb_allocation *workspace =
         request->cooperative ? sb_need(sb_memory_allocate(session->memory, SB_MEMORY_VARIABLE, WORKSPACE_BYTES, NULL))

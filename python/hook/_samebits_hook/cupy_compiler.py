@@ -8,9 +8,17 @@ from ctypes import byref, c_char_p, c_size_t, c_void_p
 from typing import Any
 
 from . import places
+from .driver import library
 
 stand_in = ctypes.CDLL("libsamebits-jitlink.so")
 KERNEL = re.compile(r"__global__\s+void\s+(\w+)\s*\(")
+# What the user gave an ElementwiseKernel lies between CuPy's declarations of the elements and the end of its loop.
+OPERATION = re.compile(r"(?<=_ind\.set\(i\);\n        )(?:.*_raw_\w+\[_ind\.get\(\)\];\n)*((?s:.*));\n      }\n")
+OWN_REDUCTIONS = re.compile(r"cupy_(sum|prod|mean|scan|var)")
+REGROUPED = (
+    b"CuPy's sums ran in its own kernels, so that they could be explained. By default it calls CUB, which groups "
+    b"them otherwise; set CUPY_ACCELERATORS to the same value in both runs, empty or `cub`, to compare the last digits."
+)
 
 
 def texts(items: Sequence[str | bytes]) -> Any:
@@ -20,8 +28,9 @@ def texts(items: Sequence[str | bytes]) -> Any:
 class Compiler:
     """CuPy's module for NVRTC, but for the calls that our stand-in changes."""
 
-    def __init__(self, real: Any) -> None:
+    def __init__(self, real: Any, is_regrouped: bool) -> None:
         self.real = real
+        self.is_regrouped = is_regrouped
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.real, name)
@@ -34,6 +43,13 @@ class Compiler:
         self.real.getVersion()  # which loads the library
         kernel = KERNEL.search(source)
         name = name or (kernel[1] if kernel else "cupy")
+        if self.is_regrouped and OWN_REDUCTIONS.match(name):
+            library.samebits_note_unchecked(REGROUPED)
+        operation = None if name.startswith("cupy") else OPERATION.search(source)
+        if operation:
+            # As a header, it keeps its own line numbers.
+            source = f'{source[: operation.start(1)]}\n#include "{name}.op"\n{source[operation.end(1) :]}'
+            headers, header_names = [*headers, operation[1] + "\n"], [*header_names, f"{name}.op"]
         program = c_void_p()
         arguments = (source.encode(), name.encode(), len(headers), texts(headers), texts(header_names))
         self.check(stand_in.nvrtcCreateProgram(byref(program), *arguments))
@@ -57,9 +73,11 @@ class Compiler:
 
 def patch(compiler: Any) -> None:
     places.patch(compiler)
-    compiler.nvrtc = Compiler(compiler.nvrtc)
+    # CuPy's ready-made CUB kernels have no twins. Without them it compiles its own.
+    is_regrouped = bool(library.samebits_wants_twins()) and "CUPY_ACCELERATORS" not in os.environ
+    if is_regrouped:
+        os.environ["CUPY_ACCELERATORS"] = ""
+    compiler.nvrtc = Compiler(compiler.nvrtc, is_regrouped)
     compiler._use_ptx = True
     # What we compile must not enter the user's cache, and what is there is machine code.
     os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
-    # CuPy's ready-made reductions are machine code too; without them it compiles its own.
-    os.environ["CUPY_ACCELERATORS"] = ""

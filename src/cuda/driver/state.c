@@ -160,6 +160,13 @@ void samebits_refuse(const char *file, int line, const char *message)
         sb_session_refuse(sb_the_driver.session, (sb_place){file, line}, message);
 }
 
+void samebits_note_unchecked(const char *message)
+{
+    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
+    if (!entered)
+        sb_session_unchecked(sb_the_driver.session, message);
+}
+
 CUresult samebits_refuse_call(const char *name)
 {
     SB_ENTER(SB_SESSION | SB_LOCATED);
