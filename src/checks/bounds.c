@@ -136,6 +136,19 @@ static void describe_pointer(sb_watch *watch, trespass *first, const char *start
         sb_arena_format(&watch->arena, "%s address 0x%" PRIx64 ", which %s.", start, stray->address, detail);
 }
 
+static const sb_placement *placement_of(sb_bounds *bounds, const sb_step *step)
+{
+    static const sb_placement unknown;
+    const sb_placement **known = &bounds->placements[step->index];
+    if (!*known) {
+        const sb_placement *found = sb_placement_of(bounds->watch->scene->launch->program, step);
+        if (found && found->variable->space == SB_MOD_LOCAL)
+            found = sb_narrow_placement(&bounds->frame, &bounds->watch->arena, found, step);
+        *known = found ? found : &unknown;
+    }
+    return *known == &unknown ? NULL : *known;
+}
+
 static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
 {
     sb_bounds *bounds = self;
@@ -145,7 +158,7 @@ static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
     if (!first)
         return;
     const char *start = opening(watch, warp, stray->lane, stray->kind);
-    const sb_placement *placement = sb_placement_of(watch->scene->launch->program, stray->step);
+    const sb_placement *placement = placement_of(bounds, stray->step);
     bool is_aligned = stray->status != SB_MISALIGNED_ADDRESS;
     if (is_aligned && stray->space == SB_MOD_GLOBAL && stray->nearest)
         describe_global(watch, first, start, stray->nearest, stray->address, stray->size);
@@ -157,15 +170,10 @@ static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
 
 static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
 {
-    static const sb_placement unknown;
-    const sb_placement **placement = &bounds->placements[access->step->index];
-    if (!*placement)
-        *placement = sb_placement_of(bounds->watch->scene->launch->program, access->step);
-    if (!*placement)
-        *placement = &unknown;
-    if (*placement == &unknown)
+    const sb_placement *placement = placement_of(bounds, access->step);
+    if (!placement)
         return;
-    uint64_t start = (*placement)->offset, size = size_of(bounds->watch, (*placement)->variable);
+    uint64_t start = placement->offset, size = size_of(bounds->watch, placement->variable);
     // A whole warp is judged at once: either difference is negative for a lane outside.
     uint64_t outside = access->lanes == UINT32_MAX ? 0 : UINT64_MAX;
     if (!outside)
@@ -174,7 +182,7 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
     SB_EACH_LANE (lane, outside >> 63 ? access->lanes : 0) {
         trespass *first = access->offsets[lane] - start < size ? NULL : count(bounds, access->step, access->kind);
         if (first)
-            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), *placement,
+            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement,
                               access->offsets[lane], access->size);
     }
 }

@@ -1,6 +1,7 @@
 // Watches a launch for accesses outside their allocation, their shared or local variable, or their Numba view.
 #pragma once
 
+#include "checks/frame.h"
 #include "checks/watch.h"
 
 typedef struct sb_bounds {
@@ -9,6 +10,7 @@ typedef struct sb_bounds {
     struct sb_trespass **trespasses; // by step
     const sb_placement **placements; // by step, once looked up
     sb_side_table views;             // by allocation
+    sb_frame_arrays frame;
     bool any;
 } sb_bounds;
 

@@ -154,9 +154,9 @@ __attribute__((always_inline)) static inline void visit_lanes(visit *now, sb_reg
     if ((view.is_simple || kind == SB_ACCESS_STORE) && !now->races->has_block_atomics) {
         sb_mark *firsts[SB_LANES], *spares[SB_LANES];
         sb_page *page = NULL;
-        uint64_t number = UINT64_MAX;
+        uint64_t number = 0;
         SB_EACH_LANE (lane, lanes) {
-            if (offsets[lane] / SB_PAGE_BYTES != number)
+            if (!page || offsets[lane] / SB_PAGE_BYTES != number)
                 page = sb_marks_page(&now->races->marks, region, offsets[lane], size);
             number = offsets[lane] / SB_PAGE_BYTES;
             size_t cell = offsets[lane] % SB_PAGE_BYTES >> shift;

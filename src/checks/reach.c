@@ -137,10 +137,11 @@ static range evaluate(analysis *state, const sb_instruction *instruction, uint32
 static void find_ranges(analysis *state)
 {
     SB_EACH (instruction, state->kernel->instructions)
-        for (const sb_operand *result = instruction->results;
-             result && result < instruction->results + instruction->result_count; result++)
+        for (uint32_t i = 0; i < instruction->result_count; i++) {
+            const sb_operand *result = &instruction->results[i];
             if (result->kind == SB_OPERAND_REGISTER && state->definitions[result->index] < 2)
                 state->definitions[result->index] += instruction->guard.kind ? 2 : 1;
+        }
     SB_EACH (instruction, state->kernel->instructions)
         for (uint32_t i = 0; i < instruction->result_count; i++) {
             const sb_operand *result = &instruction->results[i];

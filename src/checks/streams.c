@@ -47,14 +47,17 @@ static void see(sb_streams *streams, timeline *line, uint32_t other, uint64_t ti
         line->seen.items[other] = time;
 }
 
+static void follow(sb_streams *streams, timeline *line, const timeline *earlier)
+{
+    for (uint32_t other = 0; other < earlier->seen.count; other++)
+        see(streams, line, other, earlier->seen.items[other]);
+}
+
 void sb_streams_order(sb_streams *streams, uint32_t earlier, uint32_t later)
 {
+    follow(streams, timeline_at(streams, later), timeline_at(streams, earlier));
     // What the host has waited for precedes whatever it asks for next, an event's record too.
-    const timeline *sources[] = {timeline_at(streams, earlier), timeline_at(streams, 0)};
-    timeline *to = timeline_at(streams, later);
-    for (size_t i = 0; i < SB_COUNT(sources); i++)
-        for (uint32_t other = 0; other < sources[i]->seen.count; other++)
-            see(streams, to, other, sources[i]->seen.items[other]);
+    follow(streams, timeline_at(streams, later), timeline_at(streams, 0));
 }
 
 void sb_streams_free(sb_streams *streams)
@@ -192,8 +195,11 @@ void sb_streams_transfer(sb_streams *streams, sb_report *report, const sb_transf
     if (transfer->to)
         uses[copy.use_count++] = (use){transfer->to->serial, SB_ACCESS_STORE, &written, 1, 1};
     clash found;
-    if (submit(streams, transfer->timeline, &copy, &found))
-        report_clash(report, NULL, found.use[1]->kind == SB_ACCESS_LOAD ? transfer->from : transfer->to, &found);
+    if (!submit(streams, transfer->timeline, &copy, &found))
+        return;
+    const sb_allocation *allocation = found.use[1]->kind == SB_ACCESS_LOAD ? transfer->from : transfer->to;
+    if (allocation)
+        report_clash(report, NULL, allocation, &found);
 }
 
 void sb_streams_launch(sb_streams *streams, sb_watch *watch, const sb_ordering *ordering,

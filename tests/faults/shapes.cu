@@ -50,6 +50,27 @@ __global__ void overruns_local(const int *in, int *out)
     out[INDEX] = own[in[INDEX]]; // overruns_local: out-of-bounds | local array
 }
 
+__device__ int sum_two_locals(const int *in, int reach)
+{
+    int first[8], second[8];
+    for (int k = 0; k < 8; k++) {
+        first[k] = in[k];
+        second[k] = in[7 - k];
+    }
+    // overruns_local_into_neighbour: out-of-bounds | element 8 | 8 elements
+    return first[threadIdx.x + reach] * second[7 - threadIdx.x];
+}
+
+__global__ void overruns_local_into_neighbour(const int *in, int *out, int reach)
+{
+    out[threadIdx.x] = sum_two_locals(in, reach);
+}
+
+__global__ void keeps_to_two_locals(const int *in, int *out, int reach)
+{
+    out[threadIdx.x] = sum_two_locals(in, reach);
+}
+
 __global__ void waits_in_both_branches(int *out)
 {
     if (threadIdx.x < 32) {
@@ -287,6 +308,8 @@ int main()
     fetch(out, 32);
     splits_dynamic_shared<<<1, 32, 64 * sizeof(int)>>>(zeros(32));
     overruns_local<<<1, 8>>>(ramp(8), zeros(8));
+    overruns_local_into_neighbour<<<1, 8>>>(ramp(8), zeros(8), 1);
+    keeps_to_two_locals<<<1, 8>>>(ramp(8), zeros(8), 0);
 
     waits_in_both_branches<<<1, 64>>>(zeros(66));
     goes_round_barrier<<<1, 64>>>(zeros(64));
