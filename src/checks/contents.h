@@ -49,7 +49,7 @@ static inline sb_content *sb_content_of(sb_contents *contents, const sb_allocati
 }
 
 // The state of every byte. Whoever changes them keeps `undefined` right, and then calls sb_content_tidy.
-sb_state *sb_content_states(sb_content *content);
+sb_state *sb_content_states(sb_content *content) __attribute__((returns_nonnull));
 void sb_content_tidy(sb_content *content);
 
 void sb_contents_transfer(sb_contents *contents, const sb_transfer *transfer);

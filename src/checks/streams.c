@@ -132,8 +132,10 @@ static bool submit(sb_streams *streams, uint32_t index, work *next, clash *found
 
     for (uint32_t other = 0; other < streams->timelines.count; other++) {
         const timeline *theirs = streams->timelines.items[other];
-        for (uint64_t time = theirs ? theirs->time : 0;
-             time > seen_of(line, other) && theirs->time - time < SB_REMEMBERED_WORK; time--) {
+        if (!theirs)
+            continue;
+        for (uint64_t time = theirs->time; time > seen_of(line, other) && theirs->time - time < SB_REMEMBERED_WORK;
+             time--) {
             const work *earlier = theirs->recent[time % SB_REMEMBERED_WORK];
             if (earlier && clashes(earlier, next, found))
                 return true;

@@ -268,10 +268,10 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     if (access->kind == SB_ACCESS_LOAD || !(unwritten | stored.lanes))
         return;
 
-    if (content) {
+    if (!states)
         states = sb_content_states(content);
+    if (content)
         note_global_write(check, content, access, &stored);
-    }
     // The lanes of an atomic all add to what memory holds, so a clean one must not hide a tainted one.
     SB_EACH_LANE (lane, unwritten & ~stored.lanes) {
         size_t at = position(access, lane);
