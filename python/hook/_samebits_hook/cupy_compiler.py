@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Sequence
 from ctypes import byref, c_char_p, c_size_t, c_void_p
+from pathlib import Path
 from typing import Any
 
 from . import places
 from .driver import library
 
-stand_in = ctypes.CDLL("libsamebits-jitlink.so")
+stand_in = ctypes.CDLL(str(Path(__file__).parents[2] / "libsamebits-jitlink.so"))
 KERNEL = re.compile(r"__global__\s+void\s+(\w+)\s*\(")
 # What the user gave an ElementwiseKernel lies between CuPy's declarations of the elements and the end of its loop.
 OPERATION = re.compile(r"(?<=_ind\.set\(i\);\n        )(?:.*_raw_\w+\[_ind\.get\(\)\];\n)*((?s:.*));\n      }\n")

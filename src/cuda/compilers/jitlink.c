@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Only our own driver has this. On a card, this library is loaded for NVRTC's sake alone.
+#pragma weak samebits_link_add
+
 // nvJitLink.h is in a package of its own, and defines these entry points inline.
 enum { SUCCESS, INVALID_INPUT = 3, INTERNAL = 6, NULL_INPUT = 10 };
 enum { INPUT_LTOIR = 3, INPUT_ANY = 10 };
