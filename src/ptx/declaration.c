@@ -23,20 +23,15 @@ typedef struct shape {
     unsigned depth;
 } shape;
 
-// linkage = (".extern" | ".visible" | ".weak" | ".common")*
+// linkage = (".extern" | ".visible" | ".weak" | ".common")?
 sb_linkage sb_parse_linkage(sb_parser *parser)
 {
     sb_lexer *lexer = &parser->lexer;
-    for (sb_linkage linkage = {0};;) {
-        if (sb_accept_word(lexer, ".extern"))
-            linkage.is_extern = true;
-        else if (sb_accept_word(lexer, ".visible"))
-            linkage.is_visible = true;
-        else if (sb_accept_word(lexer, ".weak") || sb_accept_word(lexer, ".common"))
-            linkage.is_weak = true;
-        else
-            return linkage;
-    }
+    if (sb_accept_word(lexer, ".extern"))
+        return (sb_linkage){.is_extern = true};
+    if (sb_accept_word(lexer, ".visible"))
+        return (sb_linkage){.is_visible = true};
+    return (sb_linkage){.is_weak = sb_accept_word(lexer, ".weak") || sb_accept_word(lexer, ".common")};
 }
 
 static sb_modifier accept_space(sb_lexer *lexer)

@@ -145,7 +145,8 @@ static void print_files(const printer *printing)
 
 static void print_linkage(FILE *out, bool is_extern, bool is_visible, bool is_weak)
 {
-    fprintf(out, "%s%s%s", is_extern ? ".extern " : "", is_visible ? ".visible " : "", is_weak ? ".weak " : "");
+    if (is_extern || is_visible || is_weak)
+        fputs(is_extern ? ".extern " : is_visible ? ".visible " : ".weak ", out);
 }
 
 static void print_declarator(FILE *out, const sb_variable *variable, bool as_array)
