@@ -171,6 +171,10 @@ SB_INLINE void add_lanes(const void *addresses, const void *terms, const sb_step
     sb_width width = step->sources[0].width;
     sb_lanes lanes = warp->active;
     worker->stores++;
+    // Each locked addition waits for its line alone, so the lines are asked for together first.
+    SB_EACH_LANE (lane, contended ? lanes : 0)
+        __builtin_prefetch(
+            (void *)((uintptr_t)window.bytes + sb_lane_value(addresses, width, lane) + offset - window.start), 1);
     for (; lanes; lanes &= lanes - 1) {
         unsigned lane = sb_first_lane(lanes);
         uint64_t address =
@@ -210,8 +214,8 @@ static sb_handler *addition_of(const sb_step *step)
     X(0, 2, 32, 0)                                                                                                     \
     X(0, 2, 32, 1)                                                                                                     \
     X(0, 4, 32, 0)                                                                                                     \
-    X(0, 4, 64, 0) X(0, 4, 64, 1) X(0, 8, 64, 0) X(1, 1, 32, 0) X(1, 2, 32, 0) X(1, 4, 32, 0) X(1, 4, 64, 0)           \
-        X(1, 8, 64, 0)
+    X(0, 4, 64, 0)                                                                                                     \
+    X(0, 4, 64, 1) X(0, 8, 64, 0) X(1, 1, 32, 0) X(1, 2, 32, 0) X(1, 4, 32, 0) X(1, 4, 64, 0) X(1, 8, 64, 0)
 
 #define DEFINE(stores, size, bits, sign)                                                                               \
     SB_HANDLER(short_##stores##_##size##_##bits##_##sign)                                                              \

@@ -420,8 +420,12 @@ static void add_atomically(sb_exact *exact, const sb_warp *warp, const sb_access
     sb_warp these = *warp;
     these.active = access->lanes;
     uint8_t *olds = step->result.width ? sb_cells_out(exact->cells, &these, step->result, UINT32_MAX) : NULL;
+    // A scatter misses the cache in every lane; this way the misses overlap.
+    cell *totals[SB_LANES];
+    SB_EACH_LANE (lane, access->lanes)
+        __builtin_prefetch(totals[lane] = sb_cell_accessed(exact->cells, warp, access, lane, true));
     SB_EACH_LANE (lane, access->lanes) {
-        cell *total = sb_cell_accessed(exact->cells, warp, access, lane, true);
+        cell *total = totals[lane];
         sb_number in[2];
         blame histories[] = {
             read_value(exact, step, total->tag ? total : NULL, access->before[lane], type, false, &in[0]),
