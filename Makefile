@@ -5,6 +5,7 @@ PACKAGES := build-essential cmake ninja-build pkg-config python3-venv \
             libjansson-dev libmpfr-dev libzstd-dev liblz4-dev libelf-dev libdw-dev libcmocka-dev
 # Ubuntu has chromium only as a snap, so there the browser's tests are skipped unless one is installed.
 BROWSER := $(if $(shell grep -sx ID=debian /etc/os-release),chromium)
+FORTRAN = gfortran gcc-$(shell gcc -dumpversion)-offload-nvptx
 INPUTS := pyproject.toml CMakeLists.txt $(shell find src python -name __pycache__ -prune -o -print)
 C_FILES = $(shell find src tests tools bench -name '*.[ch]')
 
@@ -20,7 +21,7 @@ demo: all
 	.venv/bin/samebits why examples/variance.py
 
 test: all
-	@tools/install-packages $(BROWSER)
+	@tools/install-packages $(BROWSER) $(FORTRAN)
 	cmake -B build/tests -GNinja && cmake --build build/tests
 	ctest --test-dir build/tests -j $$(nproc) --output-on-failure
 	$(ACTIVE) pytest --numprocesses=auto --maxprocesses=8

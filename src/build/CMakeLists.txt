@@ -1,4 +1,4 @@
-add_library(sb_build STATIC compile.c libdevice.c nvcc.c wrap.c)
+add_library(sb_build STATIC compile.c fortran.c libdevice.c nvcc.c wrap.c)
 target_link_libraries(sb_build PUBLIC sb_base)
 
 # It has a folder to itself, so that a build's library path shows none of the CUDA stand-ins.

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "base/twin.h"
 #include "build/divert.h"
+#include "build/fortran.h"
 #include "build/libdevice.h"
 #include "build/nvcc.h"
 
@@ -176,6 +177,8 @@ int sb_wrap_tool(sb_arena *arena, const char *tool, const char *const *arguments
     sb_words command = {0};
     SB_PUSH(arena, command, tool);
     sb_words_append(arena, &command, arguments);
+    if (strstr(sb_name_of(tool), "gfortran"))
+        return sb_wrap_gfortran(arena, command);
     if (strcmp(sb_name_of(tool), "fatbinary") == 0)
         return wrap_fatbinary(arena, command);
     SB_PUSH(arena, command, NULL);

@@ -103,10 +103,12 @@ static void note_shortfall(sb_barriers *barriers, const sb_arrival *arrivals, un
     SB_PUSH(&barriers->watch->arena, barriers->shortfalls, shortfall);
 }
 
-// barrier.sync, unlike bar.sync, lets threads come by different instructions.
+// barrier.sync, unlike bar.sync, lets threads come by different instructions. So in effect does GCC's OpenMP runtime,
+// whose warps each come whole.
 static bool must_be_uniform(const sb_step *step)
 {
-    return sb_has(&step->form, SB_FLAG_ALIGNED) && sb_barrier_is_whole(step);
+    return sb_has(&step->form, SB_FLAG_ALIGNED) && sb_barrier_is_whole(step) &&
+           !strstr(sb_function_file(step->function), "/libgomp/");
 }
 
 static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)

@@ -205,7 +205,7 @@ static const views *views_of(sb_bounds *bounds, const sb_allocation *allocation)
     for (const sb_array *array = scene->arrays; array && array < scene->arrays + scene->array_count; array++) {
         if (array->address - allocation->address >= allocation->size)
             continue;
-        if (!array->dimensions || !array->element_size || bytes_of(array) >= allocation->size) {
+        if (!array->dimensions || !array->element_size || array->extent || bytes_of(array) >= allocation->size) {
             found->arrays.count = 0;
             break;
         }

@@ -67,6 +67,14 @@ static bool is_trusted(sb_conflicts *conflicts, const sb_step *first, const sb_s
            is_in_library(first) && is_in_library(second);
 }
 
+// An OpenMP thread is a whole warp, and the runtime's dealings with its own records are not the user's affair.
+static bool is_openmp_runtime(const sb_conflicts *conflicts, const sb_step *first, const sb_step *second,
+                              sb_distance distance)
+{
+    return conflicts->watch->scene->launch->program->kernel->openmp_stack &&
+           (distance == SB_SAME_WARP || (!sb_place_of_step(NULL, first).file && !sb_place_of_step(NULL, second).file));
+}
+
 static sb_distance distance_of(const sb_viewpoint *view, sb_mark earlier)
 {
     if (earlier - view->block >= view->span)
@@ -96,6 +104,8 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
     const sb_step *first = step_of(conflicts, earlier), *second = access->step;
     sb_site *site = &conflicts->sites[second->index];
     sb_distance distance = distance_of(view, earlier);
+    if (is_openmp_runtime(conflicts, first, second, distance))
+        return false;
     if (site->race && distance <= site->race->distance && first == step_of(conflicts, site->race->earlier) &&
         first->form.scope != SB_MOD_CTA && second->form.scope != SB_MOD_CTA) {
         site->races++;
@@ -121,6 +131,7 @@ bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, cons
     if (site_of(conflicts, access->step)->updates)
         return false;
     if (!conflicts->benign && !is_in_library(access->step) &&
+        !is_openmp_runtime(conflicts, step_of(conflicts, earlier), access->step, distance_of(view, earlier)) &&
         !both_strong(conflicts, step_of(conflicts, earlier), access->step))
         keep(conflicts, &conflicts->benign, view, access, lane, earlier);
     return true;
@@ -179,7 +190,7 @@ static bool has_handshake(sb_conflicts *conflicts)
     for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
         const sb_site *site = &conflicts->sites[step->index];
         bool is_plain = kind_of(step) != SB_ACCESS_ATOMIC && (!step->form.order || step->form.order == SB_MOD_WEAK);
-        if (!site->accesses || site->raced || is_plain)
+        if (!site->accesses || site->raced || is_plain || (program->kernel->openmp_stack && is_in_library(step)))
             continue;
         if (site_of(conflicts, step)->uses & SB_USE_COMPARED)
             return true;

@@ -56,8 +56,18 @@ bool sb_array_holds(const sb_array *array, uint64_t address)
     return rest >= 0 && rest < (array->element_size ? array->element_size : 1);
 }
 
+const sb_array *sb_part_at(const sb_allocation *allocation, uint64_t address)
+{
+    for (uint32_t i = 0; i < allocation->part_count; i++)
+        if (address - allocation->parts[i].address < allocation->parts[i].extent)
+            return &allocation->parts[i];
+    return NULL;
+}
+
 const sb_array *sb_array_at(const sb_scene *scene, const sb_allocation *allocation, uint64_t address)
 {
+    if (sb_part_at(allocation, address))
+        return sb_part_at(allocation, address);
     const sb_array *best = NULL;
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; scene && i < scene->array_count; i++) {
@@ -120,9 +130,26 @@ static sb_name subscript(const sb_name *array, const int64_t *indices, unsigned 
     return name;
 }
 
+static sb_name fortran_element(const sb_array *array, uint64_t address)
+{
+    sb_name name = {0};
+    int64_t indices[SB_MOST_DIMENSIONS];
+    if (!array->dimensions && array->extent != array->element_size && array->element_size)
+        append(&name, "element %" PRId64 " of ",
+               1 + floor_divide((int64_t)(address - array->address), array->element_size));
+    append(&name, "%s", array->name);
+    locate(array, address, indices);
+    for (unsigned d = 0; d < array->dimensions; d++)
+        append(&name, "%s%" PRId64 "%s", d ? ", " : "(", array->lower[d] + indices[d],
+               d + 1 == array->dimensions ? ")" : "");
+    return name;
+}
+
 sb_name sb_name_element(const sb_scene *scene, const sb_allocation *allocation, uint64_t address, unsigned size)
 {
     const sb_array *array = sb_array_at(scene, allocation, address);
+    if (array && array->is_fortran && *array->name)
+        return fortran_element(array, address);
     sb_name name = sb_name_array(scene, allocation, address);
     int64_t indices[SB_MOST_DIMENSIONS];
     if (array && array->dimensions) {
@@ -131,7 +158,7 @@ sb_name sb_name_element(const sb_scene *scene, const sb_allocation *allocation, 
     }
     if (array && array->element_size)
         size = array->element_size;
-    uint64_t start = array && *array->name && array->address ? array->address : allocation->address;
+    uint64_t start = array && (*array->name || array->extent) && array->address ? array->address : allocation->address;
     indices[0] = floor_divide((int64_t)(address - start), size ? size : 1);
     return subscript(&name, indices, 1);
 }

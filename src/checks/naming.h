@@ -36,3 +36,6 @@ sb_name sb_name_thread(const sb_launch *launch, uint64_t block, uint32_t thread)
 
 // The user's line for a step; the launch's host line where the kernel has none of theirs.
 sb_place sb_place_of_step(const sb_scene *scene, const sb_step *step);
+
+// The array that holds `address` among those packed into an allocation, or NULL.
+const sb_array *sb_part_at(const sb_allocation *allocation, uint64_t address);

@@ -139,7 +139,9 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
         sb_remark(report, "errors", "interrupted; this is the report so far.");
     } else if (!launches) {
         const char *advice =
-            ending.status ? "See its own message above, and mend that first." : "Check that it takes its GPU path.";
+            ending.status
+                ? "See its own message above, and mend that first."
+                : "Check that it takes its GPU path; in Fortran, that it was built with -fopenacc or -fopenmp.";
         sb_remark(report, "errors",
                   sb_arena_format(arena, "%s %s and launched no kernel, so there is nothing to explain. %s", program,
                                   how, advice));

@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include "build/compile.h"
+#include "build/fortran.h"
 #include "build/nvcc.h"
 
 #include <errno.h>
@@ -39,17 +40,6 @@ static void require_file(const char *path)
         sb_raise(SB_INVALID, "%s is a folder; name the program in it", path);
 }
 
-static bool is_fortran(const char *path)
-{
-    static const char *const endings[] = {".f90", ".f95", ".f03", ".f08", ".f", ".cuf"};
-    const char *ending = strrchr(path, '.');
-    for (size_t i = 0; ending && i < SB_COUNT(endings); i++) {
-        if (strcasecmp(ending, endings[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 // A compiler's first error is the one to mend; the rest may run to thousands of lines.
 static const char *first_lines(sb_arena *arena, const char *text)
 {
@@ -64,16 +54,15 @@ sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home 
 {
     const char *program = options->program[0];
     sb_words command = {0};
-    if (is_fortran(program))
-        sb_raise(SB_UNSUPPORTED, "%s is Fortran; this version explains Numba and CUDA C programs", program);
-    if (options->flags && !sb_ends_with(program, ".cu"))
-        sb_raise(SB_INVALID, "--flags is for building a .cu file, which %s is not", program);
+    bool is_fortran = sb_is_fortran(program), is_source = is_fortran || sb_ends_with(program, ".cu");
+    if (options->flags && !is_source)
+        sb_raise(SB_INVALID, "--flags is for building a .cu or Fortran file, which %s is not", program);
     if (sb_ends_with(program, ".py")) {
         require_file(program);
         SB_PUSH(arena, command, find_python(arena, home));
         if (*program == '-')
             program = sb_arena_format(arena, "./%s", program);
-    } else if (sb_ends_with(program, ".cu")) {
+    } else if (is_source) {
         require_file(program);
         sb_compilation compilation = {program,
                                       sb_words_split(arena, options->flags ? options->flags : ""),
@@ -82,10 +71,10 @@ sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home 
                                       home.libraries,
                                       home.folder};
         const char *said = NULL;
-        program = sb_compile(arena, &compilation, &said);
+        program = (is_fortran ? sb_compile_fortran : sb_compile)(arena, &compilation, &said);
         if (!program) {
-            *complaint = sb_arena_format(arena, "%s does not compile. nvcc says:\n%s", options->program[0],
-                                         first_lines(arena, said));
+            *complaint = sb_arena_format(arena, "%s does not compile. %s says:\n%s", options->program[0],
+                                         is_fortran ? "gfortran" : "nvcc", first_lines(arena, said));
             return command;
         }
     } else if (!strchr(program, '/') && access(program, X_OK) == 0 && !is_on_path(arena, program)) {

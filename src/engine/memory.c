@@ -125,6 +125,7 @@ void sb_memory_delete(sb_memory *memory)
         return;
     for (size_t i = 0; i < memory->by_index.count; i++) {
         release_contents(memory->by_index.items[i]);
+        free(memory->by_index.items[i]->parts);
         free(memory->by_index.items[i]);
     }
     free(memory->by_address.items);
@@ -158,6 +159,7 @@ static sb_allocation *enter(sb_memory *memory, sb_allocation fresh)
         return NULL;
     }
     fresh.index = allocation->index;
+    free(allocation->parts);
     *allocation = fresh;
 
     list *sorted = &memory->by_address;

@@ -26,6 +26,9 @@ typedef struct sb_array {
     uint32_t element_size;                                          // 0 if unknown
     uint32_t dimensions;                                            // 0 for a bare pointer, whose extent is unknown
     int64_t shape[SB_MOST_DIMENSIONS], strides[SB_MOST_DIMENSIONS]; // strides in bytes
+    bool is_fortran; // so its subscripts start at `lower`, or at 1 if it has no dimensions
+    int64_t lower[SB_MOST_DIMENSIONS];
+    uint64_t extent; // in bytes, for one of several arrays that were packed into an allocation; else 0
 } sb_array;
 
 typedef struct sb_allocation {
@@ -37,7 +40,9 @@ typedef struct sb_allocation {
     uint32_t index;   // small, and reused only after the memory has forgotten a freed allocation: for side tables
     uint64_t serial;  // never reused
     sb_place allocated_at, freed_at;
-    sb_array array; // as a launch last saw it
+    sb_array array;  // as a launch last saw it
+    sb_array *parts; // the arrays with an extent that launches have seen in it; from malloc
+    uint32_t part_count;
 } sb_allocation;
 
 typedef struct sb_memory sb_memory;

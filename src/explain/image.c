@@ -1,7 +1,9 @@
 #include "explain/image.h"
 
 #include "explain/plain_name.h"
+#include "passes/flang.h"
 #include "passes/fuse.h"
+#include "passes/gcc.h"
 #include "passes/tesla.h"
 #include "ptx/ptx.h"
 
@@ -12,10 +14,13 @@ typedef SB_LIST(sb_variable *) variables;
 
 static sb_module *parse_and_link(sb_arena *arena, const sb_text *texts, size_t count)
 {
-    sb_module **modules = SB_NEW(arena, sb_module *, count);
+    sb_module **modules = SB_NEW(arena, sb_module *, count + 1);
+    bool is_gcc = count && sb_is_from_gcc(texts->bytes, texts->length);
     for (size_t i = 0; i < count; i++)
-        modules[i] = sb_ptx_parse(arena, texts[i].bytes, texts[i].length);
-    return sb_ptx_link(arena, modules, count);
+        modules[i] = (is_gcc ? sb_gcc_parse : sb_ptx_parse)(arena, texts[i].bytes, texts[i].length);
+    sb_module *linked = is_gcc ? sb_gcc_link(arena, modules, count) : sb_ptx_link(arena, modules, count);
+    sb_adapt_flang(arena, linked);
+    return linked;
 }
 
 static void note_variable(sb_arena *arena, variables *found, sb_variable *variable)
@@ -101,6 +106,8 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
     if (sources->twin_count) {
         image->twin = parse_and_link(arena, sources->twin, sources->twin_count);
         place_variables(image, image->twin, image->module, sources);
+    } else if (sources->ptx_count && sb_is_from_gcc(sources->ptx->bytes, sources->ptx->length)) {
+        image->twin = image->module; // GCC leaves math calls as calls
     }
     SB_EACH (each, image->module->functions) {
         const sb_function *function = *each;
@@ -122,6 +129,11 @@ sb_kernel *sb_image_kernel(sb_image *image, const char *name)
 sb_kernel *sb_image_kernel_at(sb_image *image, size_t index)
 {
     return index < image->kernels.count ? &image->kernels.items[index] : NULL;
+}
+
+const char *sb_kernel_entry(const sb_kernel *kernel)
+{
+    return kernel->function->name;
 }
 
 const sb_allocation *sb_image_variable(sb_image *image, const char *name)

@@ -4,9 +4,11 @@
 #include "checks/naming.h"
 #include "explain/advance.h"
 #include "explain/exact_run.h"
+#include "passes/gcc.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     TAIL_BLOCKS = 2,      // the end of a grid is where guards go wrong, so it is watched even when the middle is not
@@ -132,11 +134,25 @@ static void report_stop(const job *work)
                                                                    "The launch stopped there, in %s.", thread.text)});
 }
 
+static void note_part(sb_allocation *allocation, const sb_array *array)
+{
+    for (sb_array *part = allocation->parts; part && part < allocation->parts + allocation->part_count; part++) {
+        if (part->address == array->address) {
+            *part = *array->name || !*part->name ? *array : *part;
+            return;
+        }
+    }
+    allocation->parts = sb_need(reallocarray(allocation->parts, allocation->part_count + 1, sizeof *array));
+    allocation->parts[allocation->part_count++] = *array;
+}
+
 static void note_arrays(sb_session *session, const sb_request *request)
 {
     for (size_t i = 0; i < request->array_count; i++) {
         sb_allocation *allocation = sb_memory_find(session->memory, request->arrays[i].address);
-        if (allocation)
+        if (allocation && request->arrays[i].extent)
+            note_part(allocation, &request->arrays[i]);
+        else if (allocation && !request->arrays[i].is_fortran)
             allocation->array = request->arrays[i];
     }
 }
@@ -153,7 +169,8 @@ static void choose_arithmetic(job *work)
                  "`samebits build`, or name its source file",
                  kernel->name);
     work->launch.program = session->exact ? sb_exact_variant(kernel) : sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS);
-    work->launch.schedule = SB_SCHEDULE_THREADS;
+    if (!kernel->function->has_simd)
+        work->launch.schedule = SB_SCHEDULE_THREADS;
     if (session->exact) {
         sb_exact_run_settle(session->exact, session->report, session->memory);
         work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
@@ -218,6 +235,9 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                             session->pulse->launches};
     if (sb_check_limits(&work.scene, request->dynamic_shared_limit, session->report, &outcome->error))
         return;
+    work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);
+    if (kernel->function->has_simd)
+        sb_report_unchecked(session->report, "Races among the lanes of a simd loop in %s.", kernel->name);
     if (kernel->uncertain)
         sb_report_unchecked(session->report,
                             "Whether ptxas fuses a multiply with the add at %s, in %s, cannot be told for certain; a "

@@ -7,7 +7,7 @@
 
 static _Noreturn void reject(const char *path, const char *reason)
 {
-    sb_raise(SB_MALFORMED, "cannot use %s for --expect: %s. Save the CPU's result with numpy.save", path, reason);
+    sb_raise(SB_MALFORMED, "cannot use %s: %s. Save the array with numpy.save", path, reason);
 }
 
 // The text after a key of the header's dictionary.

@@ -101,7 +101,9 @@ static void show_host(sb_numerics *numerics, const sb_allocation *allocation, si
     written *record = written_in(numerics, allocation);
     if (!record->span.type)
         return;
-    sb_result result = result_of(numerics, (sb_span){allocation, record->span.type, offset, size}, NULL, place);
+    const sb_array *part = sb_part_at(allocation, allocation->address + offset);
+    sb_type type = part && part->type ? part->type : record->span.type;
+    sb_result result = result_of(numerics, (sb_span){allocation, type, offset, size}, NULL, place);
     numerics->has_results = true;
     record->is_unseen = false;
     judge(numerics, &result);
@@ -143,8 +145,12 @@ void sb_numerics_freeing(sb_numerics *numerics, const sb_allocation *allocation)
 static void give_up(sb_numerics *numerics, const sb_allocation *allocation, const sb_world *gpu)
 {
     written *record = written_in(numerics, allocation);
-    if (record->is_replayed) {
+    if (record->is_replayed && !allocation->part_count) {
         sb_result result = result_of(numerics, record->span, gpu, (sb_place){0});
+        judge(numerics, &result);
+    }
+    for (uint32_t i = 0; record->is_replayed && i < allocation->part_count; i++) {
+        sb_result result = result_of(numerics, sb_span_of_part(allocation, i, record->span.type), gpu, (sb_place){0});
         judge(numerics, &result);
     }
     record->is_replayed = false;
@@ -272,6 +278,8 @@ void sb_numerics_explain(sb_numerics *numerics, uint64_t blocks, uint64_t work, 
     if ((!is_whole && !trial->gpu) || !replay_versions(numerics))
         return;
     SB_EACH (output, trial->outputs) {
+        if (output > trial->outputs.items && output[-1].allocation == output->allocation)
+            continue; // another of the arrays packed into it
         written *record = written_in(numerics, output->allocation);
         record->span = *output;
         record->is_replayed = true;

@@ -7,6 +7,9 @@
 
 const char *sb_plain_name(sb_arena *arena, const char *symbol)
 {
+    // flang joins lower-case names with capitals: _QMmeshPgradient.
+    if (strncmp(symbol, "_Q", 2) == 0 && strrchr(symbol, 'P'))
+        return strrchr(symbol, 'P') + 1;
     if (strncmp(symbol, "_Z", 2) != 0)
         return symbol;
     const char *at = symbol + 2, *name = symbol;

@@ -71,6 +71,9 @@ sb_kernel *sb_image_kernel(sb_image *image, const char *name);
 sb_kernel *sb_image_kernel_at(sb_image *image, size_t index);
 const sb_allocation *sb_image_variable(sb_image *image, const char *name);
 
+// Its name in the PTX.
+const char *sb_kernel_entry(const sb_kernel *kernel);
+
 typedef struct sb_kernel_facts {
     const sb_function *function; // its name, parameters and thread bounds; see sb_parameter_offset
     uint32_t parameter_size, shared_size, local_size, constant_size;

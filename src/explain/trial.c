@@ -14,13 +14,24 @@ sb_type sb_type_of_output(const sb_allocation *allocation, const sb_step *step)
                                     : type;
 }
 
+sb_span sb_span_of_part(const sb_allocation *allocation, uint32_t index, sb_type otherwise)
+{
+    const sb_array *part = &allocation->parts[index];
+    size_t offset = part->address - allocation->address, room = allocation->size - offset;
+    return (sb_span){allocation, part->type ? part->type : otherwise, offset,
+                     part->extent < room ? part->extent : room};
+}
+
 void sb_trial_note_output(sb_trial *trial, const sb_allocation *allocation, const sb_step *step)
 {
     SB_EACH (output, trial->outputs)
         if (output->allocation == allocation)
             return;
-    SB_PUSH(&trial->arena, trial->outputs,
-            (sb_span){allocation, sb_type_of_output(allocation, step), 0, allocation->size});
+    for (uint32_t i = 0; i < allocation->part_count; i++)
+        SB_PUSH(&trial->arena, trial->outputs, sb_span_of_part(allocation, i, sb_type_of_output(allocation, step)));
+    if (!allocation->part_count)
+        SB_PUSH(&trial->arena, trial->outputs,
+                (sb_span){allocation, sb_type_of_output(allocation, step), 0, allocation->size});
 }
 
 sb_world *sb_trial_world(sb_trial *trial, const sb_world *parent)

@@ -47,3 +47,6 @@ sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *
 
 // For the progress line.
 void sb_trial_announce(const sb_trial *trial, const char *activity);
+
+// One of the arrays packed into an allocation, whose type is `otherwise` if it is not known.
+sb_span sb_span_of_part(const sb_allocation *allocation, uint32_t index, sb_type otherwise);

@@ -51,6 +51,12 @@ static uint64_t multiply_add(const sb_form *form, const uint64_t *in)
     return product + in[2];
 }
 
+// GCC's way to add three numbers.
+static uint64_t add_third(const sb_form *form, const uint64_t *in)
+{
+    return in[2] + (form->op == SB_OP_VSUB ? in[0] - in[1] : in[0] + in[1]);
+}
+
 static uint64_t add_distance(const sb_form *form, const uint64_t *in)
 {
     return in[2] + (operand(form, in[0]) < operand(form, in[1]) ? in[1] - in[0] : in[0] - in[1]);
@@ -138,6 +144,8 @@ const sb_rule sb_integer_rules[] = {
     {SB_OP_MAD24, multiply_add, INTEGERS_32, .modes = HALF_PRODUCTS},
     {SB_OP_MAD24, multiply_add, TYPE(S32), .modes = MOD(HI), .must = FLAG(SAT)},
     {SB_OP_SAD, add_distance, INTEGERS},
+    {SB_OP_VADD, add_third, TYPE(U32), .operations = MOD(ADD)},
+    {SB_OP_VSUB, add_third, TYPE(U32), .operations = MOD(ADD)},
     {SB_OP_VABSDIFF2, element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
     {SB_OP_VABSDIFF4, element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
     {SB_OP_DIV, divide, INTEGERS},

@@ -108,6 +108,8 @@ sb_library_kind sb_library_kind_of(const sb_function *function)
     if (function->is_kernel)
         return SB_LIBRARY_NONE;
     routine called = routine_named(function->name);
+    if (!called.kind && strstr(sb_function_file(function), "/newlib/libm/")) // its helpers have names of every sort
+        return SB_LIBRARY_OPAQUE;
     if (called.kind > SB_LIBRARY_OPAQUE && !fits(&called, function->parameters.items, function->parameters.count,
                                                  function->returns.items, function->returns.count))
         return SB_LIBRARY_NONE;

@@ -295,6 +295,23 @@ static void variable_declarator(sb_parser *parser, const sb_token *name, const s
         initialize(parser, variable, &nesting);
 }
 
+// variables = name "<" count ">"
+static void numbered_variables(sb_parser *parser, const sb_token *stem, const specifier *specified)
+{
+    enum { MOST_VARIABLES = 4096 };
+    uint64_t count = sb_parse_count(&parser->lexer, MOST_VARIABLES);
+    sb_expect(&parser->lexer, '>', "`>`");
+    shape nesting = dimensions(&parser->lexer, specified);
+    for (unsigned i = 0; i < count; i++) {
+        sb_token name = *stem;
+        name.text = sb_arena_format(parser->arena, "%.*s%u", (int)stem->length, stem->text, i);
+        name.length = (uint32_t)strlen(name.text);
+        if (sb_names_find(parser->scope->names, name.text, name.length))
+            sb_reject(&parser->lexer, stem, SB_MALFORMED, "this name is already declared");
+        merge_variable(parser, &name, new_variable(parser, &name, specified, &nesting));
+    }
+}
+
 // registers = name ("<" count ">")?
 static void register_declarator(sb_parser *parser, const sb_token *name, const specifier *specified)
 {
@@ -318,7 +335,9 @@ void sb_parse_declaration(sb_parser *parser, sb_linkage linkage)
         sb_reject(lexer, &first, SB_MALFORMED, "this can be declared only inside a function");
     do {
         sb_token name = sb_expect(lexer, SB_TOKEN_WORD, "a name");
-        if (specified.space)
+        if (specified.space == SB_MOD_PARAM && sb_accept(lexer, '<'))
+            numbered_variables(parser, &name, &specified);
+        else if (specified.space)
             variable_declarator(parser, &name, &specified, linkage);
         else
             register_declarator(parser, &name, &specified);

@@ -18,6 +18,14 @@ sb_variable *sb_module_variable(const sb_module *module, const char *name)
     return NULL;
 }
 
+const char *sb_function_file(const sb_function *function)
+{
+    SB_EACH (instruction, function->instructions)
+        if (instruction->location && instruction->location->place.file)
+            return instruction->location->place.file;
+    return "";
+}
+
 static bool is_installed(const char *file)
 {
     static const char *const beginnings[] = {"/usr/include/",    "/usr/lib/",        "/usr/local/include/",
@@ -26,7 +34,8 @@ static bool is_installed(const char *file)
     // nvcc finds its headers by a path from its own folder, wherever the toolkit lies.
     static const char *const parts[] = {"/site-packages/",  "/dist-packages/", "/bin/../include/", "/bin/..//include/",
                                         "/bin/../targets/", "-linux/include/", "/include/crt/",    "/include/cccl/",
-                                        "/include/c++/",    "/lib/gcc/",       "/lib/python3"};
+                                        "/include/c++/",    "/lib/gcc/",       "/lib/python3",     "/libgomp/",
+                                        "/newlib/",         "/libgfortran/",   "/libgcc/",         "/libatomic/"};
     for (size_t i = 0; i < SB_COUNT(beginnings); i++)
         if (!strncmp(file, beginnings[i], strlen(beginnings[i])))
             return true;

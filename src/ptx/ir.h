@@ -96,7 +96,9 @@ struct sb_function {
     SB_LIST(sb_instruction) instructions;
     uint32_t label_count;
     uint32_t max_threads[3], required_threads[3]; // .maxntid and .reqntid, or zeros
-    const char *refusal; // set instead of a body that uses what samebits does not support: the message for the user
+    uint32_t openmp_stack; // a warp's, if this is a kernel in which each warp is one OpenMP thread; see passes/gcc.h
+    bool has_simd;         // and its lanes then all run, in step
+    const char *refusal;   // set instead of a body that uses what samebits does not support: the message for the user
 };
 
 typedef struct sb_module {
@@ -109,6 +111,9 @@ typedef struct sb_module {
 // These return NULL when there is none.
 sb_function *sb_module_function(const sb_module *module, const char *name);
 sb_variable *sb_module_variable(const sb_module *module, const char *name);
+
+// The source file of its first instruction that has one, or "".
+const char *sb_function_file(const sb_function *function);
 
 // The innermost frame that is the user's own code and not a system, toolkit or installed package's; else no place.
 sb_place sb_location_for_user(const sb_location *location);

@@ -20,6 +20,8 @@ static const struct {
     {"fence.proxy", {{SB_OP_NOP}, .ignores_operands = true}},
     {"fence", {{SB_OP_MEMBAR}}},
     {"createpolicy", {{SB_OP_MOV, SB_TYPE_B64}, .ignores_operands = true}},
+    {"vadd.u32.u32", {{SB_OP_VADD}}},
+    {"vsub.u32.u32", {{SB_OP_VSUB}}},
     {"vabsdiff2.u32.u32", {{SB_OP_VABSDIFF2}}},
     {"vabsdiff4.u32.u32", {{SB_OP_VABSDIFF4}}},
     {"prefetch", {{SB_OP_PREFETCH}, .ignores_operands = true}},

@@ -1,6 +1,7 @@
 #include "report/cure.h"
 
 #include "report/cause.h"
+#include "report/fortran.h"
 #include "report/json.h"
 #include "report/rewrite.h"
 
@@ -209,8 +210,12 @@ static json_t *cures_for(const patient *p, bool fault_stands, const char *rerun)
         add_command(cures, agree, sb_arena_format(arena, "samebits run --as cpu %s", rerun));
     if (remedy > SB_REMEDY_NONE && remedy < SB_REMEDY_COUNT) {
         const struct wording *wording = &wordings[remedy];
-        add_cure(cures, wording->goal, p->is_python || !wording->in_c ? wording->in_numba : wording->in_c,
-                 edits_for(p, (sb_remedy)remedy));
+        const char *in_fortran = sb_fortran_cure(p->place.file, (sb_remedy)remedy);
+        if (in_fortran)
+            add_cure(cures, wording->goal, in_fortran, json_array());
+        else
+            add_cure(cures, wording->goal, p->is_python || !wording->in_c ? wording->in_numba : wording->in_c,
+                     edits_for(p, (sb_remedy)remedy));
     }
     if (!json_array_size(cures))
         add_cure(cures, "To see more", "run `samebits trace --at FILE:LINE` on this line", NULL);

@@ -1,6 +1,7 @@
 #include "cuda/driver/work.h"
 
 #include "cuda/driver/block.h"
+#include "cuda/driver/offload.h"
 
 #include <time.h>
 
@@ -130,6 +131,7 @@ static CUresult launch(const sb_kernel_work *kernel, CUcontext context, sb_origi
         request.array_count = sb_description_arrays(function->description, kernel->packed, function->offsets,
                                                     function->facts.function->parameters.count, arrays, MOST_ARRAYS);
     }
+    sb_describe_region(&request, arrays, MOST_ARRAYS);
     if (kernel->cooperative)
         SB_TRY(check_cooperative(&request, function));
     sb_error error;

@@ -1,0 +1,73 @@
+#include "build/fortran.h"
+
+#include <string.h>
+#include <strings.h>
+
+// GCC has ptxas check its PTX if it finds one, and those of CUDA 12 and later refuse its old default target.
+static const char *const additions[] = {"-g", "-foffload-options=nvptx-none=-g -lm -lgfortran -latomic -Wa,--no-verify",
+                                        NULL};
+
+bool sb_is_fortran(const char *path)
+{
+    static const char *const endings[] = {".f90", ".f95", ".f03", ".f08", ".f", ".for", ".cuf"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < SB_COUNT(endings); i++) {
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool offloads(sb_words words)
+{
+    SB_EACH (word, words) {
+        if (strcmp(*word, "-fopenacc") == 0 || strcmp(*word, "-fopenmp") == 0)
+            return true;
+    }
+    return false;
+}
+
+// gfortran offloads with one or the other.
+static const char *directives_in(sb_arena *arena, const char *path)
+{
+    const char *source = sb_read(arena, path, NULL);
+    return strcasestr(source, "$omp target") && !strcasestr(source, "$acc ") ? "-fopenmp" : "-fopenacc";
+}
+
+const char *sb_compile_fortran(sb_arena *arena, const sb_compilation *compilation, const char **complaint)
+{
+    const char *source = compilation->source, *folder = compilation->folder;
+    if (strcasecmp(strrchr(source, '.'), ".cuf") == 0)
+        sb_raise(SB_UNSUPPORTED,
+                 "%s is CUDA Fortran, which gfortran cannot build. Build it with your own compiler, "
+                 "and name the program",
+                 source);
+    const char *program = sb_arena_format(arena, "%s/program", folder);
+    const char *log = sb_arena_format(arena, "%s/gfortran.log", folder);
+    sb_words command = {0};
+    sb_words_append(arena, &command, (const char *[]){"gfortran", "-O2", "-foffload=nvptx-none", "-J", folder, NULL});
+    if (!offloads(compilation->flags))
+        SB_PUSH(arena, command, directives_in(arena, source));
+    sb_words_append(arena, &command, additions);
+    SB_PUSH(arena, command,
+            *source == '/' ? source : sb_arena_format(arena, "%s/%s", sb_real_path(arena, "."), source));
+    SB_EACH (flag, compilation->flags)
+        SB_PUSH(arena, command, *flag);
+    sb_words_append(arena, &command, (const char *[]){"-o", program, NULL});
+    SB_PUSH(arena, command, NULL);
+    if (!sb_execute(command.items, log))
+        return program;
+    *complaint = sb_read(arena, log, NULL);
+    if (strstr(*complaint, "accel/nvptx-none/mkoffload") && strstr(*complaint, "could not find"))
+        sb_raise(SB_UNSUPPORTED, "%s needs GCC's offload compiler. On Debian 12: apt install gcc-12-offload-nvptx",
+                 source);
+    return NULL;
+}
+
+int sb_wrap_gfortran(sb_arena *arena, sb_words command)
+{
+    if (offloads(command))
+        sb_words_append(arena, &command, additions);
+    SB_PUSH(arena, command, NULL);
+    return sb_execute(command.items, NULL);
+}

@@ -1,0 +1,7 @@
+// OpenACC and OpenMP regions, which this library meets on their way into libgomp.
+#pragma once
+
+#include "explain/session.h"
+
+// If the launch is a region's, gives the request its name and arrays, for which `arrays` has `room`.
+void sb_describe_region(sb_request *request, sb_array *arrays, size_t room);
