@@ -61,6 +61,17 @@ def test_the_compilers_flags_cure_fusing_and_fast_math(samebits):
     assert "fast-math" not in samebits("why", program).causes
 
 
+def test_a_later_card_or_a_product_kept_apart_cures_teslas_truncation(samebits):
+    program = copy_case(samebits, "rotate-vector")
+    on_tesla = samebits("why", "--gpu", "sm_13", program)
+    assert on_tesla.finding("contraction")["line"] == 12
+    assert "they agree with the CPU" in on_tesla.words
+    assert "Fermi or later" in on_tesla.finding("contraction")["cure"]
+    assert samebits("why", "--gpu", "sm_75", program).causes == []
+    apart = samebits.write("apart.cu", in_c("y[i] = __fmul_rn(x[i], x[i]) + x[0];"))
+    assert samebits("why", "--gpu", "sm_13", apart).causes == []
+
+
 def in_c(kernel, host="k<<<2, 64>>>(x, y);"):
     """A program around a kernel's body. x holds 128 floats between 1 and 2, and y as many zeros."""
     return f"""
@@ -197,6 +208,27 @@ ADVICE = {
         ),
     ),
     "clamp": ("conversion", "into range", in_c("((int *)y)[i] = (int)«(x[i] * 0x1p31f)|fminf(x[i] * 0x1p31f, 1e9f)»;")),
+    "group as integers": (
+        "order",
+        "add integers",
+        in_c(
+            "«float v = x[i] / 3|int v = x[i] * 65536»;"
+            "for (int d = 16; d; d /= 2) v += __shfl_xor_sync(~0u, v, d); y[i] = v;"
+        ),
+    ),
+    "continuous across the edge": (
+        "discontinuity",
+        "continuous across",
+        in_c("float rest = x[i] * x[i] - __fmul_rn(x[i], x[i]); y[i] = rest > 0 ? «2|1 + rest» : 1;"),
+    ),
+    "reformulate": (
+        "precision",
+        "reformulate",
+        in_c(
+            "float big = 3000 * x[i], next = big + 1; y[i] = «sqrtf(next) - sqrtf(big)|1 / (sqrtf(next) + sqrtf(big))»;"
+        ),
+    ),
+    "no intrinsic": ("fast-math", "no intrinsic", in_c("y[i] = «__sinf|sinf»(x[i] * 9);")),
     "wider type": (
         "precision",
         "in double",

@@ -28,7 +28,8 @@ static void acquit(sb_shapes *shapes, const visit *by, bool in_any_case)
     shapes->count = kept;
 }
 
-// An allocation with room for the work that was missed, after the part touched; one that the launch writes, if there is one.
+// An allocation with room for the work that was missed, after the part touched; one that the launch writes, if there is
+// one.
 static const sb_footprint *find_room(const sb_footprint *footprints, size_t count, const sb_shortage *shortage)
 {
     const sb_footprint *best = NULL;

@@ -240,8 +240,8 @@ static inline void update(sb_warp *warp, const sb_step *step, const region *with
     }
 }
 
-static inline __attribute__((always_inline)) void move(sb_warp *warp, const sb_step *step, const region *within,
-                                                       sb_lanes lanes, transfer *data, unsigned size)
+static inline __attribute__((always_inline)) void move_lanes(sb_warp *warp, const sb_step *step, const region *within,
+                                                             sb_lanes lanes, transfer *data, unsigned size)
 {
     uint8_t *bytes = within->window.bytes;
     size_t stride = within->lane_stride;
@@ -278,11 +278,11 @@ static void perform(void *result, sb_warp *warp, const sb_step *step, const regi
     sb_access_kind kind = kind_of(step);
     unsigned size = sb_type_bits(step->form.type) / 8;
     if (size == 4)
-        move(warp, step, within, lanes, data, 4);
+        move_lanes(warp, step, within, lanes, data, 4);
     else if (size == 8)
-        move(warp, step, within, lanes, data, 8);
+        move_lanes(warp, step, within, lanes, data, 8);
     else
-        move(warp, step, within, lanes, data, size);
+        move_lanes(warp, step, within, lanes, data, size);
     worker->stores += kind == SB_ACCESS_STORE && within->space != SB_MOD_LOCAL;
 
     if (within->space == SB_MOD_PARAM) {

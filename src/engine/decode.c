@@ -59,8 +59,10 @@ static void finish(sb_draft *draft)
             step++;
         }
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         steps[i].index = (uint32_t)i;
+        draft->code->polls |= steps[i].space != SB_MOD_SHARED && sb_polls(&steps[i]);
+    }
     program->steps = steps;
     program->step_count = (uint32_t)count;
     draft->code->stretches = stretches;

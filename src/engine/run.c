@@ -8,6 +8,7 @@
 enum {
     MOST_WORKERS = 256,
     MOST_RESIDENT_WARPS = 132 * 64, // all that an H100 holds at once: no correct kernel waits for more
+    PATIENT_ROUNDS = 16,            // that blocks wait for other threads' before more are begun
     SHARES_PER_WORKER = 4,          // each claim takes this fraction of a fair share of the blocks that are left
 };
 
@@ -25,6 +26,7 @@ typedef struct shift {
 } shift;
 
 // Neighbouring blocks tend to touch neighbouring memory, so workers take runs of them, shorter towards the end.
+// A block that may wait for the one before it is taken alone, or it would wait for a whole run.
 static bool claim(shift *own, uint64_t *number)
 {
     sb_grid *grid = own->worker.grid;
@@ -36,7 +38,7 @@ static bool claim(shift *own, uint64_t *number)
                 next >= grid->end_block || (launch->enough_work && own->worker.work >= launch->enough_work);
             if (next == sb_volume(launch->grid) || (has_enough && own->running == 0))
                 return false;
-            count = grid->threaded && own->running == 0
+            count = grid->threaded && own->running == 0 && !own->worker.code->polls
                         ? (grid->end_block - next) / ((uint64_t)((crew *)grid)->wanted * SHARES_PER_WORKER)
                         : 0;
             count = count ? count : 1;
@@ -69,6 +71,8 @@ static void work(void *context)
     shift *own = context;
     sb_worker *worker = &own->worker;
     worker->windows = SB_NEW(&worker->arena, sb_window, worker->launch->program->step_count);
+    uint64_t last_claimed = 0;
+    unsigned idle_rounds = 0;
     while (own->running || admit(own)) {
         uint32_t waiting = 0, count = own->running;
         for (uint32_t i = 0; i < count; i++) {
@@ -79,11 +83,17 @@ static void work(void *context)
             }
         }
         own->running = waiting;
+        uint64_t claimed = atomic_load_explicit(&worker->grid->next_block, memory_order_relaxed);
+        idle_rounds = waiting == count && claimed == last_claimed ? idle_rounds + 1 : 0;
+        last_claimed = claimed;
+        if (waiting == count && worker->grid->threaded && idle_rounds < PATIENT_ROUNDS) {
+            sched_yield();
+            continue;
+        }
         // Blocks that all wait may be waiting for ones not yet begun. Doubling keeps the rounds few.
+        idle_rounds = 0;
         for (uint32_t i = 0; waiting == count && i < count && admit(own); i++)
             continue;
-        if (own->running == count && worker->grid->threaded)
-            sched_yield();
     }
 }
 

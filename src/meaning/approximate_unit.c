@@ -34,7 +34,7 @@ static inline uint32_t infinity(format in)
     return (uint32_t)(2 * in.bias + 1) << in.fraction_bits;
 }
 
-static inline number unpack(uint32_t bits, format in)
+static inline number take_apart(uint32_t bits, format in)
 {
     uint32_t magnitude = bits & ~SIGN;
     int field = magnitude >> in.fraction_bits;
@@ -50,7 +50,7 @@ static inline number unpack(uint32_t bits, format in)
 }
 
 // sum * 2^scale, truncated, and zero if subnormal. It must not overflow. A double holds any sum exactly.
-static inline uint32_t pack(int64_t sum, int scale, format in)
+static inline uint32_t put_together(int64_t sum, int scale, format in)
 {
     int64_t least_normal = INT64_C(1) << in.fraction_bits;
     int64_t bits = sb_bits_of_double(sum) >> (52 - in.fraction_bits);
@@ -80,7 +80,7 @@ static inline int64_t interpolate(const sb_unit_table *table, uint32_t position)
 // The table's value at `position`, times 2^scale.
 static inline uint32_t look_up(const sb_unit_table *table, uint32_t position, int scale, format in)
 {
-    return pack(interpolate(table, position), scale - table->point, in);
+    return put_together(interpolate(table, position), scale - table->point, in);
 }
 
 // |x| * 2^point, truncated, modulo 2^32.
@@ -95,7 +95,7 @@ static inline uint32_t fixed_point(number x, int point)
 
 static inline uint32_t reciprocal(uint32_t bits, format in)
 {
-    number x = unpack(bits, in);
+    number x = take_apart(bits, in);
     switch (x.kind) {
     case NORMAL: return x.sign | look_up(&sb_rcp_table, x.fraction << 1, -x.exponent, in);
     case ZERO: return x.sign | infinity(in);
@@ -122,7 +122,7 @@ static inline uint32_t root_position(number x)
 
 static inline uint32_t reciprocal_root(uint32_t bits, format in)
 {
-    number x = unpack(bits, in);
+    number x = take_apart(bits, in);
     if (x.kind == ZERO)
         return x.sign | infinity(in);
     if (x.kind == UNDEFINED || x.sign)
@@ -131,7 +131,7 @@ static inline uint32_t reciprocal_root(uint32_t bits, format in)
         return 0;
     uint32_t position = root_position(x);
     int scale = -(x.exponent >> 1);
-    return position == 0 ? pack(1, scale, in) : look_up(&sb_rsqrt_table, position, scale, in);
+    return position == 0 ? put_together(1, scale, in) : look_up(&sb_rsqrt_table, position, scale, in);
 }
 
 uint32_t sb_unit_rsqrt(uint32_t bits)
@@ -146,7 +146,7 @@ uint32_t sb_unit_rsqrt_high(uint32_t bits)
 
 uint32_t sb_unit_sqrt(uint32_t bits)
 {
-    number x = unpack(bits, SINGLE);
+    number x = take_apart(bits, SINGLE);
     if (x.kind == ZERO)
         return x.sign;
     if (x.kind == UNDEFINED || x.sign)
@@ -158,7 +158,7 @@ uint32_t sb_unit_sqrt(uint32_t bits)
 
 uint32_t sb_unit_ex2(uint32_t bits)
 {
-    number x = unpack(bits, SINGLE);
+    number x = take_apart(bits, SINGLE);
     if (x.kind == UNDEFINED)
         return SB_UNIT_NAN;
     if (x.exponent >= 7)
@@ -173,7 +173,7 @@ uint32_t sb_unit_ex2(uint32_t bits)
 uint32_t sb_unit_lg2(uint32_t bits)
 {
     enum { POINT = 36 };
-    number x = unpack(bits, SINGLE);
+    number x = take_apart(bits, SINGLE);
     if (x.kind == ZERO)
         return SIGN | INFINITE;
     if (x.kind == UNDEFINED || x.sign)
@@ -184,7 +184,7 @@ uint32_t sb_unit_lg2(uint32_t bits)
         return 0;
     int64_t sum = x.exponent * (INT64_C(1) << POINT);
     sum += interpolate(&sb_lg2_table, x.fraction) >> (sb_lg2_table.point - POINT);
-    return sum < 0 ? SIGN | pack(~sum, -POINT, SINGLE) : pack(sum, -POINT, SINGLE);
+    return sum < 0 ? SIGN | put_together(~sum, -POINT, SINGLE) : put_together(sum, -POINT, SINGLE);
 }
 
 // The sine of |x| turns and `quarters` quarter turns. Odd quadrants read the table backwards, by inverting the bits.
@@ -197,13 +197,13 @@ static inline uint32_t sine(number x, uint32_t quarters)
 
 uint32_t sb_unit_sin(uint32_t turns)
 {
-    number x = unpack(turns, SINGLE);
+    number x = take_apart(turns, SINGLE);
     return x.kind == UNBOUNDED || x.kind == UNDEFINED ? SB_UNIT_NAN : x.sign ^ sine(x, 0);
 }
 
 uint32_t sb_unit_cos(uint32_t turns)
 {
-    number x = unpack(turns, SINGLE);
+    number x = take_apart(turns, SINGLE);
     return x.kind == UNBOUNDED || x.kind == UNDEFINED ? SB_UNIT_NAN : sine(x, 1);
 }
 
@@ -214,7 +214,7 @@ uint32_t sb_unit_tanh(uint32_t bits)
         uint8_t first_row, row_bits;
     } binades[] = {{0, 0}, {1, 0}, {2, 0}, {3, 1}, {5, 1}, {7, 2}, {11, 2}, {15, 2}, {19, 3}, {27, 4}, {43, 3}};
 
-    number x = unpack(bits, SINGLE);
+    number x = take_apart(bits, SINGLE);
     if (x.kind == UNDEFINED)
         return SB_UNIT_NAN;
     if (x.exponent < LEAST_EXPONENT)

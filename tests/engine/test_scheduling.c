@@ -71,6 +71,21 @@ static void a_block_can_wait_for_the_last_one(void **state)
         assert_int_equal(bench->words[i], 6400);
 }
 
+static void blocks_on_several_threads_can_wait_for_earlier_and_later_ones(void **state)
+{
+    rig *bench = *state;
+    rig_load(bench, "",
+             "setp.eq.u32 %p0, %i, 0; mov.u32 %r0, 0; @%p0 bra publish;"
+             "look_back: ld.acquire.gpu.u32 %r0, [%own]; setp.eq.u32 %p0, %r0, 0; @%p0 bra look_back;"
+             "publish: add.u32 %r0, %r0, 1; st.release.gpu.u32 [%own+4], %r0;"
+             "wait: ld.volatile.u32 %r1, [%base+8000]; setp.eq.u32 %p0, %r1, 0; @%p0 bra wait;",
+             2000, 1);
+    bench->launch.threads = 3;
+    bench->launch.work_limit = 0;
+    assert_int_equal(rig_run(bench), SB_OK);
+    assert_int_equal(bench->words[2000], 2000);
+}
+
 static void threads_take_turns_in_the_serial_schedule(void **state)
 {
     rig *bench = *state;
@@ -193,6 +208,7 @@ int main(void)
         TEST(a_lock_passes_between_the_lanes_of_a_warp),
         TEST(a_lock_holds_across_threads),
         TEST(a_block_can_wait_for_the_last_one),
+        TEST(blocks_on_several_threads_can_wait_for_earlier_and_later_ones),
         TEST(threads_take_turns_in_the_serial_schedule),
         TEST(shuffles_in_two_branches_exchange_values),
         TEST(a_barrier_does_not_wait_for_threads_that_left),
