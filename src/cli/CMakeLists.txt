@@ -1,4 +1,4 @@
-add_executable(samebits collect.c main.c options.c program.c progress.c pulses.c supervise.c suppress.c)
+add_executable(samebits collect.c main.c options.c program.c progress.c pulses.c ranks.c supervise.c suppress.c)
 target_link_libraries(samebits sb_build sb_report)
 target_compile_definitions(samebits PRIVATE SB_VERSION="${PROJECT_VERSION}")
 set_target_properties(samebits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

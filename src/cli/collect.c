@@ -114,21 +114,83 @@ static const char *ending_words(sb_arena *arena, sb_ending ending)
     return sb_arena_format(arena, "ended with status %d", ending.status);
 }
 
-static void explain_ending(json_t *report, sb_arena *arena, const sb_options *options, const sb_pulses *pulses,
-                           sb_ending ending)
+void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, const sb_pulses *pulses, sb_ending ending)
 {
-    const sb_settings *settings = &options->settings;
-    const char *program = options->program[0], *how = ending_words(arena, ending);
-    bool is_run = settings->command == SB_COMMAND_RUN;
-    json_int_t launches = json_integer_value(json_object_get(report, "launches")), passed_over = 0;
+    json_object_set_new(report, "entries", merge_processes(report, arena, pulses));
+    json_int_t passed_over = 0;
     SB_EACH (watched, pulses->list) {
         passed_over += (json_int_t)watched->pulse->passed_over;
         char launch[200];
         sb_pulse_describe(watched->pulse, launch, sizeof launch);
         if (watched->pulse->busy)
-            sb_remark(report, is_run ? "warnings" : "errors",
-                      sb_arena_format(arena, "the program %s during %s, which is therefore not checked.", how, launch));
+            sb_remark(report, options->settings.command == SB_COMMAND_RUN ? "warnings" : "errors",
+                      sb_arena_format(arena, "the program %s during %s, which is therefore not checked.",
+                                      ending_words(arena, ending), launch));
     }
+    json_object_set_new(report, "passed_over", json_integer(passed_over));
+    json_object_set_new(report, "ending", json_pack("[iii]", ending.status, ending.fatal_signal, ending.interruption));
+}
+
+static json_int_t count_in(const json_t *report, const char *key)
+{
+    return json_integer_value(json_object_get(report, key));
+}
+
+// Gives each entry the ranks that met its cause in its kernel.
+static void note_ranks(json_t *entries, sb_arena *arena, const json_t *ranks)
+{
+    enum { MOST_NAMED = 8 };
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i), *numbers = json_array();
+        const char *list = "";
+        for (size_t r = 0; r < json_array_size(ranks); r++) {
+            const json_t *rank = json_array_get(ranks, r), *own = json_object_get(rank, "entries");
+            for (size_t j = 0; j < json_array_size(own); j++)
+                if (sb_same_cause_and_kernel(entry, json_array_get(own, j)) &&
+                    sb_json_append_once(numbers, json_integer(count_in(rank, "rank"))) == 1 &&
+                    json_array_size(numbers) <= MOST_NAMED)
+                    list = sb_arena_format(arena, "%s%s%lld", list, *list ? ", " : "", count_in(rank, "rank"));
+        }
+        size_t count = json_array_size(numbers);
+        const char *before = sb_json_string_or(entry, "explanation", "");
+        json_object_set_new(
+            entry, "explanation",
+            sb_json_text(sb_arena_format(arena, "%s%sSeen on MPI rank%s %s%s.", before, *before ? " " : "",
+                                         count > 1 ? "s" : "", list, count > MOST_NAMED ? " and more" : "")));
+        json_object_set_new(entry, "ranks", numbers);
+    }
+}
+
+sb_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *ranks)
+{
+    json_t *entries = json_array();
+    json_int_t launches = 0, passed_over = 0;
+    sb_ending worst = {0};
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        json_t *rank = json_array_get(ranks, i);
+        sb_ending own = {0};
+        json_unpack(rank, "{s[iii]}", "ending", &own.status, &own.fatal_signal, &own.interruption);
+        // The launcher interrupts the rest once one has failed, so that one is the news.
+        if (own.status && (!worst.status || (worst.interruption && !own.interruption)))
+            worst = own;
+        launches += count_in(rank, "launches");
+        passed_over += count_in(rank, "passed_over");
+        merge_process(report, entries, rank);
+    }
+    note_ranks(entries, arena, ranks);
+    json_object_del(report, "rank");
+    json_object_update_new(report, json_pack("{sosIsIsI}", "entries", entries, "launches", launches, "passed_over",
+                                             passed_over, "ranks", (json_int_t)json_array_size(ranks)));
+    return worst;
+}
+
+static void explain_ending(json_t *report, sb_arena *arena, const sb_options *options, sb_ending ending)
+{
+    const sb_settings *settings = &options->settings;
+    const char *program = options->program[0], *how = ending_words(arena, ending);
+    bool is_run = settings->command == SB_COMMAND_RUN;
+    json_int_t launches = count_in(report, "launches"), passed_over = count_in(report, "passed_over");
+    json_object_del(report, "passed_over");
     if (passed_over && passed_over < launches && settings->command == SB_COMMAND_WHY)
         sb_remark(report, "unchecked",
                   sb_arena_format(arena, "%lld of the %lld launches, which --kernel or --launch left out.", passed_over,
@@ -170,11 +232,15 @@ static const char *traced_file(sb_arena *arena, const sb_options *options)
     return access(file, R_OK) && access(beside, R_OK) == 0 ? beside : file;
 }
 
-void sb_collect(json_t *report, sb_source *source, const sb_options *options, const sb_pulses *pulses, sb_ending ending)
+void sb_conclude(json_t *report, sb_source *source, const sb_options *options, sb_ending ending)
 {
     sb_arena *arena = source->arena;
     const sb_settings *settings = &options->settings;
-    json_t *entries = merge_processes(report, arena, pulses);
+    json_t *entries = json_incref(json_object_get(report, "entries"));
+    if (!entries)
+        return; // the program never ran
+    json_object_del(report, "entries");
+    json_object_del(report, "ending");
     char *here = getcwd(NULL, 0);
     if (here)
         shorten_paths(entries, sb_arena_format(arena, "%s/", here));
@@ -195,5 +261,5 @@ void sb_collect(json_t *report, sb_source *source, const sb_options *options, co
             report, "at",
             json_pack("{sosi}", "file", sb_json_text(traced_file(arena, options)), "line", settings->trace_line));
     json_object_set_new(report, "status", json_integer(ending.status));
-    explain_ending(report, arena, options, pulses, ending);
+    explain_ending(report, arena, options, ending);
 }

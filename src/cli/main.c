@@ -4,6 +4,7 @@
 #include "build/wrap.h"
 #include "cli/collect.h"
 #include "cli/program.h"
+#include "cli/ranks.h"
 #include "report/cause.h"
 #include "report/html.h"
 #include "report/text.h"
@@ -24,7 +25,8 @@ typedef struct job {
     sb_source source;
     sb_pulses pulses;
     sb_ending ending;
-    json_t *report;
+    sb_mpi_rank rank;
+    json_t *report; // NULL once it has been left to another rank
     int status;
 } job;
 
@@ -81,6 +83,7 @@ static int build(job *j, const char *const *command)
 static void run_program(void *context)
 {
     job *j = context;
+    j->rank = sb_ranks_join(&j->arena);
     settle_in(j);
     const char *complaint = NULL;
     sb_words command = sb_resolve_program(&j->arena, &j->options, j->home, &complaint);
@@ -91,7 +94,38 @@ static void run_program(void *context)
     sb_prepare_environment(&j->arena, &j->options, j->home);
     j->pulses = (sb_pulses){&j->arena, j->home.folder};
     j->ending = sb_supervise(command.items, &j->pulses, is_capable_terminal());
-    sb_collect(j->report, &j->source, &j->options, &j->pulses, j->ending);
+    sb_collect(j->report, &j->arena, &j->options, &j->pulses, j->ending);
+}
+
+// Each machine of a job has its own report, and only that of rank 0's takes the files' own names.
+static void set_machine_apart(job *j, json_int_t lowest)
+{
+    sb_remark(j->report, "unchecked", "The ranks on other machines, each of which has its own report.");
+    const char **paths[] = {&j->options.json, &j->options.html};
+    for (size_t i = 0; lowest && i < SB_COUNT(paths); i++)
+        if (*paths[i])
+            *paths[i] = sb_arena_format(&j->arena, "%s.rank%lld", *paths[i], lowest);
+}
+
+static void conclude(void *context)
+{
+    job *j = context;
+    sb_ending ending = j->ending;
+    if (j->rank.folder) {
+        json_t *ranks = sb_ranks_leave(&j->arena, &j->rank, j->report);
+        json_decref(j->report);
+        j->report = ranks ? sb_empty_report(&j->arena, &j->options) : NULL;
+        // In a job that is being ended, mpirun kills every rank once the first has gone, or else after a second.
+        if (!ranks && (ending.status || ending.interruption))
+            sleep(1);
+        if (!ranks)
+            return;
+        ending = sb_merge_ranks(j->report, &j->arena, ranks);
+        if (!j->rank.is_whole)
+            set_machine_apart(j, json_integer_value(json_object_get(json_array_get(ranks, 0), "rank")));
+        json_decref(ranks);
+    }
+    sb_conclude(j->report, &j->source, &j->options, ending);
 }
 
 static void publish(job *j)
@@ -141,6 +175,11 @@ static int explain(job *j)
     sb_error error;
     if (sb_protect(run_program, j, &error))
         sb_remark(j->report, "errors", error.message);
+    if (sb_protect(conclude, j, &error))
+        sb_remark(j->report, "errors", error.message);
+    // Any status but 0 would have the launcher end the ranks that are still at work.
+    if (!j->report)
+        return j->options.settings.command == SB_COMMAND_WHY ? 0 : j->ending.status;
     publish(j);
     return verdict(j);
 }
