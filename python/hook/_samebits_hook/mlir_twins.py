@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 import re
 from typing import Any
 
@@ -51,5 +52,6 @@ def patch(optimization: Any) -> None:
         twin = b"".join(b"\n" + twins.TWIN_MARK + text.rstrip(b"\0") for text in texts)
         return ptx.rstrip(b"\0") + twin.replace(twins.HIDDEN.encode(), twins.REAL.encode()) + b"\n"
 
-    if library.samebits_wants_twins():
+    # Only our stand-in for nvJitLink can take a text with a twin in it.
+    if library.samebits_wants_twins() and "libsamebits-jitlink" in os.environ.get("LD_PRELOAD", ""):
         optimization._call_llvm70_capi = translate_with_twin
