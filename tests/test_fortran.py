@@ -71,6 +71,26 @@ def test_faults_are_found_at_their_lines_with_cures_in_fortran(samebits, flags):
     assert result.finding("uninitialized")["element"] == "y(1)"
 
 
+@BOTH
+def test_an_output_whose_edge_is_never_assigned_is_a_fault(samebits, flags):
+    samebits.write(
+        "edge.f90",
+        """
+        real :: u(9, 9) = 1, v(9, 9) = 0
+        !$acc parallel loop copyin(u) copyout(v)
+        !$omp target parallel do map(to:u) map(from:v)
+        do j = 2, 8
+          v(:, j) = u(:, j - 1) + u(:, j + 1)
+        end do
+        end
+    """,
+    )
+    result = samebits("why", flags, "edge.f90")
+    assert result.causes == ["uninitialized"]
+    assert "18 of the 81 elements" in result.words
+    assert "the first is v(1, 1)" in result.words
+
+
 def test_a_race_within_one_vector_is_found(samebits):
     samebits.write(
         "shift.f90",
@@ -96,6 +116,26 @@ def test_arrays_that_share_an_allocation_keep_their_names_types_and_bounds(sameb
     assert fused["example"]["gpu"] == pytest.approx(x * x + 0.1, rel=1e-6)
     assert re.fullmatch(r"z\(0, \d+\)", called["element"])
     assert fused["kernel"].startswith("advance (line 1")
+
+
+@BOTH
+def test_a_mapped_section_keeps_its_subscripts(samebits, flags):
+    samebits.write(
+        "part.f90",
+        """
+        real(8) :: x(900) = 0.1d0, y(900)
+        integer :: k(900) = 1
+        !$acc parallel loop copyin(k, x) copyout(y(700:700))
+        !$omp target map(to:k, x) map(from:y(700:700))
+        do i = 700, 700
+          y(i) = x(i) * (10 * k(i)) - 1
+        end do
+        !$omp end target
+        end
+    """,
+    )
+    finding = samebits("why", flags, "part.f90").finding("contraction")
+    assert (finding["element"], finding["example"]["gpu"], finding["example"]["cpu"]) == ("y(700)", 2.0**-54, 0)
 
 
 def test_trace_shows_a_fortran_line(samebits):

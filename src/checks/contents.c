@@ -175,8 +175,12 @@ static void report_partial(sb_contents *contents, const sb_content *content, con
     for (size_t at = transfer->from_offset; at < transfer->from_offset + transfer->size; at++)
         if (content->states[at] == SB_STATE_NEVER_WRITTEN && !missing++)
             first = at;
-    if (!missing || !content->writer.kernel || content->writer.faulted || content->is_scattered ||
-        is_padding(content, transfer->from_offset, transfer->size))
+    // GCC's kernels load every address from a table, so all would seem to scatter; and copyout overwrites the host's
+    // own values.
+    const sb_array *part = sb_part_at(transfer->from, transfer->from->address + first);
+    bool may_be_meant =
+        !(part && part->type) && (content->is_scattered || is_padding(content, transfer->from_offset, transfer->size));
+    if (!missing || !content->writer.kernel || content->writer.faulted || may_be_meant)
         return;
     const sb_allocation *from = transfer->from;
     unsigned size = from->array.element_size ? from->array.element_size : content->store_size;

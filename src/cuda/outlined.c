@@ -127,7 +127,7 @@ static void note_scalar(reading *state, const sb_array *scalar)
 static void add(reading *state, sb_array array)
 {
     array.is_fortran = state->words.is_fortran;
-    if (state->words.array_count < state->room && sb_session_find(state->session, array.address))
+    if (state->words.array_count < state->room)
         state->arrays[state->words.array_count++] = array;
 }
 
@@ -207,11 +207,31 @@ static void visit(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int co
     search(state, unit, NULL, line, 0);
 }
 
-// A kind is GCC's gomp_map_kind. With neither of these bits, the entry is data of the size given.
+// A kind is GCC's gomp_map_kind. With none of these bits, the entry is data of the size given.
 static bool maps_data(unsigned short kind)
 {
-    enum { POINTER_BITS = 0x0c };
+    enum { POINTER_BITS = 0x4c };
     return !(kind & POINTER_BITS);
+}
+
+// A section's entry is followed by one for the array's pointer, whose size is how far into the array the section
+// starts. The array then stands for the section, and keeps its name if its subscripts can be made to fit.
+static void narrow_to_section(const sb_outlined *region, size_t entry, uint64_t address, sb_array *array)
+{
+    for (size_t next = entry + 1; next < region->count && !maps_data(region->kinds[next]); next++) {
+        uint64_t bias = region->sizes[next];
+        if (!bias || array->address != address - bias)
+            continue;
+        int64_t stride = array->dimensions ? array->strides[array->dimensions - 1] : 0;
+        if (stride > 0 && (int64_t)bias % stride == 0) {
+            array->lower[array->dimensions - 1] += (int64_t)bias / stride;
+            array->shape[array->dimensions - 1] -= (int64_t)bias / stride;
+        } else {
+            *array->name = '\0';
+            array->dimensions = 0;
+        }
+        array->address = address;
+    }
 }
 
 // Gives arrays their extents, and adds what the debugging information has not named.
@@ -223,8 +243,9 @@ static void read_table(reading *state)
             continue;
         bool is_known = false;
         for (sb_array *array = state->arrays; array < state->arrays + state->words.array_count; array++) {
+            narrow_to_section(state->region, entry, address, array);
             is_known |= array->address == address;
-            if (array->address == address && !array->extent)
+            if (array->address == address)
                 array->extent = size;
         }
         sb_array rest = size == 4 || size == 8 ? state->scalars[size == 8] : (sb_array){0};
