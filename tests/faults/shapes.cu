@@ -271,14 +271,14 @@ static void launch_shapes()
     int *out;
     has_too_many_threads<<<1, dim3(64, 32)>>>(out = fresh(2048)); // has_too_many_threads: launch | 2048 threads
     fetch(out, 2048);
-    has_no_blocks<<<20 / 32, 32>>>(zeros(32));           // has_no_blocks: launch | 0 blocks in x
+    has_no_blocks<<<20 / 32, 32>>>(zeros(32));            // has_no_blocks: launch | 0 blocks in x
     has_too_much_shared<<<1, 32, 64 * 1024>>>(zeros(32)); // has_too_much_shared: launch | 49152
-    passes_launch_bounds<<<1, 128>>>(zeros(128));        // passes_launch_bounds: launch | launch bounds allow 64
+    passes_launch_bounds<<<1, 128>>>(zeros(128));         // passes_launch_bounds: launch | launch bounds allow 64
     cudaGetLastError();
 
     rounds_blocks_down<<<100 / 32, 32>>>(out = fresh(100), 100); // rounds_blocks_down: launch | stops at 95
     fetch(out, 100);
-    forgets_block_index<<<1, 64>>>(zeros(100), 100); // forgets_block_index: launch | against 100
+    forgets_block_index<<<1, 64>>>(zeros(100), 100);   // forgets_block_index: launch | against 100
     sums_only_a_part<<<2, 64>>>(ramp(1000), zeros(1)); // sums_only_a_part: launch | against 1000
     has_no_y_extent<<<1, 32>>>(zeros(128), 4, 32);     // has_no_y_extent: launch | no y extent
     has_one_row<<<1, 32>>>(zeros(128), 1, 32);

@@ -135,7 +135,8 @@ template <Fence kind, class Partial> __device__ void sum_in_last_block(Partial *
     if (is_last)
 #pragma unroll 1
         for (int block = 0; block < gridDim.x; block++)
-            out[threadIdx.x] += partial[block * blockDim.x + threadIdx.x]; // takes_ticket_unfenced: race | __threadfence
+            // takes_ticket_unfenced: race | __threadfence
+            out[threadIdx.x] += partial[block * blockDim.x + threadIdx.x];
 }
 
 __global__ void takes_ticket(int *partial, unsigned *tickets, int *out)

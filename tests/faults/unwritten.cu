@@ -72,7 +72,8 @@ __global__ void leaves_tile_to_exited_threads(const int *in, int *out, int n)
         return;
     tile[threadIdx.x] = in[threadIdx.x];
     __syncthreads();
-    out[threadIdx.x] = tile[threadIdx.x + 1] + 1; // leaves_tile_to_exited_threads: uninitialized | exit before the barrier
+    // leaves_tile_to_exited_threads: uninitialized | exit before the barrier
+    out[threadIdx.x] = tile[threadIdx.x + 1] + 1;
 }
 
 __global__ void tallies_in_local(const int *in, int *out, int n)
