@@ -4,6 +4,7 @@
 #include "passes/flang.h"
 #include "passes/fuse.h"
 #include "passes/gcc.h"
+#include "passes/remainders.h"
 #include "passes/tesla.h"
 #include "ptx/ptx.h"
 
@@ -162,6 +163,7 @@ static const sb_function *rewrite(void *context, sb_arena *arena, const sb_funct
     if (!known->is_ready) {
         known->function = *function;
         known->uncertain = sb_fuse(&image->arena, &known->function);
+        sb_mark_remainders(&image->arena, &known->function);
         known->on_later_cards = known->function;
         if (image->gpu < SB_FIRST_FERMI) {
             known->function = *sb_vary(&image->arena, &known->function, &(sb_variation){0});

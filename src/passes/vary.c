@@ -79,6 +79,8 @@ static bool differs_on_x86(const sb_instruction *instruction)
 
 unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_twin)
 {
+    if (instruction->remainder_of)
+        return 1U << SB_BEHAVIOUR_MATH;
     sb_library_kind callee = callee_kind(instruction);
     return (unsigned)is_contraction(instruction, is_twin) << SB_BEHAVIOUR_CONTRACTION |
            (unsigned)(callee == SB_LIBRARY_ACCURATE) << SB_BEHAVIOUR_MATH |
@@ -141,7 +143,10 @@ sb_function *sb_vary(sb_arena *arena, const sb_function *function, const sb_vari
     for (uint32_t i = 0; i < function->instructions.count; i++) {
         const sb_instruction *instruction = rewrite.origin = &function->instructions.items[i];
         unsigned behaviours = chosen_behaviours(variation, instruction);
-        if (instruction->form.op != SB_OP_CALL)
+        if (behaviours && instruction->remainder_of)
+            sb_emit(&rewrite, (sb_form){SB_OP_MATH, instruction->form.type, .function = SB_MATH_fmod},
+                    instruction->results, instruction->remainder_of, 2);
+        else if (instruction->form.op != SB_OP_CALL)
             change(&rewrite, behaviours);
         else if (behaviours || (variation->is_twin && callee_kind(instruction) == SB_LIBRARY_FMA))
             i += sb_replace_call(&rewrite, function->instructions.count - i - 1);

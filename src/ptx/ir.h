@@ -58,6 +58,7 @@ typedef struct sb_instruction {
     // that only prepares another's operands stands for none, and has a count of 0.
     uint32_t written_count;
     const struct sb_instruction *as_written;
+    const sb_operand *remainder_of; // a dividend and a divisor: see passes/remainders.h
 } sb_instruction;
 
 // Eight bytes of an initializer that hold an address.
