@@ -213,3 +213,92 @@ def test_a_huge_grid_is_sampled_unless_all_is_asked_for(samebits):
     whole = samebits("why", "--all", program)
     assert whole.causes == ["out-of-bounds"]
     assert not any("blocks were checked" in sentence for sentence in whole.report["unchecked"])
+
+
+QUESTIONS = HERE / "numerics/questions.cu"
+
+
+def line_of(name):
+    (number,) = (n for n, line in enumerate(QUESTIONS.read_text().splitlines(), 1) if line.endswith(f"// {name}"))
+    return number
+
+
+@pytest.mark.parametrize("name", ["halving", "in_place", "two_stages"])
+def test_a_sum_whose_parts_go_through_global_memory_is_put_down_to_order(samebits, name):
+    result = samebits("why", QUESTIONS, name)
+    serial, gpu, _ = map(float, result.stdout.split())
+    (finding,) = result.report["findings"]
+    assert (finding["cause"], finding["line"], finding["terms"]) == ("order", line_of(name), 1024)
+    assert np.float32([finding["example"]["cpu"], finding["example"]["gpu"]]).tolist() == [serial, gpu]
+
+
+@pytest.mark.parametrize("name", ["added_then_totalled", "smoothing", "round_trip", "pairs"])
+def test_sums_of_sums_and_exact_zeros_are_left_alone(samebits, name):
+    assert samebits("why", QUESTIONS, name).causes == []
+
+
+def test_an_exact_value_that_lies_on_an_edge_is_not_tipped_by_its_own_rounding(samebits):
+    assert samebits("run", "--as", "exact", QUESTIONS, "floored").stdout.split()[2] == "1024"
+
+
+def test_an_exact_zero_is_shown_as_zero(samebits):
+    result = samebits("why", QUESTIONS, "angle")
+    assert result.finding("precision")["example"]["exact"] == 0
+    assert "try --bits" not in result.words
+
+
+def test_a_nan_on_the_gpu_alone_leads_with_the_difference(samebits):
+    first = samebits("why", QUESTIONS, "one_sided_nan").report["findings"][0]
+    assert (first["cause"], first["line"]) == ("contraction", line_of("one_sided_nan"))
+
+
+def test_noise_where_a_result_should_be_zero_follows_the_differences(samebits):
+    *differences, last = samebits("why", QUESTIONS, "spectrum").causes
+    assert (set(differences), last) == ({"contraction", "math-function"}, "precision")
+
+
+def test_a_cast_out_of_range_is_no_rounding_that_tips_a_comparison(samebits):
+    assert samebits("why", QUESTIONS, "threshold").causes == ["conversion"]
+
+
+def test_a_difference_is_not_judged_by_a_result_that_it_cannot_reach(samebits):
+    result = samebits("why", QUESTIONS, "unrelated")
+    assert result.finding("contraction")["harmless"]
+    assert not result.finding("conversion")["harmless"]
+
+
+def test_a_kernel_that_only_prints_is_not_passed_in_silence(samebits):
+    assert "prints its values but stores none" in samebits("why", QUESTIONS, "printing").words
+
+
+REMAINDERS = """
+    import numpy as np
+    from numba import cuda
+
+    @cuda.jit
+    def wrapped(x, period, out):
+        i = cuda.grid(1)
+        out[i] = x[i] % 0.7 + x[i] % period
+
+    @cuda.jit
+    def many_turns(x, period, out):
+        i = cuda.grid(1)
+        out[i] = x[i] % period
+
+    steps = np.arange(-64.0, 64.0)
+    out = np.zeros(128)
+    wrapped[1, 128](steps / 1.013, 0.3, out)
+    print((out != steps / 1.013 % 0.7 + steps / 1.013 % 0.3).any())
+    many_turns[1, 128](steps * 1e17, 0.1, out)
+    print((out != steps * 1e17 % 0.1).any())
+    """
+
+
+def test_pythons_remainder_is_one_operation(samebits):
+    program = samebits.write("case.py", REMAINDERS)
+    result = samebits("why", program)
+    assert result.stdout.split() == ["False", "True"]
+    assert {finding["kernel"] for finding in result.report["findings"]} == {"many_turns"}
+    assert "short cut" in result.finding("math-function")["message"]
+    assert "contraction" not in result.causes
+    assert samebits("run", "--as", "cpu", program).stdout.split() == ["False", "False"]

@@ -3,7 +3,12 @@
 #include <pthread.h>
 #include <signal.h>
 
-enum { WORTH_A_THREAD = 2000 };
+enum {
+    WORTH_A_THREAD = 2000,
+    // Any kernel that adds may be one stage of a sum, but it is watched for that only while this is cheap.
+    MOST_STAGES = 32,
+    MOST_STAGE_WORK = 1 << 17,
+};
 
 const sb_program *sb_exact_variant(sb_kernel *kernel)
 {
@@ -16,6 +21,11 @@ bool sb_computes_reals(const sb_program *program)
         if ((sb_is_floating(step->form.type) && sb_computes(step)) || sb_decides(step))
             return true;
     return false;
+}
+
+bool sb_follows_sums(const sb_trial *trial, const sb_program *program)
+{
+    return sb_may_sum_across_threads(program, trial->kernel->launches <= MOST_STAGES && trial->work <= MOST_STAGE_WORK);
 }
 
 typedef struct exact_run {
@@ -60,7 +70,7 @@ static sb_world *run_version(const sb_advance *advance, sb_version *version)
     const sb_program *program = sb_kernel_variant(trial->kernel, version->behaviours);
     sb_launch launch = sb_trial_launch(trial, program, sb_trial_world(trial, &version->world));
     sb_cells *cells = version->sums ? sb_sums_cells(version->sums) : NULL;
-    bool sums = cells && !advance->tracer && sb_may_sum_across_threads(program);
+    bool sums = cells && !advance->tracer && sb_follows_sums(trial, program);
     if (!sums && !advance->tracer && !advance->versions->any_differ && !sb_kernel_behaviours(trial->kernel)) {
         copy_outputs(trial, launch.world, cells);
         return launch.world;

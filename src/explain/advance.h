@@ -23,4 +23,7 @@ bool sb_advance_versions(sb_advance *advance);
 // The program that the exact shadow runs on: fused as on the card, with each math function one operation.
 const sb_program *sb_exact_variant(sb_kernel *kernel);
 
+// Whether a version's sums are recorded when it runs `program` in this trial.
+bool sb_follows_sums(const sb_trial *trial, const sb_program *program);
+
 bool sb_computes_reals(const sb_program *program);

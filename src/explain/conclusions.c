@@ -26,6 +26,7 @@ void sb_conclude(sb_conclusions *conclusions, sb_conclusion conclusion)
 {
     sb_conclusion *earlier = find(conclusions, conclusion.finding.cause, conclusion.finding.kernel);
     if (earlier) {
+        conclusion.most_ulps = earlier->most_ulps;
         conclusion.finding.weight = fmax(conclusion.finding.weight, earlier->finding.weight + 1e-6);
         json_decref(earlier->finding.details);
         *earlier = conclusion;
@@ -41,30 +42,39 @@ double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const cha
     return found ? found->finding.weight : 0;
 }
 
-// Nearly every kernel is fused somewhere, so contraction is the likeliest to be there by the way.
+// Nearly every kernel is fused somewhere, so contraction is the likeliest to be there by the way. A conversion is
+// large without an amplifier's help.
 double sb_difference_weight(sb_cause cause, double extent)
 {
-    static const int lead[SB_CAUSE_COUNT] = {
-        [SB_CAUSE_ORDER] = 4, [SB_CAUSE_MATH_FUNCTION] = 4, [SB_CAUSE_FAST_MATH] = 6, [SB_CAUSE_CONVERSION] = 8};
+    static const int lead[SB_CAUSE_COUNT] = {[SB_CAUSE_ORDER] = 4,
+                                             [SB_CAUSE_MATH_FUNCTION] = 4,
+                                             [SB_CAUSE_FAST_MATH] = 6,
+                                             [SB_CAUSE_CONVERSION] =
+                                                 SB_WEIGHT_DISCONTINUITY - SB_WEIGHT_DIFFERENCE + 8};
     return SB_WEIGHT_DIFFERENCE + lead[cause] + log2(extent);
 }
 
-bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth)
+bool sb_add_exact_value(sb_conclusions *conclusions, sb_finding *finding, const sb_truth *truth)
 {
     int digits = sb_truth_digits(truth), full = truth->type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG + 2;
     sb_value *value = finding->example;
     while (value->key)
         value++;
     // A cast that is out of range has no true value.
-    if (!digits || finding->cause == SB_CAUSE_CONVERSION)
+    if ((!digits && !sb_truth_is_nil(truth)) || finding->cause == SB_CAUSE_CONVERSION)
         return false;
     *value = (sb_value){"exact", "exact", .real = truth->number.high, .digits = truth->type == SB_TYPE_F64 ? 0 : full};
-    if (digits < full) {
+    if (!digits) {
+        *value = (sb_value){"exact", "exact",
+                            sb_arena_format(&conclusions->arena, "to within %.0e", 4 * truth->number.bound)};
+    } else if (digits < full) {
         char text[40];
         snprintf(text, sizeof text, "%.*e", digits - 1, value->real);
         *value = (sb_value){"exact", "exact", "the digits that are certain; --bits gives more",
                             .real = strtod(text, NULL), .digits = digits};
     }
+    if (conclusions->has_gaps)
+        value->note = "if the launches that were not replayed lost nothing";
     return true;
 }
 
@@ -75,7 +85,7 @@ void sb_complete_examples(sb_conclusions *conclusions, const sb_exact *exact, co
         sb_truth truth;
         if (allocation && exact &&
             sb_exact_at(exact, allocation, sb_world_read(working, allocation), each->example.offset, &truth) &&
-            truth.type == each->example.type && sb_add_exact_value(&each->finding, &truth))
+            truth.type == each->example.type && sb_add_exact_value(conclusions, &each->finding, &truth))
             publish(conclusions, each);
         each->example.allocation = NULL;
     }
@@ -102,37 +112,54 @@ static void take_example(sb_conclusions *conclusions, sb_finding *finding, const
             .text);
     if (result->exact && sb_exact_at(result->exact, span.allocation, result->working, offset, &truth) &&
         truth.type == span.type)
-        sb_add_exact_value(finding, &truth);
+        sb_add_exact_value(conclusions, finding, &truth);
+}
+
+static sb_suspects suspect_bit(const sb_conclusions *conclusions, const sb_conclusion *conclusion)
+{
+    return shows_in_cpu_version(conclusion->finding.cause) ? UINT64_C(1) << (conclusion - conclusions->list.items) % 64
+                                                           : 0;
+}
+
+sb_suspects sb_suspects_in(const sb_conclusions *conclusions, const char *kernel)
+{
+    sb_suspects suspects = 0;
+    SB_EACH (each, conclusions->list)
+        suspects |= strcmp(each->finding.kernel, kernel) == 0 ? suspect_bit(conclusions, each) : 0;
+    return suspects;
 }
 
 void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result)
 {
     sb_gap gap = {0};
     sb_measure_gap(&gap, result->span, result->gpu, result->cpu);
-    if (gap.ulps <= conclusions->most_ulps)
+    if (!gap.differing)
         return;
-    conclusions->most_ulps = gap.ulps;
+    // With no suspect, the difference came by a way that a launch's arguments do not show.
+    sb_suspects suspects = result->suspects ? result->suspects : UINT64_MAX;
     sb_arena *arena = &conclusions->arena;
     const sb_allocation *allocation = result->span.allocation;
     sb_name array = sb_name_array(NULL, allocation, allocation->address + gap.offset);
     unsigned differences = 0;
     SB_EACH (each, conclusions->list)
-        differences += shows_in_cpu_version(each->finding.cause);
+        differences += (suspect_bit(conclusions, each) & suspects) != 0;
     SB_EACH (each, conclusions->list) {
         sb_finding *finding = &each->finding;
-        if (!shows_in_cpu_version(finding->cause))
+        if (!(suspect_bit(conclusions, each) & suspects) || gap.ulps <= each->most_ulps)
             continue;
+        each->most_ulps = gap.ulps;
         json_t *details = sb_gap_details(&gap, array.text, result->gpu, result->cpu);
         const char *where = result->place.file
                                 ? sb_arena_format(arena, " is copied back at %s", sb_name_place(result->place).text)
                                 : " is complete";
         bool is_same =
             json_equal(json_object_get(details, "histogram"), json_object_get(finding->details, "histogram"));
-        each->verdict = is_same ? sb_gap_verdict(arena, &gap)
-                                : sb_arena_format(arena, "%s %s%s, %s. %s",
-                                                  differences > 1 ? "With all the causes together, when" : "When",
-                                                  sb_quoted_name(array).text, where, sb_gap_words(arena, &gap),
-                                                  sb_gap_verdict(arena, &gap));
+        each->verdict = is_same
+                            ? sb_gap_verdict(arena, &gap)
+                            : sb_arena_format(arena, "%s %s%s, %s. %s",
+                                              differences > 1 ? "With the other causes that reach it, when" : "When",
+                                              sb_quoted_name(array).text, where, sb_gap_words(arena, &gap),
+                                              sb_gap_verdict(arena, &gap));
         // With one cause, the result itself is the best example of it.
         if (differences == 1)
             take_example(conclusions, finding, result, gap.offset);

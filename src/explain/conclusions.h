@@ -18,13 +18,14 @@ typedef struct sb_conclusion {
     sb_finding finding;  // its texts must be in the conclusions' arena, and it owns its details
     const char *verdict; // follows the explanation
     sb_span example;     // the element of the example, while it still lacks its exact value
+    double most_ulps;    // of the results that it has reached
 } sb_conclusion;
 
 typedef struct sb_conclusions {
     sb_arena arena;
     sb_report *report;
     SB_LIST(sb_conclusion) list;
-    double most_ulps; // of any result copied back so far
+    bool has_gaps; // some launch was not replayed whole, so later ones start from the GPU's values
 } sb_conclusions;
 
 // Reports a finding, or one that replaces the last of its cause and kernel.
@@ -37,17 +38,23 @@ double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const cha
 double sb_difference_weight(sb_cause cause, double extent);
 
 // Adds the exact value to an example, with only the digits that are certain. Returns false if none is.
-bool sb_add_exact_value(sb_finding *finding, const sb_truth *truth);
+bool sb_add_exact_value(sb_conclusions *conclusions, sb_finding *finding, const sb_truth *truth);
 
 // Gives the launch's examples their exact values. `exact` may be NULL.
 void sb_complete_examples(sb_conclusions *conclusions, const sb_exact *exact, const sb_world *working);
+
+// A set of the differences concluded so far.
+typedef uint64_t sb_suspects;
+
+sb_suspects sb_suspects_in(const sb_conclusions *conclusions, const char *kernel);
 
 // The three versions of some memory that the host is about to see. `exact` may be NULL.
 typedef struct sb_result {
     sb_span span;
     const uint8_t *gpu, *cpu, *working; // the whole allocation's bytes
     const sb_exact *exact;
-    sb_place place; // of the copy, if there is one
+    sb_place place;       // of the copy, if there is one
+    sb_suspects suspects; // those that can have reached it
 } sb_result;
 
 void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result);

@@ -151,6 +151,19 @@ static bool find_lines_beside_calls(sb_trial *trial, sb_finding *finding)
     return found;
 }
 
+static const char *describe_remainder(const sb_trial *trial, sb_finding *finding)
+{
+    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
+    for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++)
+        if (finding->cause == SB_CAUSE_MATH_FUNCTION && step->instruction->remainder_of &&
+            sb_is_same_place(sb_place_of_step(trial->scene, step), finding->place)) {
+            finding->message = "the GPU's % and // take a short cut here, where the CPU's remainder is exact";
+            return "The GPU works out a - floor(a / b) * b, which can go wrong once the quotient is rounded; math.fmod "
+                   "does not. ";
+        }
+    return "";
+}
+
 static const char *describe_call(experiment *test, sb_finding *finding)
 {
     enum { BITS = 256 };
@@ -159,7 +172,7 @@ static const char *describe_call(experiment *test, sb_finding *finding)
     sb_replay_blocks(test->trial, sb_kernel_variant(test->trial->kernel, 0), test->trial->before, test->window,
                      sb_math_calls_watch(&calls));
     if (!calls.differing)
-        return "";
+        return describe_remainder(test->trial, finding);
     const sb_math_call *call = &calls.worst;
     unsigned arity = sb_math_arity(call->function);
     sb_number in[] = {{call->arguments[0]}, {call->arguments[1]}};
@@ -234,7 +247,7 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
                              : "";
     if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
         detail = "C leaves such a result undefined: the GPU sticks at the end of the range, where x86 wraps round or "
-                 "gives the least integer. ";
+                 "gives the least integer. A NaN has no integer value on either. ";
     if (finding.remedy == SB_REMEDY_NEWER_CARD) {
         sb_world *later = sb_replay_blocks(trial, sb_kernel_on_later_cards(&trial->arena, trial->kernel), trial->before,
                                            trial->blocks, NULL);
@@ -243,8 +256,9 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
                                  agrees ? "they agree with the CPU on this launch"
                                         : "they too differ from the CPU on this launch");
     }
-    finding.explanation = sb_arena_format(arena, "%sWhen launch %" PRIu64 " is replayed %s, %s.", detail,
-                                          trial->scene->number, words.change, sb_gap_words(arena, gap));
+    finding.explanation = sb_arena_format(arena, "%sWhen %slaunch %" PRIu64 " is replayed %s, %s.", detail,
+                                          trial->gpu ? "the first part of " : "", trial->scene->number, words.change,
+                                          sb_gap_words(arena, gap));
     sb_span example = {allocation, gap->span.type, gap->offset};
     sb_conclude(test->conclusions, (sb_conclusion){finding, sb_gap_verdict(arena, gap), example});
 }

@@ -63,6 +63,15 @@ static bool is_tipped(const tip *found)
     return isfinite(gpu[0] - cpu[0]) && !isnan(gpu[1]) && !isnan(cpu[1]) && (gpu[0] != cpu[0] || gpu[1] != cpu[1]);
 }
 
+// An out-of-range cast is no rounding, and needs no amplifier.
+static bool is_pushed_by_conversion(const inquiry *ask, uint64_t thread, const sb_decisions *gpu, uint32_t at)
+{
+    sb_decisions varied = {0};
+    if (sb_kernel_behaviours(ask->trial->kernel) >> SB_BEHAVIOUR_CONVERSION & 1)
+        discard(follow(ask, 1U << SB_BEHAVIOUR_CONVERSION, ask->trial->before, thread, &varied));
+    return first_difference(gpu, &varied) <= at;
+}
+
 // The proof that a tip matters: under the CPU's arithmetic, making the thread decide as the GPU did makes a result
 // jump.
 static bool examine(const inquiry *ask, tip *found)
@@ -71,7 +80,7 @@ static bool examine(const inquiry *ask, tip *found)
     discard(follow(ask, 0, ask->trial->before, found->thread, &gpu));
     sb_world *left_alone = follow(ask, SB_ALL_BEHAVIOURS, ask->cpu_before, found->thread, &cpu), *steered = NULL;
     uint32_t at = left_alone ? first_difference(&gpu, &cpu) : UINT32_MAX;
-    if (at != UINT32_MAX) {
+    if (at != UINT32_MAX && !is_pushed_by_conversion(ask, found->thread, &gpu, at)) {
         found->gpu = gpu.log.items[at];
         found->cpu = cpu.log.items[at];
         steered = is_tipped(found) ? follow(ask, SB_ALL_BEHAVIOURS, ask->cpu_before, found->thread, &forced) : NULL;
@@ -153,7 +162,7 @@ static void conclude(const inquiry *ask, sb_conclusions *conclusions, sb_finding
         arena,
         "That is in %s. %s Deciding the other way changes %s, and moves results by up to %.3g. In launch %" PRIu64
         ", %" PRIu64 " of %" PRIu64 " threads decide differently somewhere. No tolerance covers a jump, and neither "
-                                    "side is wrong: the value lies on the edge.",
+        "side is wrong: the value lies on the edge.",
         thread.text, what_pushed(ask, found), element.text, jump->most_absolute, trial->scene->number, tipped, threads);
     finding.details = json_pack("{sIsI}", "differing", (json_int_t)tipped, "compared", (json_int_t)threads);
     trial->kernel->explained |= 1U << SB_CAUSE_DISCONTINUITY;

@@ -24,6 +24,7 @@ typedef struct written {
     uint64_t serial;
     bool is_unseen;   // the host has not had it since
     bool is_replayed; // by the versions that are kept
+    sb_suspects suspects;
 } written;
 
 struct sb_numerics {
@@ -38,7 +39,6 @@ struct sb_numerics {
     json_t *births, *trace;
     uint64_t exact_work;
     bool has_results; // the host has seen some
-    bool has_gaps;    // some launch was not replayed whole, so later ones start from the GPU's values
     sb_trial trial;
     bool is_chosen, is_settled;
 };
@@ -75,7 +75,7 @@ static written *written_in(sb_numerics *numerics, const sb_allocation *allocatio
     return record;
 }
 
-static sb_result result_of(const sb_numerics *numerics, sb_span span, const sb_world *gpu, sb_place place)
+static sb_result result_of(sb_numerics *numerics, sb_span span, const sb_world *gpu, sb_place place)
 {
     const sb_versions *versions = &numerics->versions;
     return (sb_result){span,
@@ -83,7 +83,8 @@ static sb_result result_of(const sb_numerics *numerics, sb_span span, const sb_w
                        sb_world_read(&versions->list[0].world, span.allocation),
                        sb_world_read(&versions->working, span.allocation),
                        versions->exact,
-                       place};
+                       place,
+                       written_in(numerics, span.allocation)->suspects};
 }
 
 static void judge(sb_numerics *numerics, const sb_result *result)
@@ -109,7 +110,7 @@ static void show_host(sb_numerics *numerics, const sb_allocation *allocation, si
     judge(numerics, &result);
     if (numerics->settings->expect && !numerics->expectation.path)
         sb_expectation_start(&numerics->expectation, numerics->settings->expect, numerics->report);
-    sb_expectation_offer(&numerics->expectation, &numerics->versions, &result, !numerics->has_gaps);
+    sb_expectation_offer(&numerics->expectation, &numerics->versions, &result, !numerics->conclusions.has_gaps);
 }
 
 void sb_numerics_transfer(sb_numerics *numerics, const sb_transfer *transfer)
@@ -121,6 +122,7 @@ void sb_numerics_transfer(sb_numerics *numerics, const sb_transfer *transfer)
         return;
     sb_versions_transfer(&numerics->versions, transfer);
     written source = from ? *written_in(numerics, from) : (written){0}, *target = written_in(numerics, to);
+    target->suspects = source.suspects | (transfer->size < to->size ? target->suspects : 0);
     if (source.span.type) {
         target->span.type = source.span.type;
         target->is_replayed |= source.is_replayed;
@@ -154,7 +156,7 @@ static void give_up(sb_numerics *numerics, const sb_allocation *allocation, cons
         judge(numerics, &result);
     }
     record->is_replayed = false;
-    numerics->has_gaps = true;
+    numerics->conclusions.has_gaps = true;
     sb_versions_reset(&numerics->versions, allocation);
 }
 
@@ -203,7 +205,7 @@ static void experiment(void *context, const sb_world *cpu_after)
     sb_numerics *numerics = context;
     sb_trial *trial = &numerics->trial;
     sb_version *cpu = &numerics->versions.list[0];
-    if (cpu_after && sb_may_sum_across_threads(sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS)))
+    if (cpu_after && sb_follows_sums(trial, sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS)))
         sb_find_order(trial, &numerics->conclusions, cpu->sums);
     sb_find_differences(trial, &numerics->conclusions);
     if (cpu_after && sb_trial_gap(trial, trial->gpu, cpu_after).jumps)
@@ -259,6 +261,23 @@ static sb_blocks blocks_to_replay(const sb_numerics *numerics, uint64_t count)
     return block < count || block >= sb_volume(grid) ? (sb_blocks){0, count} : (sb_blocks){block, 1};
 }
 
+// The kernel's own differences, and those in the memory that its arguments point to.
+static sb_suspects suspects_of_launch(sb_numerics *numerics)
+{
+    const sb_trial *trial = &numerics->trial;
+    const sb_function *function = trial->kernel->function;
+    const uint8_t *parameters = trial->scene->launch->parameters;
+    sb_suspects suspects = sb_suspects_in(&numerics->conclusions, trial->kernel->name);
+    uint64_t address;
+    for (size_t at = 0; at + sizeof address <= sb_parameter_offset(function, function->parameters.count);
+         at += sizeof address) {
+        memcpy(&address, parameters + at, sizeof address);
+        const sb_allocation *allocation = sb_memory_find(numerics->versions.memory, address);
+        suspects |= allocation ? written_in(numerics, allocation)->suspects : 0;
+    }
+    return suspects;
+}
+
 void sb_numerics_explain(sb_numerics *numerics, uint64_t blocks, uint64_t work, bool has_fault)
 {
     sb_trial *trial = &numerics->trial;
@@ -271,17 +290,25 @@ void sb_numerics_explain(sb_numerics *numerics, uint64_t blocks, uint64_t work, 
         return;
     }
     note_missing_twin(trial);
+    if (!trial->outputs.count && numerics->settings->command == SB_COMMAND_WHY && trial->scene->launch->output &&
+        ftell(trial->scene->launch->output) > 0 && sb_computes_reals(trial->kernel->program))
+        sb_report_unchecked(numerics->report,
+                            "%s prints its values but stores none, and only stored values are compared. Store them in "
+                            "an array and copy it back.",
+                            trial->kernel->name);
     trial->blocks = blocks_to_replay(numerics, blocks);
     trial->work = work;
     bool is_whole = blocks == sb_volume(trial->scene->launch->grid);
     trial->gpu = is_whole ? NULL : sb_replay_blocks(trial, trial->kernel->program, trial->before, trial->blocks, NULL);
     if ((!is_whole && !trial->gpu) || !replay_versions(numerics))
         return;
+    sb_suspects suspects = suspects_of_launch(numerics);
     SB_EACH (output, trial->outputs) {
         if (output > trial->outputs.items && output[-1].allocation == output->allocation)
             continue; // another of the arrays packed into it
         written *record = written_in(numerics, output->allocation);
         record->span = *output;
+        record->suspects |= suspects;
         record->is_replayed = true;
         if (is_whole)
             sb_versions_settle(&numerics->versions, output->allocation);

@@ -69,7 +69,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
     survey all = {trial};
     sb_kernel *kernel = trial->kernel;
     bool is_complete = sb_sums_visit(sums, visit, &all);
-    if (!is_complete)
+    if (!is_complete && sb_may_sum_across_threads(kernel->program, false))
         sb_report_unchecked(trial->report,
                             "%s adds more terms than samebits records, so the order of its sums was tried only on the "
                             "first half million or so.",

@@ -10,7 +10,7 @@ static const double digits_per_bit = 0.30103;
 
 // Some element of any large result lies near zero by chance, and loses digits harmlessly. So a loss must be common, or
 // nearly total and not too rare, or large beside the whole array.
-enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32 };
+enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8, LAST_PLACES = 256 };
 
 const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_scene *scene,
                                    const sb_program *program)
@@ -53,6 +53,9 @@ typedef struct survey {
     sb_conclusions *conclusions;
     const sb_result *result;
     uint64_t count, poor, ruined, poor_on_cpu;
+    uint64_t nil, determined; // of the poor: exactly zero, and fixed by the inputs
+    double largest_poor;
+    double gpu_errors, cpu_errors; // their totals
     double scale, most_error;
     double *site_weights;
     sb_truth worst;
@@ -73,8 +76,8 @@ static double error_of(double value, const sb_truth *truth)
 
 static bool is_ill_conditioned(const sb_truth *truth)
 {
-    return !(fabs(truth->number.drift) * INPUTS_MATTER <
-             fmin(error_of(truth->working, truth), fmax(fabs(truth->number.high), DBL_MIN)));
+    double size = sb_truth_is_nil(truth) ? INFINITY : fabs(truth->number.high);
+    return !(fabs(truth->number.drift) * INPUTS_MATTER < fmin(error_of(truth->working, truth), size));
 }
 
 static void survey_element(survey *all, size_t offset, const sb_truth *truth)
@@ -82,10 +85,17 @@ static void survey_element(survey *all, size_t offset, const sb_truth *truth)
     double error = error_of(truth->working, truth), size = fabs(truth->number.high);
     all->count++;
     all->scale = isfinite(size) ? fmax(all->scale, size) : all->scale;
+    double cpu_error = error_of(sb_element_value(all->result->cpu + offset, truth->type), truth);
+    if (isfinite(size)) {
+        all->gpu_errors += error_of(sb_element_value(all->result->gpu + offset, truth->type), truth);
+        all->cpu_errors += cpu_error;
+    }
     if (truth->lost < many_bits(truth->precision) || !truth->site)
         return;
-    double cpu_error = error_of(sb_element_value(all->result->cpu + offset, truth->type), truth);
     all->poor++;
+    all->nil += sb_truth_is_nil(truth);
+    all->determined += truth->number.drift != 0 && !is_ill_conditioned(truth);
+    all->largest_poor = fmax(all->largest_poor, size);
     all->ruined += truth->precision >= FLT_MANT_DIG && truth->lost >= truth->precision * 5 / 6;
     all->poor_on_cpu += cpu_error > ldexp(size, many_bits(truth->precision) - 3 - truth->precision);
     all->site_weights[truth->site - 1] += truth->lost;
@@ -95,6 +105,17 @@ static void survey_element(survey *all, size_t offset, const sb_truth *truth)
         all->worst_offset = offset;
     }
     all->most_error = fmax(all->most_error, error);
+}
+
+static bool is_last_place_of_array(const survey *all, double size)
+{
+    return size <= LAST_PLACES * ldexp(all->scale, -all->worst.precision);
+}
+
+// Such as the empty bins of a spectrum. A small root beside a large one is not, since its inputs determine it.
+static bool is_noise_around_zero(const survey *all)
+{
+    return !all->determined && is_last_place_of_array(all, fmax(all->largest_poor, all->most_error));
 }
 
 static const char *conditioning_words(const survey *all, sb_finding *finding)
@@ -112,6 +133,8 @@ static const char *conditioning_words(const survey *all, sb_finding *finding)
                                moves);
     }
     finding->remedy = SB_REMEDY_MORE_PRECISION;
+    if (number->drift == 0)
+        return "The inputs are not at fault, so more precision or a better method would help.";
     return sb_arena_format(arena,
                            "The inputs do determine the answer: nudging them by one unit in the last place moves it "
                            "only %s, so more precision or a better method would help.",
@@ -136,7 +159,11 @@ static void conclude(survey *all)
     const sb_site *sites = all->precision->sites.items, *top = sites;
     for (const sb_site *site = sites; site < sites + all->precision->sites.count; site++)
         top = all->site_weights[site - sites] > all->site_weights[top - sites] ? site : top;
-    double weight = (2 * all->poor_on_cpu >= all->poor ? SB_WEIGHT_LOSS : SB_WEIGHT_ONE_SIDED_LOSS) +
+    // When the GPU does far worse, as with a NaN of its own, what makes the two differ is the news.
+    bool is_shared = 2 * all->poor_on_cpu >= all->poor;
+    double weight = (is_shared && all->gpu_errors <= FAR_WORSE * all->cpu_errors && !is_noise_around_zero(all)
+                         ? SB_WEIGHT_LOSS
+                         : SB_WEIGHT_ONE_SIDED_LOSS) +
                     100.0 * worst->lost / worst->precision;
     if (weight <= sb_concluded(all->conclusions, SB_CAUSE_PRECISION, top->kernel))
         return;
@@ -163,7 +190,7 @@ static void conclude(survey *all)
         .example = {sb_example_value("gpu", "GPU", result->gpu + all->worst_offset, worst->type),
                     sb_example_value("cpu", "as a CPU would", result->cpu + all->worst_offset, worst->type)}};
     sb_elect(&lines, &finding);
-    if (!sb_add_exact_value(&finding, worst))
+    if (!sb_add_exact_value(all->conclusions, &finding, worst))
         sb_report_unchecked(all->conclusions->report,
                             "At %d bits, no digit of the exact value of %s is certain; try --bits %d.",
                             sb_exact_bits(result->exact), finding.array,
@@ -171,22 +198,26 @@ static void conclude(survey *all)
 
     double magnified = ldexp(error_of(worst->working, worst) / fabs(worst->number.high), worst->precision);
     const char *growth =
-        !isfinite(worst->working) ? "The value leaves the range of its type on the way, though the exact one does not."
-        : isfinite(magnified) ? sb_arena_format(arena, "Rounding errors grow about %.0e times on the way.", magnified)
-                              : "The terms cancel, and only their rounding errors are left.";
+        isnan(worst->working)    ? "Rounding or overflow leads to a NaN on the way, though the exact value is a number."
+        : isinf(worst->working)  ? "The value becomes infinite on the way, though the exact one does not."
+        : sb_truth_is_nil(worst) ? "The terms cancel, and only their rounding errors are left."
+        : isfinite(magnified) && sb_truth_digits(worst)
+            ? sb_arena_format(arena, "Rounding errors grow about %.0e times on the way.", magnified)
+            : "Rounding errors grow too far on the way to be measured.";
     const char *extent =
         all->count > 1
             ? sb_arena_format(arena, "%" PRIu64 " of the %" PRIu64 " values computed in %s lose %d digits or more",
                               all->poor, all->count, sb_quoted_name(sb_name_array(NULL, allocation, address)).text,
                               (int)(many_bits(worst->precision) * digits_per_bit))
-            : "The same code loses them";
-    finding.explanation =
-        sb_arena_format(arena, "%s %s. %s %s", extent,
-                        weight >= SB_WEIGHT_LOSS ? "under a CPU's arithmetic as under the GPU's"
-                                                 : "under the GPU's arithmetic, but mostly not under a CPU's",
-                        growth, conditioning_words(all, &finding));
+            : "The digits are lost";
+    finding.explanation = sb_arena_format(arena, "%s %s. %s %s", extent,
+                                          is_shared ? "under a CPU's arithmetic as under the GPU's"
+                                                    : "under the GPU's arithmetic, but mostly not under a CPU's",
+                                          growth, conditioning_words(all, &finding));
     finding.details = details_of(all, surviving);
-    sb_conclude(all->conclusions, (sb_conclusion){finding});
+    const char *verdict =
+        is_noise_around_zero(all) ? "Beside the array's largest values, these are all zero to within rounding." : NULL;
+    sb_conclude(all->conclusions, (sb_conclusion){finding, verdict});
 }
 
 static void judge(void *context)
@@ -201,6 +232,9 @@ static void judge(void *context)
         if (sb_exact_at(result->exact, span.allocation, result->working, at, &truth))
             survey_element(all, at, &truth);
     }
+    // The low halves of double-doubles are such: rounding errors kept on purpose, next to the values that they mend.
+    if (all->nil == all->poor && is_last_place_of_array(all, all->most_error))
+        return;
     int precision = all->worst.precision;
     if (all->poor && (all->poor * COMMON >= all->count || all->ruined * NOT_TOO_RARE >= all->count ||
                       all->most_error >= ldexp(all->scale, many_bits(precision) - precision)))

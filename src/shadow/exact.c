@@ -59,7 +59,8 @@ static inline int lost_bits(double working, const sb_number *number, blame histo
     static const double negligible[] = {DBL_MIN, FLT_MIN, 0x1p-23, FLT_MIN};
     int precision = precision_of(history);
     double error = (working - number->high) - number->low;
-    if (!isfinite(number->high) || fabs(error) < negligible[(history & NARROWEST) >> NARROWEST_AT])
+    if (!isfinite(number->high) || (working == 0 && fabs(number->high) <= number->bound) ||
+        fabs(error) < negligible[(history & NARROWEST) >> NARROWEST_AT])
         return 0;
     int lost = exponent_of(error) - exponent_of(number->high) + precision;
     return lost < 0 ? 0 : lost > precision ? precision : lost;
@@ -178,13 +179,21 @@ static bool rounds_by_shifting(const sb_warp *warp, const sb_step *step)
     return adds && addend.is_literal && fabs(fabs(sb_real_in(warp, addend, 0)) - shifter) < 256;
 }
 
+// Values that agree as far as they are known, and that is far beyond a double, are taken for equal: x / 3 * 3 is x.
+SB_ALWAYS_INLINE bool is_tie(double bound, double size)
+{
+    return bound < 0x1p-80 * fabs(size);
+}
+
 SB_ALWAYS_INLINE sb_number whole_number(sb_exact *exact, const sb_step *step, const sb_number *x)
 {
     sb_modifier way = step->form.rounding;
     double edge = way == SB_MOD_RNI ? floor(x->high) + 0.5 : rint(x->high);
-    if (x->bound > 0 && fabs((x->high - edge) + x->low) <= x->bound)
-        exact->tally.undecided = step;
     double value = fabs(x->high) >= 0x1p51 ? x->high : sb_number_sticky(x);
+    if (x->bound > 0 && fabs((x->high - edge) + x->low) <= x->bound) {
+        exact->tally.undecided = step;
+        value = is_tie(x->bound, fabs(edge) + 1) ? edge : value;
+    }
     return (sb_number){way == SB_MOD_RMI   ? floor(value)
                        : way == SB_MOD_RPI ? ceil(value)
                        : way == SB_MOD_RZI ? trunc(value)
@@ -378,9 +387,12 @@ static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, vo
             continue;
         if (compares) {
             read_lane(exact, step, &second, second.type, lane, &b);
-            if (a.bound + b.bound > 0 && fabs((a.high - b.high) + (a.low - b.low)) <= a.bound + b.bound)
+            double order = sb_number_compare(&a, &b, exact->bits), bound = a.bound + b.bound;
+            if (bound > 0 && fabs((a.high - b.high) + (a.low - b.low)) <= bound) {
                 exact->tally.undecided = step;
-            in[0] = sb_bits_of_real(sb_number_compare(&a, &b, exact->bits), step->sources[0].type);
+                order = is_tie(bound, a.high == 0 || b.high == 0 ? 1 : a.high) ? 0 : order;
+            }
+            in[0] = sb_bits_of_real(order, step->sources[0].type);
             in[2] = step->source_count > 2 ? sb_slot_value(warp, step->sources[2], lane) : 0;
         } else {
             in[0] = sb_bits_of_double(whole_number(exact, step, &a).high);
@@ -409,7 +421,9 @@ static void note_store(sb_exact *exact, const cell *stored, double working)
     blame narrow = stored->blame;
     exact->tally.stores++;
     exact->tally.kept_bits +=
-        precision_of(narrow) - lost_bits(working, &(sb_number){stored->high, stored->low}, narrow);
+        precision_of(narrow) -
+        lost_bits(working, &(sb_number){stored->high, stored->low, sb_double_of_bits((uint64_t)stored->bound << 32)},
+                  narrow);
 }
 
 static void add_atomically(sb_exact *exact, const sb_warp *warp, const sb_access *access)
@@ -550,7 +564,14 @@ bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const u
 
 double sb_truth_rounded(const sb_truth *truth)
 {
-    return rounded(&truth->number, truth->type);
+    return truth->number.bound > 0 && sb_truth_is_nil(truth) ? 0 : rounded(&truth->number, truth->type);
+}
+
+bool sb_truth_is_nil(const sb_truth *truth)
+{
+    const sb_number *number = &truth->number;
+    return fabs(number->high) <= number->bound &&
+           (number->bound < 0x1p-200 || (isfinite(truth->working) && number->bound < 0x1p-30 * fabs(truth->working)));
 }
 
 int sb_truth_digits(const sb_truth *truth)

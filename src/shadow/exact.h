@@ -51,6 +51,9 @@ bool sb_exact_in(const void *cell, uint64_t bits, sb_type type, sb_truth *truth)
 // The nearest value of the truth's own type.
 double sb_truth_rounded(const sb_truth *truth);
 
+// Whether the exact value is zero, or cannot be told from zero by a bound that is far below the working value's error.
+bool sb_truth_is_nil(const sb_truth *truth);
+
 // How many significant digits the bound vouches for: 0 for none, up to 17.
 int sb_truth_digits(const sb_truth *truth);
 

@@ -149,6 +149,10 @@ static void spread_through_function(sb_operation operation, const sb_number *in,
             continue;
         out->bound += bound == 0 ? 0 : 2 * (fabs(slope) + long_double_error * fabs(out->high) / step) * bound;
         out->drift += slope * drift;
+        // These rise like a square root from 1, so no slope holds there.
+        bool is_steep = operation.function == SB_MATH_asin || operation.function == SB_MATH_acos ||
+                        operation.function == SB_MATH_acosh;
+        out->bound += is_steep && fabs(fabs(in[i].high) - 1) < step ? 2 * sqrt(bound) : 0;
     }
 }
 

@@ -7,21 +7,27 @@ enum {
     MOST_NODES = 1 << 20,
     MOST_VISITED = 1 << 22, // terms in a launch; a scan has as many sums as terms
     SHUFFLES = 6,
+    FEWEST_GATHERED = 32, // terms; with fewer, parts joined through global memory are as likely a formula as a sum
 };
 
 typedef struct node {
     double value;
     uint64_t key;         // a term's place in a serial loop, or the thread that did an addition
-    uint32_t left, right; // 0 in a term
+    uint32_t left, right; // in a term, 0 and the part that it is, if any
     uint32_t step;        // an addition's index, in its launch
     uint16_t launch;
     bool crosses : 1; // it holds a partial sum that another thread of its launch made
     bool is_atomic : 1, is_double : 1, is_listed : 1;
+    // A part is one thread's own sum that went through global memory. It counts as a single term, unless it turns out
+    // that parts are being gathered into the sum of one array.
+    uint8_t parts : 2; // among its terms: none, one or more
+    uint8_t uses : 2;  // as a part: likewise
 } node;
 
 typedef struct cell {
     sb_tag tag;
-    uint32_t node : 31;
+    uint32_t node : 30;
+    uint32_t is_part : 1;
     uint32_t is_derived : 1; // the value is computed from the node's sum, and is not the sum itself
     uint64_t key;            // the address that the value came from, if it did come from memory
 } cell;
@@ -43,15 +49,16 @@ struct sb_sums {
     uint16_t launch;
     bool is_full;
     const sb_program *program;
+    sb_memory *memory;
     const bool *feeds; // by step: whether its result can become a term that other threads see
     uint64_t block_threads;
     sb_arena arena; // for the launch
     SB_LIST(stored_sum) stored;
 };
 
-bool sb_may_sum_across_threads(const sb_program *program)
+bool sb_may_sum_across_threads(const sb_program *program, bool across_launches)
 {
-    bool adds = false, shares = program->shared_size > 0;
+    bool adds = false, shares = across_launches || program->shared_size > 0;
     for (const sb_step *step = program->steps; step < program->steps + program->step_count; step++) {
         sb_op op = step->form.op;
         adds |= sb_is_real(step->form.type) && (op == SB_OP_ADD || step->form.operation == SB_MOD_ADD);
@@ -99,9 +106,12 @@ static cell cell_in(sb_cell_row row, const sb_warp *warp, sb_slot slot, unsigned
 
 static uint32_t node_for(sb_sums *sums, cell from, double value, uint64_t otherwise)
 {
-    if (from.node && !from.is_derived)
+    if (from.node && !from.is_derived && !from.is_part)
         return from.node;
-    sums->nodes[sums->node_count] = (node){value, from.key ? from.key : otherwise, .launch = sums->launch};
+    uint32_t part = from.is_part ? from.node : 0;
+    sums->nodes[part].uses += from.is_part && sums->nodes[part].uses < 2;
+    sums->nodes[sums->node_count] =
+        (node){value, from.key ? from.key : otherwise, .right = part, .launch = sums->launch, .parts = from.is_part};
     return sums->node_count++;
 }
 
@@ -123,6 +133,8 @@ static uint32_t join(sb_sums *sums, const sb_step *step, uint64_t thread, uint32
         sum.step = from->crosses && !sum.crosses && !sum.is_atomic ? from->step : sum.step;
         sum.crosses |= from->crosses || from->key != thread;
     }
+    unsigned parts = sums->nodes[left].parts + sums->nodes[right].parts;
+    sum.parts = parts < 2 ? parts : 2;
     // A later launch may finish the job by adding up the parts.
     sum.crosses |= sums->nodes[left].crosses && sums->nodes[right].crosses;
     sums->nodes[sums->node_count] = sum;
@@ -151,7 +163,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
         bool continues = false;
         for (unsigned i = step->source_count; i-- > 0;) {
             in[i] = cell_in(rows[i], warp, step->sources[i], lane);
-            continues |= in[i].node && !in[i].is_derived;
+            continues |= in[i].node && !in[i].is_derived && !in[i].is_part;
             made.key = in[i].key ? in[i].key : made.key;
             made.node = sums->nodes[in[i].node].crosses ? in[i].node : made.node;
         }
@@ -196,7 +208,7 @@ static void add_atomically(sb_sums *sums, const sb_warp *warp, const sb_access *
              term = cell_in(terms, warp, step->sources[1], lane);
         term.key = 0; // a serial loop takes threads in order
         cell old = total->tag == sb_tag_of(access->before[lane], type)
-                       ? (cell){.node = total->node, .is_derived = total->is_derived}
+                       ? (cell){.node = total->node, .is_part = total->is_part, .is_derived = total->is_derived}
                        : (cell){0};
         uint32_t left = node_for(sums, old, sb_real_of_bits(access->before[lane], type), 0);
         uint32_t right = node_for(sums, term, sb_real_in(warp, step->sources[1], lane), thread + 1);
@@ -215,7 +227,7 @@ static void note_swaps(sb_sums *sums, const sb_warp *warp, const sb_access *acce
         cell stored = ((const cell *)values.cells)[lane];
         node *sum = &sums->nodes[stored.node];
         if (access->before[lane] != sb_slot_value(warp, access->step->sources[1], lane) || stored.is_derived ||
-            !sum->left)
+            stored.is_part || !sum->left)
             continue;
         if (sb_bits_of_real(sums->nodes[sum->right].value, sum->is_double ? SB_TYPE_F64 : SB_TYPE_F32) ==
             access->before[lane])
@@ -227,17 +239,20 @@ static void note_swaps(sb_sums *sums, const sb_warp *warp, const sb_access *acce
     }
 }
 
-// Global memory keeps only sums across threads, so that the nodes of all others can go when their block ends.
+// Global memory keeps sums across threads, and parts while there is room to spare. The nodes of all others can go when
+// their block ends.
 static void store_globally(sb_sums *sums, const sb_warp *warp, const sb_access *access)
 {
     sb_cell_row values = sb_cells_in(sums->cells, warp, access->step->sources[1]);
-    sb_lanes kept = 0;
+    sb_lanes kept = 0, parts = 0;
     SB_EACH_LANE (lane, access->lanes & values.held) {
         cell stored = ((const cell *)values.cells)[lane];
         node *sum = &sums->nodes[stored.node];
-        if (!sum->crosses)
+        bool is_part = !sum->crosses && sum->left && !stored.is_derived && sums->node_count < MOST_NODES / 4;
+        if (!sum->crosses && !is_part)
             continue;
-        if (!sum->is_listed && sum->launch == sums->launch)
+        parts |= (sb_lanes)is_part << lane;
+        if (!sum->is_listed && sum->launch == sums->launch && (sum->crosses || sum->parts > 1))
             list(sums, access, lane, stored);
         sum->is_listed = true;
         sums->kept_count = sums->node_count;
@@ -246,6 +261,11 @@ static void store_globally(sb_sums *sums, const sb_warp *warp, const sb_access *
     sb_access part = *access;
     part.lanes = kept;
     sb_cells_access(sums->cells, warp, &part);
+    SB_EACH_LANE (lane, parts) {
+        cell *stored = sb_cell_accessed(sums->cells, warp, access, lane, true);
+        stored->is_part = true;
+        stored->key = access->allocation->address + access->offsets[lane];
+    }
     SB_EACH_LANE (lane, access->lanes & ~kept)
         sb_cells_copy(sums->cells, access->allocation, access->offsets[lane], NULL, 0, access->size);
 }
@@ -336,6 +356,7 @@ sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch)
     sums->running_blocks = 0;
     sums->is_full = false;
     sums->program = launch->program;
+    sums->memory = launch->memory;
     sums->feeds = find_feeding_steps(&sums->arena, launch->program);
     sums->block_threads = sb_volume(launch->block);
     sums->observer = sb_cells_watch(sums->cells, launch, sums);
@@ -361,14 +382,38 @@ static int in_serial_order(const void *one, const void *other)
     return a->key != b->key ? (a->key < b->key ? -1 : 1) : (a > b) - (a < b);
 }
 
+static int by_address(const void *one, const void *other)
+{
+    const node *a = *(const node *const *)one, *b = *(const node *const *)other;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+// A stencil or a time step also adds up earlier sums, but uses them more than once or draws on several arrays.
+static bool covers_one_array(const sb_sums *sums, const workbench *bench)
+{
+    const node *const *leaves = bench->leaves.items;
+    uint32_t count = bench->leaves.count;
+    for (uint32_t i = 1; i < count; i++)
+        if (leaves[i]->key == leaves[i - 1]->key)
+            return false;
+    const sb_allocation *array = count >= FEWEST_GATHERED ? sb_memory_find(sums->memory, leaves[0]->key) : NULL;
+    return array && leaves[count - 1]->key - array->address < array->size;
+}
+
+// Returns false if they are too many, or are not the terms of one sum.
 static bool gather_terms(sb_sums *sums, workbench *bench, const node *root)
 {
+    bool opens_parts = !root->crosses;
     bench->pending.count = bench->leaves.count = bench->terms.count = 0;
     SB_PUSH(&sums->arena, bench->pending, root);
     while (bench->pending.count) {
         const node *at = bench->pending.items[--bench->pending.count];
         if (at->left) {
             SB_PUSH(&sums->arena, bench->pending, &sums->nodes[at->left]);
+            SB_PUSH(&sums->arena, bench->pending, &sums->nodes[at->right]);
+        } else if (opens_parts && at->right) {
+            if (sums->nodes[at->right].uses > 1)
+                return false;
             SB_PUSH(&sums->arena, bench->pending, &sums->nodes[at->right]);
         } else if (++bench->visited > MOST_VISITED || bench->leaves.count == MOST_NODES) {
             return false;
@@ -377,10 +422,11 @@ static bool gather_terms(sb_sums *sums, workbench *bench, const node *root)
         }
     }
     if (bench->leaves.count)
-        qsort(bench->leaves.items, bench->leaves.count, sizeof(const node *), in_serial_order);
+        qsort(bench->leaves.items, bench->leaves.count, sizeof(const node *),
+              opens_parts ? by_address : in_serial_order);
     SB_EACH (leaf, bench->leaves)
         SB_PUSH(&sums->arena, bench->terms, (*leaf)->value);
-    return true;
+    return !opens_parts || covers_one_array(sums, bench);
 }
 
 static double add_up(sb_sum *sum, double start, const double *terms, size_t count)
@@ -417,15 +463,14 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_sum *sum
 {
     workbench bench = {0};
     // The last sums stored hold the most terms.
-    for (uint32_t i = sums->stored.count; i-- > 0;) {
+    for (uint32_t i = sums->stored.count; i-- > 0 && bench.visited <= MOST_VISITED;) {
         const stored_sum *stored = &sums->stored.items[i];
         const cell *left =
             stored->node ? NULL : sb_cell_at(sums->cells, stored->allocation, stored->offset, sizeof(float));
         const node *root = &sums->nodes[left ? left->node : stored->node];
-        if (!root->crosses || root->launch != sums->launch)
+        bool gathers_parts = stored->node && root->parts > 1;
+        if (!(root->crosses || gathers_parts) || root->launch != sums->launch || !gather_terms(sums, &bench, root))
             continue;
-        if (!gather_terms(sums, &bench, root))
-            break;
         sb_sum sum = {&sums->program->steps[root->step],
                       root->is_double ? SB_TYPE_F64 : SB_TYPE_F32,
                       root->is_atomic,

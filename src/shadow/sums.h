@@ -10,8 +10,9 @@ sb_sums *sb_sums_new(void);
 void sb_sums_delete(sb_sums *sums);
 sb_cells *sb_sums_cells(const sb_sums *sums);
 
-// Whether threads of this program have any way to add to each other's values.
-bool sb_may_sum_across_threads(const sb_program *program);
+// Whether threads of this program have any way to add to each other's values. With `across_launches`, leaving them
+// in memory for a later launch counts as one.
+bool sb_may_sum_across_threads(const sb_program *program, bool across_launches);
 
 // The observer for a launch with no fused additions.
 sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch);
