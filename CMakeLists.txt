@@ -31,8 +31,10 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
+set(SAMEBITS_REAL_DRIVER libsamebits-driver.so)
+
 # Each room is a static library, sb_<room>, that links only rooms named before it.
-foreach(room base report ptx meaning passes engine checks shadow explain build cuda cli)
+foreach(room base report ptx meaning passes engine checks shadow explain replay build cuda cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
     add_subdirectory(src/${room})
   endif()

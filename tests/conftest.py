@@ -46,6 +46,7 @@ class Samebits:
         self.command = COMMAND
         self.folder = folder
         self.environment = os.environ | {"VIRTUAL_ENV": sys.prefix, "XDG_CACHE_HOME": str(cache)}
+        self.environment["CUDA_VISIBLE_DEVICES"] = ""  # a machine's real card plays no part
 
     def write(self, name, text):
         """Saves a program, dedented, with its first line of text as line 1."""

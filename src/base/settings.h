@@ -23,6 +23,8 @@ typedef struct sb_settings {
     const char *kernel;                 // explain only kernels whose names match this shell pattern
     uint64_t first_launch, last_launch; // and only these launches, counted from 1; zeros for all
     const char *expect;                 // a .npy file with the user's own CPU result
+    const char *capture;                // the file to save the first chosen launch in
+    bool on_card;                       // a real card runs the kernels
     const char *trace_file;
     int trace_line;
     int64_t trace_thread[3], trace_block[3]; // -1 where not given

@@ -104,6 +104,16 @@ static void describe_variable(sb_watch *watch, trespass *first, const char *star
                                          elements, sb_plural(elements), size, sb_plural(size));
 }
 
+// A real card's addresses lie among the host's, so that a stray one cannot be told for either.
+static bool has_real_addresses(sb_memory *memory)
+{
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(memory, i)); i++)
+        if (!sb_host_can_write(allocation) && allocation->address >= SB_DEVICE_END)
+            return true;
+    return false;
+}
+
 static void describe_pointer(sb_watch *watch, trespass *first, const char *start, const sb_stray *stray)
 {
     const char *kind = "a pointer to no memory", *detail = "lies in no allocation";
@@ -122,7 +132,8 @@ static void describe_pointer(sb_watch *watch, trespass *first, const char *start
     } else if (stray->address - SB_DEVICE_START < SB_DEVICE_END - SB_DEVICE_START) {
         first->remedy = SB_REMEDY_GUARD_INDEX;
         kind = "an index far outside its array";
-    } else if (stray->address >= SB_DEVICE_END && stray->address >> 47 == 0) {
+    } else if (stray->address >= SB_DEVICE_END && stray->address >> 47 == 0 &&
+               !has_real_addresses(watch->scene->launch->memory)) {
         // The host's addresses change from run to run, and the report must not.
         first->message = sb_arena_format(&watch->arena, "this line %s through a pointer to the host's memory",
                                          first->writes ? "writes" : "reads");

@@ -147,6 +147,15 @@ void sb_faults_unobserved(sb_faults *faults, const sb_allocation *written)
     sb_shapes_unobserved(&faults->shapes, written);
 }
 
+const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_allocation *allocation)
+{
+    const sb_content *content = sb_content_of(&faults->contents, allocation);
+    uint8_t *bits = content->undefined ? SB_NEW(arena, uint8_t, content->size / 8 + 1) : NULL;
+    for (size_t at = 0; bits && content->states && at < content->size; at++)
+        bits[at / 8] |= (uint8_t)((content->states[at] != SB_STATE_NEVER_WRITTEN) << at % 8);
+    return bits;
+}
+
 void sb_faults_finish(sb_faults *faults)
 {
     sb_shapes_judge(&faults->shapes, NULL);

@@ -48,5 +48,8 @@ bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *o
 // Blocks or launches that nobody observed may have written any of this allocation.
 void sb_faults_unobserved(sb_faults *faults, const sb_allocation *written);
 
+// A bit for each byte that something has written, the lowest first; NULL if all have been.
+const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_allocation *allocation);
+
 // For when the process ends: reports what can be told only then.
 void sb_faults_finish(sb_faults *faults);

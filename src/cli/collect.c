@@ -212,6 +212,9 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
                   sb_arena_format(
                       arena, "--kernel and --launch chose none of the program's launches, of which there were %lld.",
                       launches));
+    } else if (settings->capture && !json_object_get(report, "capture")) {
+        sb_remark(report, "errors",
+                  sb_arena_format(arena, "no launch could be captured, so %s was not written.", settings->capture));
     } else if (settings->command == SB_COMMAND_TRACE && !json_array_size(json_object_get(report, "trace"))) {
         sb_remark(report, "errors",
                   sb_arena_format(arena,

@@ -2,9 +2,11 @@
 #include "build/divert.h"
 #include "build/nvcc.h"
 #include "build/wrap.h"
+#include "cli/card.h"
 #include "cli/collect.h"
 #include "cli/program.h"
 #include "cli/ranks.h"
+#include "cli/saved.h"
 #include "report/cause.h"
 #include "report/html.h"
 #include "report/text.h"
@@ -85,13 +87,25 @@ static void run_program(void *context)
     job *j = context;
     j->rank = sb_ranks_join(&j->arena);
     settle_in(j);
-    const char *complaint = NULL;
-    sb_words command = sb_resolve_program(&j->arena, &j->options, j->home, &complaint);
+    if (j->rank.folder && j->rank.number && j->options.settings.capture)
+        j->options.settings.capture =
+            sb_arena_format(&j->arena, "%s.rank%d", j->options.settings.capture, j->rank.number);
+    bool is_saved = sb_is_saved_launch(&j->arena, j->options.program[0]);
+    const char *complaint = NULL, *driver = sb_choose_place(&j->arena, &j->options, j->home, is_saved);
+    sb_words command = is_saved ? sb_open_saved_launch(&j->options, &j->source, j->home)
+                                : sb_resolve_program(&j->arena, &j->options, j->home, &complaint);
+    json_object_set_new(j->report, "gpu", json_sprintf("sm_%d", j->options.settings.gpu));
+    json_object_set_new(j->report, "on", json_string(driver ? "gpu" : "cpu"));
     if (complaint) {
         sb_remark(j->report, "errors", complaint);
         return;
     }
-    sb_prepare_environment(&j->arena, &j->options, j->home);
+    if (driver)
+        sb_prepare_card(&j->arena, &j->options, j->home, driver);
+    else if (is_saved)
+        sb_pass_settings(&j->options, j->home);
+    else
+        sb_prepare_environment(&j->arena, &j->options, j->home);
     j->pulses = (sb_pulses){&j->arena, j->home.folder};
     j->ending = sb_supervise(command.items, &j->pulses, is_capable_terminal());
     sb_collect(j->report, &j->arena, &j->options, &j->pulses, j->ending);

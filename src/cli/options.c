@@ -22,7 +22,7 @@ const char sb_usage[] =
     "\n"
     "  --flags=FLAGS           more options for the compiler, when PROGRAM is a .cu or .f90 file\n"
     "  --gpu sm_90             the card to model; sm_13 gives Tesla-generation arithmetic\n"
-    "  --on cpu                where kernels execute; needs no GPU or driver\n"
+    "  --on cpu|gpu            where kernels execute (default: a card if there is one); cpu needs no GPU or driver\n"
     "  --bits N                the precision of exact values, where the default leaves them uncertain\n"
     "  --threads N             how many CPU threads to use (default: one for each core)\n"
     "  --json FILE             also write the report as JSON\n"
@@ -33,6 +33,7 @@ const char sb_usage[] =
     "  --expect FILE.npy       say what accounts for this CPU result of yours\n"
     "  --fail-on CAUSE,...     the causes or classes that give status 1 (default: fault)\n"
     "  --all                   check everything, with no sampling\n"
+    "  --capture FILE          save the first chosen launch; `samebits why FILE` explains it on any machine\n"
     "why and trace:\n"
     "  --kernel PATTERN        only kernels whose names match\n"
     "  --launch N[-M]          only these launches, counted from 1\n"
@@ -117,6 +118,7 @@ static void take_gpu(const given *option)
         const char *name = sb_arena_format(option->arena, "sm_%d", cards[i]);
         if (strcmp(option->value, name) == 0) {
             option->options->settings.gpu = cards[i];
+            option->options->names_gpu = true;
             return;
         }
         known = sb_arena_format(option->arena, "%s %s", known, name);
@@ -124,13 +126,19 @@ static void take_gpu(const given *option)
     reject(option, known);
 }
 
+static void take_capture(const given *option)
+{
+    const char *path = output_file(option);
+    option->options->settings.capture =
+        *path == '/' ? path : sb_arena_format(option->arena, "%s/%s", sb_real_path(option->arena, "."), path);
+}
+
 static void take_on(const given *option)
 {
-    if (strcmp(option->value, "gpu") == 0)
-        sb_raise(SB_UNSUPPORTED, "this version cannot run kernels --on gpu. Leave the option out: on the CPU it gives "
-                                 "the card's bits, and needs no GPU");
-    if (strcmp(option->value, "cpu") != 0)
-        reject(option, "cpu");
+    bool is_gpu = strcmp(option->value, "gpu") == 0;
+    if (!is_gpu && strcmp(option->value, "cpu") != 0)
+        reject(option, "cpu or gpu");
+    option->options->on = is_gpu ? SB_ON_GPU : SB_ON_CPU;
 }
 
 static void take_as(const given *option)
@@ -139,6 +147,7 @@ static void take_as(const given *option)
     for (size_t i = 0; i < SB_COUNT(names); i++) {
         if (strcmp(option->value, names[i]) == 0) {
             option->options->settings.arithmetic = (sb_arithmetic)i;
+            option->options->names_arithmetic = true;
             return;
         }
     }
@@ -251,6 +260,7 @@ static const struct option {
     {"at", TRACE, take_at},
     {"bits", ANY, take_bits},
     {"block", TRACE, take_index},
+    {"capture", WHY, take_capture},
     {"expect", WHY, take_expect},
     {"fail-on", WHY, take_fail_on},
     {"flags", ANY, take_flags},
@@ -321,5 +331,9 @@ sb_options sb_parse_options(sb_arena *arena, const char *const *words)
         sb_raise(SB_INVALID, "name a program, as in: samebits %s script.py", command);
     if (options.settings.command == SB_COMMAND_TRACE && !options.settings.trace_file)
         sb_raise(SB_INVALID, "name the line to watch, as in: samebits trace --at kernel.py:25 kernel.py");
+    if (options.names_arithmetic && options.on == SB_ON_GPU)
+        sb_raise(SB_UNSUPPORTED, "--as changes the arithmetic of the CPU's model, so it cannot go with --on gpu");
+    if (options.on == SB_ON_EITHER && (options.names_gpu || options.names_arithmetic))
+        options.on = SB_ON_CPU;
     return options;
 }

@@ -50,6 +50,12 @@ static const char *first_lines(sb_arena *arena, const char *text)
     return sb_arena_format(arena, "%.*s%s", (int)(end - text), text, *end ? "..." : "");
 }
 
+bool sb_is_source_or_command(sb_arena *arena, const char *program)
+{
+    return sb_ends_with(program, ".py") || sb_ends_with(program, ".cu") || sb_ends_with(program, ".ptx") ||
+           sb_is_fortran(program) || (!strchr(program, '/') && is_on_path(arena, program));
+}
+
 sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **complaint)
 {
     const char *program = options->program[0];
@@ -86,7 +92,7 @@ sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home 
     return command;
 }
 
-void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home home)
+static void preload_stand_ins(sb_arena *arena, sb_home home)
 {
     // By bare name, since LD_PRELOAD cannot hold a path with a space.
     static const char *const stand_ins[] = {"libsamebits-jitlink.so", "libcudart.so.13", "libcuda.so.1"};
@@ -96,10 +102,20 @@ void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home 
         sb_prepend(arena, "LD_PRELOAD", stand_ins[i]);
     }
     sb_prepend(arena, "LD_LIBRARY_PATH", home.libraries);
+}
+
+void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home home)
+{
+    if (!options->settings.on_card)
+        preload_stand_ins(arena, home);
     sb_prepend(arena, "PYTHONPATH", sb_arena_format(arena, "%s/hook", home.libraries));
     setenv("NUMBA_CACHE_DIR", sb_arena_format(arena, "%s/numba", home.folder), 1);
     setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
+    sb_pass_settings(options, home);
+}
 
+void sb_pass_settings(const sb_options *options, sb_home home)
+{
     sb_settings settings = options->settings;
     settings.folder = home.folder;
     sb_error error;

@@ -11,5 +11,11 @@ typedef struct sb_home {
 // Builds a source file if need be. The result is empty if that failed, and `complaint` then says why.
 sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **complaint);
 
-// Changes this process's environment, for the program to inherit.
+// Whether PROGRAM is a source file, or a command that PATH leads to.
+bool sb_is_source_or_command(sb_arena *arena, const char *program);
+
+// Changes this process's environment, for the program to inherit. On a card, its driver is left to the caller.
 void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home home);
+
+// The part of that which a program of our own needs.
+void sb_pass_settings(const sb_options *options, sb_home home);

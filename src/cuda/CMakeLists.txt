@@ -14,15 +14,16 @@ target_link_libraries(sb_cuda PUBLIC sb_base sb_ptx PkgConfig::CODE_READERS Thre
 set(stand_ins ${CMAKE_BINARY_DIR}/lib/samebits)
 
 # A library that exports what <folder>/exports.map lists, and whose calls to itself no other library can intercept.
+# A further argument is its subfolder.
 function(samebits_stand_in target folder file)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/exports.map)
   add_library(${target} SHARED ${sources})
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${file} PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${stand_ins}
+    OUTPUT_NAME ${file} PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${stand_ins}${ARGN}
     C_VISIBILITY_PRESET default LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-Bsymbolic,--no-undefined,-z,nodelete)
-  install(TARGETS ${target} LIBRARY DESTINATION lib/samebits)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/samebits${ARGN})
 endfunction()
 
 samebits_stand_in(samebits_driver driver libcuda.so.1)
@@ -40,6 +41,16 @@ set_target_properties(samebits_driver_alias PROPERTIES
 target_link_options(samebits_driver_alias PRIVATE LINKER:--no-as-needed)
 target_link_libraries(samebits_driver_alias PRIVATE samebits_driver)
 install(TARGETS samebits_driver_alias LIBRARY DESTINATION lib/samebits)
+
+# The driver of `--on gpu`. It needs the real one by a name that the command links to it, and that is empty here.
+add_library(samebits_real_driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/nothing.c)
+set_target_properties(samebits_real_driver PROPERTIES OUTPUT_NAME ${SAMEBITS_REAL_DRIVER} PREFIX "" SUFFIX "")
+samebits_stand_in(samebits_relay relay libcuda.so.1 /relay)
+set_target_properties(samebits_relay PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH "")
+target_sources(samebits_relay PRIVATE driver/description.c driver/handles.c driver/state.c driver/twins.c)
+target_compile_definitions(samebits_relay PRIVATE SB_RELAY_DRIVER SB_REAL_DRIVER="${SAMEBITS_REAL_DRIVER}")
+target_link_libraries(samebits_relay PRIVATE sb_cuda sb_explain sb_passes ${CMAKE_DL_LIBS}
+  -Wl,--push-state,--no-as-needed samebits_real_driver -Wl,--pop-state)
 
 file(GLOB hook CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python
   ${PROJECT_SOURCE_DIR}/python/hook/*.py ${PROJECT_SOURCE_DIR}/python/hook/*/*.py)

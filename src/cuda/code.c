@@ -159,11 +159,21 @@ static void add_unsized(sb_code *code, const char *image)
     sb_code_add(code, (sb_bytes){image, sb_is_fatbin(start) ? sb_fatbin_claimed_size(image) : strlen(image)});
 }
 
+static bool is_wrapper(const void *image)
+{
+    return strnlen(image, sizeof(uint32_t)) == sizeof(uint32_t) &&
+           memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t)) == 0;
+}
+
+const void *sb_code_unwrapped(const void *image)
+{
+    return is_wrapper(image) ? ((const wrapper *)image)->fatbin : image;
+}
+
 void sb_code_add_image(sb_code *code, const void *image)
 {
     const wrapper *wrapped = image;
-    if (strnlen(image, sizeof(uint32_t)) < sizeof(uint32_t) ||
-        memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t)) != 0)
+    if (!is_wrapper(image))
         add_unsized(code, image);
     else if (wrapped->version != WRAPPER_OF_LINKED_CODE)
         add_unsized(code, wrapped->fatbin);

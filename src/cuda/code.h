@@ -22,6 +22,9 @@ void sb_code_add_file(sb_code *code, const char *path);
 // For an input that comes with no size: text, a fatbin, or the wrapper that nvcc registers.
 void sb_code_add_image(sb_code *code, const void *image);
 
+// What such an input wraps, or the input itself.
+const void *sb_code_unwrapped(const void *image);
+
 // Readies the code for loading: takes out the twins that `samebits build` has packed into the texts, and adds the
 // functions that a driver supplies.
 void sb_code_complete(sb_code *code);

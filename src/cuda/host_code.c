@@ -69,6 +69,22 @@ void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context)
     pthread_mutex_unlock(&lock);
 }
 
+uintptr_t sb_symbol_beside(uintptr_t address, const char *name)
+{
+    pthread_mutex_lock(&lock);
+    Dwfl_Module *module = module_at(address);
+    GElf_Addr found = 0;
+    for (int index = module ? dwfl_module_getsymtab(module) : 0; !found && index-- > 0;) {
+        GElf_Sym symbol;
+        GElf_Addr value;
+        const char *its_name = dwfl_module_getsym_info(module, index, &symbol, &value, NULL, NULL, NULL);
+        if (its_name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && strcmp(its_name, name) == 0)
+            found = value;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
 static int compare_paths(const void *left, const void *right)
 {
     return strcmp(left, right);
@@ -135,6 +151,14 @@ static sb_place line_at(uintptr_t address)
             free(kept);
     }
     return line.place;
+}
+
+sb_place sb_line_of_call(const void *return_address)
+{
+    pthread_mutex_lock(&lock);
+    sb_place place = line_at((uintptr_t)return_address - 1);
+    pthread_mutex_unlock(&lock);
+    return place;
 }
 
 typedef struct walk {

@@ -15,5 +15,11 @@ void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context);
 // The innermost frame of this thread's C stack that is the user's own code. Each return address is looked up once.
 sb_place sb_caller_line(void);
 
+// The same for the one call that returns to this address.
+sb_place sb_line_of_call(const void *return_address);
+
 // A copy of a file's name that lasts as long as the process; made absolute if it comes from a unit.
 const char *sb_lasting_path(Dwarf_Die *unit, const char *file);
+
+// The address of the function of this name in the program or library that holds `address`, or 0.
+uintptr_t sb_symbol_beside(uintptr_t address, const char *name);

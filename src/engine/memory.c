@@ -202,6 +202,9 @@ sb_allocation *sb_memory_place(sb_memory *memory, sb_memory_kind kind, uint64_t 
     uint64_t end = address + (size ? size : 1);
     if (!address || end < address || !clear_range(memory, address, end))
         return NULL;
+    // Addresses of our own choosing keep clear of those that another instance has chosen.
+    const uint64_t middle = (SB_DEVICE_START + SB_DEVICE_END) / 2;
+    memory->next_address = memory->next_address < middle ? middle : memory->next_address;
     sb_allocation fresh = {address, size, sb_memory_obtain(size),
                            kind == SB_MEMORY_REGISTERED ? SB_MEMORY_PINNED : kind};
     return fresh.bytes ? enter(memory, fresh) : NULL;

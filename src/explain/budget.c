@@ -22,6 +22,17 @@ uint64_t sb_budget_allowance(sb_budget *budget, uint64_t ordinal)
     return 0;
 }
 
+void sb_budget_charge_copy(sb_budget *budget, uint64_t bytes)
+{
+    budget->spent += PER_LAUNCH + bytes / BYTES_PER_STEP;
+}
+
+bool sb_budget_allows_rest(uint64_t work_so_far, uint64_t blocks_so_far, uint64_t blocks)
+{
+    enum { UNWATCHED = 128 << 20 };
+    return (double)work_so_far * (double)(blocks - blocks_so_far) <= (double)UNWATCHED * (double)blocks_so_far;
+}
+
 void sb_budget_charge(sb_budget *budget, uint64_t work, uint64_t bytes_written)
 {
     budget->spent += work + PER_LAUNCH + bytes_written / BYTES_PER_STEP;

@@ -15,4 +15,10 @@ typedef struct sb_budget {
 // `ordinal` counts the launches of its kernel from 1.
 uint64_t sb_budget_allowance(sb_budget *budget, uint64_t ordinal);
 
+// For fetching an allocation from a real card.
+void sb_budget_charge_copy(sb_budget *budget, uint64_t bytes);
+
+// Whether blocks that no check watches are worth running, when a real card runs them too.
+bool sb_budget_allows_rest(uint64_t work_so_far, uint64_t blocks_so_far, uint64_t blocks);
+
 void sb_budget_charge(sb_budget *budget, uint64_t work, uint64_t bytes_written);

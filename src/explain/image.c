@@ -121,6 +121,21 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
     }
 }
 
+static const sb_text *copy_texts(sb_arena *arena, const sb_text *texts, size_t count)
+{
+    sb_text *copies = SB_NEW(arena, sb_text, count);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = (sb_text){sb_arena_text(arena, texts[i].bytes, texts[i].length), texts[i].length};
+    return copies;
+}
+
+void sb_image_keep_sources(sb_image *image, const sb_sources *sources)
+{
+    image->sources = (sb_sources){copy_texts(&image->arena, sources->ptx, sources->ptx_count),
+                                  copy_texts(&image->arena, sources->twin, sources->twin_count), sources->ptx_count,
+                                  sources->twin_count};
+}
+
 sb_kernel *sb_image_kernel(sb_image *image, const char *name)
 {
     const uint32_t *index = sb_map_find(&image->kernel_named, name, strlen(name));

@@ -17,7 +17,7 @@ struct sb_kernel {
     const sb_program *program, *variants[SB_ALL_BEHAVIOURS + 1];
     const sb_instruction *uncertain; // one whose fusing could not be predicted
     unsigned behaviours;
-    bool knows_behaviours;
+    bool knows_behaviours, differs_from_card;
     uint64_t launches;
     size_t longest_sum;    // that `order` has been shown on
     const uint16_t *sites; // for the exact shadow
@@ -30,6 +30,7 @@ struct sb_image {
     sb_memory *memory;
     int gpu;
     sb_module *module, *twin;
+    sb_sources sources; // if they are kept
     SB_LIST(sb_kernel) kernels;
     SB_LIST(sb_allocation *) allocations;
     SB_LIST(const sb_variable *) variables; // the module's own, in memory
@@ -39,6 +40,9 @@ struct sb_image {
 
 // `image` starts zeroed but for `memory` and `gpu`. After a failure it holds what there is to free.
 void sb_image_load(sb_image *image, const sb_sources *sources);
+
+// Keeps a copy of the texts, for --capture.
+void sb_image_keep_sources(sb_image *image, const sb_sources *sources);
 
 // The kernel as the card would run it.
 const sb_program *sb_kernel_program(sb_kernel *kernel);

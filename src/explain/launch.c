@@ -4,6 +4,7 @@
 #include "checks/naming.h"
 #include "explain/advance.h"
 #include "explain/exact_run.h"
+#include "explain/record.h"
 #include "passes/gcc.h"
 
 #include <fnmatch.h>
@@ -77,6 +78,20 @@ static bool is_chosen(const job *work)
            (!settings->last_launch || work->scene.number <= settings->last_launch);
 }
 
+// A real card runs the rest of a long launch, and a replay of it would only keep the program waiting.
+static bool leaves_rest_to_card(job *work, uint64_t blocks)
+{
+    sb_session *session = work->session;
+    if (!session->settings.on_card || work->outcome->error.status ||
+        sb_budget_allows_rest(work->outcome->work, work->outcome->next_block, blocks))
+        return false;
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(session->memory, i)); i++)
+        if (allocation->bytes)
+            sb_faults_unobserved(session->faults, allocation);
+    return session->was_cut_short = true;
+}
+
 static void run_checked(job *work)
 {
     sb_session *session = work->session;
@@ -95,8 +110,10 @@ static void run_checked(job *work)
     run_part(work, blocks, allowance, observers, count);
     sb_outcome sample = *work->outcome;
     sb_budget_charge(&session->budget, sample.work, work->bytes_written);
-    run_part(work, blocks > TAIL_BLOCKS ? blocks - TAIL_BLOCKS : 0, 0, NULL, 0);
-    run_part(work, blocks, 0, observers, count);
+    if (!leaves_rest_to_card(work, blocks)) {
+        run_part(work, blocks > TAIL_BLOCKS ? blocks - TAIL_BLOCKS : 0, 0, NULL, 0);
+        run_part(work, blocks, 0, observers, count);
+    }
     bool has_fault = sb_faults_end(session->faults, &work->scene, work->outcome);
     if (session->numerics && !work->outcome->error.status)
         sb_numerics_explain(session->numerics, sample.next_block, sample.work, has_fault);
@@ -224,7 +241,7 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                               request->parameters,
                               .memory = session->memory,
                               .threads = session->faults ? 1 : session->threads,
-                              .output = session->output,
+                              .output = session->settings.on_card ? NULL : session->output,
                               .pulse = session->pulse};
     work.scene = (sb_scene){&work.launch,
                             kernel->name,
@@ -233,6 +250,8 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                             request->origin.place,
                             request->origin.timeline,
                             session->pulse->launches};
+    if (session->settings.capture && is_chosen(&work))
+        sb_record_launch(session, request);
     if (sb_check_limits(&work.scene, request->dynamic_shared_limit, session->report, &outcome->error))
         return;
     work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);

@@ -160,6 +160,17 @@ static void give_up(sb_numerics *numerics, const sb_allocation *allocation, cons
     sb_versions_reset(&numerics->versions, allocation);
 }
 
+void sb_numerics_overtaken(sb_numerics *numerics, const sb_allocation *allocation)
+{
+    written *record = written_in(numerics, allocation);
+    if (record->is_replayed) {
+        sb_result result = result_of(numerics, record->span, NULL, (sb_place){0});
+        judge(numerics, &result);
+    }
+    record->is_replayed = false;
+    numerics->has_gaps |= record->span.type != SB_TYPE_NONE;
+}
+
 void sb_numerics_begin(sb_numerics *numerics, sb_kernel *kernel, const sb_scene *scene, bool is_chosen)
 {
     numerics->trial =
@@ -341,12 +352,17 @@ void sb_numerics_end(sb_numerics *numerics)
     sb_trial_end(&numerics->trial);
 }
 
-void sb_numerics_finish(sb_numerics *numerics)
+void sb_numerics_review(sb_numerics *numerics)
 {
     const sb_allocation *allocation;
     for (uint32_t i = 0; (allocation = sb_memory_at(numerics->versions.memory, i)); i++)
         if (allocation->bytes && allocation->kind != SB_MEMORY_REGISTERED)
             show_if_nothing_was_seen(numerics, allocation);
+}
+
+void sb_numerics_finish(sb_numerics *numerics)
+{
+    sb_numerics_review(numerics);
     if (numerics->settings->expect && !numerics->expectation.path)
         sb_expectation_start(&numerics->expectation, numerics->settings->expect, numerics->report);
     sb_expectation_finish(&numerics->expectation);

@@ -12,6 +12,8 @@ void sb_numerics_delete(sb_numerics *numerics);
 
 // Follows a copy or a fill to the device, and precedes a copy back to the host.
 void sb_numerics_transfer(sb_numerics *numerics, const sb_transfer *transfer);
+// Precedes taking in what launches that were not replayed have written on a real card.
+void sb_numerics_overtaken(sb_numerics *numerics, const sb_allocation *allocation);
 void sb_numerics_freeing(sb_numerics *numerics, const sb_allocation *allocation);
 
 // Precedes every launch. Only one that `is_chosen` is snapshotted, and may then be explained.
@@ -24,4 +26,6 @@ void sb_numerics_explain(sb_numerics *numerics, uint64_t blocks, uint64_t work, 
 // Follows every launch, however it ended. Never raises.
 void sb_numerics_end(sb_numerics *numerics);
 
+// If the host has seen no result, judges what kernels have left. sb_numerics_finish does so too.
+void sb_numerics_review(sb_numerics *numerics);
 void sb_numerics_finish(sb_numerics *numerics);

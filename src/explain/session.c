@@ -34,6 +34,11 @@ static sb_status attempt(sb_session *session, void (*work)(void *context), void 
     return status;
 }
 
+sb_status sb_session_attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error)
+{
+    return attempt(session, work, context, error);
+}
+
 static void show_output(sb_session *session)
 {
     if (ftell(session->output) <= 0)
@@ -116,6 +121,10 @@ static void finish(void *context)
                             "%" PRIu64 " of the %" PRIu64 " launches ran unchecked, once the default budget was spent; "
                             "--all checks every one, and --launch or --kernel chooses.",
                             budget->skipped_launches, (uint64_t)session->pulse->launches);
+    if (session->settings.on_card)
+        sb_report_set(session->report, "replays",
+                      json_pack("{sIsI}", "compared", (json_int_t)session->compared_launches, "identical",
+                                (json_int_t)session->matching_launches));
     sb_report_set(session->report, "launches", json_integer((json_int_t)session->pulse->launches));
 }
 
@@ -123,6 +132,17 @@ void sb_session_finish(sb_session *session)
 {
     show_output(session);
     attempt(session, finish, session, NULL);
+}
+
+static void review(void *numerics)
+{
+    sb_numerics_review(numerics);
+}
+
+void sb_session_review(sb_session *session)
+{
+    if (session->numerics)
+        attempt(session, review, session->numerics, NULL);
 }
 
 static void free_image(sb_image *image)
@@ -335,6 +355,8 @@ static void load(void *context)
         (sb_image){.memory = with->session->memory, .gpu = with->session->settings.gpu, .next = with->session->images};
     with->session->images = with->image;
     sb_image_load(with->image, with->sources);
+    if (with->session->settings.capture)
+        sb_image_keep_sources(with->image, with->sources);
     if (with->session->faults)
         SB_EACH (allocation, with->image->allocations)
             sb_faults_allocated(with->session->faults, *allocation);

@@ -26,6 +26,9 @@ sb_session *sb_session_open(const sb_settings *settings, sb_error *error);
 void sb_session_finish(sb_session *session);
 void sb_session_close(sb_session *session);
 
+// Precedes the end of a context, which takes with it results that the host may never have seen.
+void sb_session_review(sb_session *session);
+
 // Records why samebits cannot do its job (a call that it cannot serve, a module with no PTX): the status becomes 2.
 void sb_session_refuse(sb_session *session, sb_place place, const char *message);
 void sb_session_unchecked(sb_session *session, const char *message);

@@ -19,9 +19,17 @@ struct sb_session {
     sb_exact *exact;       // for `run --as exact`
     sb_budget budget;
     unsigned threads;
+    bool has_recorded; // for --capture
+
+    // As a real card's mirror.
+    bool was_cut_short; // the latest replay
+    uint64_t compared_launches, matching_launches;
 
     // What kernels have printed. A card shows it at the next launch, copy or wait.
     FILE *output;
     char *printed;
     size_t printed_size;
 };
+
+// Runs an entry point's work under sb_protect. A failure is samebits's own, so the report leads with it.
+sb_status sb_session_attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error);

@@ -70,11 +70,18 @@ const char *sb_summary(sb_arena *arena, const json_t *report)
     if (suppressed)
         found = sb_arena_format(arena, "%s (%zu suppressed)", json_array_size(findings) ? found : "nothing else",
                                 suppressed);
-    const char *caveat = "";
+    const json_t *capture = json_object_get(report, "capture");
+    const char *caveat = "", *saved = "";
+    if (capture)
+        saved = sb_arena_format(arena, " Launch %lld, of %s, is saved.",
+                                json_integer_value(json_object_get(capture, "launch")),
+                                sb_json_string_or(capture, "kernel", ""));
     if (json_array_size(json_object_get(report, "errors")))
         caveat = ", but could not finish";
     else if (json_array_size(json_object_get(report, "unchecked")))
         caveat = ", as far as was checked";
-    return sb_arena_format(arena, "Found %s in %lld launch%s on a modelled %s%s.", found, launches,
-                           launches == 1 ? "" : "es", sb_json_string_or(report, "gpu", "card"), caveat);
+    return sb_arena_format(arena, "Found %s in %lld launch%s on a %s %s%s.%s", found, launches,
+                           launches == 1 ? "" : "es",
+                           strcmp(sb_json_string_or(report, "on", ""), "gpu") == 0 ? "real" : "modelled",
+                           sb_json_string_or(report, "gpu", "card"), caveat, saved);
 }

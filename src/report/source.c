@@ -11,8 +11,8 @@ sb_words sb_source_lines(sb_source *source, const char *path)
             return file->lines;
     }
     sb_source_file file = {path, {0}};
-    char *rest = sb_try_read(source->arena, path, LARGEST_SOURCE, NULL);
-    if (!rest && source->folder)
+    char *rest = source->is_closed ? NULL : sb_try_read(source->arena, path, LARGEST_SOURCE, NULL);
+    if (!rest && source->folder && !source->is_closed)
         rest = sb_try_read(source->arena, sb_arena_format(source->arena, "%s/%s", source->folder, sb_name_of(path)),
                            LARGEST_SOURCE, NULL);
     while (rest && *rest) {
@@ -23,6 +23,21 @@ sb_words sb_source_lines(sb_source *source, const char *path)
     }
     SB_PUSH(source->arena, source->files, file);
     return file.lines;
+}
+
+void sb_source_supply(sb_source *source, sb_place place, const char *text)
+{
+    enum { MOST_LINES = 1 << 22, MOST_FILES = 1024 };
+    sb_source_lines(source, place.file);
+    sb_source_file *file = source->files.items;
+    while (strcmp(file->path, place.file) != 0)
+        file++;
+    while (file->lines.count < (uint32_t)place.line) {
+        if (++source->supplied > MOST_LINES || source->files.count > MOST_FILES)
+            sb_raise(SB_UNSUPPORTED, "there are more than %d lines or %d files to quote", MOST_LINES, MOST_FILES);
+        SB_PUSH(source->arena, file->lines, "");
+    }
+    file->lines.items[place.line - 1] = text;
 }
 
 const char *sb_source_line(sb_source *source, sb_place place)

@@ -14,10 +14,15 @@ typedef struct sb_source_file {
 typedef struct sb_source {
     sb_arena *arena;
     SB_LIST(sb_source_file) files;
+    bool is_closed; // no file is read, so only supplied lines are known
+    size_t supplied;
     const char *folder;
 } sb_source;
 
 sb_words sb_source_lines(sb_source *source, const char *path);
+
+// Makes a line known, and those before it empty unless they are supplied too. Its texts must last.
+void sb_source_supply(sb_source *source, sb_place place, const char *text);
 
 // Without its line ending; NULL if there is no such line.
 const char *sb_source_line(sb_source *source, sb_place place);

@@ -28,6 +28,7 @@ static void renew(CUcontext context)
 static void empty(void *context)
 {
     sb_synchronize_device();
+    sb_session_review(sb_the_driver.session);
     sb_handle_delete_all(context);
     renew(context);
 }

@@ -1,10 +1,8 @@
-// The questions that need no session: errors, entry points, and what a twin should be.
-#include "base/settings.h"
+// The questions that need no session: errors and entry points.
 #include "cuda/driver/entry_points.h"
 #include "cuda/error_text.h"
 #include "cuda/private.h"
 #include "cuda/results.h"
-#include "passes/library.h"
 
 CUresult cuGetErrorName(CUresult error, const char **pStr)
 {
@@ -35,16 +33,4 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
                             : is_known ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
                                        : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     return CUDA_SUCCESS;
-}
-
-int samebits_wants_twins(void)
-{
-    sb_settings settings;
-    return sb_settings_import(&settings, NULL) == SB_OK &&
-           (settings.command != SB_COMMAND_RUN || settings.arithmetic != SB_AS_GPU);
-}
-
-int samebits_is_math_library(const char *name)
-{
-    return sb_library_kind_named(name) != SB_LIBRARY_NONE;
 }

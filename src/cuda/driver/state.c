@@ -37,7 +37,13 @@ static CUresult open_session(void)
     if (!tried) {
         tried = true;
         sb_error error;
-        if (!sb_settings_import(&driver->settings, &error))
+        sb_status status = sb_settings_import(&driver->settings, &error);
+#ifndef SB_RELAY_DRIVER
+        // Beneath the relay, this driver is an H100, and explains nothing.
+        if (driver->settings.on_card)
+            driver->settings = (sb_settings){.gpu = 90};
+#endif
+        if (!status)
             driver->session = sb_session_open(&driver->settings, &error);
         if (!driver->session)
             (void)fprintf(stderr, "samebits: %s\n", error.message);

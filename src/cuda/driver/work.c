@@ -2,25 +2,11 @@
 
 #include "cuda/driver/block.h"
 #include "cuda/driver/offload.h"
+#include "cuda/parameters.h"
 
 #include <time.h>
 
 enum { MOST_ARRAYS = 64 };
-
-// The parameters as one buffer, which `extra` may give in place of a pointer to each.
-static CUresult copy_buffer(sb_kernel_work *kernel, void *const *extra, size_t size)
-{
-    const void *buffer = NULL;
-    const size_t *given_size = NULL;
-    for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2)
-        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            buffer = extra[1];
-        else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            given_size = extra[1];
-    SB_REQUIRE(buffer && given_size, INVALID_VALUE);
-    memcpy(kernel->packed, buffer, *given_size < size ? *given_size : size);
-    return CUDA_SUCCESS;
-}
 
 static CUresult keep_kernel(sb_kernel_work *kernel)
 {
@@ -34,7 +20,8 @@ static CUresult keep_kernel(sb_kernel_work *kernel)
     shape->kernelParams = calloc(1, pointers * sizeof(void *) + size);
     SB_REQUIRE(shape->kernelParams, OUT_OF_MEMORY);
     kernel->packed = (char *)(shape->kernelParams + pointers);
-    CUresult result = given.kernelParams || !count ? CUDA_SUCCESS : copy_buffer(kernel, given.extra, size);
+    bool is_given = given.kernelParams || !count || sb_parameters_from_extra(kernel->packed, given.extra, size);
+    CUresult result = is_given ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     for (size_t index = 0; index < count && !result; index++) {
         shape->kernelParams[index] = kernel->packed + function->offsets[index];
         if (given.kernelParams && given.kernelParams[index])

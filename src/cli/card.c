@@ -1,0 +1,123 @@
+#include "cli/card.h"
+
+#include "build/fortran.h"
+#include "build/nvcc.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct sighting {
+    char driver[PATH_MAX]; // empty if there is none
+    int error;             // CUDA's
+    int gpu;               // 0 if there is no card
+} sighting;
+
+static void look(sighting *seen)
+{
+    enum { MAJOR = 75, MINOR = 76 }; // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY) ?: dlopen("/usr/lib/wsl/lib/libcuda.so.1", RTLD_LAZY);
+    struct link_map *loaded = NULL;
+    if (!driver || dlinfo(driver, RTLD_DI_LINKMAP, (void *)&loaded) || !realpath(loaded->l_name, seen->driver))
+        return;
+    int (*start)(unsigned) = (int (*)(unsigned))dlsym(driver, "cuInit");
+    int (*ask)(int *, int, int) = (int (*)(int *, int, int))dlsym(driver, "cuDeviceGetAttribute");
+    int major = 0, minor = 0;
+    if (start && ask && !(seen->error = start(0)) && !(seen->error = ask(&major, MAJOR, 0)) &&
+        !(seen->error = ask(&minor, MINOR, 0)))
+        seen->gpu = 10 * major + minor;
+}
+
+// In a child, since a driver that has been started keeps threads and devices open.
+static sighting look_for_card(void)
+{
+    sighting *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t child = shared == MAP_FAILED ? -1 : fork();
+    if (!child) {
+        look(shared);
+        _exit(0);
+    }
+    if (child < 0 || waitpid(child, NULL, 0) < 0)
+        sb_raise(SB_INVALID, "cannot look for a card: %s", strerror(errno));
+    sighting seen = *shared;
+    munmap(shared, sizeof *shared);
+    return seen;
+}
+
+const char *sb_choose_place(sb_arena *arena, sb_options *options, sb_home home, bool is_saved)
+{
+    enum { OLDEST_CARD = 75 };
+    bool is_asked = options->on == SB_ON_GPU;
+    const char *program = options->program[0];
+    bool needs_cpu = is_saved || sb_ends_with(program, ".ptx") || sb_is_fortran(program);
+    if (needs_cpu && is_asked)
+        sb_raise(SB_UNSUPPORTED, "a file such as %s is explained on the CPU only; leave out --on gpu", program);
+    if (needs_cpu || options->on == SB_ON_CPU)
+        return NULL;
+    sighting seen = look_for_card();
+    const char *lack = NULL;
+    if (!*seen.driver || sb_starts_with(seen.driver, sb_arena_format(arena, "%s/", home.libraries)))
+        lack = "NVIDIA's driver, and there is no libcuda.so.1 on the library path or in /usr/lib/wsl/lib";
+    else if (!seen.gpu)
+        lack = sb_arena_format(arena, "a card, and the driver %s finds none (CUDA error %d)", seen.driver, seen.error);
+    else if (seen.gpu < OLDEST_CARD)
+        lack = sb_arena_format(arena, "a card of sm_%d or later, and this one is sm_%d", OLDEST_CARD, seen.gpu);
+    if (lack && is_asked)
+        sb_raise(SB_UNSUPPORTED, "--on gpu needs %s. Leave the option out: on the CPU, samebits gives a card's bits",
+                 lack);
+    if (lack)
+        return NULL;
+    options->settings.on_card = true;
+    options->settings.gpu = options->names_gpu ? options->settings.gpu : seen.gpu;
+    return sb_arena_format(arena, "%s", seen.driver);
+}
+
+static void make_link(sb_arena *arena, const char *target, const char *folder, const char *name)
+{
+    if (access(target, R_OK))
+        sb_raise(SB_INVALID, "%s is missing; install samebits again", target);
+    if (symlink(target, sb_arena_format(arena, "%s/%s", folder, name)))
+        sb_raise(SB_INVALID, "cannot write in %s: %s", folder, strerror(errno));
+}
+
+static void insert_relay(sb_arena *arena, const char *driver, sb_home home)
+{
+    const char *relay = sb_arena_format(arena, "%s/relay/libcuda.so.1", home.libraries);
+    make_link(arena, driver, home.folder, SB_REAL_DRIVER);
+    make_link(arena, relay, home.folder, "libcuda.so.1");
+    make_link(arena, relay, home.folder, "libcuda.so");
+    sb_prepend(arena, "LD_LIBRARY_PATH", home.folder);
+    sb_prepend(arena, "LD_PRELOAD", "libcuda.so.1");
+}
+
+// A program built through samebits needs the shared runtime. Only that one library is offered, and last, so that a
+// program's own choice of libraries stands.
+static void offer_runtime(sb_arena *arena, sb_home home)
+{
+    const char *nvcc = sb_find_nvcc(arena, home.command, home.folder);
+    sb_words found =
+        nvcc ? sb_matching(arena, sb_folder_of(arena, sb_folder_of(arena, nvcc)), "lib*/libcudart.so.[0-9][0-9]")
+             : (sb_words){0};
+    const char *folder = sb_arena_format(arena, "%s/runtime", home.folder), *path = getenv("LD_LIBRARY_PATH");
+    if (!found.count || mkdir(folder, 0700))
+        return;
+    make_link(arena, found.items[0], folder, sb_name_of(found.items[0]));
+    setenv("LD_LIBRARY_PATH", path && *path ? sb_arena_format(arena, "%s:%s", path, folder) : folder, 1);
+}
+
+void sb_prepare_card(sb_arena *arena, const sb_options *options, sb_home home, const char *driver)
+{
+    if (!sb_ends_with(options->program[0], ".py"))
+        offer_runtime(arena, home);
+    if (options->settings.command == SB_COMMAND_RUN)
+        return;
+    insert_relay(arena, driver, home);
+    sb_prepare_environment(arena, options, home);
+}

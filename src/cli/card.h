@@ -1,0 +1,10 @@
+// The real card, for `--on gpu`. These raise.
+#pragma once
+
+#include "cli/program.h"
+
+// Settles where kernels execute, and which card is modelled. Gives the path of NVIDIA's driver, or NULL for the CPU.
+const char *sb_choose_place(sb_arena *arena, sb_options *options, sb_home home, bool is_saved);
+
+// In place of sb_prepare_environment: has the program's calls to that driver go through the relay.
+void sb_prepare_card(sb_arena *arena, const sb_options *options, sb_home home, const char *driver);

@@ -1,0 +1,16 @@
+// What the Python hook asks before it makes a twin.
+#include "base/settings.h"
+#include "cuda/private.h"
+#include "passes/library.h"
+
+int samebits_wants_twins(void)
+{
+    sb_settings settings;
+    return sb_settings_import(&settings, NULL) == SB_OK &&
+           (settings.command != SB_COMMAND_RUN || settings.arithmetic != SB_AS_GPU);
+}
+
+int samebits_is_math_library(const char *name)
+{
+    return sb_library_kind_named(name) != SB_LIBRARY_NONE;
+}

@@ -1,0 +1,115 @@
+#include "cuda/relay/real.h"
+
+#include "base/arena.h"
+#include "cuda/host_code.h"
+#include "cuda/private.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+static void *symbol_in(const char *library, const char *symbol)
+{
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    return handle ? dlsym(handle, symbol) : NULL;
+}
+
+static CUresult absent(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+void *sb_real_symbol(const char *symbol)
+{
+    return symbol_in(SB_REAL_DRIVER, symbol) ?: (void *)absent;
+}
+
+// Each call's versions stand together, the oldest first.
+static const struct call {
+    const char *name;
+    int version;
+    const char *legacy, *per_thread;
+} calls[] = {
+#define SB_CALL(name, version, symbol, per_thread_symbol) {#name, version, #symbol, #per_thread_symbol},
+#include "driver_calls.def"
+#undef SB_CALL
+};
+
+// NVIDIA's runtime and libraries get every call this way. A version newer than those listed is left as the driver's.
+static void substitute(const char *name, void **function, int version, cuuint64_t flags)
+{
+    const struct call *found = NULL;
+    for (const struct call *call = calls; call < calls + SB_COUNT(calls); call++)
+        if (call->version <= version && strcmp(call->name, name) == 0)
+            found = call;
+    if (!found || !*function)
+        return;
+    const char *symbol = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ? found->per_thread : found->legacy;
+    void *ours = symbol_in("libcuda.so.1", symbol), *listed = *function;
+    if (!ours || ours == sb_real_symbol(symbol))
+        return;
+    if (version > CUDA_VERSION)
+        SB_REAL(cuGetProcAddress_v2)(name, &listed, CUDA_VERSION, flags, NULL);
+    if (listed == *function)
+        *function = ours;
+}
+
+#undef cuGetProcAddress
+
+SB_RELAY(cuGetProcAddress_v2,
+         (const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+          CUdriverProcAddressQueryResult *symbolStatus),
+         CUresult result = real(symbol, pfn, cudaVersion, flags, symbolStatus);
+         if (!result) substitute(symbol, pfn, cudaVersion, flags); return result)
+
+SB_RELAY(cuGetProcAddress, (const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags),
+         CUresult result = real(symbol, pfn, cudaVersion, flags);
+         if (!result) substitute(symbol, pfn, cudaVersion, flags); return result)
+
+typedef struct search {
+    uintptr_t address;
+    const char *path;
+} search;
+
+// dladdr would also look for the nearest symbol, which takes milliseconds in PyTorch.
+static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    search *wanted = context;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
+        if (part->p_type == PT_LOAD && wanted->address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            wanted->path = object->dlpi_name;
+    return wanted->path != NULL;
+}
+
+static const char *file_holding(const void *address)
+{
+    search wanted = {(uintptr_t)address};
+    return dl_iterate_phdr(visit_object, &wanted) ? wanted.path : "";
+}
+
+static bool is_vendors(const char *path)
+{
+    static const char *const names[] = {"libcublas",   "libcudnn",  "libcufft",  "libcurand",    "libcusolver",
+                                        "libcusparse", "libcudss",  "libcufile", "libcutensor",  "libnccl",
+                                        "libnvshmem",  "libnpp",    "libnvjpeg", "libnvinfer",   "libtorch",
+                                        "libc10",      "libcaffe2", "xla_cuda",  "libtensorflow"};
+    for (size_t i = 0; i < SB_COUNT(names); i++)
+        if (strncmp(basename(path), names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
+bool sb_is_in_vendor_library(const void *address)
+{
+    return is_vendors(file_holding(address));
+}
+
+// A framework calls the shared runtime with locks of its own held, and must not then wait for Python's.
+sb_place sb_line_behind(const void *caller)
+{
+    const char *path = file_holding(caller);
+    if (is_vendors(path))
+        return (sb_place){0};
+    return strncmp(basename(path), "libcudart", strlen("libcudart")) == 0 ? sb_caller_line() : samebits_host_line();
+}

@@ -1,0 +1,39 @@
+// The relay is the libcuda.so.1 of `--on gpu`. It depends on the real driver under another name, so that whatever it
+// does not define is the real driver's own; the few calls that it does define, it passes on.
+#pragma once
+
+#include "base/place.h"
+
+#include <stdbool.h>
+
+// The real driver's function, or one that fails if the driver is too old to have it.
+void *sb_real_symbol(const char *symbol);
+
+#define SB_SPELLED(symbol) #symbol
+#define SB_REAL(symbol)                                                                                                \
+    __extension__({                                                                                                    \
+        static void *_Atomic known_;                                                                                   \
+        (__typeof__(&(symbol)))(known_ ?: (known_ = sb_real_symbol(SB_SPELLED(symbol))));                              \
+    })
+
+// Defines a call. Its statements see `real`, the call to pass it on to; and `usual`, the stream that NULL stands for.
+#define SB_RELAY_AS(symbol, stream, parameters, ...)                                                                   \
+    CUresult symbol parameters                                                                                         \
+    {                                                                                                                  \
+        __typeof__(&(symbol)) real = SB_REAL(symbol);                                                                  \
+        __attribute__((unused)) CUstream usual = stream;                                                               \
+        __VA_ARGS__;                                                                                                   \
+    }
+#define SB_RELAY(symbol, ...) SB_RELAY_AS(symbol, CU_STREAM_LEGACY, __VA_ARGS__)
+
+// The same, and its form for programs in which each thread has a default stream of its own.
+#define SB_RELAY_BOTH(symbol, suffix, ...)                                                                             \
+    SB_RELAY(symbol, __VA_ARGS__) SB_RELAY_AS(symbol##suffix, CU_STREAM_PER_THREAD, __VA_ARGS__)
+
+#define SB_CALLER __builtin_return_address(0)
+
+// Whether this lies in one of NVIDIA's libraries of kernels, or in a framework's.
+bool sb_is_in_vendor_library(const void *address);
+
+// The user's line behind a call from `caller`. It may run Python, so the lock must not be held.
+sb_place sb_line_behind(const void *caller);

@@ -1,0 +1,43 @@
+// The other calls that may write the card's memory, or let another process write it. They are passed on, and all memory
+// then counts as written. Every parameter of theirs fits a word, and none has more than ten; so that one definition
+// serves them all, this file must not see CUDA's own declarations.
+#include "cuda/relay/real.h"
+
+#include <stdint.h>
+
+void sb_ledger_unobserved(void);
+void sb_note_graph(void);
+
+typedef uintptr_t word;
+
+#define PASS(symbol, note)                                                                                             \
+    int symbol(word a, word b, word c, word d, word e, word f, word g, word h, word i, word j)                         \
+    {                                                                                                                  \
+        note();                                                                                                        \
+        return SB_REAL(symbol)(a, b, c, d, e, f, g, h, i, j);                                                          \
+    }
+#define WRITES(symbol, suffix) PASS(symbol, sb_ledger_unobserved) PASS(symbol##suffix, sb_ledger_unobserved)
+
+PASS(cuGraphLaunch, sb_note_graph)
+PASS(cuGraphLaunch_ptsz, sb_note_graph)
+PASS(cuIpcGetMemHandle, sb_ledger_unobserved)
+PASS(cuLaunchGrid, sb_ledger_unobserved)
+PASS(cuLaunchGridAsync, sb_ledger_unobserved)
+WRITES(cuMemcpy3DPeer, _ptds)
+WRITES(cuMemcpy3DPeerAsync, _ptsz)
+WRITES(cuMemcpyPeer, _ptds)
+WRITES(cuMemcpyPeerAsync, _ptsz)
+WRITES(cuMemcpyAtoD_v2, _ptds)
+WRITES(cuMemcpyBatchAsync, _ptsz)
+WRITES(cuMemcpyBatchAsync_v2, _ptsz)
+WRITES(cuMemcpy3DBatchAsync, _ptsz)
+WRITES(cuMemcpy3DBatchAsync_v2, _ptsz)
+WRITES(cuMemsetD2D8_v2, _ptds)
+WRITES(cuMemsetD2D16_v2, _ptds)
+WRITES(cuMemsetD2D32_v2, _ptds)
+WRITES(cuMemsetD2D8Async, _ptsz)
+WRITES(cuMemsetD2D16Async, _ptsz)
+WRITES(cuMemsetD2D32Async, _ptsz)
+WRITES(cuStreamWriteValue32_v2, _ptsz)
+WRITES(cuStreamWriteValue64_v2, _ptsz)
+WRITES(cuStreamBatchMemOp_v2, _ptsz)
