@@ -122,7 +122,8 @@ static void update(void *context)
     if (work->is_unobserved && start < allocation->size)
         sb_numerics_overtaken(session->numerics, allocation);
     while (start < allocation->size) {
-        size_t end = start -= start % grain, next = start;
+        start -= start % grain;
+        size_t end = start, next;
         do {
             end = end + grain < allocation->size ? end + grain : allocation->size;
             next = next_difference(allocation, work->bytes, end);

@@ -239,9 +239,6 @@ SB_RELAY_BOTH(cuLaunchKernelEx, _ptsz, (const CUlaunchConfig *config, CUfunction
               LAUNCH(real(config, f, kernelParams, extra), configured(config, f, kernelParams, extra, usual)))
 
 // NVIDIA's runtime refuses an impossible shape without asking the driver, so <<<...>>> is watched in the runtime too.
-typedef int runtime_launch(CUfunction f, sb_dimensions grid, sb_dimensions block, void **parameters, size_t shared,
-                           CUstream stream);
-
 static void *in_runtime(const char *symbol)
 {
     return dlsym(dlopen("libcudart.so.13", RTLD_LAZY | RTLD_NOLOAD), symbol);
@@ -249,9 +246,8 @@ static void *in_runtime(const char *symbol)
 
 unsigned __cudaPushCallConfiguration(sb_dimensions grid, sb_dimensions block, size_t shared, CUstream stream)
 {
-    static __typeof__(&__cudaPushCallConfiguration) _Atomic real;
     configured_from = SB_CALLER;
-    return (real ?: (real = in_runtime(__func__)))(grid, block, shared, stream);
+    return SB_LOOKED_UP(in_runtime, __cudaPushCallConfiguration)(grid, block, shared, stream);
 }
 
 static void note_refusal(launch given, const void *caller)
@@ -268,9 +264,8 @@ static void note_refusal(launch given, const void *caller)
                CUstream stream)                                                                                        \
     {                                                                                                                  \
         enum { INVALID_VALUE = 1, INVALID_CONFIGURATION = 9 };                                                         \
-        static runtime_launch *_Atomic real;                                                                           \
         has_reached_driver = false;                                                                                    \
-        int result = (real ?: (real = in_runtime(#symbol)))(f, grid, block, parameters, shared, stream);               \
+        int result = SB_LOOKED_UP(in_runtime, symbol)(f, grid, block, parameters, shared, stream);                     \
         if ((result == INVALID_VALUE || result == INVALID_CONFIGURATION) && !has_reached_driver)                       \
             note_refusal((launch){f, grid, block, (unsigned)shared, stream ?: (usual), parameters}, SB_CALLER);        \
         configured_from = NULL;                                                                                        \

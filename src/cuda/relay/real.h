@@ -10,11 +10,15 @@
 void *sb_real_symbol(const char *symbol);
 
 #define SB_SPELLED(symbol) #symbol
-#define SB_REAL(symbol)                                                                                                \
+#define SB_LOOKED_UP(find, symbol)                                                                                     \
     __extension__({                                                                                                    \
         static void *_Atomic known_;                                                                                   \
-        (__typeof__(&(symbol)))(known_ ?: (known_ = sb_real_symbol(SB_SPELLED(symbol))));                              \
+        void *found_ = known_;                                                                                         \
+        if (!found_)                                                                                                   \
+            known_ = found_ = find(SB_SPELLED(symbol));                                                                \
+        (__typeof__(&(symbol)))found_;                                                                                 \
     })
+#define SB_REAL(symbol) SB_LOOKED_UP(sb_real_symbol, symbol)
 
 // Defines a call. Its statements see `real`, the call to pass it on to; and `usual`, the stream that NULL stands for.
 #define SB_RELAY_AS(symbol, stream, parameters, ...)                                                                   \
