@@ -52,7 +52,7 @@ def given(samebits):
         ("build no-such-builder", "cannot run no-such-builder"),
         ("diff a.npy b.npy", "cannot diff"),
         ("why x.f90", "cannot read the program x.f90"),
-        ("why --on gpu x.py", "cannot run kernels --on gpu"),
+        ("why --on gpu x.py", "--on gpu needs"),
         ("why --fast x.py", "no option --fast"),
         ("why --as cpu x.py", "option of `samebits run`"),
         ("run --as fast x.py", "gpu, cpu or exact"),

@@ -144,7 +144,7 @@ void sb_numerics_freeing(sb_numerics *numerics, const sb_allocation *allocation)
 }
 
 // What the versions have found out about an allocation is judged now, since they are about to lose it.
-static void give_up(sb_numerics *numerics, const sb_allocation *allocation, const sb_world *gpu)
+static void judge_early(sb_numerics *numerics, const sb_allocation *allocation, const sb_world *gpu)
 {
     written *record = written_in(numerics, allocation);
     if (record->is_replayed && !allocation->part_count) {
@@ -156,19 +156,19 @@ static void give_up(sb_numerics *numerics, const sb_allocation *allocation, cons
         judge(numerics, &result);
     }
     record->is_replayed = false;
+}
+
+static void give_up(sb_numerics *numerics, const sb_allocation *allocation, const sb_world *gpu)
+{
+    judge_early(numerics, allocation, gpu);
     numerics->conclusions.has_gaps = true;
     sb_versions_reset(&numerics->versions, allocation);
 }
 
 void sb_numerics_overtaken(sb_numerics *numerics, const sb_allocation *allocation)
 {
-    written *record = written_in(numerics, allocation);
-    if (record->is_replayed) {
-        sb_result result = result_of(numerics, record->span, NULL, (sb_place){0});
-        judge(numerics, &result);
-    }
-    record->is_replayed = false;
-    numerics->has_gaps |= record->span.type != SB_TYPE_NONE;
+    judge_early(numerics, allocation, NULL);
+    numerics->conclusions.has_gaps |= written_in(numerics, allocation)->span.type != SB_TYPE_NONE;
 }
 
 void sb_numerics_begin(sb_numerics *numerics, sb_kernel *kernel, const sb_scene *scene, bool is_chosen)
