@@ -40,7 +40,7 @@ const char *sb_compile_fortran(sb_arena *arena, const sb_compilation *compilatio
     if (strcasecmp(strrchr(source, '.'), ".cuf") == 0)
         sb_raise(SB_UNSUPPORTED,
                  "%s is CUDA Fortran, which gfortran cannot build. Build it with your own compiler, "
-                 "and name the program",
+                 "and name the program, or a kernel's .ptx file",
                  source);
     const char *program = sb_arena_format(arena, "%s/program", folder);
     const char *log = sb_arena_format(arena, "%s/gfortran.log", folder);

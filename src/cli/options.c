@@ -18,7 +18,7 @@ const char sb_usage[] =
     "  samebits trace --at FILE:LINE [options] PROGRAM [ARGS...]    show the values at a line\n"
     "  samebits build COMMAND...    run make, cmake, nvcc or gfortran so that its kernels can be explained fully\n"
     "\n"
-    "PROGRAM is a .py, .cu or .f90 file, or any command.\n"
+    "PROGRAM is a .py, .cu or .f90 file, any command, or KERNEL.ptx LAUNCH.json.\n"
     "\n"
     "  --flags=FLAGS           more options for the compiler, when PROGRAM is a .cu or .f90 file\n"
     "  --gpu sm_90             the card to model; sm_13 gives Tesla-generation arithmetic\n"

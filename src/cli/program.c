@@ -56,6 +56,20 @@ bool sb_is_source_or_command(sb_arena *arena, const char *program)
            sb_is_fortran(program) || (!strchr(program, '/') && is_on_path(arena, program));
 }
 
+static sb_words describe_launch(sb_arena *arena, const char *const *words, sb_home home)
+{
+    require_file(words[0]);
+    if (!words[1] || words[2])
+        sb_raise(SB_INVALID,
+                 "a .ptx file takes one argument, the JSON file that describes its launch, as in: %s launch.json",
+                 words[0]);
+    sb_words command = {0};
+    SB_PUSH(arena, command, sb_arena_format(arena, "%s/samebits-replay", home.libraries));
+    sb_words_append(arena, &command, words);
+    SB_PUSH(arena, command, NULL);
+    return command;
+}
+
 sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **complaint)
 {
     const char *program = options->program[0];
@@ -63,6 +77,8 @@ sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home 
     bool is_fortran = sb_is_fortran(program), is_source = is_fortran || sb_ends_with(program, ".cu");
     if (options->flags && !is_source)
         sb_raise(SB_INVALID, "--flags is for building a .cu or Fortran file, which %s is not", program);
+    if (sb_ends_with(program, ".ptx"))
+        return describe_launch(arena, options->program, home);
     if (sb_ends_with(program, ".py")) {
         require_file(program);
         SB_PUSH(arena, command, find_python(arena, home));

@@ -169,7 +169,7 @@ static void note_arrays(sb_session *session, const sb_request *request)
         sb_allocation *allocation = sb_memory_find(session->memory, request->arrays[i].address);
         if (allocation && request->arrays[i].extent)
             note_part(allocation, &request->arrays[i]);
-        else if (allocation && !request->arrays[i].is_fortran)
+        else if (allocation && (request->arrays[i].dimensions || !request->arrays[i].is_fortran))
             allocation->array = request->arrays[i];
     }
 }

@@ -40,8 +40,18 @@ static const char *const wordings[SB_REMEDY_COUNT] = {
                                  "this step, or compensate the sum",
 };
 
+// The rest of CUDA Fortran's cures are CUDA C's, by the same names.
+static const char *cuda_fortran_cure(sb_remedy remedy)
+{
+    if (remedy == SB_REMEDY_NO_FUSING)
+        return "compile with nvfortran -gpu=nofma, and the CPU's code with -Mnofma or -ffp-contract=off";
+    return remedy == SB_REMEDY_CLAMP || remedy == SB_REMEDY_MORE_PRECISION ? wordings[remedy] : NULL;
+}
+
 const char *sb_fortran_cure(const char *file, sb_remedy remedy)
 {
     const char *ending = file ? strrchr(file, '.') : NULL;
+    if (ending && strcasecmp(ending, ".cuf") == 0)
+        return cuda_fortran_cure(remedy);
     return ending && strncasecmp(ending, ".f", 2) == 0 ? wordings[remedy] : NULL;
 }
