@@ -32,7 +32,7 @@ void sb_prepare_access(sb_step *step)
 {
     sb_form form = atomic_form(step, step->space);
     char text[96];
-    if (kind_of(step) == SB_ACCESS_ATOMIC && !(step->meaning = sb_meaning_of_atomic(&form)))
+    if (kind_of(step) == SB_ACCESS_ATOMIC && !step->meaning && !(step->meaning = sb_meaning_of_atomic(&form)))
         sb_raise(SB_UNSUPPORTED, "samebits cannot run `%s` (PTX line %u)", sb_form_text(&step->form, text, sizeof text),
                  step->instruction->ptx_line);
 }
@@ -223,7 +223,9 @@ static inline void update(sb_warp *warp, const sb_step *step, const region *with
     uint64_t mask = sb_low_bits(8 * size);
     sb_form form = atomic_form(step, within->space);
     sb_meaning *meaning =
-        step->space == SB_MOD_NONE && within->space == SB_MOD_SHARED ? sb_meaning_of_atomic(&form) : step->meaning;
+        step->space == SB_MOD_NONE && within->space == SB_MOD_SHARED && sb_kind_of(form.type) >= SB_KIND_FLOAT
+            ? sb_meaning_of_atomic(&form)
+            : step->meaning;
     bool contended = worker->grid->threaded && within->space == SB_MOD_GLOBAL;
     SB_EACH_LANE (lane, lanes) {
         uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];

@@ -1,5 +1,6 @@
 // Turns each function's instructions into stretches of steps with one result each.
 #include "engine/addresses.h"
+#include "engine/asynchronous.h"
 #include "engine/calls.h"
 
 enum { MOST_RESULTS = 9 };
@@ -93,60 +94,6 @@ static void lower_access(sb_emitter *emitter)
     finish_results(emitter, &plan);
 }
 
-// Copies `size` bytes in pieces of `type`; with `available`, bytes from that count on are zeros and are not read.
-static void copy_pieces(sb_emitter *emitter, sb_type type, uint32_t size, const sb_slot *available)
-{
-    const sb_operand *operands = emitter->instruction->sources;
-    sb_address to = sb_address_of(emitter, &operands[0], SB_MOD_SHARED),
-               from = sb_address_of(emitter, &operands[1], SB_MOD_GLOBAL);
-    for (uint32_t at = 0, piece = sb_type_bits(type) / 8; at < size;
-         at += piece, to.offset += piece, from.offset += piece) {
-        sb_slot value = sb_new_value(emitter, type);
-        uint32_t store = available ? sb_add_stretch(emitter->draft) : 0;
-        if (available) {
-            sb_slot within = sb_new_value(emitter, SB_TYPE_PRED), position = sb_literal(emitter, SB_TYPE_U32, at);
-            sb_emit_move(emitter, value, sb_literal(emitter, SB_TYPE_B32, 0));
-            sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, within,
-                         SB_SLOTS(position, *available));
-            sb_emit_branch(emitter, within, false, store);
-        }
-        sb_emit_access(emitter, (sb_form){SB_OP_LD, type, .space = SB_MOD_GLOBAL}, value, from, NULL, 0);
-        if (available)
-            sb_end_stretch(emitter, SB_ENDING_JUMP, store, NULL, 0);
-        sb_emit_access(emitter, (sb_form){SB_OP_ST, type, .space = SB_MOD_SHARED}, SB_NO_SLOT, to, &value, 1);
-    }
-}
-
-// An asynchronous copy may complete at any time before its wait, so it completes at once.
-static void lower_copy(sb_emitter *emitter)
-{
-    const sb_instruction *instruction = emitter->instruction;
-    if (instruction->form.mode != SB_MOD_NONE)
-        return;
-    uint64_t size = instruction->sources[2].value;
-    if (size != 4 && size != 8 && size != 16)
-        sb_refuse_instruction(emitter, "it copies 4, 8 or 16 bytes");
-    uint32_t done = sb_add_stretch(emitter->draft);
-    if (instruction->source_count > 3) {
-        sb_slot available = sb_source(emitter, &instruction->sources[3]), is_short = available;
-        if (available.width == SB_WIDTH_PREDICATE) {
-            available = sb_literal(emitter, SB_TYPE_U32, 0);
-        } else {
-            sb_slot whole = sb_literal(emitter, SB_TYPE_U32, size);
-            is_short = sb_new_value(emitter, SB_TYPE_PRED);
-            sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, is_short,
-                         SB_SLOTS(available, whole));
-        }
-        uint32_t in_words = sb_add_stretch(emitter->draft);
-        sb_emit_branch(emitter, is_short, false, in_words);
-        copy_pieces(emitter, SB_TYPE_U8, (uint32_t)size, &available);
-        sb_end_stretch(emitter, SB_ENDING_JUMP, done, NULL, 0);
-        emitter->current = in_words;
-    }
-    copy_pieces(emitter, SB_TYPE_B32, (uint32_t)size, NULL);
-    sb_end_stretch(emitter, SB_ENDING_JUMP, done, NULL, 0);
-}
-
 static void lower_address_conversion(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
@@ -229,7 +176,10 @@ static void lower_unguarded(sb_emitter *emitter)
     case SB_OP_ST:
     case SB_OP_ATOM:
     case SB_OP_RED: lower_access(emitter); break;
-    case SB_OP_CP: lower_copy(emitter); break;
+    case SB_OP_CP: sb_lower_copy(emitter); break;
+    case SB_OP_BULK_LOAD:
+    case SB_OP_BULK_STORE: sb_lower_bulk_copy(emitter); break;
+    case SB_OP_MBARRIER_INIT ... SB_OP_MBARRIER_WAIT: sb_lower_mbarrier(emitter); break;
     case SB_OP_CVTA: lower_address_conversion(emitter); break;
     case SB_OP_ALLOCA: lower_alloca(emitter); break;
     case SB_OP_STACKSAVE:

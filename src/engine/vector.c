@@ -44,9 +44,9 @@ sb_handler *sb_vector_form(const sb_step *step)
     if (step->form.flags & ~ignored)
         return NULL;
     sb_vector_row key = key_of(step);
-    const sb_vector_row *tables[] = {sb_vector_integer_rows, sb_vector_float_rows};
-    for (size_t i = 0; i < SB_COUNT(tables); i++)
-        for (const sb_vector_row *row = tables[i]; row->run; row++)
+    const sb_vector_row *tables[] = {sb_vector_integer_rows, sb_vector_float_rows, NULL};
+    for (const sb_vector_row **table = tables; *table; table++)
+        for (const sb_vector_row *row = *table; row->run; row++)
             if (row->op == key.op && row->type == key.type && row->source_type == key.source_type &&
                 row->variant == key.variant)
                 return sb_has(&step->form, SB_FLAG_FTZ) ? row->run_flushing : row->run;

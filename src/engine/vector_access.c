@@ -120,7 +120,7 @@ SB_INLINE void move(void *result, const void *addresses, const void *stored, con
     const sb_window *window = &worker->windows[step->index];
     uint8_t *values = form.stores ? (uint8_t *)stored : result;
     sb_lanes lanes = warp->active;
-    worker->stores += form.stores;
+
     _Pragma("GCC unroll 2") for (unsigned from = 0; from < SB_LANES; from += HALF)
     {
         sb_lanes half = lanes >> from & HALF_LANES;
@@ -131,6 +131,7 @@ SB_INLINE void move(void *result, const void *addresses, const void *stored, con
             return;
         }
     }
+    worker->stores += form.stores;
 }
 
 // Returns false, having done nothing, for a NaN or a subnormal float, which the card treats in its own way.

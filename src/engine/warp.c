@@ -192,7 +192,10 @@ static bool attend(sb_warp_state *warp, const sb_step *step)
         grid->recruit(grid);
     bool expired = worker->may_be_waiting && worker->work - worker->turn_start > TURN;
     worker->turn_expired |= expired;
-    return expired || sb_is_spinning(worker);
+    // Only a loop can spin, so lanes give way only as they go round; until then the question stays open.
+    if (expired || sb_is_spinning(worker))
+        worker->next_check = 0;
+    return worker->next_check == 0;
 }
 
 static void part_by_value(sb_warp_state *warp, const sb_stretch *stretch, sb_lanes lanes)
@@ -269,9 +272,7 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
         } else if (stretch->ending != SB_ENDING_JUMP && !end_otherwise(warp, at, lanes)) {
             return;
         }
-        // Only a loop can spin, so lanes give way only as they go round.
-        if (gives_way && next > at)
-            worker->next_check = 0;
+
         if (gives_way && next <= at) {
             sb_begin_turn(worker);
             add_group(warp, next, lanes, SB_GROUP_RESTING);

@@ -26,7 +26,7 @@ typedef struct job {
     SB_LIST(sb_allocation *) unwatched; // written by blocks that no check saw
     sb_observer *exact;                 // which sees every block
     sb_observer *strays;                // which sees only those, in the blocks that are not sampled
-    bool watching;
+    bool watching, has_fault;
     uint64_t bytes_written, watched_blocks;
 } job;
 
@@ -114,9 +114,9 @@ static void run_checked(job *work)
         run_part(work, blocks > TAIL_BLOCKS ? blocks - TAIL_BLOCKS : 0, 0, NULL, 0);
         run_part(work, blocks, 0, observers, count);
     }
-    bool has_fault = sb_faults_end(session->faults, &work->scene, work->outcome);
+    work->has_fault = sb_faults_end(session->faults, &work->scene, work->outcome);
     if (session->numerics && !work->outcome->error.status)
-        sb_numerics_explain(session->numerics, sample.next_block, sample.work, has_fault);
+        sb_numerics_explain(session->numerics, sample.next_block, sample.work, work->has_fault);
     if (work->watched_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
         sb_report_unchecked(session->report,
                             "Launch %" PRIu64 ", of %s, is large, so only %" PRIu64 " of its %" PRIu64
@@ -140,7 +140,7 @@ static void report_stop(const job *work)
     else if (status == SB_ASSERTION_FAILED || status == SB_TRAPPED)
         sb_report_unchecked(report, "%s stopped at %s, in %s, where %s; the rest of the launch did not run.",
                             work->scene.kernel, sb_name_place(place).text, thread.text, outcome->error.message);
-    else if (!sb_report_has(report, cause, work->scene.kernel))
+    else if (!work->has_fault) // which would say it better
         sb_report_add(report,
                       &(sb_finding){cause,
                                     status == SB_DEADLOCK         ? SB_REMEDY_UNIFORM_BARRIER

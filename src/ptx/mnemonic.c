@@ -18,12 +18,30 @@ static const struct {
     {"membar.gl", {{SB_OP_MEMBAR, .order = SB_MOD_SC, .scope = SB_MOD_GPU}}},
     {"membar", {{SB_OP_MEMBAR, .order = SB_MOD_SC}}},
     {"fence.proxy", {{SB_OP_NOP}, .ignores_operands = true}},
-    {"fence", {{SB_OP_MEMBAR}}},
+
     {"createpolicy", {{SB_OP_MOV, SB_TYPE_B64}, .ignores_operands = true}},
     {"vadd.u32.u32", {{SB_OP_VADD}}},
     {"vsub.u32.u32", {{SB_OP_VSUB}}},
     {"vabsdiff2.u32.u32", {{SB_OP_VABSDIFF2}}},
     {"vabsdiff4.u32.u32", {{SB_OP_VABSDIFF4}}},
+    {"cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes", {{SB_OP_BULK_LOAD}}},
+    {"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes", {{SB_OP_BULK_LOAD}}},
+    {"cp.async.bulk.global.shared::cta.bulk_group", {{SB_OP_BULK_STORE}}},
+    {"cp.async.bulk.commit_group", {{SB_OP_NOP}, .ignores_operands = true}},
+    {"cp.async.bulk.wait_group", {{SB_OP_NOP}, .ignores_operands = true}},
+    {"cp.async.mbarrier.arrive.noinc", {{SB_OP_MBARRIER_COPIED}}},
+    {"cp.async.mbarrier.arrive", {{SB_OP_NOP}, .ignores_operands = true}}, // it adds an arrival, and makes it
+    {"fence.mbarrier_init", {{SB_OP_NOP}, .ignores_operands = true}},
+    {"fence", {{SB_OP_MEMBAR}}},
+    {"mbarrier.init", {{SB_OP_MBARRIER_INIT}}},
+    {"mbarrier.inval", {{SB_OP_NOP}, .ignores_operands = true}},
+    {"mbarrier.arrive", {{SB_OP_MBARRIER_ARRIVE}}},
+    {"mbarrier.arrive_drop", {{SB_OP_MBARRIER_DROP}}},
+    {"mbarrier.expect_tx", {{SB_OP_MBARRIER_EXPECT}}},
+    {"mbarrier.try_wait.parity", {{SB_OP_MBARRIER_PARITY}}},
+    {"mbarrier.test_wait.parity", {{SB_OP_MBARRIER_PARITY}}},
+    {"mbarrier.try_wait", {{SB_OP_MBARRIER_WAIT}}},
+    {"mbarrier.test_wait", {{SB_OP_MBARRIER_WAIT}}},
     {"prefetch", {{SB_OP_PREFETCH}, .ignores_operands = true}},
     {"prefetchu", {{SB_OP_PREFETCH}, .ignores_operands = true}},
     {"applypriority", {{SB_OP_PREFETCH}, .ignores_operands = true}},
@@ -39,7 +57,7 @@ static const struct {
     {" tex tld4 txq istypep ", "it is a texture instruction"},
     {" suld sust sured suq ", "it is a surface instruction"},
     {" mapa getctarank clusterlaunchcontrol ", "it is a cluster instruction"},
-    {" mbarrier ", "it is an mbarrier instruction"},
+
 };
 
 static const char *reason_to_refuse(const char *text, const char *otherwise)

@@ -28,6 +28,7 @@ typedef unsigned __int128 modifier_set;
 #define SPACES MODS(GLOBAL, PARAM)
 #define SCOPES MODS(CTA, SYS)
 #define ATOMIC (MODS(AND, MAX) | MODS(GLOBAL, SHARED) | MODS(RELAXED, ACQ_REL) | SCOPES)
+#define SIGNALS (M(SHARED) | MODS(RELAXED, RELEASE) | M(CTA))
 
 #define FTZ_SAT (F(FTZ) | F(SAT))
 #define EXTREMES (F(PROPAGATE_NAN) | F(XORSIGN) | F(ABS))

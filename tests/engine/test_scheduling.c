@@ -47,6 +47,20 @@ static void a_lock_passes_between_the_lanes_of_a_warp(void **state)
     assert_int_equal(bench->words[1], 3 * 96);
 }
 
+// As nvcc -G writes it: the atomic is a function, and the loop keeps a variable on the stack.
+static void a_lock_passes_on_when_its_loop_makes_calls(void **state)
+{
+    rig *bench = *state;
+    rig_load(bench, ".func (.reg .b32 %old) try(.reg .b64 %lock) { atom.cas.b32 %old, [%lock], 0, 1; ret; }",
+             ".local .align 4 .b32 seen; cvta.local.u64 %d0, seen;"
+             "spin: call (%r0), try, (%base); st.u32 [%d0], %r0; setp.ne.u32 %p0, %r0, 0; @%p0 bra spin;"
+             "ld.u32 %r1, [%base+4]; add.u32 %r1, %r1, 1; st.u32 [%base+4], %r1; atom.exch.b32 %r0, [%base], 0;",
+             2, 64);
+    bench->launch.work_limit = 100000;
+    assert_int_equal(rig_run(bench), SB_OK);
+    assert_int_equal(bench->words[1], 128);
+}
+
 static void a_lock_holds_across_threads(void **state)
 {
     rig *bench = *state;
@@ -206,6 +220,7 @@ int main(void)
         TEST(lanes_meet_again_after_a_loop_with_several_ways_round),
         TEST(a_diverged_lane_keeps_its_registers),
         TEST(a_lock_passes_between_the_lanes_of_a_warp),
+        TEST(a_lock_passes_on_when_its_loop_makes_calls),
         TEST(a_lock_holds_across_threads),
         TEST(a_block_can_wait_for_the_last_one),
         TEST(blocks_on_several_threads_can_wait_for_earlier_and_later_ones),

@@ -191,7 +191,6 @@ static void an_unsupported_instruction_spoils_only_its_function(void)
         {"suld.b.1d.b32.trap a, [s, {b}];", "surface"},
         {"barrier.cluster.arrive;", "cluster"},
         {".reg .u32 a; mov.u32 a, %clusterid.x;", "%clusterid.x"},
-        {"mbarrier.init.shared.b64 [a], 1;", "`mbarrier.init.shared.b64`"},
         {"vmad.u32.u32.u32 a, b.b0, c, d;", "video"},
         {"{ .reg .b128 wide; }", ".b128"},
         {"shfl.idx.b32 a, b, 0, 31;", ".sync form"},
