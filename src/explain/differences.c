@@ -307,6 +307,11 @@ void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions)
                             kernel->name);
         return;
     }
+    // As a rule the twin stores what the kernel did, and its copy of the outputs can go.
+    if (twin && !sb_trial_gap(trial, trial->gpu, twin).differing) {
+        sb_world_clear(twin);
+        twin = NULL;
+    }
     experiment test = {trial, conclusions, .window = trial->blocks, .baseline = twin ? twin : trial->gpu};
     for (test.behaviour = 0; test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++)
         if (open >> test.behaviour & 1)
