@@ -267,6 +267,14 @@ def test_a_difference_is_not_judged_by_a_result_that_it_cannot_reach(samebits):
     assert not result.finding("conversion")["harmless"]
 
 
+def test_values_from_before_or_after_launches_that_were_not_replayed_say_so(samebits):
+    early = samebits("why", "--launch", 1, QUESTIONS, "ticking")
+    assert early.finding("precision")["example"]["exact"] == 0.5 + 20000 * float(np.float32(0.1))
+    assert "[0], so far" in early.words
+    late = samebits("why", "--launch", 3, QUESTIONS, "ticking")
+    assert "if the launches that were not replayed lost nothing" in late.words
+
+
 def test_a_kernel_that_only_prints_is_not_passed_in_silence(samebits):
     assert "prints its values but stores none" in samebits("why", QUESTIONS, "printing").words
 

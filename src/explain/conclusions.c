@@ -97,6 +97,13 @@ static bool shows_in_cpu_version(sb_cause cause)
     return cause != SB_CAUSE_ORDER && cause != SB_CAUSE_PRECISION && cause != SB_CAUSE_DISCONTINUITY;
 }
 
+const char *sb_name_in_result(sb_conclusions *conclusions, const sb_result *result, size_t offset, sb_type type)
+{
+    const sb_allocation *allocation = result->span.allocation;
+    sb_name name = sb_name_element(NULL, allocation, allocation->address + offset, (unsigned)sb_size_of(type));
+    return sb_arena_format(&conclusions->arena, "%s%s", name.text, result->is_early ? ", so far" : "");
+}
+
 static void take_example(sb_conclusions *conclusions, sb_finding *finding, const sb_result *result, size_t offset)
 {
     sb_span span = result->span;
@@ -106,10 +113,7 @@ static void take_example(sb_conclusions *conclusions, sb_finding *finding, const
     memset(finding->example, 0, sizeof finding->example);
     finding->example[0] = sb_example_value("gpu", "GPU", result->gpu + offset, span.type);
     finding->example[1] = cpu;
-    finding->element = sb_arena_format(
-        &conclusions->arena, "%s",
-        sb_name_element(NULL, span.allocation, span.allocation->address + offset, (unsigned)sb_size_of(span.type))
-            .text);
+    finding->element = sb_name_in_result(conclusions, result, offset, span.type);
     if (result->exact && sb_exact_at(result->exact, span.allocation, result->working, offset, &truth) &&
         truth.type == span.type)
         sb_add_exact_value(conclusions, finding, &truth);
@@ -151,7 +155,8 @@ void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result)
         json_t *details = sb_gap_details(&gap, array.text, result->gpu, result->cpu);
         const char *where = result->place.file
                                 ? sb_arena_format(arena, " is copied back at %s", sb_name_place(result->place).text)
-                                : " is complete";
+                            : result->is_early ? " was last replayed"
+                                               : " is complete";
         bool is_same =
             json_equal(json_object_get(details, "histogram"), json_object_get(finding->details, "histogram"));
         each->verdict = is_same

@@ -55,7 +55,11 @@ typedef struct sb_result {
     const sb_exact *exact;
     sb_place place;       // of the copy, if there is one
     sb_suspects suspects; // those that can have reached it
+    bool is_early;        // work that is not replayed may yet change it
 } sb_result;
+
+// Names one of its elements for an example.
+const char *sb_name_in_result(sb_conclusions *conclusions, const sb_result *result, size_t offset, sb_type type);
 
 void sb_update_conclusions(sb_conclusions *conclusions, const sb_result *result);
 void sb_conclusions_free(sb_conclusions *conclusions);

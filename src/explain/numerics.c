@@ -149,10 +149,12 @@ static void judge_early(sb_numerics *numerics, const sb_allocation *allocation, 
     written *record = written_in(numerics, allocation);
     if (record->is_replayed && !allocation->part_count) {
         sb_result result = result_of(numerics, record->span, gpu, (sb_place){0});
+        result.is_early = true;
         judge(numerics, &result);
     }
     for (uint32_t i = 0; record->is_replayed && i < allocation->part_count; i++) {
         sb_result result = result_of(numerics, sb_span_of_part(allocation, i, record->span.type), gpu, (sb_place){0});
+        result.is_early = true;
         judge(numerics, &result);
     }
     record->is_replayed = false;

@@ -185,8 +185,7 @@ static void conclude(survey *all)
                                                surviving == 1 ? "s" : "")
                              : sb_arena_format(arena, "none of %d digits survives this line", full),
         .array = sb_arena_format(arena, "%s", sb_name_array(NULL, allocation, address).text),
-        .element = sb_arena_format(arena, "%s",
-                                   sb_name_element(NULL, allocation, address, (unsigned)sb_size_of(worst->type)).text),
+        .element = sb_name_in_result(all->conclusions, result, all->worst_offset, worst->type),
         .example = {sb_example_value("gpu", "GPU", result->gpu + all->worst_offset, worst->type),
                     sb_example_value("cpu", "as a CPU would", result->cpu + all->worst_offset, worst->type)}};
     sb_elect(&lines, &finding);

@@ -116,7 +116,7 @@ void sb_number_keep_wide(const sb_number *number, sb_wide *to, int bits)
     mpfr_t from, kept;
     pair_limbs limbs;
     view(from, limbs, number, bits);
-    if (number->wide == to) {
+    if (number->wide && number->wide == to) {
         seal(to, from);
         return;
     }

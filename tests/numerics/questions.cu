@@ -103,6 +103,12 @@ __global__ void threshold(const float *x, float *out)
     out[I] = level * x[I] > 10 ? 5 : 7;
 }
 
+__global__ void tick(float *clock)
+{
+    for (int k = 0; k < 20000; k++)
+        *clock += 0.1f;
+}
+
 __global__ void printing(const float *x)
 {
     printf("%.9g\n", x[0] * x[1] + x[2]);
@@ -158,6 +164,8 @@ int main(int, char **arguments)
     }
     if (name == "threshold")
         threshold<<<N / BLOCK, BLOCK>>>(x, out);
+    for (int step = 0; step < 3 && name == "ticking"; step++)
+        tick<<<1, 1>>>(out);
     if (name == "printing")
         printing<<<1, 1>>>(x);
     cudaMemcpy(host.data(), out, 2 * N * sizeof(float), cudaMemcpyDeviceToHost);
