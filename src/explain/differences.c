@@ -246,8 +246,9 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
                              ? describe_call(test, &finding)
                              : "";
     if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
-        detail = "C leaves such a result undefined: the GPU sticks at the end of the range, where x86 wraps round or "
-                 "gives the least integer. A NaN has no integer value on either. ";
+        detail =
+            "Languages leave such a result undefined: the GPU sticks at the end of the range, where x86 wraps round or "
+            "gives the least integer. A NaN has no integer value on either. ";
     if (finding.remedy == SB_REMEDY_NEWER_CARD) {
         sb_world *later = sb_replay_blocks(trial, sb_kernel_on_later_cards(&trial->arena, trial->kernel), trial->before,
                                            trial->blocks, NULL);
