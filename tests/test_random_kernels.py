@@ -14,20 +14,37 @@ TOOL = Path(__file__).parent.parent / "tools/random_kernels.py"
 RECORDED = Path(__file__).with_name("random_kernels.txt").read_text().splitlines()
 
 # docs/accuracy.md explains each kind.
-EXCEPTIONS = {"kernel19": "two f64 NaNs meet", "kernel124": "an unrolled loop"}
+EXCEPTIONS = {"kernel124": "an unrolled loop"}
+
+# Later seeds in which two f64 NaNs meet, so that ptxas's order of operands shows. All but the first ran on an H100.
+MEETING_NANS = {
+    2458: "3f23f617c03247ae",  # a reciprocal and a quotient
+    14158: "5d9606c5ffc4fc6e",  # values merged from two paths
+    18216: "64e6fa4203b9c6c6",  # merges and selp
+    19954: "a9feb88af0218e6f",  # plain arithmetic
+}
 
 
 def output_of(*words):
     return subprocess.run([str(word) for word in words], check=True, capture_output=True, text=True).stdout
 
 
-def test_random_kernels_give_the_cards_bits(samebits, tmp_path):
+def digests(samebits, folder, *ranges):
     if not shutil.which("nvcc") or "release 13.0" not in output_of("nvcc", "--version"):
         pytest.skip("the recording needs nvcc 13.0 on PATH")
-    folder = tmp_path / "kernels"
-    output_of(sys.executable, TOOL, "build", folder, "--count", len(RECORDED))
+    for first, count in ranges:
+        output_of(sys.executable, TOOL, "build", folder, "--first", first, "--count", count)
     result = samebits("run", "--on", "cpu", TOOL, "execute", folder, "engine")
     assert result.status == 0, result.stderr
-    computed = output_of(sys.executable, TOOL, "digest", folder, "engine").splitlines()
+    return output_of(sys.executable, TOOL, "digest", folder, "engine").splitlines()
+
+
+def test_random_kernels_give_the_cards_bits(samebits, tmp_path):
+    computed = digests(samebits, tmp_path / "kernels", (0, len(RECORDED)))
     differing = {card.split()[1] for card, engine in zip(RECORDED, computed, strict=True) if card != engine}
     assert differing == set(EXCEPTIONS)
+
+
+def test_of_two_nans_the_cards_is_passed_on(samebits, tmp_path):
+    computed = digests(samebits, tmp_path / "kernels", *((seed, 1) for seed in MEETING_NANS))
+    assert [line.split()[2] for line in computed] == list(MEETING_NANS.values())

@@ -10,9 +10,10 @@
 static uint64_t nan_result(const sb_form *form, const uint64_t *in)
 {
     // The sources whose NaN is taken, in order of preference.
-    const char *order = "10";
+    bool is_swapped = sb_has(form, SB_FLAG_SWAPPED);
+    const char *order = is_swapped ? "01" : "10";
     if (form->op == SB_OP_FMA || form->op == SB_OP_MAD)
-        order = "120";
+        order = is_swapped ? "021" : "120";
     else if (form->op == SB_OP_DIV)
         order = "01";
     else if (form->op == SB_OP_RCP || form->op == SB_OP_SQRT)

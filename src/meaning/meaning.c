@@ -13,7 +13,7 @@ static bool holds(sb_set set, unsigned member)
 
 static bool admits(const sb_rule *rule, const sb_form *form)
 {
-    uint32_t flags = form->flags & ~FLAG(FUSED);
+    uint32_t flags = form->flags & ~(FLAG(FUSED) | FLAG(SWAPPED));
     return holds(rule->types, form->type) && holds(rule->source_types, form->source_type) &&
            holds(rule->roundings, form->rounding) && holds(rule->compares, form->compare) &&
            holds(rule->operations, form->operation) && holds(rule->modes, form->mode) &&

@@ -87,8 +87,10 @@ static void find_writers(analysis *state)
     SB_EACH (parameter, state->flow.function->parameters)
         if (parameter->kind == SB_OPERAND_REGISTER)
             SB_PUSH(state->arena, state->writers[parameter->index], state->count);
-    for (uint32_t i = 0; i < state->flow.function->registers.count; i++)
-        state->flow.writer_counts[i] = state->writers[i].count;
+    for (uint32_t i = 0; i < state->flow.function->registers.count; i++) {
+        uint32_t count = state->flow.writer_counts[i] = state->writers[i].count;
+        state->flow.last_writers[i] = count ? state->writers[i].items[count - 1] : 0;
+    }
 }
 
 // Notes the writers in a block before `end`, latest first. Returns whether one of them hides all that came earlier.
@@ -191,7 +193,7 @@ static bool find_constants(analysis *state)
     return settled;
 }
 
-static bool only_computes(const sb_instruction *instruction)
+bool sb_only_computes(const sb_instruction *instruction)
 {
     const sb_form *form = &instruction->form;
     if (form->op == SB_OP_LD)
@@ -212,7 +214,7 @@ static void mark_live(analysis *state, uint32_t index)
 static void find_live(analysis *state)
 {
     for (uint32_t i = 0; i < state->count; i++)
-        if (!only_computes(&state->code[i]))
+        if (!sb_only_computes(&state->code[i]))
             mark_live(state, i);
     SB_EACH (result, state->flow.function->returns)
         for (uint32_t i = 0; result->kind == SB_OPERAND_REGISTER && i < state->writers[result->index].count; i++)
@@ -284,7 +286,7 @@ sb_flow sb_flow_of(sb_arena *scratch, const sb_function *function)
     analysis state = {
         scratch,
         {function, sb_graph_of(scratch, function), SB_NEW(scratch, sb_fact, count),
-         .writer_counts = SB_NEW(scratch, uint32_t, registers)},
+         .writer_counts = SB_NEW(scratch, uint32_t, registers), .last_writers = SB_NEW(scratch, uint32_t, registers)},
         function->instructions.items,
         count,
         &state.flow.graph,

@@ -29,6 +29,7 @@ typedef struct sb_flow {
     sb_fact *facts;          // for each instruction
     SB_LIST(uint32_t) order; // the instructions reached, each after all that must run before it
     uint32_t *writer_counts; // for each register
+    uint32_t *last_writers;  // for each register that has any
 } sb_flow;
 
 sb_flow sb_flow_of(sb_arena *scratch, const sb_function *function);
@@ -41,6 +42,9 @@ int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t sourc
 
 // Whether an instruction reads a source at all, which a selp with a known predicate does not.
 bool sb_reads_source(const sb_flow *flow, uint32_t instruction, uint32_t source);
+
+// Whether the instruction does nothing but give its results.
+bool sb_only_computes(const sb_instruction *instruction);
 
 // Whether ptxas turns the instruction into a branch or a call before it fuses.
 bool sb_breaks_stretch(const sb_flow *flow, uint32_t index);

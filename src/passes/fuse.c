@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "passes/fold.h"
+#include "passes/operand_order.h"
 #include "passes/pairing.h"
 #include "passes/rewrite.h"
 
@@ -225,6 +226,16 @@ static bool is_approximate_single(const sb_form *form)
     return sb_is_approximate(form) && form->type == SB_TYPE_F32;
 }
 
+// A fused sum has its factors in the order that its product would have had.
+static void note_operand_order(fusing *state, uint32_t index)
+{
+    const sb_pairing *pairing = &state->pairings[index];
+    if (pairing->fused_source != SB_NOWHERE)
+        index = (uint32_t)pairing->terms[pairing->fused_source].product;
+    if (sb_swaps_sources(&state->flow, index))
+        last_emitted(state)->form.flags |= SB_BIT(SB_FLAG_SWAPPED);
+}
+
 static void rewrite_instruction(fusing *state, uint32_t index)
 {
     const sb_instruction *instruction = state->rewrite.origin = &state->original.instructions.items[index];
@@ -240,6 +251,8 @@ static void rewrite_instruction(fusing *state, uint32_t index)
         fuse_scale(state, index);
     else if (!is_approximate_single(&instruction->form) || !simplify_approximation(state, index))
         sb_keep(&state->rewrite, instruction);
+    if (sb_order_shows(&instruction->form))
+        note_operand_order(state, index);
     state->ends[index] = state->function->instructions.count;
 }
 
@@ -320,9 +333,10 @@ static bool may_change(const sb_function *function)
     bool any = false;
     SB_EACH (instruction, function->instructions) {
         const sb_form *form = &instruction->form;
-        if (instruction->as_written || sb_has(form, SB_FLAG_FUSED))
+        if (instruction->as_written || sb_has(form, SB_FLAG_FUSED) || sb_has(form, SB_FLAG_SWAPPED))
             return false;
-        any |= is_approximate_single(form) || (form->op == SB_OP_MUL && !form->rounding && !form->mode);
+        any |= is_approximate_single(form) || sb_order_shows(form) ||
+               (form->op == SB_OP_MUL && !form->rounding && !form->mode);
     }
     return any && !function->is_debug;
 }

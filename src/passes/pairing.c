@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "passes/fold.h"
+#include "passes/motion.h"
 #include "passes/unrolling.h"
 
 static const sb_term no_term = {SB_NOWHERE};
@@ -301,6 +302,76 @@ static bool depends_on_unrolling(const matcher *state, uint32_t index)
     return false;
 }
 
+// The product that a sum left unfused reads, if only their places or its other readers keep them apart.
+static int64_t passed_over(const matcher *state, uint32_t index, uint32_t source)
+{
+    if (!is_sum(&state->code[index].form) || state->pairings[index].fused_source != SB_NOWHERE)
+        return SB_NOWHERE;
+    int64_t product = term_of(state, index, source).product;
+    bool is_apart = product != SB_NOWHERE && product != term_of(state, index, !source).product &&
+                    flushes_alike(state, (uint32_t)product, index);
+    return is_apart ? product : SB_NOWHERE;
+}
+
+// Whether a sum in an unrolled loop reads a product in its first pass only.
+static bool starts_from_product(const matcher *state, uint32_t index, uint32_t source)
+{
+    sb_reach reach = state->flow->facts[index].reaches[source];
+    if (!state->doubtful_loops[index] || !is_sum(&state->code[index].form) || reach.count < 2 ||
+        state->pairings[index].fused_source != SB_NOWHERE)
+        return false;
+    for (uint32_t i = 0; i < reach.count; i++)
+        if (reach.writers[i] < state->flow->function->instructions.count &&
+            state->pairings[reach.writers[i]].value.product != SB_NOWHERE)
+            return true;
+    return false;
+}
+
+// ptxas may compute a sum that only a selp reads under the selp's predicate, with a copy of a product that is cheap.
+static bool selects_unfused_sum(const matcher *state, uint32_t index, uint32_t source)
+{
+    int64_t sum = state->code[index].form.op == SB_OP_SELP ? sb_sole_writer(state->flow, index, source) : SB_NOWHERE;
+    for (uint32_t i = 0; sum != SB_NOWHERE && state->flow->facts[sum].readers == 1 && i < 2; i++) {
+        int64_t product = passed_over(state, (uint32_t)sum, i);
+        if (product != SB_NOWHERE && has_fixed_factor(state, (uint32_t)product))
+            return true;
+    }
+    return false;
+}
+
+// A product beside its only sum, with both factors in registers, moves with it. Inlined powf has one such.
+static bool may_be_copied(const matcher *state, uint32_t product, uint32_t sum)
+{
+    return has_fixed_factor(state, product) || state->pairings[product].sums > 1 ||
+           state->flow->facts[product].stretch != state->flow->facts[sum].stretch;
+}
+
+// Once ptxas has moved a sum, or unrolled its loop, it may give it a copy of the product to fuse with. Whether it does
+// depends on its count of live registers.
+static bool depends_on_motion(const matcher *state, const bool *movable, uint32_t index)
+{
+    const uint32_t *loops = state->doubtful_loops;
+    for (uint32_t i = 0; i < 2 && i < state->code[index].source_count; i++) {
+        int64_t product = passed_over(state, index, i);
+        if (product != SB_NOWHERE && ((movable[index] && may_be_copied(state, (uint32_t)product, index)) ||
+                                      (loops[index] && loops[index] != loops[product])))
+            return true;
+        if (starts_from_product(state, index, i) || selects_unfused_sum(state, index, i))
+            return true;
+    }
+    return false;
+}
+
+static const sb_instruction *first_in_doubt(sb_arena *scratch, const matcher *state)
+{
+    const bool *movable = sb_movable(scratch, state->flow);
+    SB_EACH (index, state->flow->order)
+        if (state->flow->facts[*index].is_live &&
+            (depends_on_unrolling(state, *index) || depends_on_motion(state, movable, *index)))
+            return &state->code[*index];
+    return NULL;
+}
+
 // The card's f32 multiply can scale its result by 2, 4 or 8, or divide it so, before it rounds.
 static bool is_built_in_scale(const matcher *state, uint32_t index, uint32_t source)
 {
@@ -348,19 +419,17 @@ sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_in
     SB_EACH (index, flow->order)
         if (flow->facts[*index].is_live)
             follow(&state, *index);
-    *uncertain = NULL;
     SB_EACH (index, flow->order) {
         if (!flow->facts[*index].is_live)
             continue;
         note_needs(&state, *index);
         note_returns(&state, *index);
-        if (!*uncertain && depends_on_unrolling(&state, *index))
-            *uncertain = &state.code[*index];
     }
     SB_EACH (index, flow->order)
         choose(&state, &state.pairings[*index], 1);
     SB_EACH (index, flow->order)
         choose(&state, &state.pairings[*index], UINT32_MAX);
+    *uncertain = first_in_doubt(scratch, &state);
     SB_EACH (index, flow->order)
         choose_scale(&state, *index);
     return state.pairings;

@@ -49,6 +49,31 @@ static void is_unsure_of_a_product_carried_round_an_unrolled_loop(void)
     assert_null(sb_fuse(&arena, parse_kernel(CARRYING_LOOP(".pragma \"nounroll\";"))));
 }
 
+// The product is stored, so only a copy of it could fuse with the sum.
+#define SUM_READ(how)                                                                                                  \
+    KERNEL("ld.f32 %f2, [%rd1]; mul.f32 %f3, %f2, 3.0; st.f32 [%rd2], %f3; add.f32 %f4, %f2, %f3;" how STORE)
+
+static void is_unsure_of_a_sum_that_ptxas_may_move(void)
+{
+    const char *movable[] = {SUM_READ("div.rn.f64 %d1, %d2, %d3; st.f64 [%rd2], %d1; abs.f32 %f1, %f4;"),
+                             SUM_READ("selp.f32 %f1, %f4, %f2, %p1;")};
+    for (size_t i = 0; i < SB_COUNT(movable); i++)
+        assert_non_null(sb_fuse(&arena, parse_kernel(movable[i])));
+    assert_null(sb_fuse(&arena, parse_kernel(SUM_READ("abs.f32 %f1, %f4;"))));
+    assert_null(sb_fuse(&arena, parse_kernel(SUM_READ("div.rn.f32 %f1, %f4, %f2;"))));
+}
+
+#define SUMMING_LOOP(product, pragma)                                                                                  \
+    KERNEL("ld.f32 %f1, [%rd1]; ld.f32 %f2, [%rd2]; mul.f32 " product ", %f1, %f2; mov.u32 %r1, 0; L:" pragma          \
+           "add.f32 %f1, %f1, %f2; add.s32 %r1, %r1, 1; setp.lt.s32 %p1, %r1, 3; @%p1 bra L;" STORE)
+
+static void is_unsure_of_a_product_that_enters_an_unrolled_loop(void)
+{
+    assert_non_null(sb_fuse(&arena, parse_kernel(SUMMING_LOOP("%f1", ""))));
+    assert_non_null(sb_fuse(&arena, parse_kernel(SUMMING_LOOP("%f2", ""))));
+    assert_null(sb_fuse(&arena, parse_kernel(SUMMING_LOOP("%f2", ".pragma \"nounroll\";"))));
+}
+
 static void a_rewritten_quotient_can_still_be_made_accurate(void)
 {
     const sb_function *kernel = fused(KERNEL("div.approx.ftz.f32 %f1, %f2, 3.0; sub.ftz.f32 %f1, %f3, %f1;" STORE));
@@ -179,6 +204,8 @@ int main(void)
         PROTECTED_TEST(fuses_at_the_sum_with_the_factors_as_they_were),
         PROTECTED_TEST(does_not_fuse_a_debug_build),
         PROTECTED_TEST(is_unsure_of_a_product_carried_round_an_unrolled_loop),
+        PROTECTED_TEST(is_unsure_of_a_sum_that_ptxas_may_move),
+        PROTECTED_TEST(is_unsure_of_a_product_that_enters_an_unrolled_loop),
         PROTECTED_TEST(a_rewritten_quotient_can_still_be_made_accurate),
         PROTECTED_TEST(a_scaled_product_is_contraction),
         PROTECTED_TEST(only_a_twins_fma_is_known_to_be_contraction),
