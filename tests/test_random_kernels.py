@@ -16,12 +16,15 @@ RECORDED = Path(__file__).with_name("random_kernels.txt").read_text().splitlines
 # docs/accuracy.md explains each kind.
 EXCEPTIONS = {"kernel124": "an unrolled loop"}
 
-# Later seeds in which two f64 NaNs meet, so that ptxas's order of operands shows. All but the first ran on an H100.
-MEETING_NANS = {
-    2458: "3f23f617c03247ae",  # a reciprocal and a quotient
-    14158: "5d9606c5ffc4fc6e",  # values merged from two paths
-    18216: "64e6fa4203b9c6c6",  # merges and selp
-    19954: "a9feb88af0218e6f",  # plain arithmetic
+# Later seeds that each show one thing that ptxas does. The first ran on an H200, and the rest on an H100.
+CHOSEN = {
+    2458: "3f23f617c03247ae",  # two NaNs meet: a reciprocal and a quotient
+    14158: "5d9606c5ffc4fc6e",  # two NaNs meet: values merged from two paths
+    18216: "64e6fa4203b9c6c6",  # two NaNs meet: merges and selp
+    19954: "a9feb88af0218e6f",  # two NaNs meet: plain arithmetic
+    21074: "d7683420fd10278d",  # x - 2x of an infinity
+    24529: "bf159c79256ea47f",  # a factor that is not folded to a constant
+    28811: "183423561ba2b80c",  # the abs of a square
 }
 
 
@@ -45,6 +48,6 @@ def test_random_kernels_give_the_cards_bits(samebits, tmp_path):
     assert differing == set(EXCEPTIONS)
 
 
-def test_of_two_nans_the_cards_is_passed_on(samebits, tmp_path):
-    computed = digests(samebits, tmp_path / "kernels", *((seed, 1) for seed in MEETING_NANS))
-    assert [line.split()[2] for line in computed] == list(MEETING_NANS.values())
+def test_chosen_kernels_give_the_cards_bits(samebits, tmp_path):
+    computed = digests(samebits, tmp_path / "kernels", *((seed, 1) for seed in CHOSEN))
+    assert [line.split()[2] for line in computed] == list(CHOSEN.values())

@@ -65,6 +65,17 @@ int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t sourc
                : SB_NOWHERE;
 }
 
+bool sb_same_value(const sb_flow *flow, uint32_t first, uint32_t first_source, uint32_t second, uint32_t second_source)
+{
+    const sb_instruction *code = flow->function->instructions.items;
+    const sb_operand *one = &code[first].sources[first_source];
+    const sb_operand *other = &code[second].sources[second_source];
+    if (one->kind != SB_OPERAND_REGISTER || other->kind != SB_OPERAND_REGISTER || one->index != other->index)
+        return false;
+    int64_t writer = sb_sole_writer(flow, first, first_source);
+    return first == second || (writer != SB_NOWHERE && writer == sb_sole_writer(flow, second, second_source));
+}
+
 bool sb_reads_source(const sb_flow *flow, uint32_t instruction, uint32_t source)
 {
     uint64_t first;

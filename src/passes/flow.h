@@ -40,6 +40,9 @@ bool sb_constant_source(const sb_flow *flow, uint32_t instruction, uint32_t sour
 // The one instruction that a source's value comes from on every path, or SB_NOWHERE.
 int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t source);
 
+// Whether two sources, of one instruction or of two, are known to hold the same value.
+bool sb_same_value(const sb_flow *flow, uint32_t first, uint32_t first_source, uint32_t second, uint32_t second_source);
+
 // Whether an instruction reads a source at all, which a selp with a known predicate does not.
 bool sb_reads_source(const sb_flow *flow, uint32_t instruction, uint32_t source);
 

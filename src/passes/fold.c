@@ -48,6 +48,9 @@ static bool is_decided(const sb_form *form, const uint64_t *sources, unsigned kn
 static bool is_left_to_card(const sb_form *form)
 {
     switch (form->op) {
+    case SB_OP_ADD:
+    case SB_OP_SUB:
+    case SB_OP_MUL: return form->type == SB_TYPE_F64 && form->rounding;
     case SB_OP_FMA:
     case SB_OP_MAD:
     case SB_OP_DIV:

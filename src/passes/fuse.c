@@ -32,6 +32,12 @@ static sb_operand single(float value)
     return (sb_operand){SB_OPERAND_IMMEDIATE, SB_TYPE_F32, .value = sb_bits_of_float(value)};
 }
 
+static sb_operand number(sb_type type, float value)
+{
+    return type == SB_TYPE_F64 ? (sb_operand){SB_OPERAND_IMMEDIATE, type, .value = sb_bits_of_double(value)}
+                               : single(value);
+}
+
 static sb_instruction *last_emitted(const fusing *state)
 {
     return &state->function->instructions.items[state->function->instructions.count - 1];
@@ -182,8 +188,28 @@ static void fuse_scale(fusing *state, uint32_t index)
     recall(state, term, multiplication_like(&scaling->form), scale);
 }
 
-static void fuse_sum(fusing *state, const sb_pairing *pairing)
+// Whether a sum comes to x - 2x or 2x - x. `is_opposed` if it takes its product and its other term with unlike signs.
+static bool takes_away_double(const fusing *state, uint32_t index, bool is_opposed)
 {
+    const sb_pairing *pairing = &state->pairings[index];
+    uint32_t product = (uint32_t)pairing->terms[pairing->fused_source].product;
+    const sb_form *form = &state->original.instructions.items[product].form;
+    if (form->op != SB_OP_MUL || sb_has(&state->rewrite.origin->form, SB_FLAG_SAT))
+        return false;
+    for (uint32_t i = 0; i < 2; i++) {
+        uint64_t bits;
+        if (sb_constant_source(&state->flow, product, i, &bits) &&
+            (form->type == SB_TYPE_F32 || form->type == SB_TYPE_F64) &&
+            bits == number(form->type, is_opposed ? 2 : -2).value &&
+            sb_same_value(&state->flow, product, !i, index, !pairing->fused_source))
+            return true;
+    }
+    return false;
+}
+
+static void fuse_sum(fusing *state, uint32_t index)
+{
+    const sb_pairing *pairing = &state->pairings[index];
     const sb_instruction *sum = state->rewrite.origin;
     bool subtracts = sum->form.op == SB_OP_SUB;
     sb_term term = pairing->terms[pairing->fused_source];
@@ -197,10 +223,16 @@ static void fuse_sum(fusing *state, const sb_pairing *pairing)
     if (subtracts && pairing->fused_source == 0)
         sources[2] = negation(state, sources[2]);
     sb_form form = {SB_OP_FMA, sum->form.type, .rounding = SB_MOD_RN, .flags = sum->form.flags | SB_BIT(SB_FLAG_FUSED)};
-    sb_emit(&state->rewrite, form, sum->results, sources, 3);
+    // ptxas takes x - 2x for -x, even where x is infinite or zero.
+    bool cancels = takes_away_double(state, index, term.negated != (subtracts && pairing->fused_source == 0));
+    if (cancels)
+        sb_emit(&state->rewrite, multiplication_like(&form), sum->results,
+                (sb_operand[]){sources[2], number(form.type, -1)}, 2);
+    else
+        sb_emit(&state->rewrite, form, sum->results, sources, 3);
     form.op = term.negated ? SB_OP_SUB : SB_OP_ADD;
     form.flags = sum->form.flags;
-    if (state->original.instructions.items[term.product].form.op != SB_OP_MUL)
+    if (cancels || state->original.instructions.items[term.product].form.op != SB_OP_MUL)
         recall(state, term, form, sources[2]);
 }
 
@@ -246,7 +278,7 @@ static void rewrite_instruction(fusing *state, uint32_t index)
     if (state->saved[index].is_wanted)
         save_reciprocal(state, index);
     if (pairing->fused_source != SB_NOWHERE)
-        fuse_sum(state, pairing);
+        fuse_sum(state, index);
     else if (pairing->scaled_source != SB_NOWHERE)
         fuse_scale(state, index);
     else if (!is_approximate_single(&instruction->form) || !simplify_approximation(state, index))

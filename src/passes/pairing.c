@@ -48,6 +48,19 @@ int64_t sb_cancelled_reciprocal(const sb_flow *flow, uint32_t index)
     return is_lone_power || is_flushing_approximation(&code[writer].form, SB_OP_RCP) ? writer : SB_NOWHERE;
 }
 
+static bool reads_result_of(const matcher *state, uint32_t index, sb_op op)
+{
+    int64_t writer = sb_sole_writer(state->flow, index, 0);
+    return writer != SB_NOWHERE && state->code[writer].form.op == op;
+}
+
+static bool reads_single_square(const matcher *state, uint32_t index)
+{
+    uint32_t writer = (uint32_t)sb_sole_writer(state->flow, index, 0);
+    return state->code[index].form.type == SB_TYPE_F32 && reads_result_of(state, index, SB_OP_MUL) &&
+           state->pairings[writer].value.product == writer && sb_same_value(state->flow, writer, 0, writer, 1);
+}
+
 // The source that the instruction merely passes on, perhaps negated; or SB_NOWHERE.
 static int copied_source(const matcher *state, uint32_t index, bool *negates)
 {
@@ -57,7 +70,8 @@ static int copied_source(const matcher *state, uint32_t index, bool *negates)
         return SB_NOWHERE;
     switch (form->op) {
     case SB_OP_MOV: return 0;
-    case SB_OP_NEG: return is_real(form->type) ? 0 : SB_NOWHERE;
+    case SB_OP_NEG: return is_real(form->type) && !reads_result_of(state, index, SB_OP_ABS) ? 0 : SB_NOWHERE;
+    case SB_OP_ABS: return reads_single_square(state, index) ? 0 : SB_NOWHERE;
     case SB_OP_CVT: return form->type == form->source_type && is_real(form->type) && !form->rounding ? 0 : SB_NOWHERE;
     case SB_OP_SELP:
         if (!sb_reads_source(state->flow, index, 0))
@@ -339,9 +353,12 @@ static bool selects_unfused_sum(const matcher *state, uint32_t index, uint32_t s
     return false;
 }
 
-// A product beside its only sum, with both factors in registers, moves with it. Inlined powf has one such.
+// A product beside its only sum, with two factors of its own in registers, moves with it. Inlined powf has one such.
 static bool may_be_copied(const matcher *state, uint32_t product, uint32_t sum)
 {
+    for (uint32_t i = 0; i < state->code[product].source_count; i++)
+        if (sb_same_value(state->flow, product, i, sum, 0) || sb_same_value(state->flow, product, i, sum, 1))
+            return true;
     return has_fixed_factor(state, product) || state->pairings[product].sums > 1 ||
            state->flow->facts[product].stretch != state->flow->facts[sum].stretch;
 }
