@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-// The H100's row was read from a card; the others come from NVIDIA's data sheets and programming guide.
+// The H100's row was read from a card; the others were not checked against one.
 static const sb_card cards[] = {
     {75, "Tesla T4", 40, 1024, 16, 64, 0, 14912, 4096, 256, 1590000, 5001000, 32},
     {80, "NVIDIA A100", 108, 2048, 32, 164, 1024, 40326, 40960, 5120, 1410000, 1215000, 2},

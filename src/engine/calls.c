@@ -2,6 +2,8 @@
 
 #include "engine/services.h"
 
+#include <string.h>
+
 static void transfer(sb_emitter *emitter, sb_op op, sb_slot slot, uint32_t offset)
 {
     sb_form form = {op, slot.width == SB_WIDTH_64 ? SB_TYPE_B64 : SB_TYPE_B32, .space = SB_MOD_PARAM};
@@ -99,7 +101,10 @@ static void call_function(sb_emitter *emitter, const sb_function *function, uint
     if (service && emitter->instruction->source_count > service->used) {
         call_service(emitter, service);
     } else if (!callee) {
-        const char *format = "the kernel calls %s, which no loaded module defines and samebits does not provide";
+        const char *format = strstr(function->name, "_cnp") || strncmp(function->name, "__cudaCDP", 9) == 0
+                                 ? "the kernel calls %s to launch another, and samebits does not support dynamic "
+                                   "parallelism; launch it from the host"
+                                 : "the kernel calls %s, which no loaded module defines and samebits does not provide";
         sb_emit_failure(emitter, SB_UNSUPPORTED,
                         function->refusal ? function->refusal : sb_arena_format(draft->keep, format, function->name));
     } else {

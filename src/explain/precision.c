@@ -202,7 +202,7 @@ static void conclude(survey *all)
         : sb_truth_is_nil(worst) ? "The terms cancel, and only their rounding errors are left."
         : isfinite(magnified) && sb_truth_digits(worst)
             ? sb_arena_format(arena, "Rounding errors grow about %.0e times on the way.", magnified)
-            : "Rounding errors grow too far on the way to be measured.";
+            : "The count of digits is by a shadow value whose own error bound is too wide to show it.";
     const char *extent =
         all->count > 1
             ? sb_arena_format(arena, "%" PRIu64 " of the %" PRIu64 " values computed in %s lose %d digits or more",
