@@ -24,6 +24,7 @@ CHOSEN = {
     19954: "a9feb88af0218e6f",  # two NaNs meet: plain arithmetic
     21074: "d7683420fd10278d",  # x - 2x of an infinity
     24529: "bf159c79256ea47f",  # a factor that is not folded to a constant
+    28630: "1edf3aa89f496d59",  # x - 2x of a zero, in a loop
     28811: "183423561ba2b80c",  # the abs of a square
 }
 

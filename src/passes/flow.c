@@ -65,6 +65,15 @@ int64_t sb_sole_writer(const sb_flow *flow, uint32_t instruction, uint32_t sourc
                : SB_NOWHERE;
 }
 
+// Whether control passes straight from one instruction to the other, and past none of these writers.
+static bool passes_no_writer(const sb_flow *flow, uint32_t first, uint32_t second, sb_reach reach)
+{
+    for (uint32_t i = 0; i < reach.count; i++)
+        if (reach.writers[i] >= first && reach.writers[i] < second)
+            return false;
+    return first <= second && flow->graph.block_of[first] == flow->graph.block_of[second];
+}
+
 bool sb_same_value(const sb_flow *flow, uint32_t first, uint32_t first_source, uint32_t second, uint32_t second_source)
 {
     const sb_instruction *code = flow->function->instructions.items;
@@ -73,7 +82,8 @@ bool sb_same_value(const sb_flow *flow, uint32_t first, uint32_t first_source, u
     if (one->kind != SB_OPERAND_REGISTER || other->kind != SB_OPERAND_REGISTER || one->index != other->index)
         return false;
     int64_t writer = sb_sole_writer(flow, first, first_source);
-    return first == second || (writer != SB_NOWHERE && writer == sb_sole_writer(flow, second, second_source));
+    return passes_no_writer(flow, first, second, flow->facts[second].reaches[second_source]) ||
+           (writer != SB_NOWHERE && writer == sb_sole_writer(flow, second, second_source));
 }
 
 bool sb_reads_source(const sb_flow *flow, uint32_t instruction, uint32_t source)
