@@ -145,6 +145,8 @@ static json_t *heat_map(sb_span span, const char *name, const uint8_t *one, cons
 {
     const sb_array *array = &span.allocation->array;
     size_t size = sb_size_of(span.type), count = span.size / size, width = count;
+    if (!count)
+        return NULL;
     if (array->dimensions >= 2 && array->strides[array->dimensions - 1] == (int64_t)size &&
         array->address == span.allocation->address + span.offset)
         width = (size_t)array->shape[array->dimensions - 1];

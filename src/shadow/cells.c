@@ -43,7 +43,8 @@ static void empty(space *memory)
 
 static inline uint8_t *find(const sb_cells *cells, const space *memory, size_t offset)
 {
-    uint8_t *page = offset / PAGE_BYTES < memory->page_count ? memory->pages[offset / PAGE_BYTES] : NULL;
+    uint8_t *page =
+        memory->pages && offset / PAGE_BYTES < memory->page_count ? memory->pages[offset / PAGE_BYTES] : NULL;
     return page ? page + offset % PAGE_BYTES / GRANULE * cells->size : NULL;
 }
 
