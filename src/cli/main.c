@@ -129,9 +129,10 @@ static void conclude(void *context)
         json_t *ranks = sb_ranks_leave(&j->arena, &j->rank, j->report);
         json_decref(j->report);
         j->report = ranks ? sb_empty_report(&j->arena, &j->options) : NULL;
-        // In a job that is being ended, mpirun kills every rank once the first has gone, or else after a second.
+        // To end a job, mpirun waits a second, sends SIGTERM, waits another and kills. A rank that exits cuts a wait
+        // short, so this one outlasts both, which leaves the last rank its second to report.
         if (!ranks && (ending.status || ending.interruption))
-            sleep(1);
+            sleep(3);
         if (!ranks)
             return;
         ending = sb_merge_ranks(j->report, &j->arena, ranks);
