@@ -68,7 +68,7 @@ def given(samebits):
         ("why --suppressions none.txt x.py", "cannot read none.txt"),
         ("why --expect none.npy x.py", "cannot read none.npy"),
         ("why --expect x.py x.py", "numpy.save"),
-        ("why --json x.py x.py", "the name of a report"),
+        ("why --json x.py x.py", "would overwrite x.py"),
         ("why --html none/page.html x.py", "cannot write none/page.html"),
         ("why --flags=-O2 x.py", "building a .cu or Fortran file"),
         ("trace x.py", "name the line"),

@@ -141,23 +141,25 @@ def test_a_full_cache_is_named_and_keeps_no_part_of_a_program(samebits):
 @pytest.mark.parametrize("option", ["--json", "--html", "--capture"])
 def test_a_full_disk_leaves_the_earlier_report_as_it_was(samebits, option):
     place(samebits, "dot.cu")
-    then = f'echo earlier > disk/report; "$0" why {option} disk/report dot.cu > /dev/null'
-    done = in_namespace(samebits, small_disk("4k", then) + "cat disk/report")
-    assert done.stdout == "status 2\ndisk/report\nearlier\n"
+    then = f'head -c 4000 earlier > disk/report; "$0" why {option} disk/report dot.cu > /dev/null'
+    samebits("why", option, "earlier", "dot.cu")
+    done = in_namespace(samebits, small_disk("4k", then) + "head -c 4000 earlier | cmp - disk/report && echo kept")
+    assert done.stdout == "status 2\ndisk/report\nkept\n"
     assert "disk/report: No space left on device" in " ".join(done.stderr.split())
 
 
 @needs_mounts
 def test_a_full_disk_leaves_the_earlier_report_of_diff_as_it_was(samebits):
     samebits.write("a.txt", "1.5\n")
-    then = 'echo earlier > disk/report; "$0" diff --json disk/report a.txt a.txt >&2'
-    done = in_namespace(samebits, small_disk("4k", then) + "cat disk/report")
-    assert done.stdout == "status 2\ndisk/report\nearlier\n"
+    then = 'cp earlier disk/report; "$0" diff --json disk/report a.txt a.txt >&2'
+    samebits("diff", "--json", "earlier", "a.txt", "a.txt")
+    done = in_namespace(samebits, small_disk("4k", then) + "cmp earlier disk/report && echo kept")
+    assert done.stdout == "status 2\ndisk/report\nkept\n"
     assert "No space left on device" in " ".join(done.stderr.split())
 
 
 def test_a_report_goes_through_a_link_and_keeps_its_permissions(samebits):
-    kept = samebits.write("elsewhere/kept.json", "earlier")
+    kept = samebits.write("elsewhere/kept.json", "")
     kept.chmod(0o600)
     (samebits.folder / "link.json").symlink_to(kept)
     assert samebits("run", "--json", "link.json", "true").status == 0

@@ -13,7 +13,8 @@ void sb_skip_line(sb_lexer *lexer)
         sb_take(lexer);
 }
 
-static void read_file(sb_arena *arena, sb_outline *outline, sb_lexer *lexer)
+// Gives the end of the file's name.
+static const char *read_file(sb_arena *arena, sb_outline *outline, sb_lexer *lexer)
 {
     sb_token number = sb_expect(lexer, SB_TOKEN_NUMBER, "a file's number");
     sb_token name = sb_expect(lexer, SB_TOKEN_STRING, "a file's name");
@@ -21,6 +22,7 @@ static void read_file(sb_arena *arena, sb_outline *outline, sb_lexer *lexer)
         sb_arena_text(arena, name.text + 1, name.length - 2);
     while (sb_accept(lexer, ','))
         sb_take(lexer);
+    return end_of(name);
 }
 
 // From an opening brace, gives the end of the one that closes it.
@@ -94,13 +96,19 @@ sb_outline *sb_outline_of(sb_arena *arena, const char *text)
         sb_take(&lexer);
     outline->header_end = lexer.token.text;
     while (lexer.token.kind != SB_TOKEN_END) {
+        sb_token first = lexer.token;
         if (sb_accept_word(&lexer, ".file")) {
-            read_file(arena, outline, &lexer);
+            first.length = (uint32_t)(read_file(arena, outline, &lexer) - first.text);
+            SB_PUSH(arena, outline->line_information, first);
         } else if (sb_token_is(&lexer.token, ".loc")) {
             sb_skip_line(&lexer);
         } else if (sb_accept_word(&lexer, ".section")) {
-            sb_take(&lexer);
+            sb_token name = sb_take(&lexer);
             sb_skip_block(&lexer);
+            first.length = (uint32_t)((const char *)memrchr(first.text, '}', (size_t)(lexer.token.text - first.text)) +
+                                      1 - first.text);
+            if (sb_token_is(&name, ".debug_str"))
+                SB_PUSH(arena, outline->line_information, first);
         } else {
             add_item(arena, outline, read_item(arena, &lexer));
         }

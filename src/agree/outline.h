@@ -20,6 +20,7 @@ typedef struct sb_outline {
     const char *header_end;
     SB_LIST(sb_item) items;
     sb_map names, files;
+    SB_LIST(sb_token) line_information; // each .file directive, and the strings that .loc directives name
 } sb_outline;
 
 // `text` ends in a zero, and must last.

@@ -5,10 +5,13 @@
 #include <stddef.h>
 #include <unistd.h>
 
-enum { SIGNAL_COUNT = 2 };
-static const int signals[SIGNAL_COUNT] = {SIGINT, SIGTERM};
+enum { SIGNAL_COUNT = 3 };
+static const int signals[SIGNAL_COUNT] = {SIGINT, SIGTERM, SIGHUP};
+
+extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));
 
 static bool is_deferred[SIGNAL_COUNT];
+static struct sigaction programs_own[SIGNAL_COUNT];
 static _Atomic(sb_pulse *) listener;
 static atomic_int arrived;
 
@@ -18,12 +21,18 @@ static void defer(int number)
     listener->interrupt = 1;
 }
 
+// Python handles SIGINT by raising KeyboardInterrupt, which abandons the call that was waiting for the kernel.
+static bool stops_program(int number, const struct sigaction *action)
+{
+    return action->sa_handler == SIG_DFL || (number == SIGINT && action->sa_handler != SIG_IGN && Py_IsInitialized);
+}
+
 void sb_defer_signals(sb_pulse *pulse)
 {
     listener = pulse;
     for (int i = 0; i < SIGNAL_COUNT; i++) {
-        struct sigaction found;
-        is_deferred[i] = sigaction(signals[i], NULL, &found) == 0 && found.sa_handler == SIG_DFL;
+        is_deferred[i] =
+            sigaction(signals[i], NULL, &programs_own[i]) == 0 && stops_program(signals[i], &programs_own[i]);
         if (is_deferred[i])
             sigaction(signals[i], &(struct sigaction){.sa_handler = defer, .sa_flags = SA_RESTART}, NULL);
     }
@@ -34,10 +43,10 @@ void sb_deliver_signals(void)
     for (int i = 0; i < SIGNAL_COUNT; i++) {
         struct sigaction found;
         // Another thread may have set a handler of its own meanwhile.
-        if (is_deferred[i] && sigaction(signals[i], &(struct sigaction){.sa_handler = SIG_DFL}, &found) == 0 &&
-            found.sa_handler != defer)
+        if (is_deferred[i] && sigaction(signals[i], &programs_own[i], &found) == 0 && found.sa_handler != defer)
             sigaction(signals[i], &found, NULL);
     }
+    listener->interrupt = 0;
     int number = atomic_exchange(&arrived, 0);
     if (number)
         kill(getpid(), number);

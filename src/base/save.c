@@ -21,6 +21,12 @@ typedef struct saving {
     FILE *out;
 } saving;
 
+bool sb_names_descriptor(const char *path)
+{
+    return sb_starts_with(path, "/dev/std") || sb_starts_with(path, "/dev/fd/") ||
+           sb_starts_with(path, "/proc/self/fd/");
+}
+
 // The file that a draft can be renamed over, or NULL. There is none if the folder is closed to us, or if the file is a
 // mount of its own, as in a container.
 static const char *replaceable(sb_arena *arena, const char *path)
@@ -28,9 +34,7 @@ static const char *replaceable(sb_arena *arena, const char *path)
     struct statx facts;
     if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &facts))
         return path;
-    bool names_descriptor =
-        sb_starts_with(path, "/dev/std") || sb_starts_with(path, "/dev/fd/") || sb_starts_with(path, "/proc/");
-    if (names_descriptor || statx(AT_FDCWD, path, 0, STATX_TYPE, &facts) || !S_ISREG(facts.stx_mode) ||
+    if (sb_names_descriptor(path) || statx(AT_FDCWD, path, 0, STATX_TYPE, &facts) || !S_ISREG(facts.stx_mode) ||
         facts.stx_attributes & STATX_ATTR_MOUNT_ROOT)
         return NULL;
     const char *real = sb_real_path(arena, path);
@@ -51,7 +55,7 @@ static void write_whole(void *context)
     uint64_t tag = 0;
     if (target && getrandom(&tag, sizeof tag, 0) == sizeof tag)
         job->draft = sb_arena_format(&job->arena, "%s/.samebits-%" PRIx64, sb_folder_of(&job->arena, target), tag);
-    job->out = job->draft ? fopen(job->draft, "wxe") : fopen(job->path, "we");
+    job->out = job->draft ? fopen(job->draft, "wxe") : fopen(job->path, sb_names_descriptor(job->path) ? "ae" : "we");
     if (!job->out)
         give_up(job);
     struct stat earlier;

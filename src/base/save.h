@@ -1,12 +1,16 @@
 // Writing a file whole or not at all, so that a full disk or a second run never costs the one that was there.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
-// `write` may raise, as these do. What cannot be replaced, such as a pipe or /dev/stdout, is written to directly.
+// `write` may raise, as these do. What cannot be replaced, such as a pipe, is written to directly.
 void sb_save_whole(const char *path, void (*write)(FILE *out, void *context), void *context);
 void sb_save_bytes(const char *path, const void *bytes, size_t size);
+
+// Whether a path, such as /dev/stdout, stands for a file that is already open. Saving adds to what that holds.
+bool sb_names_descriptor(const char *path);
 
 // Any run needs the first; the files of one compilation fit in the second.
 enum { SB_LEAST_ROOM = 1 << 20, SB_ROOM_TO_COMPILE = 32 << 20 };

@@ -52,3 +52,14 @@ const char *sb_quote(sb_arena *arena, const char *word)
     *out = '\'';
     return quoted;
 }
+
+const char *sb_words_join(sb_arena *arena, sb_words words, const char *separator)
+{
+    size_t size = 1;
+    SB_EACH (word, words)
+        size += strlen(*word) + strlen(separator);
+    char *text = SB_NEW(arena, char, size), *end = text;
+    SB_EACH (word, words)
+        end = stpcpy(stpcpy(end, word == words.items ? "" : separator), *word);
+    return text;
+}

@@ -201,6 +201,8 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
                                   launches));
     if (sb_is_agreeing(settings))
         sb_remark(report, "unchecked", launches ? sb_races_unsettled : sb_nothing_launched);
+    if (ending.status && !json_object_get(report, "failure"))
+        json_object_set_new(report, "failure", json_sprintf("it %s", how));
     if (is_run || json_array_size(json_object_get(report, "errors")))
         return;
     if (ending.interruption) {
@@ -227,9 +229,6 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
                                   "no chosen thread did anything at %s:%d. Name a line of a kernel that loads, "
                                   "computes or stores a value, and a thread that reaches it.",
                                   settings->trace_file, settings->trace_line));
-    } else if (ending.status) {
-        sb_remark(report, "unchecked",
-                  sb_arena_format(arena, "Whatever the program would have done later: it %s.", how));
     }
 }
 

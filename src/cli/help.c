@@ -61,7 +61,8 @@ static const char why[] =
     "  --all                   check everything; by default long work is sampled\n"
     "  --capture FILE          save the first chosen launch, for `samebits why FILE` on any machine\n" CHOOSING_LAUNCHES
         COMMON_OPTIONS "\n"
-    "The status is 0 with no fault, 1 with a fault, and 2 when samebits could not do its job. Examples:\n"
+    "The status is 0 with no fault, 1 with a fault, 2 when samebits could not do its job, and 3 when no\n"
+    "fault was found but the program failed. Examples:\n"
     "\n"
     "  samebits why kernel.py\n"
     "  samebits why --flags=-use_fast_math --html report.html solver.cu\n"

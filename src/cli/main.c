@@ -6,6 +6,7 @@
 #include "build/wrap.h"
 #include "cli/card.h"
 #include "cli/collect.h"
+#include "cli/descendants.h"
 #include "cli/doctor.h"
 #include "cli/help.h"
 #include "cli/program.h"
@@ -15,6 +16,7 @@
 #include "report/cause.h"
 #include "report/html.h"
 #include "report/json.h"
+#include "report/page.h"
 #include "report/text.h"
 
 #include <signal.h>
@@ -22,7 +24,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STATUS_FAULT = 1, STATUS_TROUBLE = 2 };
+enum { STATUS_FAULT = 1, STATUS_TROUBLE = 2, STATUS_PROGRAM_FAILED = 3 };
 
 typedef struct job {
     sb_arena arena;
@@ -36,11 +38,6 @@ typedef struct job {
     json_t *report; // NULL once it has been left to another rank
     int status;
 } job;
-
-static void wake(int signal)
-{
-    (void)signal;
-}
 
 static const char *no_room(job *work)
 {
@@ -62,20 +59,15 @@ static void blame_full_disk(job *work)
         json_array_insert_new(errors, 0, sb_json_text(no_room(work)));
 }
 
-// A signal during a build then makes sb_execute raise, so that the private folder is still removed.
 static void settle_in(job *work)
 {
-    static const int requests[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < SB_COUNT(requests); i++) {
-        struct sigaction before;
-        if (sigaction(requests[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(requests[i], &(struct sigaction){.sa_handler = wake}, NULL);
-    }
+    sb_catch_requests();
     sb_arena *arena = &work->arena;
     work->home.command = sb_real_path(arena, "/proc/self/exe");
     work->home.libraries =
         sb_real_path(arena, sb_arena_format(arena, "%s/../lib/samebits", sb_folder_of(arena, work->home.command)));
     work->source.folder = work->home.folder = sb_private_folder(arena);
+    sb_watch_descendants(work->home.folder);
     if (sb_room_in(work->home.folder) < SB_LEAST_ROOM)
         sb_raise(SB_INVALID, "%s", no_room(work));
 }
@@ -156,7 +148,10 @@ static void conclude(void *context)
 static void write_page(FILE *out, void *context)
 {
     job *work = context;
-    sb_write_page(out, &work->source, work->report);
+    const sb_options *options = &work->options;
+    sb_write_page(out, &work->source, work->report,
+                  sb_arena_format(&work->arena, "%s%s%s", options->flags ? "--flags=... " : "",
+                                  sb_quote(&work->arena, options->program[0]), options->program[1] ? " ..." : ""));
 }
 
 static void publish(job *work)
@@ -167,14 +162,16 @@ static void publish(job *work)
     if (options->json)
         sb_save_json(options->json, work->report);
     if (options->html)
-        sb_save_whole(options->html, write_page, work);
+        sb_save_output(&sb_page_output, options->html, write_page, work);
 }
 
 static int verdict(const job *work)
 {
     sb_command command = work->options.settings.command;
-    if (command == SB_COMMAND_RUN && work->ending.interruption && work->ending.status)
-        return work->ending.status;
+    bool has_failed = json_object_get(work->report, "failure");
+    // A program that goes on after its kernel was stopped has no right result, whatever its status.
+    if (command == SB_COMMAND_RUN && work->ending.interruption && has_failed)
+        return work->ending.status ?: 128 + work->ending.interruption;
     if (json_array_size(json_object_get(work->report, "errors")))
         return STATUS_TROUBLE;
     if (command != SB_COMMAND_WHY)
@@ -186,7 +183,7 @@ static int verdict(const job *work)
         if (work->options.fail_on & 1U << cause && sb_is_fault(finding) == sb_cause_is_fault(cause))
             return STATUS_FAULT;
     }
-    return 0;
+    return has_failed ? STATUS_PROGRAM_FAILED : 0;
 }
 
 // why, run and trace. From the options on, whatever goes wrong is part of the report.
@@ -268,6 +265,7 @@ int main(int count, char **arguments)
     sb_pulses_close(&work.pulses);
     if (work.home.folder)
         sb_remove_folder(work.home.folder);
+    sb_release_descendants();
     json_decref(work.report);
     sb_arena_free(&work.arena);
     return work.status;

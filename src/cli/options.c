@@ -2,15 +2,16 @@
 
 #include "base/npy.h"
 #include "base/option.h"
+#include "explain/capture.h"
 #include "report/cause.h"
+#include "report/json.h"
+#include "report/page.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct given {
     sb_arena *arena;
@@ -39,29 +40,20 @@ static int whole_number(const given *option, int least, int most)
     return (int)value;
 }
 
-// A report that cannot be written should be known before the program runs, not after.
-static const char *output_file(const given *option)
+static const char *output_file(const given *option, const sb_output_kind *kind)
 {
-    const char *path = option->typed.value;
-    struct stat facts;
-    bool exists = stat(path, &facts) == 0;
-    if (exists && S_ISDIR(facts.st_mode))
-        sb_reject_value(option->typed, "the name of a file");
-    if (sb_ends_with(path, ".py") || sb_ends_with(path, ".cu"))
-        sb_reject_value(option->typed, "the name of a report to write, before the program's");
-    if (access(exists ? path : sb_folder_of(option->arena, path), W_OK))
-        sb_raise(SB_INVALID, "--%s cannot write %s: %s", option->typed.name, path, strerror(errno));
-    return path;
+    sb_check_output(option->arena, kind, option->typed.value);
+    return option->typed.value;
 }
 
 static void take_json(const given *option)
 {
-    option->options->json = output_file(option);
+    option->options->json = output_file(option, &sb_json_output);
 }
 
 static void take_html(const given *option)
 {
-    option->options->html = output_file(option);
+    option->options->html = output_file(option, &sb_page_output);
 }
 
 static void take_flags(const given *option)
@@ -88,7 +80,7 @@ static void take_gpu(const given *option)
 
 static void take_capture(const given *option)
 {
-    option->options->settings.capture = sb_absolute_path(option->arena, output_file(option));
+    option->options->settings.capture = sb_absolute_path(option->arena, output_file(option, &sb_capture_output));
 }
 
 static void take_on(const given *option)
@@ -265,6 +257,16 @@ static sb_command command_named(const char *name)
     return (sb_command)index;
 }
 
+static void keep_outputs_apart(sb_arena *arena, const sb_options *options)
+{
+    const char *outputs[] = {options->json, options->html, options->settings.capture};
+    for (size_t i = 0; i < SB_COUNT(outputs); i++) {
+        sb_keep_apart(arena, outputs[i], options->program[0], "the program");
+        for (size_t j = 0; j < i; j++)
+            sb_keep_apart(arena, outputs[i], outputs[j], "another option's output");
+    }
+}
+
 sb_options sb_parse_options(sb_arena *arena, const char *const *words)
 {
     sb_options options = {.settings = {.command = command_named(words[0]),
@@ -282,6 +284,7 @@ sb_options sb_parse_options(sb_arena *arena, const char *const *words)
     options.program = words + (*words && strcmp(*words, "--") == 0);
     if (!*options.program)
         sb_raise(SB_INVALID, "name a program, as in: samebits %s script.py", command);
+    keep_outputs_apart(arena, &options);
     if (options.settings.command == SB_COMMAND_TRACE && !options.settings.trace_file)
         sb_raise(SB_INVALID, "name the line to watch, as in: samebits trace --at kernel.py:25 kernel.py");
     if (options.settings.arithmetic == SB_AS_EXACT && options.on == SB_ON_GPU)

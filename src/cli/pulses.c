@@ -58,12 +58,6 @@ const sb_pulse *sb_pulses_busy(const sb_pulses *pulses)
     return NULL;
 }
 
-void sb_pulses_interrupt(const sb_pulses *pulses, bool interrupt)
-{
-    SB_EACH (watched, pulses->list)
-        watched->pulse->interrupt = interrupt;
-}
-
 void sb_pulse_describe(const sb_pulse *pulse, char *text, size_t size)
 {
     snprintf(text, size, "launch %ju, of %.*s", (uintmax_t)pulse->launches, (int)sizeof pulse->kernel, pulse->kernel);

@@ -22,7 +22,6 @@ void sb_pulses_close(sb_pulses *pulses);
 
 // A pulse whose process is alive and in a launch, or NULL.
 const sb_pulse *sb_pulses_busy(const sb_pulses *pulses);
-void sb_pulses_interrupt(const sb_pulses *pulses, bool interrupt);
 
 // "launch 3, of add", from a pulse that its process may be writing.
 void sb_pulse_describe(const sb_pulse *pulse, char *text, size_t size);

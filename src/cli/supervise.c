@@ -1,5 +1,6 @@
 #include "cli/supervise.h"
 
+#include "cli/descendants.h"
 #include "cli/progress.h"
 
 #include <signal.h>
@@ -12,18 +13,39 @@
 // In seconds.
 static const double tick = 0.1;
 static const double quiet = 2;  // short work, or a pause this long, shows no progress
-static const double grace = 5;  // for a kernel to stop, before the signal is passed on regardless
+static const double grace = 5;  // for a kernel to stop; and after it, a program that lives on has dealt with the signal
 static const double echo = 0.5; // `timeout` signals a process and then its group: that is one request
 
 typedef struct supervisor {
     pid_t child;
     sb_pulses *pulses;
     double started, signalled; // `signalled` is 0 unless a signal is being dealt with
-    int owed_signal;           // which the program has yet to be sent
+    bool is_from_terminal;     // which sends its signals to the program too
     double last_busy;
     sb_progress progress;
     sb_program_ending ending;
 } supervisor;
+
+static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
+static volatile sig_atomic_t early_request;
+
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+static void note_request(int signal)
+{
+    early_request = signal;
+}
+
+void sb_catch_requests(void)
+{
+    for (size_t i = 0; i < SB_COUNT(requests); i++)
+        if (requests[i] != SIGTSTP && !is_ignored(requests[i]))
+            sigaction(requests[i], &(struct sigaction){.sa_handler = note_request}, NULL);
+}
 
 static double now(void)
 {
@@ -58,28 +80,28 @@ static void suspend(supervisor *s)
 
 static void on_signal(supervisor *s, const siginfo_t *signal)
 {
-    if (s->signalled && now() - s->signalled > echo)
+    if (s->signalled && now() - s->signalled > echo) {
         kill(s->child, SIGKILL);
+        sb_signal_descendants(SIGKILL);
+    }
     if (s->signalled)
         return;
     s->signalled = now();
     s->ending.interruption = signal->si_signo;
-    // The terminal sends its signals to the program too.
-    s->owed_signal = signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP ? 0 : signal->si_signo;
+    s->is_from_terminal = signal->si_code == SI_KERNEL && signal->si_signo != SIGHUP;
+    if (!s->is_from_terminal)
+        kill(s->child, signal->si_signo);
 }
 
-static void follow_signal(supervisor *s)
+// A wrapper such as a shell may have died of the signal without passing it on.
+static void end_the_rest(const supervisor *s)
 {
-    double waited = now() - s->signalled;
-    bool busy = sb_pulses_busy(s->pulses);
-    if (s->owed_signal && (!busy || waited > grace)) {
-        kill(s->child, s->owed_signal);
-        s->owed_signal = 0;
-    }
-    // A program that takes the signal in its stride may launch again.
-    if (!busy && waited > grace)
-        s->signalled = 0;
-    sb_pulses_interrupt(s->pulses, s->signalled != 0);
+    if (!s->is_from_terminal)
+        sb_signal_descendants(s->ending.interruption);
+    for (double since = now(); sb_pulses_busy(s->pulses) && now() - since < grace;)
+        usleep((useconds_t)(tick * 1e6));
+    if (sb_pulses_busy(s->pulses))
+        sb_signal_descendants(SIGKILL);
 }
 
 static pid_t start(const char *const *command, const sigset_t *mask)
@@ -99,16 +121,15 @@ static pid_t start(const char *const *command, const sigset_t *mask)
 
 sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_progress)
 {
-    static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
     sigset_t awaited, before;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; i < SB_COUNT(requests); i++) {
-        struct sigaction action;
-        if (sigaction(requests[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+    for (size_t i = 0; i < SB_COUNT(requests); i++)
+        if (!is_ignored(requests[i]))
             sigaddset(&awaited, requests[i]);
-    }
     sigprocmask(SIG_BLOCK, &awaited, &before);
+    if (early_request)
+        sb_raise(SB_INTERRUPTED, "interrupted before the program had started");
     supervisor s = {start(command, &before), pulses, now()};
 
     int status = 0;
@@ -120,15 +141,14 @@ sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bo
         else if (number > 0 && number != SIGCHLD)
             on_signal(&s, &signal);
         sb_pulses_refresh(pulses);
-        if (s.signalled)
-            follow_signal(&s);
+        if (s.signalled && now() - s.signalled > grace && !sb_pulses_busy(pulses))
+            s.signalled = 0;
         if (show_progress)
             update_progress(&s);
         ended = waitpid(s.child, &status, WNOHANG) != 0;
     }
-    // A wrapper such as a shell may have died first, and left a kernel that is still stopping.
-    while (s.signalled && sb_pulses_busy(pulses) && now() - s.signalled < grace)
-        usleep((useconds_t)(tick * 1e6));
+    if (s.signalled)
+        end_the_rest(&s);
     sb_pulses_refresh(pulses);
     sb_progress_hide(&s.progress);
     s.ending.fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -1,5 +1,5 @@
-// Running the program to its end: it keeps the terminal and its own streams, while the command shows progress and sees
-// to it that a signal stops a kernel in good order.
+// Running the program to its end: it keeps the terminal and its own streams, while the command shows progress and
+// passes signals on.
 #pragma once
 
 #include "cli/pulses.h"
@@ -9,6 +9,9 @@ typedef struct sb_program_ending {
     int fatal_signal; // what the program died of, or 0
     int interruption; // the signal that the command was sent, or 0
 } sb_program_ending;
+
+// From now on a signal that asks the command to end makes sb_execute or sb_supervise raise, so that it can tidy up.
+void sb_catch_requests(void);
 
 // Raises if the program cannot be started.
 sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_progress);

@@ -1,9 +1,9 @@
 #include "diff/command.h"
 
-#include "base/save.h"
 #include "diff/compare.h"
 #include "diff/present.h"
 #include "report/json.h"
+#include "report/page.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -33,7 +33,7 @@ static void publish(void *context)
     if (j->options.json)
         sb_save_json(j->options.json, j->report);
     if (j->options.html)
-        sb_save_whole(j->options.html, write_page, j);
+        sb_save_output(&sb_page_output, j->options.html, write_page, j);
     if (failure && failure != EPIPE)
         sb_raise(SB_INVALID, "cannot write the report: %s", strerror(failure));
 }
@@ -43,11 +43,23 @@ static void release(void *context)
     json_decref(((job *)context)->report);
 }
 
+static void check_output(const job *j, const sb_output_kind *kind, const char *path)
+{
+    if (!path)
+        return;
+    for (size_t side = 0; side < SB_COUNT(j->options.files); side++)
+        sb_keep_apart(j->arena, path, j->options.files[side].path, "being compared");
+    sb_check_output(j->arena, kind, path);
+}
+
 int sb_diff_command(sb_arena *arena, const char *const *words)
 {
     job j = {arena, sb_parse_diff_options(arena, words)};
     if (j.options.wants_help)
         return fputs(sb_diff_usage, stdout) < 0;
+    check_output(&j, &sb_json_output, j.options.json);
+    check_output(&j, &sb_page_output, j.options.html);
+    sb_keep_apart(arena, j.options.html, j.options.json, "another option's output");
     j.report = sb_compare_files(&j.options);
     int status = (int)json_integer_value(json_object_get(j.report, "status"));
     sb_finally(publish, release, &j);

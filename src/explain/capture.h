@@ -1,7 +1,7 @@
-// The file that holds one launch, as docs/capture.md describes it. Both functions raise.
+// The file that holds one launch, as docs/capture.md describes it. Its functions raise.
 #pragma once
 
-#include "base/arena.h"
+#include "base/output.h"
 #include "explain/request.h"
 
 #include <jansson.h>
@@ -20,6 +20,11 @@ typedef struct sb_buffer {
     const uint8_t *written; // a bit for each byte, the lowest first; NULL if all have been written
     sb_place allocated_at, freed_at;
 } sb_buffer;
+
+static inline bool sb_is_written(const sb_buffer *buffer, size_t at)
+{
+    return !buffer->written || buffer->written[at / 8] >> at % 8 & 1;
+}
 
 // One launch, with all that it needs.
 typedef struct sb_standalone {
@@ -40,6 +45,8 @@ typedef struct sb_capture {
     int gpu;
     SB_LIST(sb_quotation) quotations; // the source lines that a finding could show
 } sb_capture;
+
+extern const sb_output_kind sb_capture_output;
 
 void sb_capture_write(sb_arena *arena, const sb_capture *capture, const char *path);
 

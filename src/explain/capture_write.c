@@ -1,10 +1,11 @@
-#include "base/save.h"
 #include "explain/capture.h"
 #include "report/json.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
+
+const sb_output_kind sb_capture_output = {"--capture", "a capture", {SB_CAPTURE_MARK}};
 
 const char *sb_capture_kind_name(unsigned kind)
 {
@@ -127,6 +128,13 @@ static const char *describe(writer *out, const sb_capture *capture)
     return kept;
 }
 
+static void write_file(FILE *out, void *context)
+{
+    const sb_text *frame = context;
+    fprintf(out, SB_CAPTURE_MARK "%d\n", SB_CAPTURE_FORMAT);
+    fwrite(frame->bytes, 1, frame->length, out);
+}
+
 void sb_capture_write(sb_arena *arena, const sb_capture *capture, const char *path)
 {
     writer out = {arena};
@@ -140,14 +148,12 @@ void sb_capture_write(sb_arena *arena, const sb_capture *capture, const char *pa
     SB_EACH (part, out.blobs)
         end = mempcpy(end, part->bytes, part->length);
 
-    enum { LONGEST_HEADING = 32 };
-    char *file = SB_NEW(arena, char, LONGEST_HEADING + ZSTD_compressBound(size));
-    size_t heading = (size_t)snprintf(file, LONGEST_HEADING, SB_CAPTURE_MARK "%d\n", SB_CAPTURE_FORMAT);
+    char *frame = SB_NEW(arena, char, ZSTD_compressBound(size));
     ZSTD_CCtx *packer = sb_need(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, 1);
-    size_t packed = ZSTD_compress2(packer, file + heading, ZSTD_compressBound(size), plain, size);
+    size_t packed = ZSTD_compress2(packer, frame, ZSTD_compressBound(size), plain, size);
     ZSTD_freeCCtx(packer);
     if (ZSTD_isError(packed))
         sb_raise(SB_MEMORY_EXHAUSTED, "cannot compress %s: %s", path, ZSTD_getErrorName(packed));
-    sb_save_bytes(path, file, heading + packed);
+    sb_save_output(&sb_capture_output, path, write_file, &(sb_text){frame, packed});
 }

@@ -9,6 +9,7 @@
 #include "passes/vary.h"
 
 enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1 };
+enum { SB_WORKSPACE_BYTES = 64 }; // for a cooperative grid's barrier
 
 struct sb_kernel {
     sb_image *image;

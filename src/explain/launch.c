@@ -11,10 +11,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    TAIL_BLOCKS = 2,      // the end of a grid is where guards go wrong, so it is watched even when the middle is not
-    WORKSPACE_BYTES = 64, // for a cooperative grid's barrier
-};
+// The end of a grid is where guards go wrong, so it is watched even when the middle is not.
+enum { TAIL_BLOCKS = 2 };
 
 typedef struct job {
     sb_session *session;
@@ -153,6 +151,11 @@ static void report_stop(const job *work)
     sb_place place = sb_place_of_step(&work->scene, outcome->step);
     sb_name thread = sb_name_thread(&work->launch, outcome->block, outcome->thread);
     sb_cause cause = status == SB_DEADLOCK ? SB_CAUSE_BARRIER : SB_CAUSE_OUT_OF_BOUNDS;
+    const char *failure = status == SB_INTERRUPTED        ? "a kernel was interrupted"
+                          : status == SB_ASSERTION_FAILED ? "a kernel's assertion failed"
+                          : status == SB_TRAPPED          ? "a kernel trapped"
+                                                          : "a kernel was stopped by an error";
+    sb_report_set(report, "failure", json_string(failure));
     if (status == SB_INTERRUPTED)
         sb_report_unchecked(report, "%s was interrupted at %s, in %s of launch %" PRIu64 ".", work->scene.kernel,
                             sb_name_place(place).text, thread.text, work->scene.number);
@@ -299,11 +302,12 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                             request->origin.place,
                             request->origin.timeline,
                             session->pulse->launches};
-    if (session->settings.capture && is_chosen(&work) && !kernel->image->is_library)
-        sb_record_launch(session, request);
-    if (sb_check_limits(&work.scene, request->dynamic_shared_limit, session->report, &outcome->error))
-        return;
+    bool is_refused = sb_check_limits(&work.scene, request->dynamic_shared_limit, session->report, &outcome->error);
     work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);
+    if (session->settings.capture && is_chosen(&work) && !kernel->image->is_library)
+        sb_record_launch(session, request, is_refused ? NULL : &work.launch);
+    if (is_refused)
+        return;
     if (kernel->function->has_simd)
         sb_report_unchecked(session->report, "Races among the lanes of a simd loop in %s.", kernel->name);
     note_doubt(session, kernel);
@@ -311,7 +315,7 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
     note_how_built(session, kernel);
 
     if (request->cooperative) {
-        work.workspace = sb_need(sb_memory_allocate(session->memory, SB_MEMORY_VARIABLE, WORKSPACE_BYTES, NULL));
+        work.workspace = sb_need(sb_memory_allocate(session->memory, SB_MEMORY_VARIABLE, SB_WORKSPACE_BYTES, NULL));
         work.launch.grid_workspace = work.workspace->address;
     }
     sb_finally(run, end_job, &work);

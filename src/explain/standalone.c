@@ -20,11 +20,6 @@ static uint64_t address_of(void *context, const sb_variable *variable)
     return 0;
 }
 
-static bool is_written(const sb_buffer *buffer, size_t at)
-{
-    return !buffer->written || buffer->written[at / 8] >> at % 8 & 1;
-}
-
 static void fill(sb_session *session, const sb_buffer *buffer)
 {
     const sb_allocation *allocation = sb_session_find(session, buffer->address);
@@ -36,7 +31,7 @@ static void fill(sb_session *session, const sb_buffer *buffer)
     }
     memcpy(allocation->bytes, buffer->bytes, buffer->size);
     for (size_t start = 0, end = 0; start < buffer->size; start = end + 1) {
-        for (end = buffer->written ? start : buffer->size; end < buffer->size && is_written(buffer, end);)
+        for (end = buffer->written ? start : buffer->size; end < buffer->size && sb_is_written(buffer, end);)
             end++;
         if (end > start)
             sb_session_write(session, buffer->address + start, buffer->bytes + start, end - start, (sb_origin){0});

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A longer file shows only what is near a finding.
-enum { LONGEST_WHOLE_FILE = 400, CONTEXT_LINES = 12 };
+// Pages get attached to public bug reports, so they show only the lines next to a finding's, and no arguments.
+enum { CONTEXT_LINES = 2 };
 
 typedef struct mark {
     sb_place place;
@@ -23,6 +23,7 @@ typedef struct page {
     sb_source *source;
     sb_arena *arena;
     const json_t *findings;
+    const char *command, *public_command; // as the report has it, and as the page shows it
     SB_LIST(mark) marks;
 } page;
 
@@ -74,13 +75,22 @@ static void write_example(page *html, const json_t *finding)
     fputs("</table>\n", html->out);
 }
 
+// A cure's command ends with the user's own.
+static const char *without_arguments(const page *html, const char *command)
+{
+    if (!sb_ends_with(command, html->command))
+        return command;
+    return sb_arena_format(html->arena, "%.*s%s", (int)(strlen(command) - strlen(html->command)), command,
+                           html->public_command);
+}
+
 static void write_cures(page *html, const json_t *cures)
 {
     fputs("<dl>\n", html->out);
     for (size_t i = 0; i < json_array_size(cures); i++) {
         const json_t *cure = json_array_get(cures, i), *edits = json_object_get(cure, "edits");
         sb_markup(html->out, "<dt>$</dt><dd>$<code>$</code>", text_of(cure, "goal"), text_of(cure, "text"),
-                  text_of(cure, "command"));
+                  without_arguments(html, text_of(cure, "command")));
         for (size_t j = 0; j < json_array_size(edits); j++) {
             const json_t *edit = json_array_get(edits, j);
             sb_markup(html->out, "<pre><span class=\"number\">$</span>\n$</pre>",
@@ -143,7 +153,7 @@ static void write_file(page *html, const char *file)
     bool was_shown = true;
     sb_markup(html->out, "<h2>$</h2>\n<div class=\"source\">\n", file);
     for (int line = 1; line <= count; line++) {
-        bool shown = count <= LONGEST_WHOLE_FILE;
+        bool shown = false;
         SB_EACH (marked, html->marks)
             shown |= abs(marked->place.line - line) <= CONTEXT_LINES && strcmp(marked->place.file, file) == 0;
         if (shown)
@@ -155,12 +165,13 @@ static void write_file(page *html, const char *file)
     fputs("</div>\n", html->out);
 }
 
-void sb_write_page(FILE *out, sb_source *source, const json_t *report)
+void sb_write_page(FILE *out, sb_source *source, const json_t *report, const char *public_command)
 {
-    page html = {out, source, source->arena, json_object_get(report, "findings"), {0}};
+    page html = {out,           source, source->arena, json_object_get(report, "findings"), text_of(report, "command"),
+                 public_command};
     const json_t *expect = json_object_get(report, "expect");
     collect_marks(&html);
-    sb_open_page(out, "why", text_of(report, "command"), sb_summary(html.arena, report));
+    sb_open_page(out, "why", public_command, sb_summary(html.arena, report));
     sb_write_sentences(out, json_object_get(report, "errors"), "error", "samebits could not do its job",
                        "<pre>$</pre>\n");
     sb_write_sentences(out, json_object_get(report, "warnings"), "amplifier", "Warnings", "<p>$</p>\n");

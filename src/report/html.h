@@ -5,5 +5,5 @@
 
 #include <jansson.h>
 
-// Raises.
-void sb_write_page(FILE *out, sb_source *source, const json_t *report);
+// `public_command` is shown wherever the report has the user's command line. Raises.
+void sb_write_page(FILE *out, sb_source *source, const json_t *report, const char *public_command);

@@ -1,7 +1,5 @@
 #include "report/json.h"
 
-#include "base/save.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +78,9 @@ int sb_json_append_once(json_t *array, json_t *value)
     return json_array_append_new(array, value) ? -1 : 1;
 }
 
+const sb_output_kind sb_json_output = {
+    "--json", "a JSON report", {"{\n \"format\": 1,\n \"launches\": ", "{\n \"format\": 1,\n \"status\": "}};
+
 static void write_json(FILE *out, void *report)
 {
     json_dumpf(report, out, JSON_INDENT(1));
@@ -88,5 +89,5 @@ static void write_json(FILE *out, void *report)
 
 void sb_save_json(const char *path, json_t *report)
 {
-    sb_save_whole(path, write_json, report);
+    sb_save_output(&sb_json_output, path, write_json, report);
 }

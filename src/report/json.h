@@ -1,6 +1,7 @@
 // The few things that reports need beyond jansson.
 #pragma once
 
+#include "base/output.h"
 #include "base/place.h"
 
 #include <jansson.h>
@@ -21,6 +22,9 @@ const char *sb_json_string_or(const json_t *object, const char *key, const char 
 // Appends `value` unless an equal one is there, taking over the reference. Returns 1 if it did, 0 if not, -1 on
 // failure.
 int sb_json_append_once(json_t *array, json_t *value);
+
+// The JSON report of any command.
+extern const sb_output_kind sb_json_output;
 
 // Writes a report's file, whole or not at all. Raises.
 void sb_save_json(const char *path, json_t *report);

@@ -86,8 +86,15 @@ const char *sb_summary(sb_arena *arena, const json_t *report)
         caveat = ", but could not finish";
     else if (json_array_size(json_object_get(report, "unchecked")))
         caveat = ", as far as was checked";
-    return sb_arena_format(arena, "Found %s in %lld launch%s on a %s %s%s.%s", found, launches,
-                           launches == 1 ? "" : "es",
-                           strcmp(sb_json_string_or(report, "on", ""), "gpu") == 0 ? "real" : "modelled",
-                           sb_json_string_or(report, "gpu", "card"), caveat, saved);
+    const char *failure = sb_json_string_or(report, "failure", NULL);
+    const char *work = sb_arena_format(arena, "%lld launch%s on a %s %s", launches, launches == 1 ? "" : "es",
+                                       strcmp(sb_json_string_or(report, "on", ""), "gpu") == 0 ? "real" : "modelled",
+                                       sb_json_string_or(report, "gpu", "card"));
+    if (!failure)
+        return sb_arena_format(arena, "Found %s in %s%s.%s", found, work, caveat, saved);
+    if (json_array_size(findings) || suppressed)
+        return sb_arena_format(arena, "The program failed: %s. Found %s in %s up to then%s.%s", failure, found, work,
+                               caveat, saved);
+    return sb_arena_format(arena, "The program failed: %s. Nothing in its %s explains that%s.%s", failure, work, caveat,
+                           saved);
 }
