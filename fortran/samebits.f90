@@ -15,13 +15,14 @@ module samebits_elements
     real(c_double) :: hi = 0, lo = 0
   end type
 
-  ! Both start empty. To empty one again, assign sb_accumulator() or sb_compact().
+  ! Both start empty. To empty one again, assign sb_accumulator() or sb_compact(). The words are private, or
+  ! sb_accumulator(x) would store x in each of them.
   type, bind(C) :: sb_accumulator
-    integer(c_int64_t) :: words(84) = 0
+    integer(c_int64_t), private :: words(84) = 0
   end type
 
   type, bind(C) :: sb_compact
-    integer(c_int64_t) :: words(8) = 0
+    integer(c_int64_t), private :: words(8) = 0
   end type
 
   abstract interface
@@ -412,6 +413,11 @@ module samebits
     integer(c_int64_t) :: shape(most_axes), strides(most_axes)
   end type
 
+  ! The same type as mpi_f08's, since it has the same name, the same component and bind(C).
+  type, bind(C) :: MPI_Datatype
+    integer(c_int) :: MPI_VAL
+  end type
+
   interface
     type(array) function vector(data, type, count) bind(C, name='sb_vector')
       import
@@ -663,13 +669,17 @@ contains
     call settle(load(total, bytes, size(bytes, kind=c_size_t)), stat)
   end subroutine
 
-  ! The function to give MPI_Op_create.
+  ! The function to give MPI_Op_create. It has the interface that mpi_f08 demands. The module mpi and mpif.h check
+  ! none, and pass the same addresses.
   subroutine sb_mpi_merge(from, into, count, datatype)
-    integer, intent(in) :: count, datatype
-    type(sb_accumulator), intent(in) :: from(count)
-    type(sb_accumulator), intent(inout) :: into(count)
+    type(c_ptr), value :: from, into
+    integer :: count
+    type(MPI_Datatype) :: datatype
+    type(sb_accumulator), pointer :: terms(:), totals(:)
+    call c_f_pointer(from, terms, [count])
+    call c_f_pointer(into, totals, [count])
     associate (unused => datatype)
-      call sb_accumulate(into, from)
+      call sb_accumulate(totals, terms)
     end associate
   end subroutine
 end module
