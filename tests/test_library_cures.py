@@ -4,6 +4,7 @@ In the programs, «this|that» is the text before and after following the cures.
 many values differ: from the CPU's, or for the last from the true ones. With an argument, the total has a race.
 """
 
+import importlib.util
 import re
 
 import pytest
@@ -121,8 +122,19 @@ LANGUAGES = {
 }
 
 
+LANGUAGES["mlir.py"] = (
+    IN_NUMBA.replace("from numba import cuda, njit", "from numba_cuda_mlir import cuda")
+    .replace("    @njit\n", "    @cuda.jit(device=True)\n")
+    .replace("fused(one)", "fused.py_func(one)")
+    .replace("curve(one)", "curve.py_func(one)"),
+    *LANGUAGES["py"][1:],
+)
+
+
 @pytest.mark.parametrize("ending", LANGUAGES)
 def test_following_the_librarys_cures_removes_the_findings_and_the_differences(samebits, ending):
+    if ending == "mlir.py" and not importlib.util.find_spec("numba_cuda_mlir"):
+        pytest.skip("needs numba-cuda-mlir, which is large")
     template, importing, names = LANGUAGES[ending]
     program = samebits.write(f"program.{ending}", version(template, cured=False))
     before, racing = samebits("why", program), samebits("why", program, "racing")

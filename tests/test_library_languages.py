@@ -63,8 +63,9 @@ def test_the_fortran_module_serves_the_host_and_openacc(samebits):
     [
         ["mpicc", PROGRAMS / "ranks.c"],
         ["mpif90", PREFIX / "share/samebits/fortran/samebits.f90", PROGRAMS / "ranks.f90"],
+        ["mpif90", PREFIX / "share/samebits/fortran/samebits.f90", PROGRAMS / "ranks_f08.f90"],
     ],
-    ids=["c", "fortran"],
+    ids=["c", "fortran", "mpi_f08"],
 )
 def test_the_number_of_ranks_does_not_matter(tmp_path, compiling):
     subprocess.run([*compiling, "-O2", *LINKING, "-o", "ranks"], cwd=tmp_path, check=True)
@@ -89,6 +90,29 @@ def test_a_double_double_stands_in_for_a_double_in_cpp(tmp_path, flags):
     norm, total, most = (sum(Fraction(float.fromhex(part)) for part in line.split()) for line in lines)
     for found, exact in (norm**2, Fraction(89, 36)), (total, Fraction(-5, 2)), (most, Fraction(-1, 3)):
         assert abs(found / exact - 1) < 1e-30
+
+
+@pytest.mark.parametrize("kind", ["sb_accumulator", "sb_compact"])
+@pytest.mark.parametrize(
+    ("command", "program", "empty"),
+    [
+        ("cc -x c -Wall -Werror", "#include <samebits.h>\n{kind} total = {{{number}}};", "0"),
+        ("c++ -x c++", "#include <samebits.h>\n{kind} total = {{{number}}};", "0"),
+        ("gfortran -x f95 -ffree-form", "use samebits\ntype({kind}) :: total\ntotal = {kind}({number})\nend", ""),
+    ],
+)
+def test_an_accumulator_cannot_start_from_a_number(tmp_path, kind, command, program, empty):
+    module = [PREFIX / "share/samebits/fortran/samebits.f90"] if "fortran" in command else []
+    for number, compiles in (empty, True), ("1", False), ("0.5", False):
+        (tmp_path / "program").write_text(program.format(kind=kind, number=number))
+        words = [*command.split(), "-fsyntax-only", LINKING[0], *(module if compiles else []), "program"]
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert (done.returncode == 0) == compiles, done.stderr
+
+
+def test_cuda_takes_long_integers_exactly(samebits):
+    result = samebits("run", PROGRAMS / "integers.cu")
+    assert result.stdout.split() == ["1", "-1", "1", "-1", "2", "1", "0"], result.stderr
 
 
 def test_the_manuals_fortran_builds_as_it_says(samebits):

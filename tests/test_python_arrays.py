@@ -1,8 +1,10 @@
 """The library on whole arrays, of each kind that it takes. The expected values come from exact fractions.
 
 The tests on a GPU exist only where SAMEBITS_TEST_GPU is set. test_python_library.py sets it, under `samebits run`.
+Its value is the package whose `cuda` makes Numba's arrays.
 """
 
+import importlib
 import math
 import os
 from decimal import Decimal, localcontext
@@ -14,6 +16,8 @@ import pytest
 import samebits as sb
 
 HAS_GPU = "SAMEBITS_TEST_GPU" in os.environ
+if HAS_GPU:
+    cuda = importlib.import_module(os.environ["SAMEBITS_TEST_GPU"] + ".cuda")
 pytestmark = pytest.mark.filterwarnings("ignore:Grid size")
 fractions = np.vectorize(lambda x: Fraction(float(x)), otypes=[object])
 
@@ -23,8 +27,6 @@ def library_named(name):
     if name == "numpy":
         return SimpleNamespace(put=np.array, get=np.asarray, kind=np.ndarray | np.generic)
     if name == "gpu-numba":
-        from numba import cuda
-
         return SimpleNamespace(
             put=cuda.to_device, get=lambda array: array.copy_to_host(), kind=cuda.devicearray.DeviceNDArray
         )
@@ -214,6 +216,7 @@ def test_lists_numbers_and_unusual_numpy_inputs():
         (lambda: sb.sum(np.ones(2, np.longdouble)), TypeError, "not float128"),
         (lambda: sb.sum([Fraction(1, 3)]), TypeError, "not Fraction"),
         (lambda: sb.sum(None), TypeError, "not object"),
+        (lambda: sb.sum(SimpleNamespace(__dlpack__=None)), TypeError, "from_dlpack"),
         (lambda: sb.sum(["1"]), TypeError, "must hold float32"),
         (lambda: sb.sum([10**400]), ValueError, "more bits"),
         (lambda: sb.sum(np.ones((1,) * 17)), ValueError, "limit is 16"),
@@ -271,6 +274,17 @@ def test_torch_tensors_that_need_care():
 
 if HAS_GPU:
 
+    @pytest.mark.parametrize("maker", ["managed_array", "mapped_array", "pinned_array"])
+    def test_gpu_work_is_awaited_before_the_cpu_reads_shared_memory(maker, monkeypatch):
+        x, waits = getattr(cuda, maker)(4), []
+        x[:] = 1
+        monkeypatch.setattr("samebits.host_memory.synchronize", waits.append)
+        assert (sb.sum(np.ones(4)), len(waits)) == (4, 0)
+        for given in x, np.asarray(x), x[None, ::-1], [x]:
+            waits.clear()
+            assert sb.sum(given) == 4
+            assert waits
+
     def test_gpu_and_cpu_arrays_do_not_mix_but_libraries_do():
         on_numba, on_cupy = (library_named(name).put(np.ones(3)) for name in ("gpu-numba", "gpu-cupy"))
         with pytest.raises(ValueError, match="x is on GPU 0, but y is on the CPU"):
@@ -282,8 +296,6 @@ if HAS_GPU:
         lib, calls, call = library_named(name), [], sb.library.call
         monkeypatch.setattr(sb.library, "call", lambda *words: (calls.append(words[-1].value), call(*words)))
         if name == "gpu-numba":
-            from numba import cuda
-
             stream = cuda.stream()
             handle, result = int(stream.handle), sb.sum(cuda.to_device(np.ones(9), stream))
         elif name == "gpu-cupy":

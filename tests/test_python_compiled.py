@@ -1,8 +1,10 @@
 """One function body gives the exact answer in plain Python, in @njit and in a kernel.
 
 The tests of kernels exist only where SAMEBITS_TEST_GPU is set. test_python_library.py sets it, under `samebits run`.
+Its value is the package whose `cuda` compiles them.
 """
 
+import importlib
 import math
 import operator
 import os
@@ -15,7 +17,7 @@ import samebits as sb
 
 HAS_GPU = "SAMEBITS_TEST_GPU" in os.environ
 if HAS_GPU:
-    from numba import cuda
+    cuda = importlib.import_module(os.environ["SAMEBITS_TEST_GPU"] + ".cuda")
 
 pytestmark = pytest.mark.filterwarnings("ignore:Grid size", "ignore:Host array used")
 THIRD = sb.dd("0.333333333333333333333333333333333333")
@@ -82,8 +84,9 @@ def test_math_functions_give_the_bits_of_the_array_calls(each, dtype):
     def body(i, xs, ys, out):
         x, y, m = xs[i], ys[i], sb.math
         results = (m.exp(x), m.exp2(x), m.expm1(x), m.log(x), m.log2(x), m.log10(x), m.log1p(x), m.sin(x), m.cos(x))
-        for k, result in enumerate(results + (m.tan(x), m.atan(x), m.tanh(x), m.atan2(x, y), m.pow(x, y))):  # noqa: RUF005
-            out[k, i] = result
+        others = (m.tan(x), m.atan(x), m.tanh(x), m.atan2(x, y), m.pow(x, y))
+        for k in range(14):
+            out[k, i] = results[k] if k < 9 else others[k - 9]
 
     x, y = np.random.default_rng(1).uniform(0.01, 10, (2, 64)).astype(dtype)
     out = np.empty((14, 64))  # so that a float32 computed as a float64 would show
@@ -101,8 +104,9 @@ def dd_arithmetic(i, numbers, factor, out):
     total *= factor
     total /= 7.0
     results = (a + b, a - b, a * b, a / b, -a, abs(b), abs(a).sqrt(), 0.1 - a, 2**62 + 1 - sb.dd(2.0**62), 5 / a)
-    for k, result in enumerate(results + (total, sb.dd(a.lo, a.hi), max(a, b), THIRD * 3.0)):  # noqa: RUF005
-        out[i, k] = result
+    others = (total, sb.dd(a.lo, a.hi), max(a, b), THIRD * 3.0)
+    for k in range(14):
+        out[i, k] = results[k] if k < 10 else others[k - 10]
     out[i, 14] = float(a)
     out[i, 15] = (a < b) + 2 * (a >= b.hi) + 4 * (a == a + 0) + 8 * (a != a.hi) + 16 * (1 > a) + 32 * (a <= b)  # noqa: SIM300
     numbers[i, 0], numbers[i, 1] = numbers[i, 1], numbers[i, 0]
@@ -180,7 +184,53 @@ def test_private_accumulators_merge_and_round(each):
     assert sb.rounded(totals[0]) == float(sum(map(Fraction, rows.flat)) * 3 / 2)
 
 
+def test_integers_that_a_double_holds_are_taken(each):
+    def body(i, signed, unsigned, out):
+        out[i, 0], out[i, 1] = sb.mul(signed[i], 1.0), sb.add(unsigned[i], 0)
+
+    signed, out = np.array([0, 2**53, -(2**53) - 2, -(2**63)]), np.empty((4, 2))
+    unsigned = np.array([0, 2**53 - 1, 2**63, 2**64 - 2**11], np.uint64)
+    each(body, 4, signed, unsigned, out)
+    assert out.T.tolist() == [signed.tolist(), unsigned.tolist()]
+
+
+def test_long_integers_become_double_doubles_exactly(each):
+    def body(i, integers, out, totals):
+        out[i] = integers[i]
+        sb.atomic_add_product(totals, i, integers[i], integers[i])
+        sb.atomic_add_product(totals, i, -(2.0**62), integers[i] + 1)
+
+    out, totals = sb.dd.array([0]), sb.accumulators(1)
+    each(body, 1, np.array([2**62 + 1]), out, totals)
+    assert (out[0], sb.rounded(totals[0])) == (2**62 + 1, 1)
+
+
 if HAS_GPU:
+
+    def test_gpu_kernels_refuse_what_would_give_a_wrong_total():
+        def assign(totals):
+            totals[0] = 1.0
+
+        @cuda.jit(device=True, inline="never")
+        def made():
+            return sb.Accumulator()
+
+        def dangle(x):
+            x[0] = float(made())
+
+        def double(x):
+            x[0] = sb.mul(x[1], 2.0)
+
+        with pytest.raises(Exception, match="setitem"):
+            cuda.jit(assign)[1, 1](sb.accumulators(1))
+        with pytest.raises(Exception, match="cannot return one"):
+            cuda.jit(dangle)[1, 1](np.ones(1))
+        kernel = cuda.jit(double)
+        kernel[1, 1](np.ones(2))
+        with pytest.raises(Exception, match=r"(?i)masked"):
+            kernel[1, 1](np.ma.array([1.0, 2.0], mask=[False, True]))
+        with pytest.raises(OverflowError, match="total 1 has no value"):
+            sb.rounded(cuda.to_device(np.array([0, 0.5]).astype(sb.compact_dtype)))
 
     def test_gpu_shared_accumulators_and_local_double_doubles():
         @cuda.jit
@@ -248,6 +298,22 @@ def test_threads_of_a_prange_share_accumulators():
     assert {float(shared), float(given), totals[0], *out} == {math.fsum(x)}
 
 
+@pytest.mark.parametrize("wrong", [0, 999])
+def test_an_error_on_any_thread_of_a_prange_is_raised(wrong):
+    totals = sb.accumulators(1)
+    with pytest.raises(RuntimeError, match="prange raised an exception"):
+        count_in_parallel(totals, wrong)
+    totals[:] = 0
+    count_in_parallel(totals, -1)
+    assert sb.rounded(totals[0]) == 1000
+
+
+@numba.njit(parallel=True)
+def count_in_parallel(totals, wrong):
+    for i in numba.prange(1000):
+        sb.atomic_add(totals, 1 if i == wrong else 0, 1.0)
+
+
 def test_dd_crosses_into_njit_and_back():
     @numba.njit
     def halves(number, x):
@@ -301,6 +367,10 @@ def test_sum_and_dot_work_in_njit():
         (lambda totals: sb.atomic_add(np.zeros(1), 0, 1.0), numba.TypingError, "from samebits.accumulators"),
         (lambda totals: sb.atomic_add(totals, 0, 1j), numba.TypingError, "a term must be"),
         (lambda totals: sb.atomic_merge(totals, 0, sb.Accumulator()), numba.TypingError, "into a compact"),
+        (lambda totals: sb.mul(2**53 + len(totals) - 1, 1.0), ValueError, "more bits"),
+        (lambda totals: sb.math.log(np.uint64(2**63 + 1)), ValueError, "more bits"),
+        (lambda totals: sb.dd(-(2**53) - 1, 0), ValueError, "more bits"),
+        (lambda totals: operator.setitem(totals, 0, 1.0), numba.TypingError, "setitem"),
         (lambda totals: sb.math.exp(1j), numba.TypingError, "takes float32"),
         (lambda totals: sb.sum(np.arange(3)), numba.TypingError, "array of float32 or float64"),
         (lambda totals: operator.setitem(np.zeros(1), 0, sb.dd(1)), numba.TypingError, "setitem"),

@@ -1,6 +1,7 @@
 """The library in plain Python, how it is imported, and its manual. It also runs the other files' tests of GPU code."""
 
 import copy
+import importlib.util
 import math
 import os
 import pickle
@@ -26,9 +27,12 @@ def python(*words, **environment):
 
 
 @pytest.mark.parametrize("file", ["test_python_compiled.py", "test_python_arrays.py"])
-def test_on_the_engine(samebits, file):
+@pytest.mark.parametrize("package", ["numba", "numba_cuda_mlir"])
+def test_on_the_engine(samebits, file, package):
+    if not importlib.util.find_spec(package):
+        pytest.skip("needs numba-cuda-mlir, which is large")
     words = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "gpu and not torch", ROOT / "tests" / file]
-    result = samebits("run", sys.executable, *words, env={"SAMEBITS_TEST_GPU": "1"})
+    result = samebits("run", sys.executable, *words, env={"SAMEBITS_TEST_GPU": package})
     assert result.status == 0, result.stdout + result.stderr
 
 
@@ -82,6 +86,29 @@ def test_a_kernel_comes_back_from_the_cache(samebits):
     )
     result = samebits("run", program)
     assert result.stdout.split() == ["0." + "3" * 30, "0", "0." + "3" * 30, "1"], result.stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "words", "causes"),
+    [
+        ("samebits.atomic_add(totals, n, 1.0)", "the index of an accumulator is out of bounds", ["out-of-bounds"]),
+        ("x[0] = samebits.mul(2**53 + n, 1.0)", "more bits than a float64", []),
+        ("x[0] = samebits.rounded(totals[0])", "assigned or cast", []),
+    ],
+)
+def test_a_kernel_fails_an_assertion_where_the_cpu_would_raise(samebits, statement, words, causes):
+    program = f"""
+        import numpy as np, samebits
+        from numba import cuda
+        @cuda.jit
+        def kernel(totals, x, n):
+            {statement}
+        kernel[1, 1](np.ones(1, samebits.compact_dtype), np.zeros(1), 1)
+        print("finished")
+    """
+    result = samebits("why", samebits.write("kernel.py", program))
+    assert (result.stdout, result.causes) == ("", causes), result.stderr
+    assert words in result.words
 
 
 def test_a_missing_library_is_named():

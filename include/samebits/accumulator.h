@@ -7,18 +7,27 @@
 
 #include "digits.h"
 
+// An initializer sets the first member, which is of pointers so that the compiler objects to any number but 0.
+#define SB_WORDS(count)                                                                                                \
+    union {                                                                                                            \
+        struct sb_start_empty_and_add_the_number *empty[count];                                                        \
+        sb_int64 words[count];                                                                                         \
+    }
+struct sb_start_empty_and_add_the_number;
+
 // 672 bytes, for any doubles and any products of two.
 enum { SB_ACCUMULATOR_DIGITS = 83, SB_ACCUMULATOR_LOWEST = -42 * SB_DIGIT_BITS, SB_ACCUMULATOR_LIMIT = 2048 };
 typedef struct sb_accumulator {
-    sb_int64 words[SB_ACCUMULATOR_DIGITS + 1];
+    SB_WORDS(SB_ACCUMULATOR_DIGITS + 1);
 } sb_accumulator;
 
 // 64 bytes, for multiples of 2^-208 below 2^128: every float, and every double from about 1e-47 to 3e38. After any
 // other term it rounds to NaN, and sb_compact_out_of_range says why.
 enum { SB_COMPACT_DIGITS = 7, SB_COMPACT_LOWEST = -4 * SB_DIGIT_BITS, SB_COMPACT_LIMIT = 128 };
 typedef struct sb_compact {
-    sb_int64 words[SB_COMPACT_DIGITS + 1];
+    SB_WORDS(SB_COMPACT_DIGITS + 1);
 } sb_compact;
+#undef SB_WORDS
 
 // For each of the two kinds, with sb_accumulator as the example:
 //
@@ -73,7 +82,7 @@ typedef struct sb_compact {
     SB_ROUNDING(kind, f, float, sb_uint32, 24, 127)                                                                    \
     SB_INLINE bool kind##_out_of_range(const kind *total)                                                              \
     {                                                                                                                  \
-        return (total->words[KIND##_DIGITS] & SB_SAW_OUT_OF_RANGE) != 0;                                               \
+        return sb_digits_have_no_value(kind##_digits(total, false));                                                   \
     }
 
 SB_KIND(sb_accumulator, SB_ACCUMULATOR)
@@ -90,7 +99,19 @@ SB_INLINE void sb_accumulator_merge_compact(sb_accumulator *total, const sb_comp
 
 // In CUDA, changing a total's type is enough: its atomicAdd calls become exact. They no longer return the old value.
 #ifdef __CUDACC__
+// A 64-bit integer is added in two halves, since a double may not hold it.
+#define SB_ATOMIC_ADD_INTEGER(kind, integer)                                                                           \
+    SB_INLINE void atomicAdd(kind *total, integer x)                                                                   \
+    {                                                                                                                  \
+        kind##_atomic_add(total, (double)(x & 0xffffffff));                                                            \
+        if (x >> 32)                                                                                                   \
+            kind##_atomic_add(total, (double)(x - (x & 0xffffffff)));                                                  \
+    }
 #define SB_ATOMIC_ADD(kind)                                                                                            \
+    SB_ATOMIC_ADD_INTEGER(kind, long)                                                                                  \
+    SB_ATOMIC_ADD_INTEGER(kind, unsigned long)                                                                         \
+    SB_ATOMIC_ADD_INTEGER(kind, sb_int64)                                                                              \
+    SB_ATOMIC_ADD_INTEGER(kind, sb_uint64)                                                                             \
     template <typename number> SB_INLINE void atomicAdd(kind *total, number x)                                         \
     {                                                                                                                  \
         kind##_atomic_add(total, x);                                                                                   \
@@ -102,6 +123,7 @@ SB_INLINE void sb_accumulator_merge_compact(sb_accumulator *total, const sb_comp
 SB_ATOMIC_ADD(sb_accumulator)
 SB_ATOMIC_ADD(sb_compact)
 #undef SB_ATOMIC_ADD
+#undef SB_ATOMIC_ADD_INTEGER
 #endif
 
 #endif

@@ -11,7 +11,7 @@ typedef enum sb_status {
     SB_WRONG_SHAPE,
     SB_WRONG_INDEX,
     SB_WRONG_VALUE,  // a null or misaligned pointer, an unknown function, or bytes that are no accumulator's
-    SB_OUT_OF_RANGE, // an sb_compact was given a term that it cannot hold
+    SB_OUT_OF_RANGE, // an sb_compact was given a term that it cannot hold, or a total was overwritten
     SB_OUT_OF_MEMORY,
     SB_DEVICE_ERROR // there is no driver or card, or CUDA reported an error
 } sb_status;

@@ -17,11 +17,33 @@ typedef struct sb_dd sb_dd;
 SB_INLINE sb_dd sb_dd_abs(sb_dd a);
 SB_INLINE sb_dd sb_dd_sqrt(sb_dd a);
 
+#ifdef __cplusplus
+// Has `type` only for the integers that a double may not hold. NVRTC has no <type_traits>.
+template <typename integer, typename result> struct sb_if_64_bits {
+};
+#define SB_HAS_64_BITS(integer)                                                                                        \
+    template <typename result> struct sb_if_64_bits<integer, result> {                                                 \
+        typedef result type;                                                                                           \
+    };
+SB_HAS_64_BITS(long)
+SB_HAS_64_BITS(unsigned long)
+SB_HAS_64_BITS(sb_int64)
+SB_HAS_64_BITS(sb_uint64)
+#undef SB_HAS_64_BITS
+#endif
+
 struct sb_dd {
     double hi, lo;
 #ifdef __cplusplus
     sb_dd() = default;
     SB_MEMBER constexpr sb_dd(double high, double low = 0) : hi(high), lo(low)
+    {
+    }
+    // Exact. From 2^53 up the nearest double is even, and its half fits the integer's type.
+    template <typename integer, typename = typename sb_if_64_bits<integer, void>::type>
+    SB_MEMBER constexpr sb_dd(integer x)
+        : hi((double)x),
+          lo(x / (1LL << 53) ? (double)(sb_int64)((sb_uint64)x - 2 * (sb_uint64)(integer)((double)x / 2)) : 0)
     {
     }
     // Explicit, so that no digits are lost unseen.
@@ -176,19 +198,29 @@ SB_INLINE bool sb_dd_less(sb_dd a, sb_dd b)
 
 #ifdef __cplusplus
 
-// An operator for two double-doubles, and for one with a double on either side.
-#define SB_DD_OPERATOR(type, symbol, both, double_second, double_first)                                                \
-    SB_INLINE type operator symbol(sb_dd a, sb_dd b)                                                                   \
+// An operator for two double-doubles, and for one with a double or a 64-bit integer on either side.
+#define SB_DD_OPERATOR(result, symbol, both, double_second, double_first)                                              \
+    SB_INLINE result operator symbol(sb_dd a, sb_dd b)                                                                 \
     {                                                                                                                  \
         return both;                                                                                                   \
     }                                                                                                                  \
-    SB_INLINE type operator symbol(sb_dd a, double b)                                                                  \
+    SB_INLINE result operator symbol(sb_dd a, double b)                                                                \
     {                                                                                                                  \
         return double_second;                                                                                          \
     }                                                                                                                  \
-    SB_INLINE type operator symbol(double a, sb_dd b)                                                                  \
+    SB_INLINE result operator symbol(double a, sb_dd b)                                                                \
     {                                                                                                                  \
         return double_first;                                                                                           \
+    }                                                                                                                  \
+    template <typename integer>                                                                                        \
+    SB_INLINE typename sb_if_64_bits<integer, result>::type operator symbol(sb_dd a, integer b)                        \
+    {                                                                                                                  \
+        return sb_dd(b).lo == 0 ? a symbol(double) b : a symbol sb_dd(b);                                              \
+    }                                                                                                                  \
+    template <typename integer>                                                                                        \
+    SB_INLINE typename sb_if_64_bits<integer, result>::type operator symbol(integer a, sb_dd b)                        \
+    {                                                                                                                  \
+        return sb_dd(a).lo == 0 ? (double)a symbol b : sb_dd(a) symbol b;                                              \
     }
 #define SB_DD_COMPARISON(symbol, both)                                                                                 \
     SB_DD_OPERATOR(bool, symbol, both, a symbol sb_dd_from(b), sb_dd_from(a) symbol b)

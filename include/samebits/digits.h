@@ -36,6 +36,18 @@ typedef struct sb_digits {
     bool is_shared; // between threads, so that it is changed atomically
 } sb_digits;
 
+// NumPy stores a number that is assigned to an accumulator in each of its fields. Some of them lie in the upper half of
+// the flags, which no addition sets.
+SB_INLINE bool sb_digits_are_overwritten(sb_digits number)
+{
+    return number.words[number.count] >> 32 != 0;
+}
+
+SB_INLINE bool sb_digits_have_no_value(sb_digits number)
+{
+    return number.words[number.count] & SB_SAW_OUT_OF_RANGE || sb_digits_are_overwritten(number);
+}
+
 SB_INLINE void sb_digits_flag(sb_digits number, sb_int64 flags)
 {
     sb_int64 *word = number.words + number.count;
@@ -258,7 +270,7 @@ SB_INLINE sb_uint64 sb_digits_round_part(sb_digits number, int first, int end, i
     const sb_int64 flags = number.words[number.count], infinities = SB_SAW_PLUS_INFINITY | SB_SAW_MINUS_INFINITY;
     const sb_uint64 infinity = (sb_uint64)(2 * bias + 1) << (precision - 1);
     const sb_uint64 minus = infinity + (1ULL << (precision - 1));
-    if (flags & (SB_SAW_NAN | SB_SAW_OUT_OF_RANGE) || (flags & infinities) == infinities)
+    if (flags & SB_SAW_NAN || sb_digits_have_no_value(number) || (flags & infinities) == infinities)
         return infinity | 1ULL << (precision - 2);
     if (flags & infinities)
         return infinity | (flags & SB_SAW_MINUS_INFINITY ? minus : 0);

@@ -35,6 +35,23 @@ SB_FLAT double sb_flat_widen(float x)
     return sb_widen(x);
 }
 
+// Whether a double cannot hold the integer: its lowest set bit lies 53 places or more below its highest.
+SB_FLAT int sb_flat_rounds_unsigned(sb_uint64 x)
+{
+    return x >> 53 > (x & (0 - x)) - 1;
+}
+
+SB_FLAT int sb_flat_rounds_signed(sb_int64 x)
+{
+    return sb_flat_rounds_unsigned(x < 0 ? 0 - (sb_uint64)x : (sb_uint64)x);
+}
+
+// A negative index counts from the end.
+SB_FLAT int sb_flat_is_outside(sb_int64 index, sb_int64 length)
+{
+    return index < -length || index >= length;
+}
+
 // A double-double goes in as its two parts, and comes out through the first argument.
 
 // The parts may be any two doubles.
@@ -96,8 +113,33 @@ SB_FLAT int sb_flat_dd_compare(double a_hi, double a_lo, double b_hi, double b_l
     return sb_dd_equal(a, b) ? 0 : 2;
 }
 
+// Bits 0 to 3 of `orders` stand for the four answers of sb_flat_dd_compare.
+SB_FLAT int sb_flat_dd_holds(int orders, double a_hi, double a_lo, double b_hi, double b_lo)
+{
+    return orders >> (sb_flat_dd_compare(a_hi, a_lo, b_hi, b_lo) + 1) & 1;
+}
+
+// Gives b if it stands in one of the orders to a, and otherwise a, as Python's min and max do.
+SB_FLAT void sb_flat_dd_choose(sb_dd *result, int orders, double a_hi, double a_lo, double b_hi, double b_lo)
+{
+    *result = sb_flat_dd_holds(orders, b_hi, b_lo, a_hi, a_lo) ? sb_dd_make(b_hi, b_lo) : sb_dd_make(a_hi, a_lo);
+}
+
+// By repeated squaring.
+SB_FLAT void sb_flat_dd_power(sb_dd *result, double hi, double lo, sb_int64 exponent)
+{
+    sb_dd power = sb_dd_from(1), base = sb_dd_make(hi, lo);
+    for (sb_uint64 left = exponent < 0 ? 0 - (sb_uint64)exponent : (sb_uint64)exponent; left; left /= 2) {
+        if (left % 2)
+            power = sb_dd_mul(power, base);
+        base = sb_dd_mul(base, base);
+    }
+    *result = exponent < 0 ? sb_dd_div(sb_dd_from(1), power) : power;
+}
+
 // The functions of accumulator.h, such as sb_flat_accumulator_atomic_add and sb_flat_compact_round. Besides those,
-// add_dd adds a double-double, and clear empties a total.
+// add_dd and add_product_dd take double-doubles, clear empties a total, and is_overwritten tells why it has no value.
+// A low part of 0 is no term: it would make NaN of an infinite product.
 #define SB_FLAT_ADDITIONS(kind, prefix)                                                                                \
     SB_FLAT void sb_flat_##prefix##_add(sb_##kind *total, double x)                                                    \
     {                                                                                                                  \
@@ -112,6 +154,14 @@ SB_FLAT int sb_flat_dd_compare(double a_hi, double a_lo, double b_hi, double b_l
     SB_FLAT void sb_flat_##prefix##_add_product(sb_##kind *total, double x, double y)                                  \
     {                                                                                                                  \
         sb_##prefix##_add_product(total, x, y);                                                                        \
+    }                                                                                                                  \
+    SB_FLAT void sb_flat_##prefix##_add_product_dd(sb_##kind *total, double x_hi, double x_lo, double y_hi,            \
+                                                   double y_lo)                                                        \
+    {                                                                                                                  \
+        SB_FEW_TURNS                                                                                                   \
+        for (int pair = 0; pair < 4; pair++)                                                                           \
+            if ((pair < 2 || sb_to_bits(x_lo) << 1) && (pair % 2 == 0 || sb_to_bits(y_lo) << 1))                       \
+                sb_##prefix##_add_product(total, pair < 2 ? x_hi : x_lo, pair % 2 ? y_lo : y_hi);                      \
     }                                                                                                                  \
     SB_FLAT void sb_flat_##prefix##_merge(sb_##kind *total, const sb_##kind *other)                                    \
     {                                                                                                                  \
@@ -136,6 +186,10 @@ SB_FLAT int sb_flat_dd_compare(double a_hi, double a_lo, double b_hi, double b_l
     SB_FLAT int sb_flat_##kind##_out_of_range(const sb_##kind *total)                                                  \
     {                                                                                                                  \
         return sb_##kind##_out_of_range(total);                                                                        \
+    }                                                                                                                  \
+    SB_FLAT int sb_flat_##kind##_is_overwritten(const sb_##kind *total)                                                \
+    {                                                                                                                  \
+        return sb_digits_are_overwritten(sb_##kind##_digits(total, false));                                            \
     }
 SB_FLAT_KIND(accumulator)
 SB_FLAT_KIND(compact)

@@ -13,9 +13,10 @@ import numpy as np
 from . import library
 from .arithmetic import INTEGERS, NUMBERS, exact_double
 from .double_double import dd
-from .library import KINDS, OUT_OF_RANGE, accumulator_dtype, compact_dtype, dd_dtype, flat, float32
+from .library import KINDS, OUT_OF_RANGE, OVERWRITTEN, accumulator_dtype, compact_dtype, dd_dtype, flat, float32
 from .operands import Call, Operand, real_dtype
 from .places import HOST, place_of
+from .tensors import eager
 
 __all__ = [
     "Accumulator",
@@ -30,6 +31,7 @@ __all__ = [
 TERMS = (dd, *NUMBERS)
 
 
+@eager
 def accumulators(shape: Any, compact: bool = False) -> Any:
     """A NumPy array of empty accumulators, of 672 bytes each. A compact one takes 64, and holds about 1e-47 to 3e38."""
     return np.zeros(shape, compact_dtype if compact else accumulator_dtype)
@@ -51,7 +53,7 @@ def on_total(total: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 def element(totals: Any, index: Any) -> Any:
-    if not isinstance(totals, np.ndarray) or totals.dtype not in KINDS:
+    if place_of(totals) is not HOST or totals.dtype not in KINDS:
         raise TypeError("totals must be a NumPy array from samebits.accumulators; for other arrays, use scatter_add")
     if not HOST.is_writable(totals):
         raise ValueError("totals is read-only or unaligned; pass a copy")
@@ -66,9 +68,11 @@ def single(total: Any) -> Any:
         return total._total
     if not isinstance(total, np.void) or total.dtype not in KINDS:
         raise TypeError(f"expected an Accumulator or an element of samebits.accumulators, not {type(total).__name__}")
+    place_of(total.base)  # the element is a view of that array
     return np.array(total)
 
 
+@eager
 def atomic_add(totals: Any, index: Any, value: Any) -> None:
     """totals[index] += value, exactly, from any thread. It takes the place of cuda.atomic.add, but returns nothing."""
     total = element(totals, index)
@@ -76,6 +80,7 @@ def atomic_add(totals: Any, index: Any, value: Any) -> None:
         on_total(total, "atomic_add", None, part)
 
 
+@eager
 def atomic_add_product(totals: Any, index: Any, x: Any, y: Any) -> None:
     """totals[index] += x * y, with the product not rounded."""
     total, seconds = element(totals, index), parts_of(y)
@@ -84,34 +89,39 @@ def atomic_add_product(totals: Any, index: Any, x: Any, y: Any) -> None:
             on_total(total, "atomic_add_product", None, first, second)
 
 
+@eager
 def atomic_merge(totals: Any, index: Any, other: Any) -> None:
     """Adds an Accumulator, or an element of an array of them, that no thread is still adding to."""
     total, source = element(totals, index), single(other)
-    if (total.dtype, source.dtype) == (compact_dtype, accumulator_dtype):
+    kinds = KINDS[total.dtype], KINDS[source.dtype]
+    if kinds == ("compact", "accumulator"):
         raise TypeError("a full accumulator cannot be merged into a compact one")
-    name = "atomic_merge" if total.dtype == source.dtype else "atomic_merge_compact"
+    name = "atomic_merge_compact" if kinds == ("accumulator", "compact") else "atomic_merge"
     on_total(total, name, None, ctypes.c_void_p(source.ctypes.data))
 
 
+@eager
 def clear(totals: Any, index: Any) -> None:
     """Empties totals[index], as a kernel must for those in shared memory."""
     on_total(element(totals, index), "clear", None)
 
 
+@eager
 def out_of_range(total: Any) -> bool:
-    """Whether one accumulator was given a term that it cannot hold."""
+    """Whether one accumulator has no value: it was given a term that it cannot hold, or a number was assigned."""
     return bool(on_total(single(total), "out_of_range", ctypes.c_int))
 
 
+@eager
 def rounded(totals: Any, dtype: Any = np.float64, out: Any = None) -> Any:
     """The nearest float64 or float32 to one accumulator, or to each of an array of them on the CPU or a GPU.
 
-    A compact one that is out of range raises OverflowError, or gives NaN inside a kernel.
+    One that is out_of_range raises OverflowError, or gives NaN inside a kernel.
     """
     if isinstance(totals, Accumulator | np.void) and out is None:
         total = single(totals)
         if on_total(total, "out_of_range", ctypes.c_int):
-            raise OverflowError(OUT_OF_RANGE)
+            raise OverflowError(OVERWRITTEN if on_total(total, "is_overwritten", ctypes.c_int) else OUT_OF_RANGE)
         if real_dtype(dtype) == float32:
             return np.float32(on_total(total, "roundf", ctypes.c_float))
         return on_total(total, "round", ctypes.c_double)
@@ -125,12 +135,13 @@ def rounded(totals: Any, dtype: Any = np.float64, out: Any = None) -> Any:
         return call.run("round_totals", result, result, source)
 
 
+@eager
 def total_of(**factors: Any) -> Any:
     """The accumulator of an array's elements, or of two arrays' products, wherever they live."""
     with Call(**factors, out=None) as call:
         x, y = [*call.reals(*factors), None][:2]
         # As plain integers, which every library can hold.
-        words = call.place.upload(accumulators(1).view(np.int64))
+        words = call.place.upload(np.zeros(accumulator_dtype.itemsize // 8, np.int64))
         out = Operand("out", words, call.place, *call.place.layout(words))
         call.run("sum_axes", out, replace(out, dtype=accumulator_dtype, shape=(), strides=()), x, y)
         return call.place.download(words).view(accumulator_dtype)[0]

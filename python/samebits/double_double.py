@@ -13,6 +13,8 @@ import numpy as np
 
 from .arithmetic import INTEGERS, NUMBERS, exact_double
 from .library import dd_dtype, flat
+from .places import check_parts
+from .tensors import eager
 
 DIGITS = 32
 # For each comparison, the answers of sb_flat_dd_compare that make it true.
@@ -25,7 +27,15 @@ def from_parts(hi: float, lo: float) -> "dd":
     return made
 
 
-def computed(name: str, *arguments: float) -> "dd":
+def require_pairs(stored: Any) -> None:
+    """NumPy lets a complex number be assigned to an element of a plain array, where it would pass for the two parts."""
+    with np.errstate(all="ignore"):
+        if (abs(stored.imag) > abs(np.spacing(stored.real))).any():
+            raise ValueError("an element is no double-double, but a complex number that was assigned or cast to it")
+
+
+@eager
+def computed(name: str, *arguments: Any) -> "dd":
     result = (ctypes.c_double * 2)()
     flat(name, None, result, *arguments)
     return from_parts(*result)
@@ -52,16 +62,6 @@ def arithmetic(name: str, is_reflected: bool = False) -> Callable[["dd", Any], "
         return computed(f"dd_{name}_double", *self._parts, float(other))
 
     return operate
-
-
-def power(base: Any, exponent: int) -> Any:
-    """By repeated squaring. Numba compiles this same text."""
-    result, left = dd(1.0), abs(exponent)
-    while left > 0:
-        if left % 2:
-            result = result * base
-        base, left = base * base, left // 2
-    return 1.0 / result if exponent < 0 else result
 
 
 def comparison(name: str) -> Callable[["dd", Any], bool]:
@@ -92,6 +92,7 @@ class dd:
         if isinstance(hi, dd):
             return hi
         if isinstance(hi, np.void) and hi.dtype == dd_dtype:
+            require_pairs(hi[0])
             return from_parts(float(hi[0].real), float(hi[0].imag))
         if isinstance(hi, str):
             float(hi)  # for its ValueError
@@ -103,12 +104,14 @@ class dd:
         return from_parts(exact_double(hi), 0.0)
 
     @staticmethod
+    @eager
     def array(values: Any) -> "Array":
         """A new NumPy array of double-doubles, from anything that dd() takes, or from an array or lists of that."""
-        if isinstance(values, np.ma.MaskedArray):
-            raise TypeError("a masked array has no place for double-doubles; pass its filled() values")
+        check_parts(values)
         if isinstance(values, np.ndarray) and values.dtype in (dd_dtype, np.float32, np.float64):
-            return np.asarray(values).astype(dd_dtype).view(Array)
+            made = np.asarray(values).astype(dd_dtype)
+            require_pairs(made.view(np.complex128))
+            return made.view(Array)
         given = np.array(values, dtype=object)
         parts = np.array([complex(dd(value)) for value in given.flat], np.complex128)
         return parts.reshape(given.shape).astype(dd_dtype).view(Array)
@@ -131,7 +134,11 @@ class dd:
     __eq__, __ne__ = comparison("eq"), comparison("ne")
 
     def __pow__(self, exponent: int) -> Any:
-        return power(self, int(exponent)) if isinstance(exponent, INTEGERS) else NotImplemented
+        if not isinstance(exponent, INTEGERS):
+            return NotImplemented
+        if abs(int(exponent)) >> 63:
+            raise OverflowError("the exponent of a samebits.dd must be less than 2**63 in size")
+        return computed("dd_power", *self._parts, ctypes.c_int64(int(exponent)))
 
     def __pos__(self) -> "dd":
         return self
@@ -182,15 +189,44 @@ class dd:
         return format(self._decimal(decimal.MAX_PREC) if self.hi and math.isfinite(self.hi) else self.hi, spec)
 
 
+# For NumPy's functions that store values in an array like their first argument: the values' position and name.
+STORED_VALUES: dict[Any, tuple[int, str]] = {
+    np.copyto: (1, "src"),
+    np.full_like: (1, "fill_value"),
+    np.insert: (2, "values"),
+    np.place: (2, "vals"),
+    np.putmask: (2, "values"),
+}
+
+
 class Array(np.ndarray):
-    """An array of dd.dtype whose elements come out as dd. Compiled code needs only the dtype."""
+    """An array of dd.dtype whose elements come out as dd. Compiled code needs only the dtype.
+
+    What is stored in it goes through dd.array, since NumPy would round it to a float64 first.
+    """
+
+    def _stored(self, values: Any) -> Any:
+        return np.asarray(dd.array(values)) if self.dtype == dd_dtype else values
 
     def __getitem__(self, index: Any) -> Any:
         found = super().__getitem__(index)
         return dd(found) if isinstance(found, np.void) else found
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        super().__setitem__(index, dd.array(values) if self.dtype == dd_dtype else values)
+        super().__setitem__(index, self._stored(values))
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def put(self, indices: Any, values: Any, mode: Any = "raise") -> None:
+        super().put(indices, self._stored(values), mode)
+
+    def __array_function__(self, function: Any, kinds: Any, arguments: Any, named: Any) -> Any:
+        if function in STORED_VALUES and arguments and arguments[0] is self and "dtype" not in named:
+            position, name = STORED_VALUES[function]
+            arguments = [self._stored(one) if place == position else one for place, one in enumerate(arguments)]
+            named = {key: self._stored(one) if key == name else one for key, one in named.items()}
+        return super().__array_function__(function, kinds, tuple(arguments), named)
 
     def __str__(self) -> str:
         if self.dtype != dd_dtype:

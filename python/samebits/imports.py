@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 # For each of Numba's modules, ours that must follow it.
-FOLLOWERS = {"numba": "samebits.jit", "numba.cuda": "samebits.jit.kernels"}
+FOLLOWERS = {"numba": "samebits.jit", "numba.cuda": "samebits.jit.kernels", "numba_cuda_mlir.cuda": "samebits.mlir"}
 
 
 class Follower:

@@ -9,21 +9,34 @@ import numpy as np
 from .installation import prefix
 
 float32, float64 = np.dtype(np.float32), np.dtype(np.float64)
-# NumPy would cast a record of one field to a float, and silently give its first digit.
-accumulator_dtype = np.dtype([("accumulator", np.int64, 83), ("flags", np.int64)], align=True)
-compact_dtype = np.dtype([("compact", np.int64, 7), ("flags", np.int64)], align=True)
-# NumPy assigns a number to every field of a record. With the parts in one complex field, it leaves `lo` at 0.
+# NumPy assigns or casts a number to every field of a record. Any but 0 then sets the booleans, and the library refuses
+# to round the total. `flags` is a float, so that no number is too large to get past it.
+FLAG_WORD = [("flags", "f4"), *((f"overwritten{byte}", "?") for byte in range(4))]
+# NumPy refuses to cast a record of several fields to a number, or to a record with another count of fields.
+accumulator_dtype = np.dtype([("accumulator", "i8", 83), *FLAG_WORD], align=True)
+compact_dtype = np.dtype([("compact", "i8", 6), ("top", "i8"), *FLAG_WORD], align=True)
+# With the parts in one complex field, assigning a number leaves `lo` at 0.
 dd_dtype = np.dtype([("double_double", np.complex128)], align=True)
 
-# In the order of sb_element.
-ELEMENTS = (float32, float64, np.dtype(np.int32), np.dtype(np.int64), accumulator_dtype, compact_dtype)
-# What C calls each kind of accumulator.
-KINDS = {accumulator_dtype: "accumulator", compact_dtype: "compact"}
+# What C calls each kind of accumulator. Files saved by samebits 0.1 describe the same bytes with two fields.
+TOTAL_DTYPES = {"accumulator": accumulator_dtype, "compact": compact_dtype}
+KINDS = {
+    described: kind
+    for kind, dtype in TOTAL_DTYPES.items()
+    for described in (dtype, np.dtype([(kind, "i8", dtype.itemsize // 8 - 1), ("flags", "i8")]))
+}
+# The values of sb_element.
+ELEMENTS: dict[np.dtype[Any], int] = {float32: 0, float64: 1, np.dtype(np.int32): 2, np.dtype(np.int64): 3}
+ELEMENTS |= {dtype: 4 if kind == "accumulator" else 5 for dtype, kind in KINDS.items()}
 MOST_AXES = 16
 ACCUMULATOR_BYTES = 554
 # In the order of sb_status, from 1.
 ERRORS = (TypeError, ValueError, IndexError, ValueError, OverflowError, MemoryError, RuntimeError)
 OUT_OF_RANGE = "a compact accumulator was given a term outside its range, about 1e-47 to 3e38; use a full accumulator"
+OVERWRITTEN = (
+    "an accumulator has no value, because a number other than 0 was assigned or cast to it, or to one merged into it; "
+    "start from empty accumulators, and add the number"
+)
 
 
 class View(ctypes.Structure):

@@ -11,8 +11,10 @@ import numpy as np
 
 from .arithmetic import NUMBERS, of_numbers
 from .operands import Call
+from .tensors import eager
 
 
+@eager
 def apply(name: str, out: Any, **arguments: Any) -> Any:
     if out is None and all(isinstance(value, NUMBERS) for value in arguments.values()):
         return of_numbers(name, "math.h", *arguments.values())

@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from . import library
 from .arithmetic import exact_double
 from .library import ELEMENTS, KINDS, MOST_AXES, View, dd_dtype, float32, float64
-from .places import HOST, Place, place_of
+from .places import HOST, Place, copied, place_of
 
 Shape = tuple[int, ...]
 REALS = (float32, float64)
@@ -72,13 +73,13 @@ class Operand:
     def pointer(self) -> Any:
         if len(self.shape) > MOST_AXES:
             raise ValueError(f"{self.name} has {len(self.shape)} axes, and the limit is {MOST_AXES}")
-        return ctypes.pointer(View(self.address, ELEMENTS.index(self.dtype), len(self.shape), self.shape, self.strides))
+        return ctypes.pointer(View(self.address, ELEMENTS[self.dtype], len(self.shape), self.shape, self.strides))
 
 
 def host_array(value: Any) -> Any:
     """Of a number, a list or a buffer. Python's integers become float64, if they are exact as that."""
-    array = np.asarray(value)
-    if not isinstance(value, list | tuple | range | int) or array.dtype.kind not in "fiubO":
+    array = copied(value)
+    if isinstance(value, memoryview) or not isinstance(value, Sequence | int) or array.dtype.kind not in "fiubO":
         return array
     if array.dtype.kind == "O":
         return np.array([exact_double(number) for number in array.flat]).reshape(array.shape)
@@ -152,7 +153,7 @@ class Call:
 
     def integers(self, name: str) -> Operand:
         place = self.places.get(name)
-        array = self.arguments[name] if place else np.asarray(self.arguments[name])
+        array = self.arguments[name] if place else copied(self.arguments[name])
         if not place and not array.size:
             array = array.astype(np.int64)
         dtype = (place or HOST).layout(array)[1]
@@ -172,7 +173,7 @@ class Call:
             raise TypeError(f"out must be an array, not {type(array).__name__}")
         out = Operand("out", array, self.places["out"], *self.places["out"].layout(array))
         if not out.place.is_writable(array):
-            raise ValueError("out is read-only, unaligned or byte-swapped; pass an ordinary array")
+            raise ValueError("out is read-only, unaligned, byte-swapped or a lazy view; pass an ordinary array")
         if out.dtype not in ELEMENTS or (dtype is not None and out.dtype != wanted):
             raise TypeError(f"out must hold {'float32 or float64' if dtype is None else wanted}, not {out.dtype}")
         if shape is not None and out.shape != shape:

@@ -6,9 +6,14 @@ A library is looked for only among the loaded modules, since nobody holds its ar
 import contextlib
 import functools
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from .host_memory import wait_for_gpu
+from .library import KINDS
+from .tensors import require_eager_mode, require_plain
 
 # An array's address, element type, shape and strides in bytes.
 Layout = tuple[int, np.dtype[Any], tuple[int, ...], tuple[int, ...]]
@@ -106,16 +111,14 @@ class CuPy(Foreign):
 class Torch(Foreign):
     def __init__(self, tensor: Any) -> None:
         self.torch, self.home = sys.modules["torch"], tensor.device
-        if tensor.device.type not in ("cpu", "cuda") or tensor.layout != self.torch.strided or tensor.is_nested:
-            raise TypeError(f"a tensor must be dense and on the CPU or CUDA, not {tensor.layout} on {tensor.device}")
-        if type(tensor).__name__ == "MaskedTensor":
-            raise TypeError("a masked tensor's hidden values would count; pass its to_tensor(0)")
-        if tensor.requires_grad and self.torch.is_grad_enabled():
-            raise ValueError("a tensor requires grad, which samebits does not record; pass its detach()")
+        require_eager_mode(self.torch)
+        require_plain(self.torch, tensor)
         if tensor.is_cuda:
             self.device = tensor.device.index
             self.queue = self.torch.cuda.current_stream(self.home)
             self.stream = self.queue.cuda_stream
+        else:
+            wait_for_gpu(tensor.data_ptr())
 
     def layout(self, array: Any) -> Layout:
         name = str(array.dtype).removeprefix("torch.")
@@ -125,10 +128,10 @@ class Torch(Foreign):
         return array.data_ptr(), np.dtype(name), tuple(array.shape), strides
 
     def is_writable(self, array: Any) -> bool:
-        return not array.is_neg()
+        return not array.is_neg() and not array._is_zerotensor()
 
     def readable(self, array: Any) -> Any:
-        return array.resolve_neg()
+        return self.torch.zeros_like(array) if array._is_zerotensor() else array.resolve_neg()
 
     def widened(self, integers: Any) -> Any:
         return integers.long()
@@ -158,16 +161,17 @@ class Torch(Foreign):
 
 
 @functools.cache
-def with_float() -> type:
-    kind = sys.modules["numba.cuda.cudadrv.devicearray"].DeviceNDArray
+def with_float(kind: type) -> type:
     return type(kind.__name__, (kind,), {"__float__": lambda array: float(array.copy_to_host())})
 
 
 class Numba(Foreign):
     """Numba has no current stream, so each array's own stands in."""
 
+    package = "numba.cuda"
+
     def __init__(self, array: Any) -> None:
-        self.cuda = sys.modules["numba.cuda"]
+        self.cuda = sys.modules[self.package]
         self.device = int(self.cuda.get_current_device().id)
         self.queue = array.stream
         self.stream = array.__cuda_array_interface__["stream"] or 0
@@ -194,11 +198,15 @@ class Numba(Foreign):
 
     def result(self, array: Any) -> Any:
         if not array.ndim:
-            array.__class__ = with_float()
+            array.__class__ = with_float(array.__class__)
         return array
 
     def wait(self) -> None:
         (self.queue or self.cuda.default_stream()).synchronize()
+
+
+class NumbaMlir(Numba):
+    package = "numba_cuda_mlir.numba_cuda"
 
 
 HOST = Place()
@@ -206,18 +214,46 @@ LIBRARIES = (
     ("cupy", "ndarray", CuPy),
     ("torch", "Tensor", Torch),
     ("numba.cuda.cudadrv.devicearray", "DeviceNDArray", Numba),
+    ("numba_cuda_mlir.numba_cuda.cudadrv.devicearray", "DeviceNDArray", NumbaMlir),
 )
 
 
 def place_of(value: Any) -> Place | None:
-    """None for what is no library's array, such as a list."""
+    """None for what is no library's array, such as a list. An array on the CPU can be read and written afterwards."""
     if isinstance(value, np.ndarray):
         if hasattr(value, "mask"):
             raise TypeError("a masked array's hidden values would count; pass its compressed() or filled() values")
+        viewed = KINDS.get(value.base.dtype) if isinstance(value.base, np.ndarray) else None
+        if viewed and viewed != KINDS.get(value.dtype):
+            raise TypeError("an array is a view of accumulators as another type; samebits.rounded gives their values")
+        wait_for_gpu(value.ctypes.data)
         return HOST
     for module, name, place in LIBRARIES:
         if isinstance(value, getattr(sys.modules.get(module), name, ())):
             return place(value)
     if hasattr(value, "__cuda_array_interface__"):
         raise TypeError(f"{type(value).__name__} is no array of CuPy, PyTorch or Numba; wrap it with cupy.asarray")
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        raise TypeError(f"{type(value).__name__} is no array of NumPy, CuPy or PyTorch; wrap it with their from_dlpack")
     return None
+
+
+def check_parts(value: Any) -> None:
+    """Gives each array inside nested lists the checks of place_of, since NumPy would copy only its memory."""
+    if place := place_of(value):
+        if place.device is not None:
+            raise TypeError(f"an array on {place} cannot be copied from here; pass one array, made by its own library")
+    elif isinstance(value, memoryview):
+        place_of(np.asarray(value))
+    elif isinstance(value, Sequence) and not isinstance(value, str | bytes | range):
+        if not all(issubclass(kind, float | int | np.number) for kind in set(map(type, value))):
+            for part in value:
+                check_parts(part)
+    elif hasattr(value, "__array__") and not isinstance(value, np.generic):
+        place_of(np.asanyarray(value))
+
+
+def copied(value: Any, dtype: Any = None) -> Any:
+    """NumPy's array of a number, of nested lists, or of another object that it can read."""
+    check_parts(value)
+    return np.asarray(value, dtype)

@@ -12,6 +12,8 @@ import numpy as np
 
 from .library import View, float32, function
 from .operands import REALS, Call, Operand, Shape, flattened
+from .places import place_of
+from .tensors import eager
 
 __all__ = ["dot", "scatter_add", "sum", "sum_segments", "sum_several"]
 
@@ -37,6 +39,8 @@ def is_vector(x: Any) -> bool:
 def of_vectors(name: str, *vectors: Any) -> Any:
     dtype = vectors[0].dtype
     callee = function(f"{name}f", ctypes.c_float) if dtype == float32 else function(name, ctypes.c_double)
+    for one in vectors:
+        place_of(one)  # for its checks
     return dtype.type(callee(*[ctypes.c_void_p(one.ctypes.data) for one in vectors], ctypes.c_size_t(len(vectors[0]))))
 
 
@@ -46,6 +50,7 @@ def total(call: Call, x: Operand, y: Operand | None, axes: Shape, keepdims: bool
     return call.run("sum_axes", out, out if keepdims or not shape else out.with_axes(axes), x, y)
 
 
+@eager
 def sum(x: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """The exact sum of all elements, or along an axis or a tuple of axes, rounded once to `dtype` (default: x's)."""
     if axis is dtype is out is None and not keepdims and is_vector(x):
@@ -55,6 +60,7 @@ def sum(x: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: 
         return total(call, terms, None, axes_of(axis, len(terms.shape)), keepdims, dtype)
 
 
+@eager
 def dot(x: Any, y: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     """The exact sum of x * y, with no product rounded. It is never a matrix product.
 
@@ -74,6 +80,7 @@ def dot(x: Any, y: Any, axis: Any = None, dtype: Any = None, out: Any = None, ke
         return total(call, first.broadcast(shape), second.broadcast(shape), axes, keepdims, dtype)
 
 
+@eager
 def sum_segments(x: Any, offsets: Any, y: Any = None, dtype: Any = None, out: Any = None) -> Any:
     """Element i is the exact sum of x[offsets[i]:offsets[i + 1]], or of its products with the same part of y."""
     with Call(x=x, y=y, offsets=offsets, out=out) as call:
@@ -85,6 +92,7 @@ def sum_segments(x: Any, offsets: Any, y: Any = None, dtype: Any = None, out: An
         return call.run("sum_segments", result, result, terms[0], None if y is None else terms[1], bounds)
 
 
+@eager
 def sum_several(*terms: Any, dtype: Any = None, out: Any = None) -> Any:
     """Several totals in one pass over vectors of one length. Each argument is a vector to sum, or a pair to dot.
 
@@ -105,6 +113,7 @@ def sum_several(*terms: Any, dtype: Any = None, out: Any = None) -> Any:
         return call.run("sum_several", result, result, x, y)
 
 
+@eager
 def scatter_add(out: Any, index: Any, values: Any) -> Any:
     """out[index] += values, as numpy.add.at, but each element is rounded once, whatever the order. Returns `out`.
 

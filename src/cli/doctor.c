@@ -169,17 +169,34 @@ static void try_kernel(visit *exam, const char *thing, const char *found, const 
             advice);
 }
 
+// `with_library` adds a kernel that calls the library, as the cures do, if this Python has the package.
+static const char *numba_script(visit *exam, const char *package, bool with_library)
+{
+    static const char cured[] = "    import samebits\n"
+                                "    def cured(x): x[0] = samebits.mul(x[0], 3)\n"
+                                "    cuda.jit(cured)[1, 1](x)\n"
+                                "    assert x[0] == 6\n";
+    return TEXT("    import numpy\n"
+                "    from %s import cuda\n"
+                "    def double(x): x[0] *= 2\n"
+                "    x = numpy.ones(1)\n"
+                "    cuda.jit(double)[1, 1](x)\n"
+                "    assert x[0] == 2\n%s",
+                package, with_library && version_of(exam, "samebits") ? cured : "");
+}
+
 static void examine_numba(visit *exam)
 {
-    static const char script[] = "    import numpy\n"
-                                 "    from numba import cuda\n"
-                                 "    def double(x): x[0] *= 2\n"
-                                 "    x = numpy.ones(1)\n"
-                                 "    cuda.jit(double)[1, 1](x)\n"
-                                 "    assert x[0] == 2\n";
+    const char *mlir = version_of(exam, "numba-cuda-mlir");
+    if (mlir)
+        try_kernel(exam, "Numba", TEXT("numba-cuda-mlir %s", mlir), numba_script(exam, "numba_cuda_mlir", true),
+                   pip(exam, "install 'numba-cuda-mlir[cu13]'"));
     const char *numba = version_of(exam, "numba"), *target = version_of(exam, "numba-cuda"),
                *numpy = version_of(exam, "numpy");
     const char *advice = pip(exam, "install 'numba-cuda[cu13]' 'numpy<2.5'");
+    // Beside numba-cuda-mlir, Numba alone is there for the CPU.
+    if (mlir && (!numba || !target))
+        return;
     if (!numba)
         say(exam, ABSENT, "Numba", "needed for kernels in Numba", advice);
     else if (target && numpy && strverscmp(target, "0.31") < 0 && strverscmp(numpy, "2.5") >= 0)
@@ -187,8 +204,8 @@ static void examine_numba(visit *exam)
             pip(exam, "install 'numpy<2.5'"));
     else
         try_kernel(exam, "Numba",
-                   TEXT("%s, with %s", numba, target ? TEXT("numba-cuda %s", target) : "its built-in target"), script,
-                   advice);
+                   TEXT("%s, with %s", numba, target ? TEXT("numba-cuda %s", target) : "its built-in target"),
+                   numba_script(exam, "numba", target), advice);
 }
 
 static void examine_cupy(visit *exam)

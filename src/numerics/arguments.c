@@ -228,8 +228,13 @@ sb_status sb_refuse_offset(sb_int64 position, sb_int64 offset, sb_int64 length)
                      position, offset, length);
 }
 
-sb_status sb_refuse_total(sb_int64 position)
+sb_status sb_refuse_total(sb_int64 position, bool is_overwritten)
 {
+    if (is_overwritten)
+        return sb_refuse(SB_OUT_OF_RANGE,
+                         "total %lld has no value, because a number other than 0 was assigned or cast to it, or to one "
+                         "merged into it; start from empty accumulators, and add the number",
+                         position);
     return sb_refuse(SB_OUT_OF_RANGE,
                      "total %lld was given a term that a compact accumulator cannot hold (its range is about 1e-47 to "
                      "3e38); use full accumulators",

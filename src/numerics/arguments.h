@@ -21,4 +21,4 @@ sb_status sb_check_apply(const char *function, int arity, const sb_array *out, c
 // For what only the elements show. `position` counts in C order.
 sb_status sb_refuse_index(sb_int64 position, sb_int64 index, sb_int64 length);
 sb_status sb_refuse_offset(sb_int64 position, sb_int64 offset, sb_int64 length);
-sb_status sb_refuse_total(sb_int64 position);
+sb_status sb_refuse_total(sb_int64 position, bool is_overwritten);

@@ -15,7 +15,8 @@ void sb_accumulator_save(const sb_accumulator *total, unsigned char bytes[SB_ACC
     memcpy(bytes, magic, sizeof magic);
     bytes[VERSION_AT] = VERSION;
     // A -0 matters only while it is all there has been, so vector code and kernels do not look for one among others.
-    sb_int64 flags = total->words[SB_ACCUMULATOR_DIGITS];
+    sb_int64 flags = total->words[SB_ACCUMULATOR_DIGITS] & ALL_FLAGS;
+    flags |= sb_accumulator_out_of_range(total) ? SB_SAW_OUT_OF_RANGE : 0;
     bytes[FLAGS_AT] = (unsigned char)(flags == SB_SAW_MINUS_ZERO ? flags : flags & ~SB_SAW_MINUS_ZERO);
     sb_int64 carry = 0;
     for (int index = 0; index < STORED_DIGITS; index++) {

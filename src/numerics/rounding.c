@@ -32,8 +32,8 @@ static sb_status check_range(const sb_array *totals)
         for (int axis = totals->rank - 1; axis >= 0; rest /= totals->shape[axis--])
             offset += rest % totals->shape[axis] * totals->strides[axis];
         sb_digits number = digits_at(totals, offset);
-        if (number.words[number.count] & SB_SAW_OUT_OF_RANGE)
-            return sb_refuse_total(position);
+        if (sb_digits_have_no_value(number))
+            return sb_refuse_total(position, sb_digits_are_overwritten(number));
     }
     return SB_OK;
 }

@@ -37,20 +37,45 @@ def bodies_of(kept: dict[str, twins.Signature], ptx: bytes) -> bytes:
     return bodies
 
 
+def linked_twin(metadata: dict[str, Any], ltoir: bytes, kept: dict[str, twins.Signature]) -> bytes:
+    """For a kernel that links the cure library's files, each of which has a twin of its own."""
+    linker = metadata["linker"].recreate_with_lto()
+    linker._object_codes, linker._ltoirs = [], {}
+    linker.add_ltoir(ltoir)
+    for file in metadata["linked_external_link_items"]:
+        linker.add_file_guess_ext(file.samebits_twin)
+    texts: list[bytes] = linker.complete().code.split(twins.PTX_MARK)[1:]
+    return twins.bundle(twins.TWIN_MARK, [*texts, bodies_of(kept, texts[0])] if kept else texts)
+
+
 def patch(optimization: Any) -> None:
-    translate = optimization._call_llvm70_capi
+    translate, optimize = optimization._call_llvm70_capi, optimization.optimize
+    awaiting_link: dict[bytes, tuple[bytes, dict[str, twins.Signature]]] = {}  # by the original's LTO IR
 
     @functools.wraps(translate)
     def translate_with_twin(module: Any, options: Any, **outputs: bool) -> bytes:
         kept: dict[str, twins.Signature] = {}
-        has_twin = not (any(outputs.values()) or options.get("fastmath"))
+        is_lto = outputs == {"gen_lto": True}
+        has_twin = (is_lto or not any(outputs.values())) and not options.get("fastmath")
         hidden = hide_calls(module.operation.get_asm(enable_debug_info=True), kept) if has_twin else None
-        ptx: bytes = translate(module, options, **outputs)
-        if hidden is None or CALL_OUT.search(ptx):
-            return ptx
-        texts = [translate(type(module).parse(hidden), options), bodies_of(kept, ptx)] if kept else [ptx]
-        return ptx.rstrip(b"\0") + b"\n" + twins.bundle(twins.TWIN_MARK, texts)
+        code: bytes = translate(module, options, **outputs)
+        if hidden is None or (not is_lto and CALL_OUT.search(code)):
+            return code
+        twin = translate(type(module).parse(hidden), options, **outputs) if kept else code
+        if is_lto:
+            awaiting_link[code] = twin, kept
+            return code
+        texts = [twin, bodies_of(kept, code)] if kept else [twin]
+        return code.rstrip(b"\0") + b"\n" + twins.bundle(twins.TWIN_MARK, texts)
+
+    @functools.wraps(optimize)
+    def optimize_with_twin(compiled: Any) -> None:
+        optimize(compiled)
+        metadata = compiled.metadata
+        twin = awaiting_link.pop(metadata.get("ltoir"), None)
+        if twin and all(hasattr(file, "samebits_twin") for file in metadata["linked_external_link_items"]):
+            metadata["cubin"] = metadata["cubin"].rstrip(b"\0") + linked_twin(metadata, *twin) + b"\0"
 
     # Only our stand-in for nvJitLink can take a text with a twin in it.
     if library.samebits_wants_twins() and "libsamebits-jitlink" in os.environ.get("LD_PRELOAD", ""):
-        optimization._call_llvm70_capi = translate_with_twin
+        optimization._call_llvm70_capi, optimization.optimize = translate_with_twin, optimize_with_twin

@@ -13,7 +13,7 @@ from ..library import ELEMENTS, MOST_AXES, float32, float64
 from .kinds import Total
 
 sum_axes = types.ExternalFunction("sb_sum_axes", types.int32(types.voidptr, types.voidptr, types.voidptr))
-CODES = {types.float32: ELEMENTS.index(float32), types.float64: ELEMENTS.index(float64)}
+CODES = {types.float32: ELEMENTS[float32], types.float64: ELEMENTS[float64]}
 
 
 @register_jitable

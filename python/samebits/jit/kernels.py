@@ -9,25 +9,26 @@ from typing import Any
 from numba import config
 
 from ..double_double import dd
+from ..places import place_of
+from ..rules.device import PREFIX, is_ours
 from .calls import is_numba_cuda
 from .kinds import DD, recognise_dtypes
 
 
-def pass_double_doubles(kernel: Any) -> None:
+def prepare_arguments(kernel: Any) -> None:
+    """Passes a dd. Refuses a masked array, which gets this far once the kernel has been compiled for a plain one."""
     prepare = kernel._prepare_args
 
     @functools.wraps(prepare)
     def prepare_any(self: Any, kind: Any, value: Any, stream: Any, returns: Any, arguments: list[Any]) -> None:
+        if hasattr(value, "mask") and any(PREFIX in text for text in self._codelibrary.llvm_strs):
+            place_of(value)
         if kind == DD:
             arguments += map(ctypes.c_double, dd(value)._parts)
         else:
             prepare(self, kind, value, stream, returns, arguments)
 
     kernel._prepare_args = prepare_any
-
-
-def is_ours(file: Any) -> bool:
-    return hasattr(file, "samebits_twin")
 
 
 def allow_line_information(code_library: Any) -> None:
@@ -64,6 +65,6 @@ def allow_caching(code_library: Any) -> None:
 if is_numba_cuda() and not config.ENABLE_CUDASIM:
     if support := sys.modules.get("numba.cuda.np.numpy_support"):  # older releases use Numba's
         recognise_dtypes(support)
-    pass_double_doubles(import_module("numba.cuda.dispatcher")._Kernel)
+    prepare_arguments(import_module("numba.cuda.dispatcher")._Kernel)
     for allow in allow_line_information, allow_caching:
         allow(import_module("numba.cuda.codegen").CUDACodeLibrary)

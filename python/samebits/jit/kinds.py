@@ -15,8 +15,11 @@ from numba.extending import register_model
 from numba.np import numpy_support
 from numba.parfors.parfor import ConvertNumpyPass
 
-from ..library import KINDS, dd_dtype
-from .calls import LONG, is_number
+from ..library import KINDS, TOTAL_DTYPES, dd_dtype
+from ..rules.accumulators import private_name
+from ..rules.code import is_number
+
+LONG = ir.IntType(64)
 
 
 class Element(types.Record):  # type: ignore[misc]
@@ -49,7 +52,7 @@ class Total(Element):
     """An element of an array of accumulators."""
 
     @property
-    def kind(self) -> str:
+    def total(self) -> str:
         return self.name
 
 
@@ -57,8 +60,8 @@ class Private(types.Type):  # type: ignore[misc]
     """An Accumulator."""
 
     def __init__(self, total: Total) -> None:
-        self.kind, self.size = total.kind, total.size
-        super().__init__(f"Accumulator({total.kind})")
+        self.total, self.size = total.total, total.size
+        super().__init__(private_name(total.total))
 
 
 @register_model(DoubleDouble)
@@ -82,7 +85,17 @@ class PrivateModel(models.StructModel):  # type: ignore[misc]
 
 
 DD = DoubleDouble("dd", dd_dtype)
-TOTALS = {dtype: Total(name, dtype) for dtype, name in KINDS.items()}
+TOTALS = {name: Total(name, dtype) for name, dtype in TOTAL_DTYPES.items()}
+PRIVATE = {name: Private(total) for name, total in TOTALS.items()}
+
+
+class Class(types.Function, types.DTypeSpec):  # type: ignore[misc]
+    """The name `dd`, which makes a number when called, and also serves as a dtype."""
+
+    dtype = DD
+
+
+register_model(Class)(models.OpaqueModel)
 
 
 def recognise_dtypes(support: Any) -> None:
@@ -91,7 +104,7 @@ def recognise_dtypes(support: Any) -> None:
 
     @functools.wraps(record_of)
     def element_or_record(dtype: Any) -> Any:
-        return DD if dtype == dd_dtype else TOTALS.get(dtype) or record_of(dtype)
+        return DD if dtype == dd_dtype else TOTALS[KINDS[dtype]] if dtype in KINDS else record_of(dtype)
 
     support.from_struct_dtype = element_or_record
 

@@ -8,12 +8,13 @@ static SB_DEVICE sb_digits total_at(const sb_rounding_plan &plan, sb_int64 offse
                                    : sb_accumulator_digits((const sb_accumulator *)place, false);
 }
 
+// Reports twice the position of a total that has no value, plus 1 if it was overwritten.
 SB_KERNEL(check_totals, sb_rounding_plan, SB_BLOCK)
 {
     for (sb_int64 position = thread_in_grid(); position < plan.axes.count; position += threads_in_grid()) {
         sb_digits total = total_at(plan, locate(plan.axes, position).x);
-        if (total.words[total.count] & SB_SAW_OUT_OF_RANGE)
-            report(plan.fault, position);
+        if (sb_digits_have_no_value(total))
+            report(plan.fault, 2 * position + sb_digits_are_overwritten(total));
     }
 }
 

@@ -319,7 +319,7 @@ static void round_totals(sb_call *call, const sb_array *out, const sb_array *tot
     sb_call_launch(call, sb_launch_of(call, SB_MODULE_rounding, "check", "totals", plan.axes.count), &plan);
     sb_fault fault;
     if (sb_call_fetch(call, &fault, plan.fault, sizeof fault) && fault)
-        call->status = sb_refuse_total(~fault);
+        call->status = sb_refuse_total(~fault / 2, ~fault % 2);
     launch_rounding(call, &plan);
 }
 
