@@ -2,7 +2,8 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 PACKAGES := build-essential cmake ninja-build pkg-config python3-venv \
-            libjansson-dev libmpfr-dev libzstd-dev liblz4-dev zlib1g-dev libelf-dev libdw-dev libcmocka-dev uthash-dev
+            libjansson-dev libmpfr-dev libzstd-dev liblz4-dev zlib1g-dev libdeflate-dev libelf-dev libdw-dev \
+            libcmocka-dev uthash-dev
 # Ubuntu has chromium only as a snap, so there the browser's tests are skipped unless one is installed.
 BROWSER := $(if $(shell grep -sx ID=debian /etc/os-release),chromium)
 FORTRAN = gfortran gcc-$(shell gcc -dumpversion)-offload-nvptx

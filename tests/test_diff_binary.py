@@ -1,7 +1,9 @@
 """`samebits diff` on .npy, .npz, raw and Fortran unformatted files."""
 
+import bz2
 import gzip
 import io
+import pickle
 import shutil
 import struct
 import subprocess
@@ -10,6 +12,7 @@ import zipfile
 import numpy as np
 import pytest
 from diffing import stepped, uniform
+from samebits import dd
 
 X = uniform(6, 7)
 
@@ -121,10 +124,85 @@ def test_an_archive_of_one_array_stands_for_it(diff):
 
 
 def test_a_member_that_cannot_be_read_does_not_stop_the_rest(diff):
-    result = diff({"title": "run", "u": X}, {"title": "run", "u": planted(X, (0, 0))})
+    result = diff({"title": None, "u": X}, {"title": None, "u": planted(X, (0, 0))})
     assert result.status == 2
     assert "title in a.npz" in result.words
     assert result.entry["differing"] == 1
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_stored_members_checksum_is_verified_in_either_order(diff, order):
+    large = uniform(300, 200)
+    damaged = spoiled(npz(np.savez, u=large), 200_000)
+    result = diff(damaged, np.asarray(large, order=order), "--rtol", 1)
+    assert result.status == 2
+    assert "u in a.bin: the archive is cut short (truncated) or damaged" in result.words
+
+
+def test_lone_arrays_are_paired_whatever_their_names_and_one_of_several_can_be_chosen(diff):
+    result = diff({"cpu": X}, {"gpu": planted(X, (1, 2))})
+    assert_finds_only(result, (1, 2))
+    assert "so cpu was compared with gpu" in result.words
+    assert "Choose among u and v with --array" in diff({"u": X, "v": 2 * X}, X).words
+    assert diff({"u": X, "v": 2 * X}, 2 * X, "--array", "v").status == 0
+    assert diff({"u": X, "v": 2 * X}, {"u": 2 * X, "v": X}, "--array", "u,v").status == 0
+    assert "no array named w. It holds u and v" in diff({"u": X, "v": X}, X, "--array", "w").words
+
+
+def test_strings_are_compared_as_strings(diff):
+    names = np.array([["a", "größe"], ["误差", "\U0001f600"]])
+    for other in np.asfortranarray(names.astype(">U9")), np.char.encode(names, "utf-8"):
+        assert diff({"x": X, "names": names}, {"x": X, "names": other}).status == 0
+    result = diff(names, np.where(names == "误差", "误", names))
+    assert result.status == 1
+    assert '1 of 4 strings differs, first "误差" against "误" at [1, 0]' in result.words
+    a, b = {"x": X, "on": "cpu"}, {"x": X, "on": "gpu"}
+    assert [diff(a, b).status, diff(a, b, "--ignore-words").status, diff(a, a | {"on": 1}).status] == [1, 0, 1]
+
+
+def test_double_doubles_are_compared_whole(diff):
+    thirds = np.asarray(dd.array([[dd(i + j) / 3 for i in range(3)] for j in range(2)]))
+    other = np.asfortranarray(thirds.copy())
+    other["double_double"][1, 0] += 2.0**-100 * 1j
+    result = diff(thirds, other)
+    assert_finds_only(result, (1, 0))
+    assert (result.entry["absolute"], result.entry["ulps"]) == (2.0**-100, 2 ** (105 - 100 + 2))
+    assert diff(thirds, other, "--rtol", 1e-29).status == 0
+    nearest = thirds["double_double"].real
+    assert [diff(thirds, nearest).status, diff(thirds, nearest, "--ulps", 1).status] == [1, 0]
+
+
+def test_any_file_may_be_compressed_with_gzip(diff):
+    assert_finds_only(diff(gzip.compress(npy(X)), gzip.compress(planted(X, (4, 2)).tobytes()), "--dtype", "f8"), (4, 2))
+    assert diff(gzip.compress(b"1 2\n") + gzip.compress(b"3 4\n" * 100_000), [1, 2] + [3, 4] * 100_000).status == 0
+
+
+@pytest.mark.parametrize("kind", ["f2", "f4", "f8", "c16"])
+@pytest.mark.parametrize("count", [3, 600_000])
+def test_nan_and_infinity_in_both_are_pointed_out(diff, kind, count):
+    array = np.full(count, np.nan).astype(kind)
+    array *= np.nan
+    assert "only as NaN or infinity: neither holds a finite number" in diff(array, array).entry["message"]
+    array[:-1], array[-1] = 1, np.inf
+    assert diff(array, array).entry["message"].endswith("are the same; 1 is NaN or infinite in both")
+
+
+@pytest.mark.parametrize("count", [1, 8])
+def test_a_difference_that_overflows_is_held_to_the_tolerance(diff, count):
+    a = np.full(count, 1.5e308)
+    result = diff(a, -a, "--rtol", 1.9)
+    assert (result.status, result.entry["relative"]) == (1, 2)
+    assert diff(a, -a, "--rtol", 2).status == 0
+
+
+@pytest.mark.parametrize(("true", "named"), [("f4", "f8"), ("f2", "f4"), ("i4", "f4")])
+def test_a_tolerance_does_not_pass_numbers_read_as_the_wrong_type(diff, true, named):
+    a = uniform(200).astype(true)
+    result = diff(a.tobytes(), planted(a, 10).tobytes(), "--dtype", named, "--rtol", 1e-2, "--atol", 1e-9)
+    assert result.status == 2
+    assert "a.bin seems to hold" in result.words
+    for right in uniform(200).astype(named), (np.arange(1, 200) * 0.1).astype(named):
+        assert diff(right.tobytes(), stepped(right, 1).tobytes(), "--dtype", named, "--ulps", 1).status == 0
 
 
 def test_raw_files(diff):
@@ -276,15 +354,18 @@ REFUSED = {
     "bytes after its array": (npy(X) + npy(X), ""),
     "holds Python objects": (npy(np.array([1, None])), ""),
     "a structured array": (npy(np.zeros(3, "f8,i4")), ""),
-    "its type, <U1,": (npy(["a"]), ""),
     "its type, <f16,": (npy(np.longdouble([1])), ""),
     "the archive is cut short": (npz(u=X)[:-30], ""),
     "u in b.bin: the archive is cut short (truncated) or damaged": (spoiled(npz(u=X), 300), ""),
     "b.bin holds 2 arrays": (npz(u=X, v=X), ""),
     "no arrays": (npz(), ""),
     "is empty": (b"", ""),
-    "compressed with gzip": (gzip.compress(b"1 2 3"), ""),
-    "neither text, .npy nor .npz, so name the type": (X.tobytes(), ""),
+    "u in b.bin: the archive is cut short": (spoiled(npz(np.savez, u=X), 300), ""),
+    "gzip, and is cut short": (gzip.compress(X.tobytes())[:-4], "--dtype f8"),
+    "gzip, and is cut short (truncated) or damaged": (gzip.compress(npy(X)) + b"damage", ""),
+    "compressed with bzip2": (bz2.compress(X.tobytes()), "--dtype u1"),
+    "a Python pickle": (pickle.dumps(X), "--dtype u1"),
+    "If it is nothing but numbers, name the type": (X.tobytes(), ""),
     "Fortran unformatted, so name the type": (records(X.tobytes()), ""),
     "no whole number of float64 values: it is cut short": (X.tobytes()[:-3], "--dtype f8"),
     "but --shape (7, 7) needs 49": (X.tobytes(), "--dtype f8 --shape 7x7"),

@@ -95,7 +95,7 @@ def test_the_same_table_in_two_dialects_is_the_same(diff):
         ("1.5ms", "1.5s"),
         ("1.5 T", "1.5 F"),
         ("- 1.5", "+ 1.5"),
-        ("(1.5)", "1.5"),
+        ("x (1.5)", "x 1.5"),
         ("1.5 0e1f", "1.5 0e2f"),
         ("1.5 0xffffffffffffffff", "1.5 0xfffffffffffffffe"),
         ("1.5,,2.5", "1.5,2.5,"),
@@ -146,12 +146,10 @@ def test_nothing_but_asterisks_is_no_agreement(diff):
     [
         ("1.5 2.5e+00\n", "1.5 2.5e", "b.txt has no end, so it may be cut short"),
         ([1.125, 2.125], "1.125 2.1", "b.txt has no end, so it may be cut short"),
-        (str(np.arange(2000.0)), str(np.arange(2000.0)), "leave numbers out"),
-        (repr(np.ones((999, 2))), repr(np.ones((999, 2))), "leave numbers out"),
         ("1 2 3\n4 5 6\n", [[1, 4], [2, 5], [3, 6]], "but b.npy is (3, 2). They were paired in order; if each line"),
         ("1,10 2,20\n", "1.1 2.2\n", "a.txt, read as text with decimal commas, with b.txt, read as text."),
     ],
-    ids=range(6),
+    ids=range(4),
 )
 def test_what_may_mislead_is_said(diff, a, b, words):
     assert words in diff(a, b).words

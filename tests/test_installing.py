@@ -33,6 +33,17 @@ x = numpy.ones(1)
 grow[1, 1](x)
 print(samebits.sum(numpy.array([1e100, 1, -1e100])), x[0])
 """
+SAVED = """
+import h5py, numpy, safetensors.numpy, scipy.io
+
+x = numpy.array([1.5, 2.5])
+with h5py.File("x.h5", "w") as hdf5, scipy.io.netcdf_file("x.nc", "w") as netcdf:
+    hdf5["x"] = x
+    netcdf.createDimension("i", 2)
+    netcdf.createVariable("x", "d", ("i",))[:] = x
+scipy.io.savemat("x.mat", {"x": x})
+safetensors.numpy.save_file({"x": x}, "x.safetensors")
+"""
 
 
 class Shell:
@@ -101,6 +112,9 @@ def test_the_wheel_explains_numba_and_cuda_c_in_a_new_environment(shell, wheel):
     (shell.folder / "cured.py").write_text(CURED)
     assert shell(prefix / "bin/samebits", "run", "cured.py") == f"1.0 {math.e}\n"
     assert "a kernel ran" in shell(prefix / "bin/samebits", "doctor")
+    shell(prefix / "bin/python", "-c", SAVED)
+    for name in "x.nc", "x.mat", "x.safetensors":
+        assert "agree: all 2 values" in shell(prefix / "bin/samebits", "diff", "x.h5", name)
     shell.check_library(prefix)
 
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 from diffing import stepped, uniform
@@ -61,8 +62,31 @@ def test_a_list_never_rounds_an_integer(other):
 def test_double_doubles_are_compared_in_both_parts():
     assert_same(dd.array([1, "0.1"])[::-1], dd.array(["0.1", 1]))
     assert_same(dd("0.1"), dd("0.1"))
-    with pytest.raises(AssertionError, match=r"\[1, 1\]"):
-        assert_same(dd.array([1, "0.1"]), dd.array([1, 0.1]))
+    with pytest.raises(AssertionError, match=r"5.6e-18 absolute"):
+        assert_same(dd.array([1, "0.1"]), dd.array([1, 0.1]), ulps=1000)
+    assert_same(dd("0.1"), dd("0.1") + 1e-30, rtol=1e-28)
+
+
+def test_nested_dicts_with_strings(tmp_path):
+    np.savez(tmp_path / "saved.npz", x=X, note="ok")
+    with np.load(tmp_path / "saved.npz") as saved:
+        assert_same({"run": saved}, {"run": {"note": "ok", "x": X}})
+        with pytest.raises(AssertionError, match='run/note  differ: the string differs, "ok" against "no"'):
+            assert_same({"run": saved}, {"run": {"note": "no", "x": X}})
+    with pytest.raises(AssertionError, match="only 'u' and b has only 'v'"):
+        assert_same({"u": X}, {"v": X})
+
+
+@pytest.mark.parametrize("kind", [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn])
+def test_narrow_floats(kind):
+    assert_same(X.astype(kind), X.astype(kind).astype(float))
+    with pytest.raises(AssertionError, match=r"0\.5 absolute"):
+        assert_same(kind(1.5), kind(2))
+
+
+def test_nothing_but_nan_passes_with_a_warning():
+    with pytest.warns(RuntimeWarning, match="only as NaN"):
+        assert_same([np.nan] * 3, [np.nan] * 3)
 
 
 def test_a_bad_tolerance_is_a_mistake_too():

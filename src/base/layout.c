@@ -15,6 +15,7 @@ static const struct {
     {'V', 2, {"bfloat16", "V2", "bf16"}},
     {'c', 16, {"complex128", "c16", "complex*16"}},
     {'c', 8, {"complex64", "c8", "complex*8"}},
+    {'d', 16, {"double-double"}},
     {'i', 8, {"int64", "i8", "i64", "long", "integer*8"}},
     {'i', 4, {"int32", "i4", "i32", "int", "integer*4"}},
     {'i', 2, {"int16", "i2", "i16", "short", "integer*2"}},
@@ -44,7 +45,7 @@ const char *sb_dtype_name(sb_dtype type)
     for (size_t i = 0; i < SB_COUNT(types); i++)
         if (types[i].kind == type.kind && types[i].size == type.size)
             return types[i].names[0];
-    return "";
+    return type.kind == 'S' || type.kind == 'U' ? "string" : "";
 }
 
 bool sb_add_axis(sb_layout *layout, uint64_t extent)
@@ -93,7 +94,10 @@ sb_layout sb_transposed(const sb_layout *layout)
 void sb_to_native_order(sb_dtype type, void *elements, size_t count)
 {
     const char *end = (char *)elements + count * type.size;
-    switch (!type.is_big_endian ? 1 : type.kind == 'c' ? type.size / 2 : type.size) {
+    size_t width = type.kind == 'U'                       ? sizeof(uint32_t)
+                   : type.kind == 'c' || type.kind == 'd' ? type.size / 2
+                                                          : type.size;
+    switch (type.is_big_endian && type.kind != 'S' ? width : 1) {
     case 2: REVERSE_EACH(16) break;
     case 4: REVERSE_EACH(32) break;
     case 8: REVERSE_EACH(64) break;

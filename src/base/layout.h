@@ -6,8 +6,10 @@
 #include <stdbool.h>
 
 typedef struct sb_dtype {
-    char kind;    // as in NumPy: b, i, u, f or c; V, which is how NumPy saves it, for bfloat16; 0 for none
-    uint8_t size; // in bytes, with both parts of a complex number
+    // As in NumPy: b, i, u, f or c; S or U for strings; V, which is how NumPy saves it, for bfloat16. Besides those, d
+    // for double-double, and 0 for none.
+    char kind;
+    uint32_t size; // in bytes, with both parts of a complex number
     bool is_big_endian;
 } sb_dtype;
 
@@ -36,5 +38,5 @@ uint64_t sb_column_major_position(const sb_layout *layout, uint64_t index);
 // The same elements in the same places, seen with the axes reversed.
 sb_layout sb_transposed(const sb_layout *layout);
 
-// Reverses the bytes of each real number, if the type is big-endian.
+// Reverses the bytes of each real number or character, if the type is big-endian.
 void sb_to_native_order(sb_dtype type, void *elements, size_t count);

@@ -1,5 +1,7 @@
 #include "base/npy.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,12 +24,24 @@ static const char *field(const char *name, const char *header, const char *key)
     return found + strspn(found, "'\": (");
 }
 
+// From a code such as <U12; of kind 0 for any other.
+static sb_dtype string_type(const char *code)
+{
+    enum { LONGEST = 1 << 28 };
+    unsigned long length = *code && (code[1] == 'S' || code[1] == 'U') ? strtoul(code + 2, NULL, 10) : 0;
+    if (!length || length > LONGEST)
+        return (sb_dtype){0};
+    return (sb_dtype){code[1], (uint32_t)(code[1] == 'U' ? length * sizeof(uint32_t) : length), *code == '>'};
+}
+
 static sb_dtype read_type(sb_arena *arena, const char *name, const char *description)
 {
+    if (sb_starts_with(description, "[('double_double', '<c16')]"))
+        return sb_dtype_named("double-double");
     if (*description == '[')
         reject(name, "it is a structured array, with named fields", "Save each field as an array of its own");
     const char *code = sb_arena_text(arena, description, strcspn(description, "'\""));
-    sb_dtype type = sb_dtype_named(code);
+    sb_dtype type = string_type(code).kind ? string_type(code) : sb_dtype_named(code);
     if (!type.kind && strchr(code, 'O'))
         reject(name, "it holds Python objects, not numbers", "Convert it with .astype(float) before saving");
     if (!type.kind)

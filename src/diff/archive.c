@@ -1,18 +1,14 @@
 #include "diff/archive.h"
 
 #include "base/npy.h"
+#include "base/text.h"
+#include "report/json.h"
 
-#include <string.h>
+#include <libdeflate.h>
 #include <unistd.h>
 #include <zlib.h>
 
 enum { MOST_MEMBERS = 100000, INPUT_SIZE = 1 << 17 };
-
-typedef struct member {
-    uint64_t offset, packed_size, size;
-    uint32_t checksum;
-    bool is_deflated;
-} member;
 
 static _Noreturn void reject(const char *name)
 {
@@ -58,7 +54,7 @@ static uint64_t find_directory(const sb_file *file, uint64_t *offset)
 }
 
 // Each field that is all ones has its true value in the zip64 extension, in this order.
-static void widen(member *m, const char *extra, const char *end)
+static void widen(sb_member *m, const char *extra, const char *end)
 {
     enum { ZIP64 = 1 };
     uint64_t *fields[] = {&m->size, &m->packed_size, &m->offset};
@@ -72,15 +68,33 @@ static void widen(member *m, const char *extra, const char *end)
     }
 }
 
+static const char *remark(sb_arena *arena, const json_t *comment, const char *key)
+{
+    const char *text = sb_json_string_or(comment, key, "");
+    return *text ? sb_arena_text(arena, text, strlen(text)) : NULL;
+}
+
+// See write_archive in python/samebits/formats/members.py.
+static void read_comment(sb_arena *arena, sb_member *m, const char *bytes, size_t size)
+{
+    json_t *comment = json_loadb(bytes, size, 0, NULL);
+    const char *role = sb_json_string_or(comment, "role", "");
+    m->role = strcmp(role, "auxiliary") == 0     ? SB_ROLE_AUXILIARY
+              : strcmp(role, "description") == 0 ? SB_ROLE_DESCRIPTION
+                                                 : SB_ROLE_ARRAY;
+    m->note = remark(arena, comment, "note");
+    m->error = remark(arena, comment, "error");
+    json_decref(comment);
+}
+
 // Gives where the next entry is.
-static uint64_t read_entry(sb_arena *arena, sb_archive *archive, uint64_t offset)
+static uint64_t read_entry(sb_arena *arena, const sb_file *file, sb_archive *archive, uint64_t offset)
 {
     enum { ENTRY = 46, ENCRYPTED = 1 };
-    const sb_file *file = archive->file;
     const char *entry = bytes_at(file, offset, ENTRY, "PK\1\2");
     uint64_t name_size = number(entry + 28, 2), extra_size = number(entry + 30, 2), method = number(entry + 10, 2);
     char *name = sb_arena_text(arena, bytes_at(file, offset + ENTRY, name_size + extra_size, ""), name_size);
-    uint64_t next = offset + ENTRY + name_size + extra_size + number(entry + 32, 2);
+    uint64_t comment = offset + ENTRY + name_size + extra_size, next = comment + number(entry + 32, 2);
     if (sb_ends_with(name, "/") || sb_starts_with(name, "__MACOSX/"))
         return next;
     if (!sb_ends_with(name, ".npy"))
@@ -92,42 +106,55 @@ static uint64_t read_entry(sb_arena *arena, sb_archive *archive, uint64_t offset
         sb_raise(SB_UNSUPPORTED, "%s is encrypted, or compressed in a way that NumPy does not use; unpack it",
                  file->name);
     *strrchr(name, '.') = 0;
-    if (sb_archive_has(archive, name))
+    if (sb_find_member(archive, name))
         sb_raise(SB_MALFORMED, "%s holds two arrays named %.200s; save it again", file->name, name);
-    SB_PUSH(arena, archive->names, name);
-    member *m = sb_map_record(arena, &archive->members, name, strlen(name) + 1, sizeof *m);
-    *m = (member){number(entry + 42, 4), number(entry + 20, 4), number(entry + 24, 4), (uint32_t)number(entry + 16, 4),
-                  method == Z_DEFLATED};
+    sb_member *m = SB_NEW(arena, sb_member, 1);
+    *m = (sb_member){*name || !file->signature ? name : NULL,
+                     .offset = number(entry + 42, 4),
+                     number(entry + 20, 4),
+                     number(entry + 24, 4),
+                     (uint32_t)number(entry + 16, 4),
+                     method == Z_DEFLATED};
     widen(m, entry + ENTRY + name_size, entry + ENTRY + name_size + extra_size);
+    if (file->signature)
+        read_comment(arena, m, bytes_at(file, comment, next - comment, ""), next - comment);
+    sb_add_member(arena, archive, m);
     return next;
 }
 
 sb_archive sb_open_archive(sb_arena *arena, const sb_file *file)
 {
-    sb_archive archive = {file};
+    sb_archive archive = {0};
     uint64_t offset, count = find_directory(file, &offset);
     if (count > MOST_MEMBERS)
         sb_raise(SB_UNSUPPORTED, "%s holds more than %d arrays; save them as one", file->name, MOST_MEMBERS);
     while (count--)
-        offset = read_entry(arena, &archive, offset);
-    if (!archive.names.count)
-        sb_raise(SB_MALFORMED, "%s is an archive with no arrays in it", file->name);
+        offset = read_entry(arena, file, &archive, offset);
+    if (memcmp(bytes_at(file, offset, 4, ""), "PK\1\2", 4) == 0) // an entry beyond the count
+        reject(file->name);
     return archive;
 }
 
-bool sb_archive_has(const sb_archive *archive, const char *name)
+void sb_add_member(sb_arena *arena, sb_archive *archive, sb_member *member)
 {
-    return sb_map_find(&archive->members, name, strlen(name) + 1);
+    SB_PUSH(arena, archive->members, member);
+    if (member->name)
+        sb_map_set(arena, &archive->by_name, member->name, strlen(member->name) + 1, member);
 }
 
-typedef struct inflater {
+const sb_member *sb_find_member(const sb_archive *archive, const char *name)
+{
+    return name ? sb_map_get(&archive->by_name, name, strlen(name) + 1) : NULL;
+}
+
+typedef struct member_reader {
     z_stream z;
     const char *name;
     int descriptor;
-    member left; // what remains of it
-    uLong checksum;
-    Bytef input[INPUT_SIZE];
-} inflater;
+    sb_member left; // what remains of it
+    uint32_t checksum;
+    Bytef *input;
+} member_reader;
 
 static void *allocate(void *arena, unsigned count, unsigned size)
 {
@@ -140,63 +167,72 @@ static void leave_to_arena(void *arena, void *memory)
     (void)memory;
 }
 
-static size_t pull(void *state, void *bytes, size_t size)
+static void read_packed(member_reader *in, void *bytes, size_t size)
 {
-    inflater *in = state;
-    size = size < in->left.size ? size : in->left.size;
+    if (pread(in->descriptor, bytes, size, (off_t)in->left.offset) != (ssize_t)size)
+        reject(in->name);
+    in->left.offset += size;
+    in->left.packed_size -= size;
+}
+
+static void read_inflated(member_reader *in, void *bytes, size_t size)
+{
     in->z.next_out = bytes;
     in->z.avail_out = (uInt)size;
     while (in->z.avail_out) {
         if (!in->z.avail_in) {
-            size_t wanted = in->left.packed_size < INPUT_SIZE ? in->left.packed_size : INPUT_SIZE;
-            if (pread(in->descriptor, in->input, wanted, (off_t)in->left.offset) != (ssize_t)wanted)
-                reject(in->name);
-            in->left.offset += wanted;
-            in->left.packed_size -= wanted;
             in->z.next_in = in->input;
-            in->z.avail_in = (uInt)wanted;
+            in->z.avail_in = (uInt)(in->left.packed_size < INPUT_SIZE ? in->left.packed_size : INPUT_SIZE);
+            read_packed(in, in->input, in->z.avail_in);
         }
         int status = inflate(&in->z, Z_NO_FLUSH);
         if (status != Z_OK && (status != Z_STREAM_END || in->z.avail_out))
             reject(in->name);
     }
-    in->checksum = crc32_z(in->checksum, bytes, size);
+}
+
+static size_t pull(void *state, void *bytes, size_t size)
+{
+    member_reader *in = state;
+    size = size < in->left.size ? size : in->left.size;
+    (in->left.is_deflated ? read_inflated : read_packed)(in, bytes, size);
+    in->checksum = libdeflate_crc32(in->checksum, bytes, size); // zlib's takes four times as long
     in->left.size -= size;
     if (!in->left.size && in->checksum != in->left.checksum)
         reject(in->name);
     return size;
 }
 
-static inflater *inflate_into(sb_arena *arena, const sb_file *file, const char *name, member m, char *bytes,
-                              size_t size)
+static sb_stream begin_reading(sb_arena *arena, const sb_file *file, const char *name, sb_member m, char *bytes,
+                               size_t size)
 {
-    inflater *in = SB_NEW(arena, inflater, 1);
-    in->z = (z_stream){.zalloc = allocate, .zfree = leave_to_arena, .opaque = arena};
-    in->name = name;
-    in->descriptor = file->descriptor;
-    in->left = m;
-    if (inflateInit2(&in->z, -MAX_WBITS) != Z_OK)
-        reject(name);
+    member_reader *in = SB_NEW(arena, member_reader, 1);
+    *in = (member_reader){{.zalloc = allocate, .zfree = leave_to_arena, .opaque = arena}, name, file->descriptor, m};
+    if (m.is_deflated) {
+        in->input = sb_arena_alloc(arena, INPUT_SIZE, 1);
+        if (inflateInit2(&in->z, -MAX_WBITS) != Z_OK)
+            reject(name);
+    }
     pull(in, bytes, size);
-    return in;
+    return (sb_stream){pull, in};
 }
 
-sb_stored sb_open_member(sb_arena *arena, const sb_archive *archive, const char *name)
+sb_stored sb_open_member(sb_arena *arena, const sb_file *file, const sb_member *member)
 {
     enum { HEADER = 30 };
-    const sb_file *file = archive->file;
-    member m = *(const member *)sb_map_find(&archive->members, name, strlen(name) + 1);
+    sb_member m = *member;
+    const char *name = m.name ? sb_arena_format(arena, "%.200s in %s", m.name, file->name) : file->name;
+    if (m.error)
+        sb_raise(SB_UNSUPPORTED, "cannot use %s: %s", name, m.error);
     const char *local = bytes_at(file, m.offset, HEADER, "PK\3\4");
     m.offset += HEADER + number(local + 26, 2) + number(local + 28, 2);
-    const char *bytes = bytes_at(file, m.offset, m.is_deflated ? m.packed_size : m.size, "");
-    name = sb_arena_format(arena, "%.200s in %s", name, file->name);
-    if (!m.is_deflated)
-        return sb_stored_as_npy(arena, file, name, bytes, m.size, m.offset);
+    bytes_at(file, m.offset, m.is_deflated ? m.packed_size : m.size, "");
     // The header's length is known only once it is read, so the member is then begun again.
     char *header = sb_arena_alloc(arena, SB_LONGEST_NPY_HEADER, 1);
-    inflate_into(arena, file, name, m, header, SB_LONGEST_NPY_HEADER);
-    sb_stored array = sb_stored_as_npy(arena, file, name, header, m.size, 0);
-    array.descriptor = -1;
-    array.stream = (sb_stream){pull, inflate_into(arena, file, name, m, header, array.start)};
+    begin_reading(arena, file, name, m, header, SB_LONGEST_NPY_HEADER);
+    sb_stored array = sb_stored_as_npy(arena, file, name, header, m.size);
+    array.stream = begin_reading(arena, file, name, m, header, array.start);
+    array.descriptor = m.is_deflated ? -1 : file->descriptor;
+    array.start += m.offset;
     return array;
 }

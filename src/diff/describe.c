@@ -40,7 +40,13 @@ static const char *distance_words(sb_arena *arena, const sb_diff_outcome *outcom
                most.relative);
 }
 
-static const char *numbers_words(sb_arena *arena, const sb_diff_outcome *outcome)
+// Counts only where the numbers agree, which is where it would otherwise go unseen.
+static uint64_t non_finite_in_both(const sb_diff_outcome *outcome)
+{
+    return outcome->tally->beyond ? 0 : outcome->tally->non_finite - outcome->unprinted;
+}
+
+static const char *differences_words(sb_arena *arena, const sb_diff_outcome *outcome)
 {
     const sb_tally *tally = outcome->tally;
     uint64_t count = tally->differing.count, compared = tally->compared - outcome->unprinted;
@@ -67,10 +73,37 @@ static const char *numbers_words(sb_arena *arena, const sb_diff_outcome *outcome
                    : "");
 }
 
+static const char *numbers_words(sb_arena *arena, const sb_diff_outcome *outcome)
+{
+    uint64_t count = non_finite_in_both(outcome);
+    const char *words = differences_words(arena, outcome);
+    if (!count)
+        return words;
+    if (count == outcome->tally->compared - outcome->unprinted)
+        return SAY("%s, but only as NaN or infinity: neither holds a finite number", words);
+    return SAY("%s; %" PRIu64 " %s NaN or infinite in both", words, count, count == 1 ? "is" : "are");
+}
+
+static const char *strings_words(sb_arena *arena, const sb_diff_outcome *outcome)
+{
+    uint64_t count = outcome->strings.count, differing = outcome->strings.differing;
+    if (!differing)
+        return count > 1 ? SAY("all %" PRIu64 " strings are the same", count)
+               : count   ? "the string is the same"
+                         : "both are empty";
+    return SAY("%s %s%s",
+               count == 1 ? "the string differs,"
+                          : SAY("%" PRIu64 " of %" PRIu64 " strings differ%s, first", differing, count,
+                                differing == 1 ? "s" : ""),
+               outcome->strings.first, outcome->options->ignores_words ? "; --ignore-words accepts that" : "");
+}
+
 static const char *message_of(sb_arena *arena, const sb_diff_outcome *outcome)
 {
     if (outcome->mismatch)
         return outcome->mismatch;
+    if (!outcome->tally)
+        return strings_words(arena, outcome);
     const char *numbers = numbers_words(arena, outcome), *link = outcome->tally->beyond ? "and" : "but";
     if (outcome->word_places)
         return SAY("%s, %s the words differ in %" PRIu64 " place%s", numbers, link, outcome->word_places,
@@ -141,6 +174,8 @@ static void describe_tally(sb_arena *arena, const sb_diff_outcome *outcome, json
     set_count(entry, "compared", tally->compared - outcome->unprinted);
     set_count(entry, "differing", tally->differing.count);
     set_count(entry, "beyond_tolerance", tally->beyond);
+    if (!tally->beyond)
+        set_count(entry, "non_finite_in_both", non_finite_in_both(outcome));
     set_count(entry, "same_as_printed", outcome->as_printed);
     with_extremes(entry, most);
     for (int sign = 0; sign < 2; sign++)
@@ -177,7 +212,9 @@ static json_t *words_of(const sb_diff_outcome *outcome)
 json_t *sb_describe_outcome(sb_arena *arena, const sb_diff_outcome *outcome)
 {
     const sb_tally *tally = outcome->tally;
-    bool is_same = !outcome->mismatch && !outcome->word_places && !outcome->headers_differ && !tally->beyond;
+    bool strings_differ = outcome->strings.differing && !outcome->options->ignores_words;
+    bool is_same = !outcome->mismatch && !outcome->word_places && !outcome->headers_differ && !strings_differ &&
+                   !(tally && tally->beyond);
     const char *explanation = outcome->advice ? outcome->advice : "";
     if (outcome->mismatch && tally)
         explanation = SAY("%s %s.", explanation, numbers_words(arena, outcome));
@@ -189,9 +226,13 @@ json_t *sb_describe_outcome(sb_arena *arena, const sb_diff_outcome *outcome)
         describe_tally(arena, outcome, entry);
         note_printed_digits(arena, outcome, entry, notes);
     }
+    if (outcome->strings.count)
+        json_object_set_new(entry, "strings",
+                            json_pack("{sIsI}", "compared", (json_int_t)outcome->strings.count, "differing",
+                                      (json_int_t)outcome->strings.differing));
     if (outcome->word_places)
         json_object_set_new(entry, "words", words_of(outcome));
-    if (outcome->word_places && !outcome->mismatch && !outcome->options->ignores_words)
+    if (strings_differ || (outcome->word_places && !outcome->mismatch && !outcome->options->ignores_words))
         add_note(notes, "To compare the numbers alone, add --ignore-words.");
     if (tally && tally->ruler.is_integer && tally->beyond && outcome->options->tolerance.ulps > 0)
         add_note(notes, "Integers have no rounding, so --ulps does not cover them; --atol does.");

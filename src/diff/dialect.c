@@ -37,6 +37,10 @@ static bool ends_as_fraction(const char *text, const char *end, char decimal)
 static void weigh_field(evidence *seen, const char *text, const char *end, bool is_set_apart)
 {
     enum { LONG_FRACTION = 10 };
+    if (is_set_apart && end - text > 2 && ((*text == '(' && end[-1] == ')') || end[-1] == '-')) { // an accountant's
+        text += *text == '(';
+        end--;
+    }
     text += *text == '-' || *text == '+';
     if (!sb_is_digit(*text))
         return;
@@ -69,7 +73,7 @@ sb_dialect sb_dialect_of(const char *text, size_t size, char decimal)
     }
     bool commas_lead = seen.commas - (seen.points ? seen.bare_thousands : 0) + seen.point_groups >
                        seen.points + seen.comma_groups + seen.lists;
-    sb_dialect dialect = {decimal, .tabs_divide = !memchr(text, ' ', size)};
+    sb_dialect dialect = {decimal, .tabs_divide = !memchr(text, ' ', size), .printer = sb_array_printer_of(text)};
     if (!decimal) {
         dialect.decimal = commas_lead && (seen.plain_commas || seen.point_groups) ? ',' : '.';
         dialect.is_doubtful = commas_lead && dialect.decimal == '.';

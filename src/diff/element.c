@@ -32,7 +32,9 @@ const char *sb_element_words(sb_arena *arena, const sb_tally *tally, uint64_t in
 static json_t *value_json(const sb_tally *tally, const sb_value_pair *pair, int side)
 {
     long double exact = (long double)pair->values[side] + pair->rests[side];
-    if (!(tally->ruler.is_integer || pair->rests[0] != 0 || pair->rests[1] != 0) || !isfinite(exact))
+    bool is_long =
+        (pair->rests[0] != 0 || pair->rests[1] != 0) && fmax(fabs(pair->values[0]), fabs(pair->values[1])) >= 0x1p53;
+    if (!(tally->ruler.is_integer || is_long) || !isfinite(exact))
         return sb_json_real(pair->values[side]);
     return fabsl(exact) < 0x1p63 ? json_integer((json_int_t)exact) : json_sprintf("%.0Lf", exact);
 }
@@ -44,11 +46,12 @@ json_t *sb_pair_json(sb_arena *arena, const sb_tally *tally, const sb_value_pair
     json_t *index = json_array();
     for (int axis = 0; axis < tally->layout.axes; axis++)
         json_array_append_new(index, json_integer((json_int_t)coordinates[axis]));
-    double change = sb_change_in(pair), magnitude = fmax(fabs(pair->values[0]), fabs(pair->values[1]));
-    json_t *object = json_pack("{ss so so so so so so}", "element", sb_element_words(arena, tally, pair->index),
-                               "index", index, "a", value_json(tally, pair, 0), "b", value_json(tally, pair, 1),
-                               "difference", sb_json_real(change), "ulps", sb_json_real(pair->ulps), "relative",
-                               sb_json_real(change == 0 ? 0 : fabs(change) / magnitude));
+    double change = sb_change_in(pair);
+    json_t *object =
+        json_pack("{ss so so so so so so}", "element", sb_element_words(arena, tally, pair->index), "index", index, "a",
+                  value_json(tally, pair, 0), "b", value_json(tally, pair, 1), "difference", sb_json_real(change),
+                  "ulps", sb_json_real(pair->ulps), "relative",
+                  sb_json_real(change == 0 ? 0 : sb_relative_between(pair->values[0], pair->values[1], fabs(change))));
     if (pair->field) {
         for (int side = 0; side < 2; side++)
             if (pair->lines[side])

@@ -1,6 +1,8 @@
 #include "diff/file.h"
 
 #include "base/npy.h"
+#include "base/text.h"
+#include "diff/convert.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { EXAMINED = 4096 };
 
@@ -46,8 +49,10 @@ static void map(sb_file *file)
 typedef struct copying {
     sb_arena *arena;
     sb_file *copy, original;
-    sb_stream stream;
+    const char *encoding;
     iconv_t converter;
+    z_stream z;
+    bool is_whole; // the gzip data so far
     char *next;
     size_t left;
 } copying;
@@ -61,7 +66,13 @@ static size_t pull_pipe(void *state, void *bytes, size_t size)
     return (size_t)count;
 }
 
-static size_t pull_converted(void *state, void *bytes, size_t size)
+static void copy_pipe(void *context)
+{
+    copying *c = context;
+    sb_spool(c->arena, (sb_stream){pull_pipe, c}, c->copy->name, &c->copy->descriptor);
+}
+
+static size_t pull_utf8(void *state, void *bytes, size_t size)
 {
     copying *c = state;
     size_t room = size;
@@ -70,10 +81,52 @@ static size_t pull_converted(void *state, void *bytes, size_t size)
     return size - room;
 }
 
-static void copy(void *context)
+static void copy_as_utf8(void *context)
 {
     copying *c = context;
-    sb_spool(c->arena, c->stream, c->copy->name, &c->copy->descriptor);
+    iconv_t converter = iconv_open("UTF-8", c->encoding);
+    if (converter == (iconv_t)-1)
+        sb_raise(SB_UNSUPPORTED, "%s is UTF-16 text, which this system cannot convert; save it as UTF-8",
+                 c->copy->name);
+    c->converter = converter;
+    sb_spool(c->arena, (sb_stream){pull_utf8, c}, c->copy->name, &c->copy->descriptor);
+}
+
+// A gzip file may be several, end to end. zlib's gzread would pass over damage between them in silence.
+static size_t pull_unpacked(void *state, void *bytes, size_t size)
+{
+    copying *c = state;
+    c->z.next_out = bytes;
+    c->z.avail_out = (uInt)size;
+    while (c->z.avail_out && (c->left || !c->is_whole)) {
+        uInt offered = c->z.avail_in = (uInt)(c->left < size ? c->left : size);
+        int status = inflate(&c->z, Z_NO_FLUSH);
+        c->left -= offered - c->z.avail_in;
+        c->is_whole = status == Z_STREAM_END;
+        if ((c->is_whole ? inflateReset(&c->z) : status) != Z_OK)
+            sb_raise(SB_MALFORMED,
+                     "%s is compressed with gzip, and is cut short (truncated) or damaged. See that the program which "
+                     "wrote it finished",
+                     c->copy->name);
+    }
+    return size - c->z.avail_out;
+}
+
+static void copy_unpacked(void *context)
+{
+    enum { GZIP = 16 };
+    copying *c = context;
+    c->z.next_in = (Bytef *)c->next;
+    if (inflateInit2(&c->z, MAX_WBITS + GZIP) != Z_OK)
+        sb_need(NULL);
+    sb_spool(c->arena, (sb_stream){pull_unpacked, c}, c->copy->name, &c->copy->descriptor);
+}
+
+static void copy_as_npz(void *context)
+{
+    copying *c = context;
+    c->copy->descriptor = sb_nameless_file(c->arena, c->copy->name);
+    sb_convert(c->arena, c->copy->name, c->copy->signature, c->original.descriptor, c->copy->descriptor);
 }
 
 static void end_copying(void *context)
@@ -81,19 +134,18 @@ static void end_copying(void *context)
     copying *c = context;
     if (c->converter)
         iconv_close(c->converter);
+    inflateEnd(&c->z);
     sb_close_file(&c->original);
 }
 
-// Puts a temporary copy in the file's place: in UTF-8, if `encoding` names another.
-static void replace_by_copy(sb_arena *arena, sb_file *file, const char *encoding)
+// Puts the temporary file that `copy` makes in the file's place.
+static void replace(sb_arena *arena, sb_file *file, void (*copy)(void *context), const char *encoding)
 {
-    copying c = {arena,     file, *file, {encoding ? pull_converted : pull_pipe, &c}, NULL, (char *)file->bytes,
-                 file->size};
-    if (encoding && (c.converter = iconv_open("UTF-8", encoding)) == (iconv_t)-1)
-        sb_raise(SB_UNSUPPORTED, "%s is UTF-16 text, which this system cannot convert; save it as UTF-8", file->name);
+    copying c = {arena, file, *file, encoding, .next = (char *)file->bytes, file->size};
     file->bytes = NULL;
     file->descriptor = -1;
     sb_finally(copy, end_copying, &c);
+    map(file);
 }
 
 // Looks at every `step`th byte. Numbers in binary can all be printable, so with --dtype it takes more to convince.
@@ -134,27 +186,6 @@ static bool starts_with(const sb_file *file, const char *magic)
     return file->size >= strlen(magic) && memcmp(file->bytes, magic, strlen(magic)) == 0;
 }
 
-static void refuse_other_formats(const sb_file *file)
-{
-    static const struct {
-        const char *magic, *what, *advice;
-    } formats[] = {
-        {"\x1F\x8B\x08", "compressed with gzip", "Unpack it, or pass it as <(zcat FILE)"},
-        {"\xFD"
-         "7zXZ",
-         "compressed with xz", "Unpack it, or pass it as <(xzcat FILE)"},
-        {"\x28\xB5\x2F\xFD", "compressed with zstd", "Unpack it, or pass it as <(zstdcat FILE)"},
-        {"\x89HDF", "an HDF5 or NetCDF file", "Save its arrays with numpy.savez"},
-        {"CDF\x01", "a NetCDF file", "Save its arrays with numpy.savez"},
-        {"CDF\x02", "a NetCDF file", "Save its arrays with numpy.savez"},
-        {"MATLAB 5", "a MATLAB file", "Save its arrays with numpy.savez"},
-    };
-    for (size_t i = 0; i < SB_COUNT(formats); i++)
-        if (starts_with(file, formats[i].magic))
-            sb_raise(SB_UNSUPPORTED, "%s is %s, which diff does not read. %s", file->name, formats[i].what,
-                     formats[i].advice);
-}
-
 static sb_file_format binary_format(sb_file *file)
 {
     sb_framing framing = file->framing = sb_framing_of(file->bytes, file->size);
@@ -175,18 +206,24 @@ static sb_file_format format_of(sb_arena *arena, sb_file *file)
     sb_file_format named = file->options->format;
     if (sb_is_npy(file->bytes, file->size))
         return SB_FORMAT_NPY;
+    file->signature = named ? NULL : sb_signature_of(file->options->path, file->bytes, file->size);
+    if (file->signature && !file->signature->reader && looks_like_text(file, 0, 1) &&
+        !memchr(file->bytes, 0, file->size))
+        file->signature = NULL; // some signatures are words
+    if (file->signature && !file->signature->reader)
+        sb_raise(SB_UNSUPPORTED, "%s is %s, which diff does not read. %s", file->name, file->signature->what,
+                 file->signature->advice);
+    if (file->signature)
+        replace(arena, file, copy_as_npz, NULL);
     if (starts_with(file, "PK\3\4") || starts_with(file, "PK\5\6"))
         return SB_FORMAT_NPZ;
     if (named == SB_FORMAT_RAW)
         return named;
     if (named == SB_FORMAT_FORTRAN)
         return binary_format(file);
-    refuse_other_formats(file);
     const char *encoding = wide_encoding(file);
-    if (encoding) {
-        replace_by_copy(arena, file, encoding);
-        map(file);
-    }
+    if (encoding)
+        replace(arena, file, copy_as_utf8, encoding);
     return named || encoding || looks_like_text(file, 0, 1) ? SB_FORMAT_TEXT : binary_format(file);
 }
 
@@ -201,12 +238,18 @@ void sb_open_file(sb_arena *arena, const sb_file_options *options, sb_file *file
     if (!is_input && S_ISCHR(facts.st_mode))
         sb_raise(SB_INVALID, "%s is a device, not a saved result", file->name);
     if (is_input || !S_ISREG(facts.st_mode))
-        replace_by_copy(arena, file, NULL);
-    map(file);
+        replace(arena, file, copy_pipe, NULL);
+    else
+        map(file);
+    // Raw numbers can begin with any bytes.
+    if (starts_with(file, "\x1F\x8B\x08") && (options->format != SB_FORMAT_RAW || sb_ends_with(options->path, ".gz")))
+        replace(arena, file, copy_unpacked, NULL);
     if (!file->size)
         sb_raise(SB_MALFORMED, "%s is empty. See that the program which wrote it finished", file->name);
     file->format = format_of(arena, file);
     if ((file->format == SB_FORMAT_RAW || file->format == SB_FORMAT_FORTRAN) && !options->type.kind)
-        sb_raise(SB_INVALID, "%s is %s, so name the type of its numbers, as in --dtype float64", file->name,
-                 file->format == SB_FORMAT_RAW ? "neither text, .npy nor .npz" : "Fortran unformatted");
+        sb_raise(SB_INVALID, "%s is %s name the type that the program wrote, as in --dtype float32 or --dtype float64",
+                 file->name,
+                 file->format == SB_FORMAT_RAW ? "in no format that diff knows. If it is nothing but numbers,"
+                                               : "Fortran unformatted, so");
 }

@@ -3,12 +3,14 @@
 
 #include "diff/options.h"
 #include "diff/records.h"
+#include "diff/signature.h"
 
 typedef struct sb_file {
     const sb_file_options *options;
     const char *name;
     sb_file_format format;
-    int descriptor;    // of a temporary copy, if the file was a pipe or UTF-16
+    const sb_signature *signature; // of the format that this .npz was made from, or NULL
+    int descriptor;    // of a temporary copy, if the file was a pipe, compressed, UTF-16 or in another format
     const char *bytes; // followed by a zero; NULL if the file is not open
     uint64_t size;
     sb_framing framing;

@@ -1,13 +1,14 @@
 #include "diff/measure.h"
 
-#include <float.h>
 #include <immintrin.h>
 
-// The bits after the leading one; 64 for an integer, so that any real type is coarser.
+enum { INTEGER_BITS = 128 }; // so that any real type is coarser
+
+// The bits after the leading one.
 static int fraction_bits(sb_dtype type)
 {
     if (type.kind != 'f')
-        return type.kind == 'V' ? 7 : 64;
+        return type.kind == 'V' ? 7 : type.kind == 'd' ? 2 * DBL_MANT_DIG - 1 : INTEGER_BITS;
     return type.size == 2 ? 10 : type.size == 4 ? FLT_MANT_DIG - 1 : DBL_MANT_DIG - 1;
 }
 
@@ -16,8 +17,10 @@ sb_ruler sb_ruler_for(sb_dtype one, sb_dtype other, sb_tolerance tolerance)
     enum { HALF_MIN_EXP = -13 };
     sb_dtype type = fraction_bits(other) < fraction_bits(one) ? other : one;
     int bits = fraction_bits(type);
-    if (bits == 64)
+    if (bits == INTEGER_BITS)
         return (sb_ruler){type, true, 1, .tolerance = {0, tolerance.relative, tolerance.absolute}};
+    if (type.kind == 'd')
+        return (sb_ruler){type, .epsilon = ldexp(1, -bits), .large = ldexp(1, bits - DBL_MANT_DIG / 2), tolerance};
     int least = type.size == sizeof(double) ? DBL_MIN_EXP : bits == 10 ? HALF_MIN_EXP : FLT_MIN_EXP;
     // A double's threshold is above a float's rounding, which is a common thing to find in one.
     return (sb_ruler){type,
@@ -69,7 +72,7 @@ __attribute__((target("avx2"))) sb_sweep sb_sweep_block(const sb_ruler *ruler, c
     for (size_t i = 0; i < count; i += SB_SWEEP_LANES) {
         __m256d x = _mm256_loadu_pd(a + i), y = _mm256_loadu_pd(b + i), units;
         __m256d size_x = AND_NOT(sign, x), size_y = AND_NOT(sign, y);
-        __m256d differs = AND(_mm256_cmp_pd(x, y, _CMP_NEQ_OQ), IS_LESS(MOST(size_x, size_y), EVERY(INFINITY)));
+        __m256d differs = AND(_mm256_cmp_pd(x, y, _CMP_NEQ_OQ), IS_LESS(AND_NOT(sign, y - x), EVERY(INFINITY)));
         if (r.is_integer) {
             units = AND_NOT(sign, y - x);
         } else {

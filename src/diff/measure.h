@@ -4,6 +4,7 @@
 #include "base/bits.h"
 #include "diff/options.h"
 
+#include <float.h>
 #include <math.h>
 
 // Counts units in the last place of one format, between doubles. Once multiplied by `scale`, which brings the format's
@@ -25,16 +26,28 @@ static inline double sb_ulps_between(const sb_ruler *ruler, double a, double b, 
 {
     if (ruler->is_integer)
         return absolute;
+    if (ruler->type.kind == 'd')
+        return ceil(absolute / fmax(exp2(logb(fmax(fabs(a), fabs(b)))) * ruler->epsilon, DBL_TRUE_MIN));
     uint64_t x = sb_bits_of_double(fabs(a) * ruler->scale), y = sb_bits_of_double(fabs(b) * ruler->scale);
     uint64_t distance = !signbit(a) != !signbit(b) ? x + y : x > y ? x - y : y - x;
     distance = (distance + sb_low_bits((unsigned)ruler->shift)) >> ruler->shift;
     return distance ? (double)distance : 1;
 }
 
-static inline bool sb_is_tolerated(const sb_ruler *ruler, double ulps, double absolute, double magnitude)
+// Where the difference has overflowed, that of the halves is judged.
+static inline bool sb_is_tolerated(const sb_ruler *ruler, double ulps, double a, double b, double absolute)
 {
-    return ulps <= ruler->tolerance.ulps ||
-           absolute <= ruler->tolerance.absolute + ruler->tolerance.relative * magnitude;
+    const sb_tolerance *tolerance = &ruler->tolerance;
+    double magnitude = fabs(a) > fabs(b) ? fabs(a) : fabs(b);
+    return ulps <= tolerance->ulps ||
+           (isinf(absolute) ? fabs(b / 2 - a / 2) <= tolerance->absolute / 2 + tolerance->relative * (magnitude / 2)
+                            : absolute <= tolerance->absolute + tolerance->relative * magnitude);
+}
+
+static inline double sb_relative_between(double a, double b, double absolute)
+{
+    double magnitude = fabs(a) > fabs(b) ? fabs(a) : fabs(b);
+    return isinf(absolute) ? fabs(b / magnitude - a / magnitude) : absolute / magnitude;
 }
 
 // The differences of one sign.
@@ -45,7 +58,7 @@ typedef struct sb_extremes {
 
 enum { SB_ABOVE, SB_BELOW }; // where the second number lies
 
-// Of the pairs in a block that are finite and unequal.
+// Of the pairs in a block whose difference is finite and not zero.
 typedef struct sb_sweep {
     sb_extremes signs[2];
     uint64_t large, beyond;

@@ -252,10 +252,7 @@ const char *sb_read_numeral(const char *text, sb_notation *notation, sb_numeral 
     const char *end = *text == '0' && (text[1] | ' ') == 'x'        ? read_hexadecimal(text, numeral)
                       : sb_is_digit(*text) || starts_fraction(text) ? read_decimal(text, notation, numeral)
                                                                     : read_name(text, numeral);
-    if (is_negative) {
-        numeral->value = -numeral->value;
-        numeral->rest = -numeral->rest;
-        numeral->excess = -numeral->excess;
-    }
+    if (is_negative)
+        sb_negate(numeral);
     return end;
 }

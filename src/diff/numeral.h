@@ -27,6 +27,13 @@ typedef struct sb_notation {
 // Gives the numeral's end, or NULL if `text` does not start with one. The text ends with a zero byte.
 const char *sb_read_numeral(const char *text, sb_notation *notation, sb_numeral *numeral);
 
+static inline void sb_negate(sb_numeral *numeral)
+{
+    numeral->value = -numeral->value;
+    numeral->rest = -numeral->rest;
+    numeral->excess = -numeral->excess;
+}
+
 static inline bool sb_is_digit(char c)
 {
     return c >= '0' && c <= '9';

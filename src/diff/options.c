@@ -7,24 +7,25 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const char sb_diff_usage[] =
     "usage: samebits diff [options] A B\n"
     "\n"
     "Compares two saved results number by number, and says what the pattern of their differences suggests.\n"
-    "A and B are .npy or .npz files, text (columns, CSV, logs), or raw or Fortran unformatted binary; - is stdin.\n"
+    "A and B are NumPy, HDF5, netCDF, MATLAB, safetensors or PyTorch files, text (columns, CSV, JSON, logs), or raw\n"
+    "or Fortran unformatted binary. Any may be compressed with gzip, and - is stdin.\n"
     "\n"
     "  --ulps N                accept differences of up to N units in the last place\n"
     "  --rtol X                accept differences of up to X times the larger magnitude\n"
     "  --atol X                accept differences of up to X; with --rtol, up to the sum of the two\n"
-    "  --ignore-words          in text, compare only the numbers\n"
+    "  --ignore-words          compare only the numbers, and no words or strings\n"
     "  --json FILE             also write the report as JSON\n"
     "  --html FILE             also write the report as one page\n"
     "  --shape N,M,...         the shape of a file that does not state its own\n"
     "\n"
     "These take one value for both files, or one for each, as in --dtype float32,float64:\n"
     "\n"
+    "  --array NAME            compare only this array, of a file that holds several\n"
     "  --dtype TYPE            the numbers in a binary file: float64, float32, int32, complex128, '>f8', ...\n"
     "  --order C|F             whether the last index varies fastest (default) or the first (default for Fortran)\n"
     "  --skip N                leave out the first N lines of text, bytes of a raw file, or Fortran records\n"
@@ -118,15 +119,21 @@ static void take_label(const given *option)
     option->file->label = option->typed.value;
 }
 
+static void take_array(const given *option)
+{
+    option->file->array = option->typed.value;
+}
+
 static const struct option {
     const char *name;
     void (*take)(const given *option);
     bool is_for_each_file;
 } table[] = {
-    {"atol", take_tolerance},      {"decimal", take_decimal, true}, {"dtype", take_dtype, true},
-    {"format", take_format, true}, {"html", take_report},           {"json", take_report},
-    {"label", take_label, true},   {"order", take_order, true},     {"rtol", take_tolerance},
-    {"shape", take_shape},         {"skip", take_skip, true},       {"ulps", take_tolerance},
+    {"array", take_array, true}, {"atol", take_tolerance},      {"decimal", take_decimal, true},
+    {"dtype", take_dtype, true}, {"format", take_format, true}, {"html", take_report},
+    {"json", take_report},       {"label", take_label, true},   {"order", take_order, true},
+    {"rtol", take_tolerance},    {"shape", take_shape},         {"skip", take_skip, true},
+    {"ulps", take_tolerance},
 };
 
 // Gives the number of words that the option took.
@@ -147,14 +154,6 @@ static int take_option(sb_arena *arena, sb_diff_options *options, const char *co
         return typed.is_one_word ? 1 : 2;
     }
     sb_raise(SB_INVALID, "there is no option %s; see samebits diff --help", words[0]);
-}
-
-static void protect_input(const char *report, const char *input)
-{
-    struct stat one, other;
-    if (report && stat(report, &one) == 0 && S_ISREG(one.st_mode) && stat(input, &other) == 0 &&
-        one.st_dev == other.st_dev && one.st_ino == other.st_ino)
-        sb_raise(SB_INVALID, "the report would overwrite %s, which is being compared; give it another name", input);
 }
 
 sb_diff_options sb_parse_diff_options(sb_arena *arena, const char *const *words)
@@ -182,8 +181,6 @@ sb_diff_options sb_parse_diff_options(sb_arena *arena, const char *const *words)
         file->path = paths.items[side];
         if (!file->label)
             file->label = strcmp(file->path, "-") == 0 ? "stdin" : file->path;
-        protect_input(options.json, file->path);
-        protect_input(options.html, file->path);
     }
     return options;
 }

@@ -15,6 +15,7 @@ typedef enum sb_file_format {
 // What the user has said of one file. All but the path may be zero.
 typedef struct sb_file_options {
     const char *path, *label;
+    const char *array; // the one to compare, of those that the file holds
     sb_file_format format;
     sb_dtype type;
     char order;   // C or F

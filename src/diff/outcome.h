@@ -11,8 +11,9 @@ typedef struct sb_diff_outcome {
     const char *name; // of an archive's member, or NULL
     struct sb_side {
         const char *label;
-        sb_dtype type; // of kind 0 for text
-        bool states_order, has_decimal_commas;
+        const char *read_as; // NULL for a member of an archive
+        sb_dtype type;       // of kind 0 for text
+        bool states_order;
         int digits;   // the most that text prints of a number; 0 if all are exact
         int decimals; // the fewest, if each column has a fixed count and there are no exponents; else 0
     } sides[2];
@@ -27,6 +28,10 @@ typedef struct sb_diff_outcome {
         uint64_t lines[2];
         const char *texts[2];
     } quotes[SB_MOST_QUOTED];
+    struct {
+        uint64_t count, differing;
+        const char *first; // that differ, quoted
+    } strings;
     bool headers_differ;
     sb_words notes;
 } sb_diff_outcome;

@@ -139,12 +139,14 @@ static bool print_entry(sb_printer *p, const json_t *entry, const char *const na
 void sb_print_comparison(sb_terminal terminal, sb_arena *arena, const json_t *report)
 {
     sb_printer p = {terminal, .arena = arena};
-    const json_t *arrays = json_object_get(report, "arrays");
+    const json_t *arrays = json_object_get(report, "arrays"), *notes = json_object_get(report, "notes");
     const char *names[2];
     choose_names(report, names);
     for (size_t i = 0; i < json_array_size(arrays); i++)
         if (print_entry(&p, json_array_get(arrays, i), names))
             sb_end_line(&p);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        print_remark(&p, SB_YELLOW, "Note:", json_string_value(json_array_get(notes, i)));
     if (json_array_size(arrays))
         sb_paragraph(&p, summary_of(arena, report), 0);
     if (invites_proof(report)) {
@@ -202,6 +204,7 @@ void sb_write_comparison_page(FILE *out, sb_arena *arena, const json_t *report)
                        "<pre>$</pre>\n");
     for (size_t i = 0; i < json_array_size(arrays); i++)
         write_entry(out, arena, arrays, i, names);
+    sb_write_sentences(out, json_object_get(report, "notes"), "note", "Notes", "<p>$</p>\n");
     if (invites_proof(report))
         sb_markup(out, "<dl><dt>To name the cause and its line</dt><dd><code>$</code></dd></dl>\n", proof);
     fputs("</html>\n", out);

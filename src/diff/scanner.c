@@ -1,6 +1,5 @@
 #include "diff/scanner.h"
 
-#include "base/arena.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -10,8 +9,9 @@
 
 enum { MOST_REPEATS = 1000000000, WIDEST_FIELD = 40 };
 
-// What shows a format: a number with this many digits, or this many in a column with the same decimals.
-enum { FEWEST_DIGITS = 5, FEWEST_ALIKE = 3 };
+// What shows a format: a number with this many digits, or this many in a column with the same decimals, or
+// this many decimals in all among the numbers that have most.
+enum { FEWEST_DIGITS = 5, FEWEST_ALIKE = 3, FEWEST_DECIMALS = 9 };
 
 enum { OTHER, BLANK, DIVIDER, TAB, LINE_END, ESCAPE, STOP, MAYBE_BLANK };
 
@@ -37,16 +37,22 @@ static const char *past_line_end(const char *text)
     return text + 1 + (*text == '\r' && text[1] == '\n');
 }
 
-sb_scanner sb_scanner_of(const char *name, const char *text, size_t size, char decimal, uint64_t skip)
+sb_text sb_text_of(const char *name, const char *bytes, size_t size, char decimal, uint64_t skip)
 {
-    sb_scanner scanner = {name, text, text + size, text, .line = 1};
-    for (; scanner.line <= skip && *scanner.next; scanner.line++) {
-        scanner.next += strcspn(scanner.next, "\r\n");
-        scanner.next = *scanner.next ? past_line_end(scanner.next) : scanner.next;
+    sb_text text = {name, bytes + wide_blank(bytes), bytes + size, 1};
+    if (!skip && sb_starts_with(text.start, "sep=") && strcspn(text.start, "\r\n") == strlen("sep=,"))
+        skip = 1; // Excel's
+    for (; text.first_line <= skip && *text.start; text.first_line++) {
+        text.start += strcspn(text.start, "\r\n");
+        text.start = *text.start ? past_line_end(text.start) : text.start;
     }
-    scanner.dialect = sb_dialect_of(scanner.next, (size_t)(scanner.end - scanner.next), decimal);
-    scanner.notation = (sb_notation){scanner.dialect.decimal, scanner.dialect.group};
-    return scanner;
+    text.dialect = sb_dialect_of(text.start, (size_t)(text.end - text.start), decimal);
+    return text;
+}
+
+sb_scanner sb_scanner_of(const sb_text *text)
+{
+    return (sb_scanner){*text, text->start, {text->dialect.decimal, text->dialect.group}, text->first_line};
 }
 
 static void end_row(sb_scanner *scanner)
@@ -57,7 +63,7 @@ static void end_row(sb_scanner *scanner)
             survey->ragged_line = scanner->line;
         survey->width = scanner->field;
     }
-    scanner->field = scanner->dividers = 0;
+    scanner->field = scanner->dividers = scanner->run = 0;
     scanner->line_has_token = false;
 }
 
@@ -73,7 +79,7 @@ static const char *next_token_start(sb_scanner *scanner)
         case BLANK: text++; break;
         case DIVIDER:
         case TAB:
-            scanner->dividers += *text++ != '\t' || (scanner->dialect.tabs_divide && scanner->line_has_token);
+            scanner->dividers += *text++ != '\t' || (scanner->text.dialect.tabs_divide && scanner->line_has_token);
             break;
         case LINE_END:
             text = past_line_end(text);
@@ -131,18 +137,28 @@ static bool is_overflow(const sb_scanner *scanner, const char *start, const char
     if (!scanner->line_has_token)
         return !sb_is_letter(*next) && end - start > 2;
     const char *first = start;
-    while (first > scanner->text && start - first < 200 && classes[(uint8_t)first[-1]] != LINE_END)
+    while (first > scanner->text.start && start - first < 200 && classes[(uint8_t)first[-1]] != LINE_END)
         first--;
     return first[strspn(first, " \t")] != '*' && end - start > 2;
 }
 
-// As in [1. 2. ... 8. 9.], or in place of whole rows.
-static bool is_elision(const sb_scanner *scanner, const sb_text_token *token)
+static bool is_cell_edge(const sb_scanner *scanner, const char *at, int step)
 {
-    enum { REACH = 200 };
-    size_t before = token->start - scanner->text < REACH ? (size_t)(token->start - scanner->text) : REACH;
-    return *token->start == '.' && token->end - token->start == 3 && memchr(token->start - before, '[', before) &&
-           sb_is_digit(token->end[strspn(token->end, ", \r\n[+-")]);
+    while (at >= scanner->text.start && *at == ' ')
+        at += step;
+    return at < scanner->text.start || strchr(",;\t\"\r\n", *at);
+}
+
+// Spreadsheets can write a negative number as (1.5) or 1.5-. Among other things in a cell, those are something else.
+static void read_accountants_sign(sb_scanner *scanner, sb_text_token *token)
+{
+    const char *start = token->start - (*token->end == ')');
+    if (!sb_is_digit(*token->start) || start < scanner->text.start || (*token->end == ')' && *start != '(') ||
+        !is_cell_edge(scanner, start - 1, -1) || !is_cell_edge(scanner, token->end + 1, 1))
+        return;
+    sb_negate(&token->numeral);
+    token->end++;
+    scanner->survey.accountant_line = scanner->survey.accountant_line ?: token->line;
 }
 
 // List-directed output writes equal neighbours as 3*1.5 or 2*(1.0,0.0). Gives the value's start, or NULL.
@@ -150,7 +166,7 @@ static const char *begin_repeat(sb_scanner *scanner, const sb_text_token *count)
 {
     const char *start = count->end + 1, *end = start;
     if (scanner->repeats || sb_past_digits(count->start) != count->end || count->numeral.value < 1 ||
-        (count->start > scanner->text && classes[(uint8_t)count->start[-1]] == OTHER))
+        (count->start > scanner->text.start && classes[(uint8_t)count->start[-1]] == OTHER))
         return NULL;
     sb_notation notation = scanner->notation;
     sb_numeral numeral;
@@ -164,7 +180,7 @@ static const char *begin_repeat(sb_scanner *scanner, const sb_text_token *count)
         return NULL;
     if (count->numeral.value > MOST_REPEATS)
         sb_raise(SB_UNSUPPORTED, "line %" PRIu64 " of %s repeats a value more than %d times; save it in binary",
-                 scanner->line, scanner->name, MOST_REPEATS);
+                 scanner->line, scanner->text.name, MOST_REPEATS);
     scanner->repeats = strtoull(count->start, NULL, 10) - 1;
     scanner->repeated_end = end;
     return scanner->repeated = start;
@@ -189,31 +205,62 @@ static void note_value(sb_scanner *scanner, sb_text_token *token)
     survey->rounded++;
     if (numeral->digits > survey->most_digits)
         survey->most_digits = numeral->digits;
-    if (numeral->decimals > survey->most_decimals[numeral->has_exponent])
-        survey->most_decimals[numeral->has_exponent] = numeral->decimals;
+    int *most = &survey->most_decimals[numeral->has_exponent];
+    uint64_t *fullest = &survey->fullest[numeral->has_exponent];
+    if (numeral->decimals > *most) {
+        *most = numeral->decimals;
+        *fullest = 0;
+    }
+    if (numeral->decimals == *most && *fullest < FEWEST_DECIMALS)
+        *fullest += fmod(ldexp(numeral->value, -numeral->last_place), 1) != 0 || numeral->has_exponent;
+}
+
+static void read_word(sb_scanner *scanner, sb_text_token *token)
+{
+    const sb_text *text = &scanner->text;
+    const char *start = token->start;
+    bool truth;
+    token->numeral = (sb_numeral){NAN};
+    token->kind = SB_TEXT_NUMBER;
+    if (text->reads_truth && (token->end = sb_past_truth(start, &truth))) {
+        token->numeral.value = truth;
+    } else if (text->reads_missing && (token->end = sb_past_missing(start))) {
+        scanner->survey.missing++;
+    } else {
+        token->end = past_word(start);
+        token->kind = *start == '*' && is_overflow(scanner, start, token->end) ? SB_TEXT_OVERFLOW : SB_TEXT_WORD;
+        if (!scanner->survey.elided_line && sb_is_elision(text->start, start, token->end, scanner->run))
+            scanner->survey.elided_line = token->line;
+    }
 }
 
 static void read_token(sb_scanner *scanner, sb_text_token *token)
 {
     const char *start = token->start = next_token_start(scanner);
-    token->line = scanner->line;
-    if (scanner->dialect.groups_need_quotes)
-        scanner->notation.group = start > scanner->text && start[-1] == '"' ? ',' : 0;
+    const sb_text *text = &scanner->text;
+    token->line = text->lines ? text->lines[scanner->line - text->first_line] : scanner->line;
+    if (text->dialect.groups_need_quotes) {
+        const char *first = start - (start > text->start && start[-1] == '(');
+        scanner->notation.group = first > text->start && first[-1] == '"' ? ',' : 0;
+    }
     if (!*start) {
-        if (start < scanner->end)
+        if (start < scanner->text.end)
             sb_raise(SB_MALFORMED, "line %" PRIu64 " of %s holds a zero byte, so the file is damaged or is not text",
-                     scanner->line, scanner->name);
+                     scanner->line, scanner->text.name);
         token->kind = SB_TEXT_END;
         token->end = start;
         end_row(scanner);
+    } else if (text->dialect.printer && (token->end = sb_past_label(text->start, start, text->dialect.printer))) {
+        token->kind = SB_TEXT_WORD;
     } else if ((token->end = sb_read_numeral(start, &scanner->notation, &token->numeral))) {
         token->kind = SB_TEXT_NUMBER;
-    } else {
-        token->end = past_word(start);
-        token->numeral = (sb_numeral){NAN};
-        token->kind = *start == '*' && is_overflow(scanner, start, token->end) ? SB_TEXT_OVERFLOW : SB_TEXT_WORD;
-        if (is_elision(scanner, token))
+        if (*token->end == ')' || *token->end == '-')
+            read_accountants_sign(scanner, token);
+        else if (is_wide(*token->end) && !scanner->survey.elided_line &&
+                 sb_is_elision(text->start, start, token->end, 0))
             scanner->survey.elided_line = token->line;
+    } else {
+        read_word(scanner, token);
     }
 }
 
@@ -232,25 +279,59 @@ void sb_scan(sb_scanner *scanner, sb_text_token *token)
     }
     if (sb_is_value(token))
         note_value(scanner, token);
+    scanner->run = sb_is_value(token) ? scanner->run + 1 : 0;
     scanner->next = token->end;
     scanner->dividers = 0;
     scanner->line_has_token = true;
 }
 
-double sb_printed_step(const sb_survey *survey, const sb_text_token *token)
+sb_survey sb_survey_of(const sb_text *text)
+{
+    sb_scanner scanner = sb_scanner_of(text);
+    for (sb_text_token token = {SB_TEXT_WORD}; token.kind != SB_TEXT_END;)
+        sb_scan(&scanner, &token);
+    return scanner.survey;
+}
+
+// As if numbers were rounded to so many decimals, and their final zeros dropped, which NumPy and round() do.
+static double step_of_decimals(const sb_survey *survey, bool is_numpy, const sb_numeral *numeral)
+{
+    enum { NUMPY_DECIMALS = 8 };
+    int most = survey->most_decimals[numeral->has_exponent];
+    bool is_shown = most >= 2 && survey->fullest[numeral->has_exponent] * (uint64_t)most >= FEWEST_DECIMALS;
+    // Python prints a float exactly, and then 0.0 is zero.
+    if (!numeral->is_rounded || !(is_shown || is_numpy) ||
+        (!numeral->digits && (numeral->has_exponent || (numeral->decimals && numeral->decimals < most))))
+        return 0;
+    return exp10(numeral->last_place + numeral->decimals - (is_shown || most > NUMPY_DECIMALS ? most : NUMPY_DECIMALS));
+}
+
+// As if they were rounded to so many digits, which %g and R do.
+static double step_of_digits(const sb_survey *survey, bool is_r, const sb_numeral *numeral)
+{
+    enum { R_DIGITS = 7 };
+    int most = survey->most_digits;
+    if (most >= FEWEST_DIGITS && numeral->decimals >= 2 &&
+        numeral->decimals == survey->most_decimals[numeral->has_exponent])
+        return exp10(numeral->last_place);
+    most = is_r && most < R_DIGITS ? R_DIGITS : most;
+    if (most < FEWEST_DIGITS || !numeral->digits || numeral->digits > most)
+        return 0;
+    return exp10(numeral->last_place + numeral->digits - most);
+}
+
+double sb_printed_step(const sb_survey *survey, sb_array_printer printer, const sb_text_token *token)
 {
     const sb_numeral *numeral = &token->numeral;
-    if (!survey->rounded || (!numeral->digits && (numeral->has_exponent || !numeral->decimals)))
+    if (!survey->rounded || (!numeral->digits && numeral->has_exponent))
         return 0;
     const struct sb_column *column = column_of(survey, token->field);
-    bool is_fixed = numeral->decimals >= 2 && column->count >= FEWEST_ALIKE && column->decimals == numeral->decimals;
-    if (!is_fixed && survey->most_digits < FEWEST_DIGITS)
-        return 0;
-    if (is_fixed || (numeral->decimals >= 2 && numeral->decimals == survey->most_decimals[numeral->has_exponent]))
+    if (printer == SB_BY_NUMPY)
+        return step_of_decimals(survey, true, numeral);
+    if (numeral->decimals >= 2 &&
+        (printer == SB_BY_PYTORCH || (column->count >= FEWEST_ALIKE && column->decimals == numeral->decimals)))
         return exp10(numeral->last_place);
-    if (!numeral->digits || numeral->digits > survey->most_digits)
-        return 0;
-    return exp10(numeral->last_place + numeral->digits - survey->most_digits);
+    return fmax(step_of_decimals(survey, false, numeral), step_of_digits(survey, printer == SB_BY_R, numeral));
 }
 
 int sb_fixed_decimals(const sb_survey *survey)

@@ -8,8 +8,7 @@
 #include <math.h>
 #include <unistd.h>
 
-sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *name, const char *header, uint64_t size,
-                           uint64_t offset)
+sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *name, const char *header, uint64_t size)
 {
     sb_stored array = {name, .has_shape = true, .descriptor = file->descriptor};
     array.layout = sb_read_npy_header(arena, name, header, size, &array.start);
@@ -19,10 +18,9 @@ sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *nam
                  "%s has %" PRIu64 " bytes after its array, as when several are saved into one file. "
                  "Save them with numpy.savez",
                  name, extra);
-    if (array.layout.type.kind == 'V' && file->options->type.kind != 'V')
+    if (array.layout.type.kind == 'V' && file->options->type.kind != 'V' && !file->signature)
         sb_raise(SB_UNSUPPORTED, "%s holds pairs of bytes with no type. If they are bfloat16, add --dtype bfloat16",
                  name);
-    array.start += offset;
     return array;
 }
 
@@ -30,7 +28,7 @@ sb_stored sb_stored_in(sb_arena *arena, const sb_file *file)
 {
     const sb_file_options *options = file->options;
     if (file->format == SB_FORMAT_NPY)
-        return sb_stored_as_npy(arena, file, file->name, file->bytes, file->size, 0);
+        return sb_stored_as_npy(arena, file, file->name, file->bytes, file->size);
     sb_stored array = {file->name, {options->type, .count = 1}, .descriptor = file->descriptor, .start = options->skip};
     uint64_t size = file->size - options->skip, width = options->type.size;
     array.layout.is_column_major = options->order ? options->order == 'F' : file->format == SB_FORMAT_FORTRAN;
@@ -39,7 +37,7 @@ sb_stored sb_stored_in(sb_arena *arena, const sb_file *file)
             sb_open_records(arena, file->name, file->bytes, file->size, file->framing, options->skip, options->type);
         array.layout.type.is_big_endian |= file->framing.is_big_endian;
         array.start = array.records.start;
-        array.stream = array.records.stream;
+        array.stream = array.start ? (sb_stream){0} : array.records.stream;
         array.descriptor = array.start ? file->descriptor : -1;
         size = array.records.size;
     } else if (options->skip >= file->size) {
@@ -56,11 +54,16 @@ sb_stored sb_stored_in(sb_arena *arena, const sb_file *file)
 
 void sb_allow_seeking(sb_arena *arena, sb_stored *array)
 {
-    if (array->descriptor >= 0)
-        return;
-    array->owns_descriptor = true;
-    array->start = 0;
-    sb_spool(arena, array->stream, array->name, &array->descriptor);
+    enum { CHUNK = 1 << 18 };
+    if (array->descriptor < 0) {
+        array->owns_descriptor = true;
+        array->start = 0;
+        sb_spool(arena, array->stream, array->name, &array->descriptor);
+    } else if (array->stream.pull) { // it verifies a checksum
+        for (char *chunk = sb_arena_alloc(arena, CHUNK, 1); array->stream.pull(array->stream.state, chunk, CHUNK);)
+            continue;
+    }
+    array->stream.pull = NULL;
 }
 
 void sb_release_stored(sb_stored *array)
@@ -74,7 +77,7 @@ void sb_read_elements(const sb_stored *array, uint64_t position, size_t count, v
 {
     sb_dtype type = array->layout.type;
     size_t size = count * type.size;
-    ssize_t found = array->descriptor < 0
+    ssize_t found = array->stream.pull
                         ? (ssize_t)array->stream.pull(array->stream.state, elements, size)
                         : pread(array->descriptor, elements, size, (off_t)(array->start + position * type.size));
     if (found != (ssize_t)size)
@@ -103,6 +106,15 @@ static inline double from_bfloat(uint16_t bits)
     return sb_float_of_bits((uint32_t)bits << 16);
 }
 
+typedef struct double_double {
+    double hi, lo;
+} double_double;
+
+static inline double high_part(double_double number)
+{
+    return number.hi;
+}
+
 #define CONVERT(kind, type, conversion)                                                                                \
     case (kind) << 8 | sizeof(type):                                                                                   \
         for (size_t i = 0; i < count; i++)                                                                             \
@@ -116,6 +128,7 @@ __attribute__((target_clones("avx2", "default"))) static const double *convert(s
         CONVERT('f', float, (double));
         CONVERT('f', uint16_t, from_half);
         CONVERT('V', uint16_t, from_bfloat);
+        CONVERT('d', double_double, high_part);
         CONVERT('i', int64_t, (double));
         CONVERT('i', int32_t, (double));
         CONVERT('i', int16_t, (double));
@@ -134,7 +147,7 @@ __attribute__((target_clones("avx2", "default"))) static const double *convert(s
 const double *sb_as_doubles(sb_dtype type, const void *numbers, size_t count, double *values, bool *is_exact)
 {
     const double *converted = convert(type, numbers, count, values);
-    bool is_long = false;
+    bool is_long = type.kind == 'd';
     for (size_t i = 0; type.size == sizeof(int64_t) && type.kind != 'f' && i < count; i++)
         is_long |= fabs(values[i]) >= 0x1p53;
     *is_exact &= !is_long;
@@ -143,6 +156,10 @@ const double *sb_as_doubles(sb_dtype type, const void *numbers, size_t count, do
 
 double sb_rest_of(sb_dtype type, const void *numbers, size_t index)
 {
+    if (type.kind == 'd') {
+        double_double number = ((const double_double *)numbers)[index];
+        return isfinite(number.hi) ? number.lo : 0;
+    }
     if (type.size != sizeof(int64_t) || type.kind == 'f')
         return 0;
     long double exact =

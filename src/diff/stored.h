@@ -7,9 +7,9 @@ typedef struct sb_stored {
     const char *name;
     sb_layout layout;
     bool has_shape; // otherwise its one axis is only a count
-    int descriptor; // negative while there is only the stream
+    int descriptor; // negative if there is only the stream
     uint64_t start;
-    sb_stream stream;
+    sb_stream stream; // is read instead, while there is one
     bool owns_descriptor;
     sb_records records; // of a Fortran file
 } sb_stored;
@@ -17,9 +17,8 @@ typedef struct sb_stored {
 // From a .npy, raw or Fortran file.
 sb_stored sb_stored_in(sb_arena *arena, const sb_file *file);
 
-// Reads a .npy header, as sb_read_npy_header does, for one that lies at `offset` in the file.
-sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *name, const char *header, uint64_t size,
-                           uint64_t offset);
+// Reads a .npy header, as sb_read_npy_header does.
+sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *name, const char *header, uint64_t size);
 
 // Until this is called, elements must be read in order. It comes before any is read.
 void sb_allow_seeking(sb_arena *arena, sb_stored *array);
@@ -32,6 +31,6 @@ void sb_read_elements(const sb_stored *array, uint64_t position, size_t count, v
 sb_dtype sb_part_type(sb_dtype type);
 
 // Real numbers or integers as doubles: in `values`, unless they are doubles already. Sets `is_exact` to false if an
-// integer may not fit, and sb_rest_of then gives what its double lacks.
+// integer or a double-double may not fit, and sb_rest_of then gives what its double lacks.
 const double *sb_as_doubles(sb_dtype type, const void *numbers, size_t count, double *values, bool *is_exact);
 double sb_rest_of(sb_dtype type, const void *numbers, size_t index);

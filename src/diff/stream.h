@@ -8,6 +8,9 @@ typedef struct sb_stream {
     void *state;
 } sb_stream;
 
-// Copies the rest of the stream into a nameless file under TMPDIR. The caller closes `descriptor`, which is set before
+// A nameless file under TMPDIR, for a copy of the file `name`. Raises.
+int sb_nameless_file(sb_arena *arena, const char *name);
+
+// Copies the rest of the stream into such a file. The caller closes `descriptor`, which is set before
 // anything can raise.
 void sb_spool(sb_arena *arena, sb_stream stream, const char *name, int *descriptor);

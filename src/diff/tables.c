@@ -74,7 +74,8 @@ static const char *value_of(sb_arena *arena, const json_t *entry, const json_t *
     if (!json_is_real(value))
         return json_is_string(value) ? json_string_value(value) : SAY("%lld", json_integer_value(value));
     double real = json_real_value(value);
-    bool is_float = !is_of(entry, "float64") && fabs(real) <= FLT_MAX && (float)real == real;
+    bool is_float =
+        !is_of(entry, "float64") && !is_of(entry, "double-double") && fabs(real) <= FLT_MAX && (float)real == real;
     return sb_real_words(arena, real, is_float ? FLT_DECIMAL_DIG : 0);
 }
 

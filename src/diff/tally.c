@@ -116,7 +116,7 @@ static void merge(sb_extremes *into, sb_extremes more)
 static size_t bin_of(double ulps)
 {
     enum { HALF_EXPONENT = 1022 };
-    return (sb_bits_of_double(most(ulps, 0.5)) >> 52) - HALF_EXPONENT;
+    return least((sb_bits_of_double(most(ulps, 0.5)) >> 52) - HALF_EXPONENT, SB_TALLY_BINS);
 }
 
 static void take_oddity(sb_tally *tally, sb_value_pair *pair, sb_oddity kind)
@@ -141,10 +141,9 @@ static void take_oddity(sb_tally *tally, sb_value_pair *pair, sb_oddity kind)
 static void take_difference(sb_tally *tally, sb_value_pair *pair)
 {
     double a = pair->values[0], b = pair->values[1], change = sb_change_in(pair), absolute = fabs(change);
-    double magnitude = most(fabs(a), fabs(b));
     pair->ulps = sb_ulps_between(&tally->ruler, a, b, absolute);
     merge(&tally->signs[change > 0 ? SB_ABOVE : SB_BELOW],
-          (sb_extremes){1, pair->ulps, absolute, absolute / magnitude});
+          (sb_extremes){1, pair->ulps, absolute, sb_relative_between(a, b, absolute)});
     tally->bins[0][bin_of(pair->ulps)]++;
     select_pair(&tally->differing, pair);
     if (pair->ulps > tally->ruler.large)
@@ -153,7 +152,7 @@ static void take_difference(sb_tally *tally, sb_value_pair *pair)
         tally->widest = *pair;
     if (tally->map.cells)
         mark(tally, pair->index, pair->ulps);
-    if (!sb_is_tolerated(&tally->ruler, pair->ulps, absolute, magnitude)) {
+    if (!sb_is_tolerated(&tally->ruler, pair->ulps, a, b, absolute)) {
         tally->beyond++;
         rank(tally, pair);
     }
@@ -184,6 +183,7 @@ static void count_in(sb_tally *tally, uint64_t index, const double *a, const dou
 void sb_tally_pair(sb_tally *tally, sb_value_pair *pair)
 {
     count_in(tally, pair->index, &pair->values[0], &pair->values[1], 1);
+    tally->non_finite += !isfinite(pair->values[0]);
     take(tally, pair);
 }
 
@@ -235,7 +235,7 @@ static void rank_block(sb_tally *tally, const block *in)
         if (in->ulps[i] < tally->worst[SB_WORST - 1].ulps || in->ulps[i] == 0)
             continue;
         sb_value_pair pair = pair_at(in, i);
-        if (!sb_is_tolerated(&tally->ruler, pair.ulps, fabs(sb_change_in(&pair)), most(fabs(in->a[i]), fabs(in->b[i]))))
+        if (!sb_is_tolerated(&tally->ruler, pair.ulps, in->a[i], in->b[i], fabs(sb_change_in(&pair))))
             rank(tally, &pair);
     }
 }
@@ -269,9 +269,24 @@ static void take_sweep(sb_tally *tally, const block *in, const sb_sweep *sweep)
             mark(tally, in->index + i, in->ulps[i]);
 }
 
+__attribute__((target_clones("avx2", "default"))) static uint64_t count_non_finite(const double *values, size_t count)
+{
+    uint64_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += !isfinite(values[i]);
+    return found;
+}
+
+void sb_tally_equal(sb_tally *tally, const double *values, size_t count)
+{
+    tally->compared += count;
+    tally->non_finite += tally->beyond ? 0 : count_non_finite(values, count);
+}
+
 void sb_tally_block(sb_tally *tally, uint64_t index, const double *a, const double *b, size_t count)
 {
     count_in(tally, index, a, b, count);
+    tally->non_finite += tally->beyond ? 0 : count_non_finite(a, count);
     if (memcmp(a, b, count * sizeof *a) == 0)
         return;
     double ulps[SB_TALLY_BLOCK];

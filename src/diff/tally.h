@@ -5,7 +5,7 @@
 
 typedef struct sb_value_pair {
     double values[2];
-    double rests[2]; // what each lacks of an integer too long for a double
+    double rests[2]; // what each lacks of a long integer or a double-double
     uint64_t index;  // in the tally's layout; each part of a complex number counts
     double ulps;
     uint64_t lines[2], field; // in text
@@ -44,6 +44,7 @@ typedef struct sb_tally {
     int parts;        // 2 for complex numbers
     bool sweeps;
     uint64_t compared, beyond;
+    uint64_t non_finite; // NaNs and infinities in both; counted only while no pair is beyond the tolerance
     sb_extremes signs[2];
     struct {
         uint64_t count;
@@ -70,6 +71,9 @@ void sb_tally_overflow(sb_tally *tally, sb_value_pair *pair);
 
 // Up to SB_TALLY_BLOCK pairs with consecutive indices.
 void sb_tally_block(sb_tally *tally, uint64_t index, const double *a, const double *b, size_t count);
+
+// The same for numbers that are known to be equal on both sides, and lie past the head.
+void sb_tally_equal(sb_tally *tally, const double *values, size_t count);
 
 // The pairs that differ by 2^bin units, up to twice that.
 uint64_t sb_bin_count(const sb_tally *tally, int bin);

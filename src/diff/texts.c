@@ -1,6 +1,6 @@
 #include "diff/texts.h"
 
-#include "diff/scanner.h"
+#include "diff/align.h"
 #include "diff/walk.h"
 
 #include <float.h>
@@ -10,9 +10,9 @@
 
 static const sb_dtype doubles = {'f', sizeof(double)};
 
-static sb_scanner scanner_for(const sb_file *file)
+static sb_text text_in(const sb_file *file)
 {
-    return sb_scanner_of(file->name, file->bytes, file->size, file->options->decimal, file->options->skip);
+    return sb_text_of(file->name, file->bytes, file->size, file->options->decimal, file->options->skip);
 }
 
 // Gives the number of words passed.
@@ -28,13 +28,6 @@ static void scan_to_end(sb_scanner *scanner, sb_text_token *token)
 {
     while (token->kind != SB_TEXT_END)
         sb_scan(scanner, token);
-}
-
-static sb_survey survey_of(const sb_file *file)
-{
-    sb_scanner scanner = scanner_for(file);
-    scan_to_end(&scanner, &(sb_text_token){SB_TEXT_WORD});
-    return scanner.survey;
 }
 
 static sb_layout layout_of(const sb_survey *survey, const sb_file *file, const sb_layout *given)
@@ -64,39 +57,47 @@ static const char *quote(sb_arena *arena, const sb_scanner *scanner, const sb_te
     if (token->kind == SB_TEXT_END)
         return "(the end of the file)";
     const char *start = token->start, *end = start;
-    while (start > scanner->text && !is_line_end(start[-1]) && (token->start - start < BEFORE || *start & 0x80) &&
+    while (start > scanner->text.start && !is_line_end(start[-1]) && (token->start - start < BEFORE || *start & 0x80) &&
            token->start - start < 2 * BEFORE)
         start--;
     while (!is_line_end(*end) && (end - token->start < AFTER || *end & 0x80) && end - token->start < 2 * AFTER)
         end++;
-    bool is_cut = start > scanner->text && !is_line_end(start[-1]);
+    bool is_cut = start > scanner->text.start && !is_line_end(start[-1]);
     start += strspn(start, " \t");
     return sb_arena_format(arena, "%s%.*s%s", is_cut ? "... " : "", (int)(end - start), start,
                            is_line_end(*end) ? "" : " ...");
 }
 
-static void note_reading(sb_arena *arena, sb_diff_outcome *outcome, const sb_scanner *scanner, int side)
+static void note_reading(sb_arena *arena, sb_diff_outcome *outcome, const sb_text *text, const sb_survey *survey,
+                         int side)
 {
-    const sb_survey *survey = &scanner->survey;
     if (!survey->count)
-        sb_raise(SB_MALFORMED, "%s holds no numbers. If it is binary, add --format raw and --dtype", scanner->name);
+        sb_raise(SB_MALFORMED, "%s holds no numbers. If it is binary, add --format raw and --dtype", text->name);
     outcome->sides[side].digits = survey->rounded && !survey->most_digits ? 1 : survey->most_digits;
     outcome->sides[side].decimals = sb_fixed_decimals(survey);
-    outcome->sides[side].has_decimal_commas = scanner->dialect.decimal == ',';
-    if (survey->elided_line)
-        NOTE("Line %" PRIu64 " of %s has the ... by which NumPy and PyTorch leave numbers out. Save the whole array "
-             "with numpy.save.",
-             survey->elided_line, scanner->name);
-    if (scanner->dialect.is_doubtful)
+    outcome->sides[side].read_as = text->dialect.decimal == ',' ? "text with decimal commas" : "text";
+    if (survey->accountant_line)
+        NOTE("A cell such as (1.5) or 1.5- was read as negative, first at line %" PRIu64 " of %s.",
+             survey->accountant_line, text->name);
+    if (text->dialect.is_doubtful)
         NOTE("The commas in %s were taken to divide whole numbers. If they are decimal marks, add --decimal comma.",
-             scanner->name);
+             text->name);
 }
 
-static const char *reasons_for_count(sb_arena *arena, const sb_scanner *scanner)
+static const char *elision_words(sb_arena *arena, const sb_text *text, const sb_survey *survey)
 {
-    return scanner->survey.overflows
+    return sb_arena_format(
+        arena,
+        "%s leaves numbers out at line %" PRIu64 ", so they cannot be compared. Save the whole array, "
+        "as with numpy.save; or print it all, after numpy.set_printoptions(threshold=sys.maxsize) or the like",
+        text->name, survey->elided_line);
+}
+
+static const char *reasons_for_count(sb_arena *arena, const sb_text *text, const sb_survey *survey)
+{
+    return survey->overflows
                ? sb_arena_format(arena, " Asterisks stand for %" PRIu64 " of those in %s, and may hide more.",
-                                 scanner->survey.overflows, scanner->name)
+                                 survey->overflows, text->name)
                : "";
 }
 
@@ -148,14 +149,15 @@ static double apparent_step(const sb_scanner *scanner, const sb_text_token *toke
 {
     const sb_numeral *numeral = &token->numeral;
     bool is_bare_zero = !numeral->digits && numeral->has_exponent;
-    return numeral->decimals >= 2 && !is_bare_zero ? exp10(numeral->last_place)
-                                                   : sb_printed_step(&scanner->survey, token);
+    return numeral->decimals >= 2 && !is_bare_zero
+               ? exp10(numeral->last_place)
+               : sb_printed_step(&scanner->survey, scanner->text.dialect.printer, token);
 }
 
-// Brackets round one number alone may be an accountant's minus sign.
+// Brackets round one number may be an accountant's minus sign, even where it shares its cell.
 static bool is_bracketed(const sb_scanner *scanner, const sb_text_token *token)
 {
-    return *token->end == ')' && token->start > scanner->text && token->start[-1] == '(';
+    return *token->end == ')' && token->start > scanner->text.start && token->start[-1] == '(';
 }
 
 // Two numbers that no double tells apart are compared as they are spelt, unless the tolerance covers a whole unit.
@@ -165,7 +167,7 @@ static bool differ_in_spelling(const sb_ruler *ruler, const sb_numeral *x, const
     if (x->value != y->value || x->excess == y->excess)
         return false;
     return isinf(size) || ((size == 0 || x->digits == y->digits) &&
-                           !sb_is_tolerated(ruler, 1, fmax(size * ruler->epsilon, DBL_TRUE_MIN), size));
+                           !sb_is_tolerated(ruler, 1, size, size, fmax(size * ruler->epsilon, DBL_TRUE_MIN)));
 }
 
 static void take_texts_pair(pairing *p)
@@ -203,7 +205,7 @@ static void explain_counts(pairing *p)
     const sb_scanner *a = &p->scanners[0], *b = &p->scanners[1];
     int shorter = b->survey.count < a->survey.count;
     outcome->mismatch = sb_arena_format(arena, "the counts differ: %s has %" PRIu64 " numbers and %s has %" PRIu64,
-                                        a->name, a->survey.count, b->name, b->survey.count);
+                                        a->text.name, a->survey.count, b->text.name, b->survey.count);
     uint64_t lines[2] = {p->parting[0], p->parting[1]};
     if (outcome->word_places && outcome->quotes[0].lines[shorter] <= p->last_lines[shorter] &&
         (!lines[0] || outcome->quotes[0].lines[0] < lines[0]))
@@ -211,24 +213,25 @@ static void explain_counts(pairing *p)
     const char *cause = sb_arena_format(arena,
                                         "%s ends after line %" PRIu64 ", so it may be cut short (truncated). "
                                         "Up to there,",
-                                        p->scanners[shorter].name, p->last_lines[shorter]);
+                                        p->scanners[shorter].text.name, p->last_lines[shorter]);
     if (lines[0]) {
         cause = sb_arena_format(arena,
                                 "They first part at line %" PRIu64 " of %s and line %" PRIu64 " of %s. If one "
                                 "has a title with numbers in it, leave out its lines, as in --skip 1,0.",
-                                lines[0], a->name, lines[1], b->name);
+                                lines[0], a->text.name, lines[1], b->text.name);
         outcome->tally = NULL;
     }
-    outcome->advice = sb_arena_format(arena, "%s%s%s", cause, reasons_for_count(arena, a), reasons_for_count(arena, b));
+    outcome->advice = sb_arena_format(arena, "%s%s%s", cause, reasons_for_count(arena, &a->text, &a->survey),
+                                      reasons_for_count(arena, &b->text, &b->survey));
 }
 
 static void note_open_end(sb_arena *arena, sb_diff_outcome *outcome, const sb_scanner *scanner,
                           bool do_last_words_differ)
 {
     const sb_tally *tally = outcome->tally;
-    if (!is_line_end(scanner->end[-1]) &&
+    if (!is_line_end(scanner->text.end[-1]) &&
         (do_last_words_differ || (tally->differing.count && tally->differing.last + 1 == tally->compared)))
-        NOTE("The last line of %s has no end, so it may be cut short (truncated).", scanner->name);
+        NOTE("The last line of %s has no end, so it may be cut short (truncated).", scanner->text.name);
 }
 
 static void note_endings(pairing *p)
@@ -238,49 +241,82 @@ static void note_endings(pairing *p)
     if (outcome->unprinted == outcome->tally->compared && !outcome->word_places)
         sb_raise(SB_MALFORMED,
                  "%s and %s have asterisks for every number, so nothing can be compared. Widen the format",
-                 p->scanners[0].name, p->scanners[1].name);
+                 p->scanners[0].text.name, p->scanners[1].text.name);
     for (int side = 0; side < 2; side++)
-        if (is_line_end(p->scanners[!side].end[-1]))
+        if (is_line_end(p->scanners[!side].text.end[-1]))
             note_open_end(arena, outcome, &p->scanners[side], p->last_words == outcome->tally->compared);
     if (p->parting[0])
         NOTE("The numbers were paired in order, though the lines break differently, first at line %" PRIu64 " of %s.",
-             p->parting[0], p->scanners[0].name);
+             p->parting[0], p->scanners[0].text.name);
 }
 
-void sb_compare_texts(sb_arena *arena, const sb_file files[2], sb_diff_outcome *outcome)
+static void pair_off(pairing *p, const sb_file *const files[2], const sb_text texts[2])
 {
-    const sb_diff_options *options = outcome->options;
-    if ((files[0].options->order == 'F') != (files[1].options->order == 'F'))
-        sb_raise(SB_UNSUPPORTED,
-                 "two texts are paired in the order they are written; to turn one round, save it as .npy");
-    pairing *p = SB_NEW(arena, pairing, 1);
-    *p = (pairing){arena, outcome};
+    const sb_diff_options *options = p->outcome->options;
     sb_dtype types[2];
     for (int side = 0; side < 2; side++) {
-        sb_dtype named = sb_part_type(files[side].options->type);
-        p->scanners[side] = scanner_for(&files[side]);
+        sb_dtype named = sb_part_type(files[side]->options->type);
+        p->scanners[side] = sb_scanner_of(&texts[side]);
         types[side] = named.kind == 'f' || named.kind == 'V' ? named : doubles;
         p->scanners[side].notation.rounds_to_float = types[side].size == sizeof(float);
     }
     sb_layout layout;
     if (options->html) {
-        sb_survey survey = survey_of(&files[0]);
-        layout = layout_of(&survey, &files[0], &options->shape);
+        sb_survey survey = sb_survey_of(&texts[0]);
+        layout = layout_of(&survey, files[0], &options->shape);
     }
-    outcome->tally = sb_new_tally(arena, sb_ruler_for(types[0], types[1], options->tolerance),
-                                  options->html ? &layout : NULL, options->html);
+    p->outcome->tally = sb_new_tally(p->arena, sb_ruler_for(types[0], types[1], options->tolerance),
+                                     options->html ? &layout : NULL, options->html);
     for (advance(p); sb_is_value(&p->tokens[0]) && sb_is_value(&p->tokens[1]); advance(p))
         take_texts_pair(p);
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2; side++)
         scan_to_end(&p->scanners[side], &p->tokens[side]);
-        note_reading(arena, outcome, &p->scanners[side], side);
+}
+
+static bool are_counts_equal(const pairing *p)
+{
+    return p->scanners[0].survey.count == p->scanners[1].survey.count;
+}
+
+// A difference in what is printed stands. An agreement does not.
+static void note_elision(const pairing *p)
+{
+    sb_arena *arena = p->arena;
+    sb_diff_outcome *outcome = p->outcome;
+    const sb_scanner *scanner = &p->scanners[!p->scanners[0].survey.elided_line];
+    if (!scanner->survey.elided_line)
+        return;
+    const char *words = elision_words(arena, &scanner->text, &scanner->survey);
+    if (!are_counts_equal(p) || (!outcome->tally->beyond && !outcome->word_places))
+        sb_raise(SB_MALFORMED, "%s", words);
+    NOTE("%s.", words);
+}
+
+void sb_compare_texts(sb_arena *arena, const sb_file *const files[2], sb_diff_outcome *outcome)
+{
+    const sb_diff_options *options = outcome->options;
+    if ((files[0]->options->order == 'F') != (files[1]->options->order == 'F'))
+        sb_raise(SB_UNSUPPORTED,
+                 "two texts are paired in the order they are written; to turn one round, save it as .npy");
+    sb_text texts[] = {text_in(files[0]), text_in(files[1])};
+    sb_match_names(arena, texts, &outcome->notes);
+    pairing *p = SB_NEW(arena, pairing, 1);
+    *p = (pairing){arena, outcome};
+    pair_off(p, files, texts);
+    if ((!are_counts_equal(p) || outcome->word_places) && sb_fit_texts(arena, texts, &outcome->notes)) {
+        *p = (pairing){arena, outcome};
+        outcome->word_places = outcome->unprinted = 0;
+        pair_off(p, files, texts);
     }
+    note_elision(p);
+    for (int side = 0; side < 2; side++)
+        note_reading(arena, outcome, &texts[side], &p->scanners[side].survey, side);
     const sb_survey *survey = &p->scanners[0].survey;
     if (options->shape.axes && options->shape.count != survey->count)
         sb_raise(SB_INVALID, "--shape %s does not fit the %" PRIu64 " numbers of %s",
-                 sb_shape_words(arena, &options->shape), survey->count, files[0].name);
-    outcome->tally->layout = layout_of(survey, &files[0], &options->shape);
-    if (survey->count != p->scanners[1].survey.count)
+                 sb_shape_words(arena, &options->shape), survey->count, files[0]->name);
+    outcome->tally->layout = layout_of(survey, files[0], &options->shape);
+    if (!are_counts_equal(p))
         explain_counts(p);
     else
         note_endings(p);
@@ -289,7 +325,8 @@ void sb_compare_texts(sb_arena *arena, const sb_file files[2], sb_diff_outcome *
 // An array's numbers one at a time, in the order of `walked`.
 typedef struct array_reader {
     const sb_stored *array;
-    sb_layout walked; // row-major
+    sb_array_printer printer; // of the text
+    sb_layout walked;         // row-major
     bool is_turned;
     uint64_t element;
     size_t next, count;
@@ -315,6 +352,14 @@ static void refill(array_reader *r)
     r->values = sb_as_doubles(part, r->numbers, r->count, r->space, &r->is_exact);
 }
 
+enum { HALF_DECIMAL_DIG = 5 };
+
+// NumPy prints a half with only the digits that tell it from its neighbours, which are this far away.
+static double half_spacing(double magnitude)
+{
+    return exp2(logb(fmax(magnitude, 0x1p-14))) * 0x1p-10;
+}
+
 // Text that is the stored number rounded to the digits printed counts as equal to it.
 static void take_mixed_pair(sb_diff_outcome *outcome, int side, const sb_survey *survey, const sb_text_token *token,
                             array_reader *r)
@@ -326,7 +371,7 @@ static void take_mixed_pair(sb_diff_outcome *outcome, int side, const sb_survey 
     sb_value_pair pair = {.index = tally->compared, .field = token->field};
     double stored = pair.values[!side] = r->values[r->next], printed = pair.values[side] = token->numeral.value;
     pair.lines[side] = token->line;
-    if (!r->is_exact || tally->ruler.is_integer) {
+    if ((!r->is_exact && type.kind != 'd') || tally->ruler.is_integer) {
         pair.rests[!side] = sb_rest_of(type, r->numbers, r->next);
         pair.rests[side] = token->numeral.rest;
     }
@@ -342,7 +387,9 @@ static void take_mixed_pair(sb_diff_outcome *outcome, int side, const sb_survey 
         pair.values[side] = stored;
     } else if (pair.values[side] != stored && isfinite(printed)) {
         double slack = (nextafter(fabs(printed), INFINITY) - fabs(printed)) / 2;
-        pair.step = sb_printed_step(survey, token);
+        pair.step = sb_printed_step(survey, r->printer, token);
+        if (type.kind == 'f' && type.size == 2 && token->numeral.digits <= HALF_DECIMAL_DIG)
+            pair.step = fmax(pair.step, half_spacing(fmin(fabs(printed), fabs(stored))));
         if (pair.step > 2 * slack && fabs(printed - stored) <= pair.step / 2 + slack) {
             outcome->as_printed++;
             pair.values[side] = stored;
@@ -355,25 +402,29 @@ static void take_mixed_pair(sb_diff_outcome *outcome, int side, const sb_survey 
 void sb_compare_text_with_array(sb_arena *arena, const sb_file *file, int side, sb_stored *array,
                                 sb_diff_outcome *outcome)
 {
-    sb_scanner scanner = scanner_for(file);
-    scan_to_end(&scanner, &(sb_text_token){SB_TEXT_WORD});
-    note_reading(arena, outcome, &scanner, side);
-    const sb_survey survey = scanner.survey;
     sb_dtype type = array->layout.type, part = sb_part_type(type);
     uint64_t count = array->layout.count * (type.size / part.size);
+    sb_text text = text_in(file);
+    sb_survey survey = sb_survey_of(&text);
+    text.reads_truth = survey.count != count && type.kind == 'b';
+    if (survey.count != count && survey.elided_line)
+        sb_raise(SB_MALFORMED, "%s", elision_words(arena, &text, &survey));
+    if (sb_fit_text(arena, &text, survey.count, count, &outcome->notes) || text.reads_truth)
+        survey = sb_survey_of(&text);
+    note_reading(arena, outcome, &text, &survey, side);
     if (survey.count != count) {
         outcome->mismatch = sb_arena_format(arena, "the counts differ: %s has %" PRIu64 " numbers and %s has %" PRIu64,
                                             file->name, survey.count, array->name, count);
         outcome->advice = sb_arena_format(
             arena, "%s%s%s",
             survey.count < count ? "The text may be cut short (truncated), or have empty cells or words for numbers."
-                                 : "Every number in the text counts, those of a title or an index column too; "
+                                 : "Every number in the text counts, those of a title too; "
                                    "--skip 1,0 leaves out the first file's first line.",
             survey.ragged_line
                 ? sb_arena_format(arena, " The count of numbers on a line first changes at line %" PRIu64 ".",
                                   survey.ragged_line)
                 : "",
-            reasons_for_count(arena, &scanner));
+            reasons_for_count(arena, &text, &survey));
         return;
     }
     sb_layout layout = array->layout;
@@ -382,13 +433,15 @@ void sb_compare_text_with_array(sb_arena *arena, const sb_file *file, int side, 
         layout = layout_of(&survey, file, &outcome->options->shape);
     array_reader *r = SB_NEW(arena, array_reader, 1);
     r->array = array;
+    r->printer = text.dialect.printer;
     r->walked = layout.is_column_major ? sb_transposed(&layout) : layout;
     r->is_turned = sb_orders_differ(&array->layout, &layout);
     if (r->is_turned)
         sb_allow_seeking(arena, array);
-    sb_ruler ruler = sb_ruler_for(part, survey.rounded ? doubles : part, outcome->options->tolerance);
+    sb_ruler ruler =
+        sb_ruler_for(part, survey.rounded || part.kind == 'd' ? doubles : part, outcome->options->tolerance);
     outcome->tally = sb_new_tally(arena, ruler, &layout, outcome->options->html);
-    scanner = scanner_for(file);
+    sb_scanner scanner = sb_scanner_of(&text);
     uint64_t words = 0;
     for (sb_text_token token = {SB_TEXT_WORD}; token.kind != SB_TEXT_END;) {
         sb_scan(&scanner, &token);

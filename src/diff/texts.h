@@ -4,7 +4,7 @@
 #include "diff/outcome.h"
 #include "diff/stored.h"
 
-void sb_compare_texts(sb_arena *arena, const sb_file files[2], sb_diff_outcome *outcome);
+void sb_compare_texts(sb_arena *arena, const sb_file *const files[2], sb_diff_outcome *outcome);
 
 // The text is on side `side`, which is 0 or 1.
 void sb_compare_text_with_array(sb_arena *arena, const sb_file *file, int side, sb_stored *array,

@@ -35,7 +35,7 @@ static void tally_run(const walker *w, uint64_t element, const char *const eleme
         }
         if (index >= tally->head_size && types[0].kind == types[1].kind && types[0].size == types[1].size &&
             memcmp(numbers[0], numbers[1], size * types[0].size) == 0) {
-            tally->compared += size;
+            sb_tally_equal(tally, sb_as_doubles(types[0], numbers[0], size, space[0], &is_exact), size);
             continue;
         }
         for (int side = 0; side < 2; side++)
