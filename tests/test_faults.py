@@ -11,7 +11,7 @@ import pytest
 from conftest import Samebits
 
 FOLDER = Path(__file__).parent / "faults"
-PROGRAMS = ["races.cu", "signals.cu", "unwritten.cu", "shapes.cu", "kernels.py"]
+PROGRAMS = ["races.cu", "signals.cu", "unwritten.cu", "shapes.cu", "grids.cu", "kernels.py"]
 KERNEL = re.compile(r"(?:__global__ void (?:__launch_bounds__\S* )?|@cuda.jit\ndef )(\w+)")
 EXPECTATION = re.compile(r"(?://|#) (\w+): (benign )?(race|uninitialized|out-of-bounds|barrier|launch)(.*)")
 FAULTS = {"race", "uninitialized", "out-of-bounds", "barrier", "launch"}
@@ -82,6 +82,12 @@ def test_a_stopped_kernel_is_explained(samebits, which, cause, phrase):
     result = samebits("why", FOLDER / "stops.cu", which)
     assert (result.status, result.stdout, result.causes[:1]) == (1, "failed\n", [cause]), result.stderr
     assert phrase in words_of(result.finding(cause))
+
+
+def test_a_buffers_spare_room_is_left_in_doubt(explained):
+    doubts = [sentence for sentence in explained("unwritten.cu").report["unchecked"] if "cannot be told" in sentence]
+    assert len(doubts) == 1
+    assert doubts[0].startswith("fills_roomy_buffer writes the first 100 elements of out")
 
 
 def test_the_earliest_fault_ranks_first(explained):

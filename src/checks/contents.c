@@ -9,7 +9,8 @@ enum {
     LARGEST_UNIFORM_STRUCT = 32,
     ROW_ALIGNMENT = 128,
     LONGEST_PADDING = 7,
-    MOST_PERIODS = 16
+    MOST_PERIODS = 16,
+    LARGEST_MISCOUNT = 2,
 };
 
 void sb_contents_free(sb_contents *contents)
@@ -23,7 +24,7 @@ void sb_contents_free(sb_contents *contents)
 sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocation)
 {
     sb_content *content = sb_side_item(&contents->arena, &contents->by_index, allocation->index, sizeof *content);
-    bool starts_empty = allocation->kind == SB_MEMORY_DEVICE || allocation->kind == SB_MEMORY_HEAP;
+    bool starts_empty = (allocation->kind == SB_MEMORY_DEVICE && !contents->has_unseen_writers) || allocation->kind == SB_MEMORY_HEAP;
     free(content->states);
     memset(content, 0, sizeof *content);
     content->serial = allocation->serial;
@@ -69,27 +70,37 @@ static bool repeats(const sb_state *states, size_t size, size_t period)
     return at == size && period <= size / 2;
 }
 
+// Members of one size need no padding between them. They are only rounded up to a power of two, as x, y and z are to
+// four, which leaves less than half empty.
+static bool fits_structs(const sb_content *content, size_t period, size_t empty)
+{
+    if (content->has_mixed_sizes)
+        return true;
+    return period <= LARGEST_UNIFORM_STRUCT &&
+           (content->elements == SB_ELEMENTS_STRUCTS || (!(period & (period - 1)) && 2 * empty < period));
+}
+
 // Whether the gaps lie as those in a struct do, or repeat as those in an array of structs or of padded rows do.
 static bool is_padding(const sb_content *content, size_t offset, size_t size)
 {
     const sb_state *states = content->states + offset;
-    size_t first_gap = 0, gap = 0, longest = 0, tries = 0;
-    if (content->is_plain || states[0] != SB_STATE_WRITTEN)
+    size_t first_gap = 0, gap = 0, longest = 0, empty = 0, tries = 0;
+    if (content->elements == SB_ELEMENTS_DENSE || states[0] != SB_STATE_WRITTEN)
         return false;
     for (size_t at = 1; at < size && tries < MOST_PERIODS; at++) {
         gap = states[at] == SB_STATE_WRITTEN ? 0 : gap + 1;
         longest = gap > longest ? gap : longest;
+        empty += gap != 0;
         if (gap != 1)
             continue;
         first_gap = first_gap ? first_gap : at;
         size_t period = at - first_gap;
-        bool fits_structs = content->has_mixed_sizes || period <= LARGEST_UNIFORM_STRUCT;
         bool fits_rows = period % ROW_ALIGNMENT == 0 && longest > content->store_size;
-        if (period && (fits_structs || fits_rows) && repeats(states, size, period))
+        if (period && (fits_structs(content, period, empty - 1) || fits_rows) && repeats(states, size, period))
             return true;
         tries++;
     }
-    return size <= LARGEST_LONE_STRUCT && longest <= LONGEST_PADDING &&
+    return content->elements != SB_ELEMENTS_NUMBERS && size <= LARGEST_LONE_STRUCT && longest <= LONGEST_PADDING &&
            (content->has_mixed_sizes || size <= 2 * sizeof(uint64_t) || longest < content->store_size);
 }
 
@@ -119,13 +130,25 @@ bool sb_contents_deliver(sb_contents *contents, sb_content *content, size_t offs
     return any;
 }
 
+static void count_as_written(sb_content *content)
+{
+    content->has_result = false;
+    content->undefined = 0;
+    sb_content_tidy(content);
+}
+
 void sb_contents_close(sb_contents *contents, sb_content *content, bool unread)
 {
     if (content->has_result || !unread)
         report_origin(contents, content, 0, content->size, false, "is stored as a result", content->written_at);
-    content->has_result = false;
-    content->undefined = 0;
-    sb_content_tidy(content);
+    count_as_written(content);
+}
+
+void sb_contents_abandon(sb_contents *contents)
+{
+    SB_EACH (item, contents->by_index)
+        if (*item)
+            count_as_written(*item);
 }
 
 static void report_gap(sb_contents *contents, const sb_transfer *transfer, const sb_holder *holder, const char *message,
@@ -169,6 +192,15 @@ static void report_empty(sb_contents *contents, const sb_content *content, const
     report_gap(contents, transfer, &content->given, message, explanation);
 }
 
+// Whether the gap is the unused end of a buffer that is larger than its contents. A count that is a little short, or that
+// lacks a factor, is a slip.
+static bool is_spare_room(const sb_content *content, size_t first, size_t missing, const sb_transfer *transfer)
+{
+    size_t end = transfer->from_offset + transfer->size;
+    return content->is_filled_as_told && first && first + missing == end && end % first &&
+           missing > (size_t)LARGEST_MISCOUNT * content->element_size;
+}
+
 static void report_partial(sb_contents *contents, const sb_content *content, const sb_transfer *transfer)
 {
     size_t first = 0, missing = 0;
@@ -183,7 +215,15 @@ static void report_partial(sb_contents *contents, const sb_content *content, con
     if (!missing || !content->writer.kernel || content->writer.faulted || may_be_meant)
         return;
     const sb_allocation *from = transfer->from;
-    unsigned size = from->array.element_size ? from->array.element_size : content->store_size;
+    unsigned size = content->element_size;
+    if (is_spare_room(content, first, missing, transfer)) {
+        sb_report_unchecked(contents->report,
+                            "%s writes the first %zu elements of %s, as many as it is told to, and %zu more are copied "
+                            "back at %s. Whether the program uses those unwritten ones cannot be told.",
+                            content->writer.kernel, first / size, sb_name_array(NULL, from, from->address).text,
+                            missing / size, sb_name_place(transfer->place).text);
+        return;
+    }
     char message[256], explanation[1024];
     (void)snprintf(message, sizeof message, "this launch leaves part of %s unwritten",
                    sb_name_array(NULL, from, from->address + first).text);
@@ -204,10 +244,20 @@ static bool has_gap(sb_contents *contents, const sb_content *content, size_t off
     return false;
 }
 
+// A pointer whose elements are not the size of the stores has been cast, and says nothing.
+static sb_elements elements_of(const sb_array_view *array, const sb_content *content)
+{
+    if (array->type == SB_TYPE_NONE)
+        return array->element_size ? SB_ELEMENTS_STRUCTS : SB_ELEMENTS_UNKNOWN;
+    if (array->dimensions)
+        return SB_ELEMENTS_DENSE;
+    bool is_cast = content->has_mixed_sizes || content->store_size != array->element_size;
+    return is_cast ? SB_ELEMENTS_UNKNOWN : SB_ELEMENTS_NUMBERS;
+}
+
 static void copy_back(sb_contents *contents, sb_content *content, const sb_transfer *transfer)
 {
-    const sb_array_view *array = &transfer->from->array;
-    content->is_plain = array->dimensions && array->type != SB_TYPE_NONE;
+    content->elements = elements_of(&transfer->from->array, content);
     content->has_result = false;
     if (!content->states || (content->undefined == content->size && !content->writer.kernel))
         report_empty(contents, content, transfer);

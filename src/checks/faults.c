@@ -2,6 +2,7 @@
 
 #include "checks/barriers.h"
 #include "checks/bounds.h"
+#include "checks/flow.h"
 #include "checks/races.h"
 #include "checks/shapes.h"
 #include "checks/streams.h"
@@ -9,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { OBSERVERS = 4 };
+enum { OBSERVERS = 5 };
 
 struct sb_faults {
     sb_memory *memory;
@@ -18,6 +19,7 @@ struct sb_faults {
     sb_contents contents;
     sb_streams streams;
     sb_shapes shapes;
+    bool has_skipped;
 
     // The rest last for one launch.
     sb_watch watch;
@@ -32,6 +34,7 @@ sb_faults *sb_faults_new(sb_memory *memory, sb_report *report)
 {
     sb_faults *faults = sb_need(calloc(1, sizeof *faults));
     faults->memory = memory;
+    faults->shapes.contents = &faults->contents;
     faults->report = faults->contents.report = faults->shapes.report = report;
     return faults;
 }
@@ -42,7 +45,7 @@ void sb_faults_delete(sb_faults *faults)
         return;
     sb_contents_free(&faults->contents);
     sb_streams_free(&faults->streams);
-    sb_arena_free(&faults->shapes.arena);
+    sb_shapes_free(&faults->shapes);
     sb_arena_free(&faults->watch.arena);
     sb_arena_free(&faults->texts.arena);
     free(faults);
@@ -56,6 +59,7 @@ void sb_faults_allocated(sb_faults *faults, const sb_allocation *allocation)
 void sb_faults_freeing(sb_faults *faults, const sb_allocation *allocation)
 {
     sb_contents_close(&faults->contents, sb_content_of(&faults->contents, allocation), true);
+    sb_shapes_close(&faults->shapes, allocation);
 }
 
 void sb_faults_order(sb_faults *faults, uint32_t earlier, uint32_t later)
@@ -69,8 +73,7 @@ void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer)
         return;
     sb_transfer lasting = *transfer;
     lasting.place = sb_keep_place(&faults->texts, transfer->place);
-    if (transfer->from && (!transfer->to || sb_host_can_write(transfer->to)))
-        sb_shapes_judge(&faults->shapes, transfer);
+    sb_shapes_transfer(&faults->shapes, transfer);
     sb_streams_transfer(&faults->streams, faults->report, &lasting);
     sb_contents_transfer(&faults->contents, transfer);
 }
@@ -85,11 +88,13 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, un
     sb_uninitialized_begin(&faults->uninitialized, watch, &faults->contents);
     sb_races_begin(&faults->races, watch);
     sb_barriers_begin(&faults->barriers, watch);
+    sb_shapes_begin(&faults->shapes, watch);
     // The first two excuse steps to the third.
     faults->observers[0] = &faults->bounds.observer;
     faults->observers[1] = &faults->uninitialized.observer;
     faults->observers[2] = &faults->races.observer;
     faults->observers[3] = &faults->barriers.observer;
+    faults->observers[4] = &faults->shapes.observer;
     *count = OBSERVERS;
     return faults->observers;
 }
@@ -132,7 +137,8 @@ bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *o
     const sb_footprint *footprints = sb_marks_footprints(&faults->races.marks);
     size_t count = faults->races.marks.regions.count;
     sb_streams_launch(&faults->streams, watch, &faults->races.ordering, footprints, count);
-    bool is_short = outcome->error.status == SB_SUCCESS && sb_shapes_launch(&faults->shapes, watch, footprints, count);
+    bool is_complete = !faults->has_skipped && !faults->races.marks.overflowed && !faults->races.ordering.exhausted;
+    bool is_short = sb_shapes_end(&faults->shapes, outcome, footprints, count, is_complete);
     sb_uninitialized_end(&faults->uninitialized, watch->faulted || is_short || outcome->error.status != SB_SUCCESS);
     sb_arena_free(&watch->arena);
     watch->scene = NULL;
@@ -158,10 +164,44 @@ const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_al
 
 void sb_faults_finish(sb_faults *faults)
 {
-    sb_shapes_judge(&faults->shapes, NULL);
+    sb_shapes_close(&faults->shapes, NULL);
     SB_EACH (item, faults->contents.by_index) {
         sb_content *content = *item;
         if (content && content->has_result)
             sb_contents_close(&faults->contents, content, true);
     }
+}
+
+void sb_faults_stopped(sb_faults *faults)
+{
+    sb_contents_abandon(&faults->contents);
+    sb_shapes_interrupt(&faults->shapes);
+}
+
+void sb_faults_skipped(sb_faults *faults, bool may_recur)
+{
+    sb_faults_stopped(faults);
+    faults->has_skipped = true;
+    faults->contents.has_unseen_writers |= may_recur;
+}
+
+bool sb_faults_has_skipped(const sb_faults *faults)
+{
+    return faults->has_skipped;
+}
+
+bool sb_faults_can_check(sb_faults *faults, const sb_scene *scene)
+{
+    if (!faults->has_skipped)
+        return true;
+    bool is_steered = sb_flow_is_steered(&faults->watch.arena, scene->launch->program);
+    sb_arena_free(&faults->watch.arena);
+    sb_report_unchecked(faults->report,
+                        "Launches that follow what samebits could not run may have wrong inputs, so their rounding and "
+                        "their grids were not examined.");
+    if (is_steered)
+        sb_report_unchecked(faults->report,
+                            "%s was not checked after what samebits could not run, since its inputs decide what it does.",
+                            scene->kernel);
+    return !is_steered;
 }

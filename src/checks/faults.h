@@ -33,3 +33,14 @@ const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_al
 
 // For when the process ends: reports what can be told only then.
 void sb_faults_finish(sb_faults *faults);
+
+// The next two never raise. A launch has stopped part of the way, and CUDA refuses the work that was to follow it.
+void sb_faults_stopped(sb_faults *faults);
+
+// samebits could not do something that the program asked for, so memory holds other values than it would on a card.
+// If `may_recur`, later work may fail unannounced, as the launches of a module that did not load do.
+void sb_faults_skipped(sb_faults *faults, bool may_recur);
+bool sb_faults_has_skipped(const sb_faults *faults);
+
+// Whether the launch's faults would be the program's own, whatever has been skipped. The report says what is left out.
+bool sb_faults_can_check(sb_faults *faults, const sb_scene *scene);

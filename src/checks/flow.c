@@ -103,11 +103,8 @@ static bool reads_parameter(const sb_function *kernel, const sb_instruction *loa
     return true;
 }
 
-bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
+static const bool *mark_data(sb_arena *arena, const sb_function *function)
 {
-    const sb_function *function = step->function;
-    if (!function->is_kernel)
-        return true; // its arguments may be anything
     bool *marked = no_marks(arena, function);
     SB_EACH (instruction, function->instructions) {
         if ((reads_memory(instruction) && !reads_parameter(function, instruction)) ||
@@ -115,7 +112,79 @@ bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
             mark_results(instruction, marked);
     }
     sb_flow_spread(function, marked);
-    return sb_flow_marked(marked, step->instruction->sources);
+    return marked;
+}
+
+bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
+{
+    // A function's arguments may be anything.
+    return !step->function->is_kernel || sb_flow_marked(mark_data(arena, step->function), step->instruction->sources);
+}
+
+sb_functions sb_functions_of(sb_arena *arena, const sb_program *program)
+{
+    sb_functions found = {0};
+    SB_EACH_STEP (step, program) {
+        uint32_t at = found.count;
+        while (at && found.items[at - 1] != step->function)
+            at--;
+        if (!at)
+            SB_PUSH(arena, found, step->function);
+    }
+    return found;
+}
+
+bool sb_flow_is_steered(sb_arena *arena, const sb_program *program)
+{
+    sb_functions functions = sb_functions_of(arena, program);
+    if (functions.count > 1)
+        return true;
+    const sb_function *kernel = program->steps->function;
+    const bool *marked = mark_data(arena, kernel);
+    SB_EACH (instruction, kernel->instructions) {
+        sb_op op = instruction->form.op;
+        bool has_address = reads_memory(instruction) || op == SB_OP_ST || op == SB_OP_RED || op == SB_OP_BRX;
+        if (sb_flow_marked(marked, &instruction->guard) || (has_address && sb_flow_marked(marked, instruction->sources)))
+            return true;
+    }
+    return false;
+}
+
+// A bit for each of the special registers from %tid.x to %nctaid.z that the operand is, or is a copy of.
+static unsigned specials_in(const uint16_t *copies, const sb_operand *operand)
+{
+    if (operand->kind == SB_OPERAND_SPECIAL && operand->index <= SB_SPECIAL_NCTAID_Z)
+        return 1U << operand->index;
+    return operand->kind == SB_OPERAND_REGISTER ? copies[operand->index] : 0;
+}
+
+static void note_indexing(sb_indexing *found, sb_arena *arena, const sb_function *function)
+{
+    uint16_t *copies = SB_NEW(arena, uint16_t, function->registers.count + 1);
+    SB_EACH (instruction, function->instructions) {
+        sb_op op = instruction->form.op;
+        unsigned specials = 0;
+        for (uint32_t i = 0; i < instruction->source_count; i++)
+            specials |= specials_in(copies, &instruction->sources[i]);
+        if (specials && (op == SB_OP_MOV || op == SB_OP_CVT) && instruction->results->kind == SB_OPERAND_REGISTER)
+            copies[instruction->results->index] = (uint16_t)specials;
+        for (unsigned axis = 0; specials && axis < 3; axis++) {
+            bool has_block = specials >> (SB_SPECIAL_CTAID_X + axis) & 1;
+            found->reads_thread[axis] |= specials >> (SB_SPECIAL_TID_X + axis) & 1;
+            found->reads_block[axis] |= has_block;
+            found->scales_block[axis] |=
+                (op == SB_OP_MUL || op == SB_OP_MAD) && has_block && specials >> (SB_SPECIAL_NTID_X + axis) & 1;
+        }
+    }
+}
+
+sb_indexing sb_flow_indexing(sb_arena *arena, const sb_program *program)
+{
+    sb_indexing found = {0};
+    sb_functions functions = sb_functions_of(arena, program);
+    SB_EACH (function, functions)
+        note_indexing(&found, arena, *function);
+    return found;
 }
 
 static const sb_instruction *target_of(const sb_function *function, const sb_instruction *branch)

@@ -2,7 +2,7 @@
 // any order of instructions, and not through memory.
 #pragma once
 
-#include "engine/step.h"
+#include "engine/engine.h"
 
 // Marks, in `marked` (a flag for each register), all that is computed from what is marked already.
 void sb_flow_spread(const sb_function *function, bool *marked);
@@ -37,3 +37,19 @@ bool sb_flow_updates(sb_arena *arena, const sb_step *store);
 
 // Whether an access's address depends on data, and not only on indices and parameters.
 bool sb_flow_scatters(sb_arena *arena, const sb_step *step);
+
+typedef SB_LIST(const sb_function *) sb_functions;
+
+// The kernel and all that it calls, as the passes left them.
+sb_functions sb_functions_of(sb_arena *arena, const sb_program *program);
+
+// Whether data may decide an address or a branch anywhere in the program.
+bool sb_flow_is_steered(sb_arena *arena, const sb_program *program);
+
+// Which indices a program takes, by axis.
+typedef struct sb_indexing {
+    bool reads_thread[3], reads_block[3];
+    bool scales_block[3]; // it multiplies the block's index by the block's size
+} sb_indexing;
+
+sb_indexing sb_flow_indexing(sb_arena *arena, const sb_program *program);

@@ -1,226 +1,353 @@
-// Works out, in one pass over the kernel, the range of each register that is set once, from the thread's and block's
-// indices and the launch's parameters by sums, products and quotients.
 #include "checks/reach.h"
 
-#include "base/bits.h"
 #include "checks/flow.h"
 
-#include <string.h>
+enum {
+    AXES = 3,
+    GROWTH = 4,          // of the distance from one probe to the next
+    SAMPLED_BLOCKS = 32, // of those that are missing
+    LARGEST_HALO = 8,    // elements
+    LARGEST_OFFSET = 16, // that the first piece of a job has
+    MOST_WORDS = 256,    // of the parameters, that are tried as offsets
+};
 
-// The indices that a value depends on: the thread's in bits 0 to 2, and the block's in bits 3 to 5.
-enum { AXES = 3, THREAD_INDICES = 7, INDEX_SETS = 64, LARGEST_EDGE = 8 };
+// A row of blocks that leads out of the launch along one axis.
+typedef struct ray {
+    unsigned axis;
+    bool lacks_threads; // the blocks stay where they are, and their threads' indices move out
+    uint32_t block[AXES];
+} ray;
 
-static const int64_t largest = INT64_C(1) << 40;
+typedef struct search {
+    sb_probe *probe;
+    uint64_t leading_blocks;
+    uint32_t grid[AXES], block[AXES];
+    sb_indexing indexing;
+    bool has_given_up; // a block waits for others, or runs too long
+    sb_shortage shortages[AXES];
+    ray rays[AXES];
+    uint32_t last[AXES];    // the furthest block on the ray that has work
+    uint64_t lacking[AXES]; // threads along the axis
+    bool is_short;
+} search;
 
-typedef struct range {
-    int64_t low, high;
-    int64_t stride; // the least step between threads
-    uint8_t indices;
-    bool is_known;
-    bool has_parameter; // as a term of the sum; or anywhere, if it depends on no index
-} range;
+typedef enum response {
+    IDLE,    // the kernel's tests turn every thread away
+    STRAYS,  // they let threads through, but only to go out of bounds
+    REPEATS, // they let threads through to what is done already
+    WORKS,   // they let threads through to what nothing else does
+} response;
 
-typedef struct analysis {
-    const sb_launch *launch;
-    const sb_function *kernel;
-    range *ranges;
-    uint8_t *definitions; // counted up to 2
-    uint8_t read;         // the indices that the kernel reads
-} analysis;
-
-static range constant(int64_t value, bool has_parameter)
+static sb_dimensions dimensions_of(const uint32_t along[AXES])
 {
-    return (range){value, value, 0, 0, value > -largest && value < largest, has_parameter};
+    return (sb_dimensions){along[0], along[1], along[2]};
 }
 
-static range special(analysis *state, sb_special which)
+// The block at `distance` outside the launch, from 0, and what is added to its threads' indices.
+static void locate(const search *state, const ray *way, uint32_t distance, uint32_t block[AXES], uint32_t shift[AXES])
 {
-    const sb_dimensions *shapes[] = {&state->launch->block, &state->launch->grid};
-    if (which > SB_SPECIAL_NCTAID_Z)
-        return (range){0};
-    unsigned axis = which % AXES, level = which >= SB_SPECIAL_CTAID_X;
-    const uint32_t extents[AXES] = {shapes[level]->x, shapes[level]->y, shapes[level]->z};
-    if (which / AXES % 2)
-        return constant(extents[axis], false);
-    uint8_t index = (uint8_t)(1U << (AXES * level + axis));
-    state->read |= index;
-    return (range){0, extents[axis] - 1, 1, index, true};
-}
-
-static range range_of(analysis *state, const sb_operand *operand)
-{
-    switch (operand->kind) {
-    case SB_OPERAND_REGISTER: return state->ranges[operand->index];
-    case SB_OPERAND_SPECIAL: return special(state, operand->index);
-    case SB_OPERAND_IMMEDIATE:
-        return constant(sb_sign_extend(operand->value, operand->type ? sb_type_bits(operand->type) : 64), false);
-    default: return (range){0};
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        block[axis] = way->block[axis];
+        shift[axis] = 0;
     }
+    if (way->lacks_threads)
+        shift[way->axis] = (distance + 1) * state->block[way->axis];
+    else
+        block[way->axis] = state->grid[way->axis] + distance;
 }
 
-static range parameter(const analysis *state, const sb_instruction *load, uint32_t part)
+static sb_result_code run_at(search *state, const ray *way, uint32_t distance)
 {
-    const sb_function *kernel = state->kernel;
-    unsigned bits = sb_type_bits(load->form.type);
-    for (uint32_t i = 0; load->sources->kind == SB_OPERAND_VARIABLE && i < kernel->parameters.count; i++) {
-        const sb_variable *variable = kernel->parameters.items[i].variable;
-        uint64_t offset = load->sources->value + part * bits / 8, value = 0;
-        if (variable != load->sources->variable || offset >= variable->size || bits / 8 > variable->size - offset)
-            continue;
-        memcpy(&value, (const char *)state->launch->parameters + sb_parameter_offset(kernel, i) + offset, bits / 8);
-        return constant(bits < 32 ? (int64_t)value : sb_sign_extend(value, bits), true);
+    uint32_t block[AXES], shift[AXES];
+    locate(state, way, distance, block, shift);
+    sb_result_code status = sb_probe_run(state->probe, dimensions_of(block), dimensions_of(shift));
+    state->has_given_up |= status == SB_INTERRUPTED;
+    return status;
+}
+
+// What a thread of the latest probe would add to the job, or NULL.
+static const sb_missed *missed_by(const search *state, uint32_t thread, bool writes)
+{
+    const sb_probed_thread *probed = &state->probe->threads[thread];
+    const sb_missed *missed = writes ? &probed->store : &probed->load;
+    return missed->step && (writes || !probed->repeats) ? missed : NULL;
+}
+
+static response respond(search *state, const ray *way, uint32_t distance, bool writes)
+{
+    if (state->has_given_up || run_at(state, way, distance))
+        return STRAYS;
+    bool passes = false, stays_inside = false, misses = false;
+    for (uint32_t i = 0; i < state->probe->thread_count; i++) {
+        const sb_probed_thread *thread = &state->probe->threads[i];
+        passes |= thread->passes;
+        stays_inside |= thread->passes && !thread->strays;
+        misses |= missed_by(state, i, writes) != NULL;
     }
-    return (range){0};
+    return !passes ? IDLE : !stays_inside ? STRAYS : misses ? WORKS : REPEATS;
 }
 
-static range checked(range value)
+// Reads the first block outside the launch, and returns whether it has work. The steps that must lie behind a test of
+// the index are its new loads, since a reduction stores whatever its test says, and data may decide any store.
+static bool begin_ray(search *state, const ray *way, bool *writes)
 {
-    value.is_known &= value.low > -largest && value.high < largest && value.stride < largest;
-    return value.is_known ? value : (range){0};
-}
-
-static range sum(range a, range b)
-{
-    int64_t stride = !a.indices || (b.indices && b.stride < a.stride) ? b.stride : a.stride;
-    return checked((range){a.low + b.low, a.high + b.high, stride, a.indices | b.indices, a.is_known && b.is_known,
-                           a.has_parameter || b.has_parameter});
-}
-
-static range product(range a, range b)
-{
-    range varying = a.indices ? a : b, factor = a.indices ? b : a;
-    double size = ((double)varying.high - (double)varying.low + (double)varying.stride + 1) * (double)factor.low;
-    if (!a.is_known || !b.is_known || factor.indices || factor.low < 0 || varying.low < -LARGEST_EDGE ||
-        size + (double)varying.high * (double)factor.low > (double)largest)
-        return (range){0};
-    return checked((range){varying.low * factor.low, varying.high * factor.low, varying.stride * factor.low,
-                           varying.indices, true, varying.has_parameter || (!varying.indices && factor.has_parameter)});
-}
-
-static range quotient(range a, range b)
-{
-    if (!a.is_known || !b.is_known || b.indices || b.low <= 0 || a.low < 0)
-        return (range){0};
-    return (range){a.low / b.low, a.high / b.low, (a.stride + b.low - 1) / b.low, a.indices, true, a.has_parameter};
-}
-
-static range power_of_two(range exponent)
-{
-    bool fits = exponent.is_known && !exponent.indices && exponent.low >= 0 && exponent.low < 32;
-    return fits ? constant(INT64_C(1) << exponent.low, false) : (range){0};
-}
-
-static range evaluate(analysis *state, const sb_instruction *instruction, uint32_t part)
-{
-    const sb_form *form = &instruction->form;
-    range in[3] = {0};
-    for (uint32_t i = 0; i < instruction->source_count && i < SB_COUNT(in); i++)
-        in[i] = range_of(state, &instruction->sources[i]);
-    if (!sb_is_integral(form->type) || !sb_is_integral(form->source_type) || form->mode == SB_MOD_HI)
-        return (range){0};
-    switch (form->op) {
-    case SB_OP_LD: return form->space == SB_MOD_PARAM ? parameter(state, instruction, part) : (range){0};
-    case SB_OP_MOV: return form->vector ? (range){0} : in[0];
-    case SB_OP_CVT: return sb_type_bits(form->type) >= 32 ? in[0] : (range){0};
-    case SB_OP_ADD: return sum(in[0], in[1]);
-    case SB_OP_SUB:
-        return in[1].is_known && !in[1].indices ? sum(in[0], constant(-in[1].low, in[1].has_parameter)) : (range){0};
-    case SB_OP_MUL: return product(in[0], in[1]);
-    case SB_OP_MAD: return sum(product(in[0], in[1]), in[2]);
-    case SB_OP_SHL: return product(in[0], power_of_two(in[1]));
-    case SB_OP_SHR: return quotient(in[0], power_of_two(in[1]));
-    case SB_OP_DIV: return quotient(in[0], in[1]);
-    default: return (range){0};
+    sb_probe *probe = state->probe;
+    run_at(state, way, 0);
+    uint32_t readers = 0, writers = 0;
+    for (uint32_t i = 0; i < probe->thread_count; i++) {
+        readers += missed_by(state, i, false) != NULL;
+        writers += missed_by(state, i, true) != NULL;
     }
-}
-
-static void find_ranges(analysis *state)
-{
-    SB_EACH (instruction, state->kernel->instructions)
-        for (uint32_t i = 0; i < instruction->result_count; i++) {
-            const sb_operand *result = &instruction->results[i];
-            if (result->kind == SB_OPERAND_REGISTER && state->definitions[result->index] < 2)
-                state->definitions[result->index] += instruction->guard.kind ? 2 : 1;
-        }
-    SB_EACH (instruction, state->kernel->instructions)
-        for (uint32_t i = 0; i < instruction->result_count; i++) {
-            const sb_operand *result = &instruction->results[i];
-            range value = evaluate(state, instruction, i);
-            if (result->kind == SB_OPERAND_REGISTER && state->definitions[result->index] == 1)
-                state->ranges[result->index] = value;
-        }
-}
-
-// Whether the kernel tests something that starts from these indices and then changes, as a stride loop does.
-static bool is_carried(analysis *state, sb_arena *arena, uint8_t indices)
-{
-    uint32_t count = state->kernel->registers.count;
-    bool *marked = SB_NEW(arena, bool, count);
-    for (uint32_t i = 0; i < count; i++)
-        marked[i] = state->ranges[i].indices & indices;
-    sb_flow_spread(state->kernel, marked);
-    for (uint32_t i = 0; i < count; i++)
-        marked[i] &= state->definitions[i] > 1 && sb_is_integral(state->kernel->registers.items[i].type) &&
-                     state->kernel->registers.items[i].type != SB_TYPE_PRED;
-    sb_flow_spread(state->kernel, marked);
-    SB_EACH (instruction, state->kernel->instructions)
-        if (instruction->form.op == SB_OP_SETP && sb_is_integral(instruction->form.type) &&
-            (sb_flow_marked(marked, &instruction->sources[0]) || sb_flow_marked(marked, &instruction->sources[1])))
-            return true;
-    return false;
-}
-
-// An ordered comparison of an index with a constant, as "index < bound" or its opposite.
-static bool read_test(analysis *state, const sb_instruction *test, range *index, range *bound)
-{
-    sb_modifier compare = test->form.compare;
-    if (test->form.op != SB_OP_SETP || !sb_is_integral(test->form.type) || compare == SB_MOD_EQ || compare == SB_MOD_NE)
+    if (!readers && !writers)
         return false;
-    range left = range_of(state, &test->sources[0]), right = range_of(state, &test->sources[1]);
-    *index = left.indices ? left : right;
-    *bound = left.indices ? right : left;
-    bool splits_below_right =
-        compare == SB_MOD_LT || compare == SB_MOD_GE || compare == SB_MOD_BELOW || compare == SB_MOD_ABOVE_OR_SAME;
-    bound->low += splits_below_right != (left.indices != 0);
-    return index->is_known && bound->is_known && index->indices && !bound->indices;
-}
-
-// Tests of the thread's or the block's index alone usually share out work within a block, or between blocks.
-static bool is_whole_index(const analysis *state, uint8_t indices, const range *bound)
-{
-    uint8_t threads = indices & THREAD_INDICES, blocks = indices >> AXES;
-    if (threads && blocks)
-        return (threads & ~blocks) == 0;
-    return bound->has_parameter && !(state->read & (threads << AXES));
-}
-
-bool sb_find_shortage(sb_arena *arena, const sb_launch *launch, sb_shortage *shortage)
-{
-    const sb_function *kernel = launch->program->kernel;
-    analysis state = {launch, kernel, SB_NEW(arena, range, kernel->registers.count + 1),
-                      SB_NEW(arena, uint8_t, kernel->registers.count + 1)};
-    find_ranges(&state);
-    sb_shortage found[INDEX_SETS] = {0};
-    bool is_reached[INDEX_SETS] = {0};
-    SB_EACH (test, kernel->instructions) {
-        range index, bound;
-        // Small literals mark an edge, as in i > 0, and not an end.
-        if (!read_test(&state, test, &index, &bound) || (bound.low <= LARGEST_EDGE && !bound.has_parameter))
-            continue;
-        int64_t reached = index.high + index.stride;
-        if (reached >= bound.low || reached <= 0)
-            is_reached[index.indices] = true;
-        else if (is_whole_index(&state, index.indices, &bound) && bound.low < INT32_MAX &&
-                 !found[index.indices].bound && sb_flow_uses(arena, kernel, test) & SB_USE_BRANCH)
-            found[index.indices] =
-                (sb_shortage){(unsigned)__builtin_ctz((index.indices | index.indices >> AXES) & THREAD_INDICES),
-                              (uint64_t)reached, (uint64_t)bound.low, index.has_parameter,
-                              test->location ? sb_location_for_user(test->location) : (sb_place){0}};
+    *writes = 2 * writers >= readers;
+    probe->guarded = SB_NEW(&probe->watch->arena, bool, probe->launch.program->step_count);
+    for (uint32_t i = 0; i < probe->thread_count; i++) {
+        const sb_missed *missed = missed_by(state, i, !readers);
+        if (missed)
+            probe->guarded[missed->step->index] = true;
     }
-    for (unsigned indices = 1; indices < INDEX_SETS; indices++)
-        if (found[indices].bound && !is_reached[indices] && !is_carried(&state, arena, (uint8_t)indices)) {
-            *shortage = found[indices];
-            return true;
+    return true;
+}
+
+// Finds the last block with work. Returns false if no test of the kernel's ends the work by the end of its arrays,
+// since the launch's shape alone then says how much there is.
+static bool find_end(search *state, const ray *way, bool writes, uint32_t *last)
+{
+    uint64_t most = INT32_MAX / state->block[way->axis], start = way->lacks_threads ? 1 : state->grid[way->axis];
+    uint32_t works = 0, rests = 0, distance = 1;
+    for (;; distance *= GROWTH) {
+        if (start + (uint64_t)distance * GROWTH >= most)
+            return false;
+        response found = respond(state, way, distance, writes);
+        if (!rests)
+            *(found == WORKS ? &works : &rests) = distance;
+        if (found == IDLE)
+            break;
+        // A test that is one too loose lets a block stray.
+        if (found == STRAYS && respond(state, way, distance + 1, writes) != IDLE)
+            return false;
+    }
+    while (rests - works > 1) {
+        uint32_t middle = works + (rests - works) / 2;
+        *(respond(state, way, middle, writes) == WORKS ? &works : &rests) = middle;
+    }
+    *last = works;
+    return !state->has_given_up;
+}
+
+// Adds the latest probe's missed elements to the sample. Returns how many threads along the axis it takes to do them.
+static uint32_t collect(search *state, const ray *way, uint32_t distance, sb_shortage *shortage)
+{
+    uint32_t block[AXES], shift[AXES], extent = 0;
+    locate(state, way, distance, block, shift);
+    for (uint32_t i = 0; i < state->probe->thread_count; i++) {
+        const sb_missed *missed = missed_by(state, i, shortage->writes);
+        if (!missed)
+            continue;
+        sb_dimensions thread = sb_coordinates(i, state->probe->launch.block);
+        extent = sb_along(thread, way->axis) >= extent ? sb_along(thread, way->axis) + 1 : extent;
+        if (!shortage->example.step) {
+            shortage->example = *missed;
+            shortage->thread = (sb_dimensions){thread.x + shift[0], thread.y + shift[1], thread.z + shift[2]};
+            shortage->block = dimensions_of(block);
         }
+        if (missed->allocation == shortage->example.allocation)
+            SB_PUSH(&state->probe->watch->arena, shortage->offsets, missed->offset);
+    }
+    return extent;
+}
+
+// Samples the missing blocks, the first and the last among them. Returns whether any would change a result.
+static bool sample(search *state, const ray *way, uint32_t last, sb_shortage *shortage)
+{
+    unsigned axis = way->axis;
+    // One thread of the block stores what they have all put in shared memory, and it is not among those that it lacks.
+    bool shares = way->lacks_threads, has_effect = false;
+    uint32_t intervals = last < SAMPLED_BLOCKS ? last : SAMPLED_BLOCKS, extent = 0;
+    for (uint32_t i = 0; i <= intervals; i++) {
+        uint32_t distance = i ? (uint32_t)((uint64_t)last * i / intervals) : 0;
+        run_at(state, way, distance);
+        extent = collect(state, way, distance, shortage);
+        has_effect |= state->probe->writes_global || (shares && state->probe->writes_shared);
+    }
+    if (!has_effect || !shortage->example.step)
+        return false;
+    state->lacking[axis] = (uint64_t)last * state->block[axis] + extent;
+    shortage->needed =
+        way->lacks_threads ? state->block[axis] + state->lacking[axis] : (uint64_t)state->grid[axis] + last + 1;
+    return true;
+}
+
+// Blocks that nobody watched may have done anything. But what a block just outside repeats, if anything, is the work of
+// the first row of blocks or the next.
+static bool is_comparable(const search *state, const ray *way)
+{
+    uint64_t blocks = sb_volume(state->probe->launch.grid), row = 1;
+    if (state->leading_blocks == blocks)
+        return true;
+    for (unsigned axis = 0; axis <= way->axis; axis++)
+        row *= state->grid[axis];
+    return !way->block[0] && !way->block[1] && !way->block[2] && state->leading_blocks >= 2 * (row < blocks ? row : 1);
+}
+
+// Borders and triangles leave some rows of blocks idle, so several rays are tried.
+static bool search_axis(search *state, unsigned axis, bool lacks_threads)
+{
+    ray way = {axis, lacks_threads}, previous = {AXES};
+    for (unsigned turn = 0; turn < 4 && !state->has_given_up; turn++, previous = way) {
+        for (unsigned other = 0; other < AXES; other++) {
+            const uint32_t count = state->grid[other], places[] = {0, count > 1, count / 2, count - 1};
+            way.block[other] = other == axis ? 0 : places[turn];
+        }
+        sb_shortage shortage = {axis, lacks_threads};
+        if ((turn && !memcmp(way.block, previous.block, sizeof way.block)) || !is_comparable(state, &way) ||
+            !begin_ray(state, &way, &shortage.writes))
+            continue;
+        if (!find_end(state, &way, shortage.writes, &state->last[axis]) ||
+            !sample(state, &way, state->last[axis], &shortage))
+            return false;
+        state->rays[axis] = way;
+        state->shortages[axis] = shortage;
+        return true;
+    }
     return false;
+}
+
+// The offsets of an array's first byte and its end.
+typedef struct bounds {
+    uint64_t start, end;
+    uint32_t element_size;
+} bounds;
+
+static bounds bounds_of(const sb_scene *scene, const sb_missed *missed)
+{
+    const sb_allocation *allocation = missed->allocation;
+    const sb_array_view *array = sb_array_at(scene, allocation, allocation->address + missed->offset);
+    bounds found = {0, allocation->size, array && array->element_size ? array->element_size : missed->size};
+    if (!array || array->address - allocation->address > missed->offset)
+        return found;
+    found.start = array->address - allocation->address;
+    if (array->dimensions)
+        found.end = found.start + found.element_size;
+    for (unsigned d = 0; d < array->dimensions; d++)
+        *(array->strides[d] < 0 ? &found.start : &found.end) += (uint64_t)((array->shape[d] - 1) * array->strides[d]);
+    return found;
+}
+
+// Whether the block at the far corner of the kernel's work gets to the array's last element.
+static bool work_ends_with_array(search *state, const sb_shortage *shortage, bounds array)
+{
+    uint32_t block[AXES], shift[AXES] = {0};
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        block[axis] = state->grid[axis] - 1;
+        if (state->shortages[axis].needed && state->rays[axis].lacks_threads)
+            shift[axis] = (state->last[axis] + 1) * state->block[axis];
+        else if (state->shortages[axis].needed)
+            block[axis] += state->last[axis] + 1;
+    }
+    sb_probe_run(state->probe, dimensions_of(block), dimensions_of(shift));
+    for (uint32_t i = 0; i < state->probe->thread_count; i++) {
+        const sb_missed *missed = missed_by(state, i, shortage->writes);
+        if (missed && missed->allocation == shortage->example.allocation &&
+            missed->offset + array.element_size >= array.end)
+            return true;
+    }
+    return false;
+}
+
+// A launch on a region well inside an array falls short on every side, by whole blocks.
+static bool is_short_all_round(const search *state)
+{
+    for (unsigned axis = 0; axis < AXES; axis++)
+        if (state->grid[axis] * state->block[axis] > 1 && state->lacking[axis] < state->block[axis])
+            return false;
+    return true;
+}
+
+// Whether a test that lets through one index more than the launch has is `i <= n` where the launch was made for n.
+static bool is_one_too_loose(const search *state, const sb_shortage *shortage)
+{
+    unsigned axis = shortage->axis;
+    uint64_t reached =
+        (uint64_t)(shortage->lacks_threads ? 1 : state->grid[axis]) * state->block[axis];
+    const sb_launch *launch = &state->probe->launch;
+    return state->lacking[axis] == 1 && !sb_has_parameter(launch, reached + 1) &&
+           !sb_has_parameter(launch, reached + 2);
+}
+
+// Whether the launch's shape was chosen with more care than the kernel's test, which then only guards the array.
+static bool is_deliberate(search *state, const sb_shortage *shortage)
+{
+    bounds array = bounds_of(state->probe->watch->scene, &shortage->example);
+    const sb_visit *done = sb_latest_visit(state->probe->coverage, shortage->example.allocation);
+    uint64_t margin = done->start > array.start ? done->start - array.start : 0;
+    if (margin < array.element_size)
+        return is_one_too_loose(state, shortage) && !work_ends_with_array(state, shortage, array);
+    if (margin == array.end - done->end)
+        return true;
+    return margin > (uint64_t)LARGEST_HALO * array.element_size && is_short_all_round(state) &&
+           work_ends_with_array(state, shortage, array);
+}
+
+// Adds 1 to each small word of the parameters in turn, and sees whether the first missed element moves.
+static bool is_offset(search *state, const sb_shortage *shortage)
+{
+    sb_probe *probe = state->probe;
+    const sb_function *kernel = probe->launch.program->kernel;
+    size_t size = sb_parameter_offset(kernel, kernel->parameters.count);
+    uint32_t *words = SB_NEW(&probe->watch->arena, uint32_t, size / sizeof *words + 1);
+    if (size)
+        memcpy(words, probe->launch.parameters, size);
+    probe->launch.parameters = words;
+    for (size_t at = 0; at < size / sizeof *words && at < MOST_WORDS && !state->has_given_up; at++) {
+        if (words[at] > LARGEST_OFFSET)
+            continue;
+        sb_shortage moved = {.writes = shortage->writes};
+        words[at]++;
+        run_at(state, &state->rays[shortage->axis], 0);
+        words[at]--;
+        collect(state, &state->rays[shortage->axis], 0, &moved);
+        if (moved.example.allocation == shortage->example.allocation && moved.example.offset != shortage->example.offset)
+            return true;
+    }
+    return false;
+}
+
+static void search_all(void *context)
+{
+    search *state = context;
+    const sb_indexing *indexing = &state->indexing;
+    for (unsigned axis = 0; axis < AXES; axis++) {
+        bool lacks_blocks = indexing->reads_block[axis] && search_axis(state, axis, false);
+        // Where the block's index is scaled by its size, further threads only repeat the next block.
+        if (!lacks_blocks && indexing->reads_thread[axis] && !indexing->scales_block[axis])
+            search_axis(state, axis, true);
+    }
+    for (unsigned axis = 0; axis < AXES && !state->is_short; axis++) {
+        sb_shortage *shortage = &state->shortages[axis];
+        if (!shortage->needed || is_deliberate(state, shortage))
+            continue;
+        shortage->is_offset = is_offset(state, shortage);
+        state->shortages[0] = *shortage;
+        state->is_short = true;
+    }
+}
+
+static void clear_world(void *context)
+{
+    sb_world_clear(&((search *)context)->probe->world);
+}
+
+bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *shortage)
+{
+    sb_dimensions grid = probe->launch.grid, block = probe->launch.block;
+    search state = {probe,
+                    leading_blocks,
+                    {grid.x, grid.y, grid.z},
+                    {block.x, block.y, block.z},
+                    sb_flow_indexing(&probe->watch->arena, probe->launch.program)};
+    sb_finally(search_all, clear_world, &state);
+    *shortage = state.shortages[0];
+    return state.is_short;
 }

@@ -1,14 +1,19 @@
-// How far a kernel's thread indices reach in one launch, against the bounds that its code tests them with.
+// Finds by experiment whether a launch stops short of the work that its kernel's own tests allow: it runs blocks beyond
+// the grid and threads beyond the block, and looks at what they do and how far out they go on doing it.
 #pragma once
 
-#include "engine/engine.h"
+#include "checks/probe.h"
 
 typedef struct sb_shortage {
-    unsigned axis;           // 0 for x
-    uint64_t reached, bound; // the index stays below the first, and the test lets it go up to the second
-    bool is_offset;          // a parameter is added to the index, as when a job is launched in pieces
-    sb_place place;          // of the test
+    unsigned axis;      // 0 for x
+    bool lacks_threads; // in each block; else it lacks blocks
+    uint64_t needed;    // of those, along the axis
+    bool writes;        // the missed elements are outputs; else they are inputs, as a reduction's are
+    bool is_offset;     // a parameter moves the work, as when a job is launched in pieces
+    sb_missed example;
+    sb_dimensions thread, block; // whose access that is
+    SB_LIST(uint64_t) offsets;   // of a sample of the missed elements, in the example's allocation
 } sb_shortage;
 
-// Whether some index falls short of every bound that it is tested against, and no loop takes it further.
-bool sb_find_shortage(sb_arena *arena, const sb_launch *launch, sb_shortage *shortage);
+// `leading_blocks` is how many were watched from the first on. The sample belongs to the watch's arena.
+bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *shortage);

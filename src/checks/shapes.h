@@ -1,37 +1,43 @@
-// Finds launches that have too few threads for the bound that their kernel tests its index against.
+// Finds launches that have too few threads for their kernel's work, and that no other launch makes up for.
 #pragma once
 
-#include "checks/marks.h"
 #include "checks/reach.h"
 
-// A short launch whose work no other has yet made up.
-typedef struct sb_suspect {
-    const char *kernel;
-    sb_place place;
-    uint64_t launch_number;
-    sb_dimensions grid, block;
-    sb_shortage shortage;
-    // An allocation that it left partly untouched, and the part that it touched.
-    uint64_t serial, start, end;
-    sb_name array;
-} sb_suspect;
+enum { SB_REMEMBERED_LAUNCHES = 256 };
 
-enum { SB_MOST_SUSPECTS = 32 };
-
-// All zeros but `report` is a start.
+// All zeros but `report` and `contents` is a start.
 typedef struct sb_shapes {
     sb_report *report;
-    sb_suspect suspects[SB_MOST_SUSPECTS];
-    unsigned count;
-    sb_arena arena;
-    sb_side_table visits; // by allocation
+    sb_contents *contents;
+    sb_coverage coverage;
+    struct sb_suspect *suspects; // short launches that await a verdict
+    struct {
+        uint64_t hash, count;
+    } launches[SB_REMEMBERED_LAUNCHES];
+    bool has_unobserved_launch;
+
+    // The rest last for one launch.
+    sb_observer observer;
+    sb_watch *watch;
+    uint64_t leading_blocks; // watched without a break, from the first on
 } sb_shapes;
 
-// Returns whether the launch is suspect.
-bool sb_shapes_launch(sb_shapes *shapes, sb_watch *watch, const sb_footprint *footprints, size_t count);
+void sb_shapes_free(sb_shapes *shapes);
 
-// A launch that nobody observed may have made up the work on this allocation.
+void sb_shapes_begin(sb_shapes *shapes, sb_watch *watch);
+
+// Follows sb_shapes_begin. `is_complete` says that the footprints hold all that the watched blocks did. Returns whether
+// the launch is suspect.
+bool sb_shapes_end(sb_shapes *shapes, const sb_outcome *outcome, const sb_footprint *footprints, size_t count,
+                   bool is_complete);
+
+// Work that nobody observed may have written any of this allocation.
 void sb_shapes_unobserved(sb_shapes *shapes, const sb_allocation *allocation);
 
-// Reports the suspects, as the host fetches a result or, with no `transfer`, the process ends.
-void sb_shapes_judge(sb_shapes *shapes, const sb_transfer *transfer);
+// Some of the program's work has not run, and it may have been what the suspects lack.
+void sb_shapes_interrupt(sb_shapes *shapes);
+
+// These report the suspects whose work nothing can make up any more. `allocation` is being freed; NULL stands for all,
+// as the process ends.
+void sb_shapes_transfer(sb_shapes *shapes, const sb_transfer *transfer);
+void sb_shapes_close(sb_shapes *shapes, const sb_allocation *allocation);

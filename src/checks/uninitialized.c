@@ -66,10 +66,11 @@ static bool is_followed(const sb_uninitialized *check, sb_state state)
     return !origin->use && !origin->is_settled;
 }
 
-// The step's first source is put to a use that matters. Returns whether it was undefined.
-static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, sb_lanes lanes, const char *how)
+// One of the step's sources is put to a use that matters. Returns whether it was undefined.
+static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, unsigned source, sb_lanes lanes,
+                const char *how)
 {
-    const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[0], lanes);
+    const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[source], lanes);
     SB_EACH_LANE (lane, taint ? taint->lanes & lanes : 0)
         if (is_followed(check, taint->states[lane])) {
             sb_undefined *origin = sb_origin_of(&check->contents->origins, taint->states[lane]);
@@ -172,6 +173,7 @@ static void note_global_write(sb_uninitialized *check, sb_content *content, cons
     content->store = access->step;
     content->has_mixed_sizes |= content->store_size && content->store_size != access->size;
     content->store_size = access->size;
+    content->element_size = access->allocation->array.element_size ? access->allocation->array.element_size : access->size;
     SB_EACH_LANE (lane, stored->lanes) {
         sb_origin_of(&check->contents->origins, stored->states[lane])->is_stored = true;
         content->has_result = true;
@@ -232,7 +234,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     warp_taints *taints = taints_of(check, warp);
     const sb_launch *launch = check->watch->scene->launch;
     const sb_step *step = access->step;
-    if (taints->live && use(check, warp, step, access->lanes, "becomes an address"))
+    if (taints->live && use(check, warp, step, 0, access->lanes, "becomes an address"))
         check->watch->excuses[step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
 
     if (access->space == SB_MOD_LOCAL && access->kind == SB_ACCESS_STORE &&
@@ -287,7 +289,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
 {
     sb_uninitialized *check = self;
-    if (use(check, warp, stray->step, 1U << stray->lane, "becomes an address"))
+    if (use(check, warp, stray->step, 0, 1U << stray->lane, "becomes an address"))
         check->watch->excuses[stray->step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
     assign(check, taints_of(check, warp), stray->step->result, 1U << stray->lane, &clean);
 }
@@ -313,7 +315,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 
 static void on_branch(void *self, const sb_warp *warp, const sb_step *step)
 {
-    use(self, warp, step, warp->active, "decides a branch");
+    use(self, warp, step, 0, warp->active, "decides a branch");
 }
 
 static sb_state origin_of_shuffle(sb_uninitialized *check, const sb_warp *warp, const sb_collective *shuffle,
@@ -513,6 +515,9 @@ void sb_uninitialized_end(sb_uninitialized *check, bool faulted)
         sb_content *content = *item;
         if (content->store && content->undefined && !content->is_scattered)
             content->is_scattered = sb_flow_scatters(&watch->arena, content->store);
+        if (content->store)
+            content->is_filled_as_told =
+                sb_has_parameter(scene->launch, (content->size - content->undefined) / content->element_size);
         content->writer = holder;
         content->store = NULL;
         sb_content_tidy(content);

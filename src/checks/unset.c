@@ -1,9 +1,11 @@
 #include "checks/unset.h"
 
+#include "checks/flow.h"
+
 enum { LARGEST_TABLE = 1 << 17 }; // words for all labels; beyond it the search would slow every launch
 
 typedef struct search {
-    const sb_function *kernel;
+    const sb_function *function;
     size_t words;
     uint64_t *unset;              // a bit for each register that some path to here has not set
     uint64_t *at_labels;          // the same for each label, from the branches to it
@@ -40,8 +42,8 @@ static bool walk(search *state)
     bool changed = false;
     size_t bytes = state->words * sizeof(uint64_t);
     memset(state->unset, 0xff, bytes);
-    memset(state->is_passed, 0, state->kernel->label_count);
-    SB_EACH (instruction, state->kernel->instructions) {
+    memset(state->is_passed, 0, state->function->label_count);
+    SB_EACH (instruction, state->function->instructions) {
         sb_op op = instruction->form.op;
         note_read(state, instruction, &instruction->guard);
         for (uint32_t i = 0; i < instruction->source_count; i++) {
@@ -72,11 +74,11 @@ static bool walk(search *state)
 
 // The slot that holds the register and nothing else, or none. The engine works out some registers before the launch,
 // and those have no step that sets them.
-static sb_slot slot_of(const sb_program *program, uint32_t index)
+static sb_slot slot_of(const sb_program *program, const sb_function *function, uint32_t index)
 {
     SB_EACH_STEP (step, program) {
         const sb_instruction *instruction = step->instruction;
-        if (step->function->is_kernel && step->merges && instruction->result_count == 1 &&
+        if (step->function == function && step->merges && instruction->result_count == 1 &&
             (step->form.op == instruction->form.op) && instruction->results->kind == SB_OPERAND_REGISTER &&
             instruction->results->index == index && !step->part)
             return step->result;
@@ -84,29 +86,32 @@ static sb_slot slot_of(const sb_program *program, uint32_t index)
     return (sb_slot){0};
 }
 
-sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program)
+static void find_in(sb_unsets *found, sb_arena *arena, const sb_program *program, const sb_function *function)
 {
-    // The steps come from the kernel as the passes left it.
-    const sb_function *kernel = program->kernel;
-    for (uint32_t i = 0; i < program->step_count; i++)
-        kernel = program->steps[i].function->is_kernel ? program->steps[i].function : kernel;
-    size_t words = kernel->registers.count / 64 + 1;
-    sb_unsets found = {0};
-    if (words * kernel->label_count > LARGEST_TABLE)
-        return found;
-    search state = {kernel,
+    size_t words = function->registers.count / 64 + 1;
+    if (words * function->label_count > LARGEST_TABLE)
+        return;
+    search state = {function,
                     words,
                     SB_NEW(arena, uint64_t, words),
-                    SB_NEW(arena, uint64_t, words * kernel->label_count + 1),
-                    SB_NEW(arena, bool, kernel->label_count + 1),
-                    SB_NEW(arena, const sb_instruction *, kernel->registers.count + 1)};
+                    SB_NEW(arena, uint64_t, words * function->label_count + 1),
+                    SB_NEW(arena, bool, function->label_count + 1),
+                    SB_NEW(arena, const sb_instruction *, function->registers.count + 1)};
     while (walk(&state))
         continue;
-    for (uint32_t i = 0; state.any && i < kernel->registers.count; i++) {
-        sb_slot slot = state.reads[i] ? slot_of(program, i) : (sb_slot){0};
+    for (uint32_t i = 0; state.any && i < function->registers.count; i++) {
+        sb_slot slot = state.reads[i] ? slot_of(program, function, i) : (sb_slot){0};
         if (slot.width)
-            SB_PUSH(arena, found, (sb_unset){slot, state.reads[i]->location->place});
+            SB_PUSH(arena, *found, (sb_unset){slot, state.reads[i]->location->place});
     }
+}
+
+sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program)
+{
+    sb_unsets found = {0};
+    sb_functions functions = sb_functions_of(arena, program);
+    SB_EACH (function, functions)
+        find_in(&found, arena, program, *function);
     return found;
 }
 

@@ -42,6 +42,9 @@ sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane
 // The placement of a shared or local variable, or NULL where its offset in its space is not known.
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step);
 
+// Whether a 32-bit word of the launch's parameters holds this number.
+bool sb_has_parameter(const sb_launch *launch, uint64_t value);
+
 // For sb_finding.array: the name, or NULL if it is only a description.
 const char *sb_proper_name(const sb_name *name);
 

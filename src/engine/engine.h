@@ -67,6 +67,8 @@ typedef struct sb_launch {
     FILE *output;        // for the kernel's printf, or NULL to drop it
     sb_pulse *pulse;     // may be NULL
     uint64_t work_limit; // ends the launch with SB_INTERRUPTED after about this much work; 0 for no limit
+    // Added to the indices that the kernel reads, to run blocks or threads that the launch's shape lacks.
+    sb_dimensions block_shift, thread_shift;
 } sb_launch;
 
 typedef struct sb_outcome {

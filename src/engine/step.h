@@ -68,6 +68,12 @@ static inline uint64_t sb_volume(sb_dimensions size)
     return (uint64_t)size.x * size.y * size.z;
 }
 
+// `axis` is 0 for x.
+static inline uint32_t sb_along(sb_dimensions size, uint64_t axis)
+{
+    return axis == 0 ? size.x : axis == 1 ? size.y : size.z;
+}
+
 // The coordinates of number `index` in `size`, x fastest.
 static inline sb_dimensions sb_coordinates(uint64_t index, sb_dimensions size)
 {

@@ -24,20 +24,15 @@ static void fill(sb_warp *warp, sb_slot slot, uint64_t value)
             ((uint32_t *)values)[lane] = (uint32_t)value;
 }
 
-static uint32_t along(sb_dimensions dimensions, uint64_t axis)
-{
-    return axis == 0 ? dimensions.x : axis == 1 ? dimensions.y : dimensions.z;
-}
-
 // A special register that all the lanes of a warp agree on.
 static uint64_t common_value(const sb_warp_state *warp, uint64_t special)
 {
     const sb_launch *launch = warp->worker->launch;
     switch (special) {
-    case SB_SPECIAL_NTID_X ... SB_SPECIAL_NTID_Z: return along(launch->block, special - SB_SPECIAL_NTID_X);
+    case SB_SPECIAL_NTID_X ... SB_SPECIAL_NTID_Z: return sb_along(launch->block, special - SB_SPECIAL_NTID_X);
     case SB_SPECIAL_CTAID_X ... SB_SPECIAL_CTAID_Z:
-        return along(warp->block->coordinates, special - SB_SPECIAL_CTAID_X);
-    case SB_SPECIAL_NCTAID_X ... SB_SPECIAL_NCTAID_Z: return along(launch->grid, special - SB_SPECIAL_NCTAID_X);
+        return sb_along(warp->block->coordinates, special - SB_SPECIAL_CTAID_X) + sb_along(launch->block_shift, special - SB_SPECIAL_CTAID_X);
+    case SB_SPECIAL_NCTAID_X ... SB_SPECIAL_NCTAID_Z: return sb_along(launch->grid, special - SB_SPECIAL_NCTAID_X);
     case SB_SPECIAL_WARPID: return warp->view.index;
     case SB_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;
     case SB_SPECIAL_SMID: return warp->view.block % MULTIPROCESSORS;
@@ -66,13 +61,20 @@ static uint32_t lane_value(uint64_t special, unsigned lane)
     }
 }
 
+static void set_thread_indices(const sb_warp_state *warp, uint32_t *restrict values, uint64_t axis)
+{
+    const uint32_t *indices = &warp->worker->grid->thread_ids[axis][(size_t)warp->view.index * SB_LANES];
+    uint32_t shift = sb_along(warp->worker->launch->thread_shift, axis);
+    SB_ALL_LANES (lane)
+        values[lane] = indices[lane] + shift;
+}
+
 static void set_special(sb_warp_state *warp, const sb_preset *preset)
 {
     uint32_t *values = sb_slot_values(&warp->view, preset->slot);
     uint64_t special = preset->value;
     if (special <= SB_SPECIAL_TID_Z)
-        memcpy(values, &warp->worker->grid->thread_ids[special - SB_SPECIAL_TID_X][(size_t)warp->view.index * SB_LANES],
-               SB_SLOT_BYTES);
+        set_thread_indices(warp, values, special - SB_SPECIAL_TID_X);
     else if (special == SB_SPECIAL_LANEID || (special >= SB_SPECIAL_LANEMASK_EQ && special <= SB_SPECIAL_LANEMASK_GT))
         SB_ALL_LANES (lane)
             values[lane] = lane_value(special, lane);

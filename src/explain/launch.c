@@ -25,7 +25,7 @@ typedef struct job {
     sb_observer *exact;                 // which sees every block
     sb_observer *strays;                // which sees only those, in the blocks that are not sampled
     sb_allocation *workspace;           // of a cooperative launch
-    bool watching, has_fault;
+    bool watching, has_fault, has_wrong_inputs;
     uint64_t bytes_written, watched_blocks;
 } job;
 
@@ -97,8 +97,10 @@ static void run_checked(job *work)
     session->pulse->passed_over += !is_chosen(work);
     uint64_t allowance = is_chosen(work) ? sb_budget_allowance(&session->budget, ++work->request->kernel->launches) : 0;
     if (session->numerics)
-        sb_numerics_begin(session->numerics, work->request->kernel, &work->scene, allowance);
-    if (!allowance) {
+        sb_numerics_begin(session->numerics, work->request->kernel, &work->scene,
+                          allowance && !sb_faults_has_skipped(session->faults));
+    work->has_wrong_inputs = !sb_faults_can_check(session->faults, &work->scene);
+    if (!allowance || work->has_wrong_inputs) {
         run_part(work, blocks, 0, NULL, 0);
         return;
     }
@@ -148,6 +150,8 @@ static void report_stop(const job *work)
     sb_result_code status = outcome->error.status;
     if (!outcome->step || status == SB_UNSUPPORTED || status == SB_MEMORY_EXHAUSTED)
         sb_raise(status, "%s", outcome->error.message);
+    if (work->has_wrong_inputs)
+        return;
     sb_place place = sb_place_of_step(&work->scene, outcome->step);
     sb_name thread = sb_name_thread(&work->launch, outcome->block, outcome->thread);
     sb_cause cause = status == SB_DEADLOCK ? SB_CAUSE_BARRIER : SB_CAUSE_OUT_OF_BOUNDS;

@@ -19,6 +19,12 @@ static void save(sb_session *session)
         session->pulse->is_unsaved = sb_report_save(session->report, session->report_path, NULL) != SB_SUCCESS;
 }
 
+static void note_skipped(sb_session *session, bool may_recur)
+{
+    if (session->faults)
+        sb_faults_skipped(session->faults, may_recur);
+}
+
 sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error)
 {
     sb_error own;
@@ -27,8 +33,10 @@ sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *contex
     fegetenv(&environment);
     fesetenv(FE_DFL_ENV);
     sb_result_code status = sb_protect(work, context, error);
-    if (status)
+    if (status) {
         sb_report_error(session->report, "%s", error->message);
+        note_skipped(session, false);
+    }
     save(session);
     fesetenv(&environment);
     return status;
@@ -174,6 +182,7 @@ void sb_session_refuse(sb_session *session, sb_place place, const char *message)
         sb_report_error(session->report, "%s:%d: %s", place.file, place.line, message);
     else
         sb_report_error(session->report, "%s", message);
+    note_skipped(session, true);
     save(session);
 }
 
@@ -365,6 +374,7 @@ sb_image *sb_session_load(sb_session *session, const sb_sources *sources, sb_err
     call with = {session, .sources = sources};
     if (sb_session_attempt(session, load, &with, error) == SB_SUCCESS)
         return with.image;
+    note_skipped(session, true);
     if (with.image)
         sb_session_unload(session, with.image);
     return NULL;
@@ -436,6 +446,8 @@ sb_result_code sb_session_launch(sb_session *session, const sb_request *request,
     sb_deliver_signals();
     if (status || !outcome.error.status)
         return status;
+    if (session->faults && outcome.error.status != SB_LAUNCH_REFUSED)
+        sb_faults_stopped(session->faults);
     show_output(session);
     return sb_fail(error, outcome.error.status, "%s", outcome.error.message);
 }

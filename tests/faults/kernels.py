@@ -183,6 +183,25 @@ def has_no_z_extent(out):
 
 
 @cuda.jit
+def swaps_axes_over_window(table, out):
+    x, y = cuda.grid(2)
+    if x >= table.shape[1] or y >= table.shape[0]:
+        return
+    total = 0
+    for j in range(max(y - 1, 0), min(y + 2, table.shape[0])):
+        for i in range(max(x - 1, 0), min(x + 2, table.shape[1])):
+            total += table[j, i]
+    out[y, x] = total
+
+
+@cuda.jit
+def tests_loosely_in_view(view):
+    i = cuda.grid(1)
+    if i <= view.size + 3:
+        view[i] = i
+
+
+@cuda.jit
 def strides(out):
     for i in range(cuda.grid(1), out.size, cuda.gridsize(1)):
         out[i] = i
@@ -218,7 +237,10 @@ fetched(wraps_negative_index[1, 32], ramp(32), shape=32)
 fetched(overruns_shared[1, 32], ramp(32), shape=32)
 fetched(overruns_dynamic_shared[1, 32, 0, 32], ramp(32), shape=32)
 fetched(waits_inside_guard[1, 64], ramp(64), shape=64)
-has_too_few_threads[2, 32](ramp(100))  # has_too_few_threads: launch | stops at 63
+has_too_few_threads[2, 32](ramp(100))  # has_too_few_threads: launch | work for 4 blocks in x | out[64]
 has_no_z_extent[1, (4, 4)](ramp(4, 4, 4))  # has_no_z_extent: launch | no z extent
+# swaps_axes_over_window: launch | work for 3 blocks in x | out[0, 16]
+swaps_axes_over_window[(2, 3), (8, 8)](ramp(12, 20), ramp(12, 20))
+tests_loosely_in_view[1, 32](ramp(64)[:32])
 fetched(strides[1, 32], shape=100)
 print("done")

@@ -190,82 +190,6 @@ __global__ void __launch_bounds__(64) passes_launch_bounds(int *out)
     out[INDEX] = 1;
 }
 
-__device__ void fill(int *out, int index, int n)
-{
-    if (index < n)
-        out[index] = index;
-}
-
-__global__ void rounds_blocks_down(int *out, int n)
-{
-    fill(out, INDEX, n);
-}
-
-__global__ void forgets_block_index(int *out, int n)
-{
-    fill(out, threadIdx.x, n);
-}
-
-__global__ void sums_only_a_part(const int *in, int *total)
-{
-    if (INDEX < 1000)
-        atomicAdd(total, in[INDEX]);
-}
-
-__device__ void fill_table(int *out, int rows, int columns)
-{
-    int row = blockIdx.y * blockDim.y + threadIdx.y;
-    if (row < rows && INDEX < columns)
-        out[row * columns + INDEX] = 1;
-}
-
-__global__ void has_no_y_extent(int *out, int rows, int columns)
-{
-    fill_table(out, rows, columns);
-}
-
-__global__ void has_one_row(int *out, int rows, int columns)
-{
-    fill_table(out, rows, columns);
-}
-
-__global__ void compares_with_threshold(int *out, int threshold)
-{
-    out[INDEX] = INDEX < threshold ? 1 : 2;
-}
-
-__global__ void skips_first_block(int *out, int n)
-{
-    fill(out, INDEX, n);
-}
-
-__global__ void strides(int *out, int n)
-{
-    for (int i = INDEX; i < n; i += gridDim.x * blockDim.x)
-        out[i] = i;
-}
-
-__global__ void takes_two_each(int *out, int n)
-{
-    fill(out, INDEX, n);
-    fill(out, INDEX + gridDim.x * blockDim.x, n);
-}
-
-__global__ void works_in_pieces(int *out, int offset, int n)
-{
-    fill(out, offset + INDEX, n);
-}
-
-__global__ void leaves_tail_to_another(int *out, int n)
-{
-    fill(out, INDEX, n);
-}
-
-__global__ void fills_tail(int *out, int offset, int n)
-{
-    fill(out, offset + INDEX, n);
-}
-
 static void launch_shapes()
 {
     int *out;
@@ -275,25 +199,6 @@ static void launch_shapes()
     has_too_much_shared<<<1, 32, 64 * 1024>>>(zeros(32)); // has_too_much_shared: launch | 49152
     passes_launch_bounds<<<1, 128>>>(zeros(128));         // passes_launch_bounds: launch | launch bounds allow 64
     cudaGetLastError();
-
-    rounds_blocks_down<<<100 / 32, 32>>>(out = fresh(100), 100); // rounds_blocks_down: launch | stops at 95
-    fetch(out, 100);
-    forgets_block_index<<<1, 64>>>(zeros(100), 100);   // forgets_block_index: launch | against 100
-    sums_only_a_part<<<2, 64>>>(ramp(1000), zeros(1)); // sums_only_a_part: launch | against 1000
-    has_no_y_extent<<<1, 32>>>(zeros(128), 4, 32);     // has_no_y_extent: launch | no y extent
-    has_one_row<<<1, 32>>>(zeros(128), 1, 32);
-    compares_with_threshold<<<1, 32>>>(zeros(5000), 1000);
-    skips_first_block<<<3, 32>>>(zeros(128) + 32, 128);
-    strides<<<1, 32>>>(zeros(10000), 100);
-    takes_two_each<<<1, 64>>>(zeros(1000), 100);
-    out = zeros(100);
-    for (int offset = 0; offset < 100; offset += 32) {
-        works_in_pieces<<<1, 32>>>(out, offset, 100);
-        fetch(out, 100);
-    }
-    leaves_tail_to_another<<<3, 32>>>(out = fresh(100), 100);
-    fills_tail<<<1, 32>>>(out, 96, 100);
-    fetch(out, 100);
 }
 
 int main()

@@ -164,6 +164,52 @@ __global__ void forgets_last_column(int *out)
     out[blockIdx.x * 32 + threadIdx.x] = 1;
 }
 
+__global__ void fills_every_other(int *out)
+{
+    out[2 * INDEX] = 1;
+}
+
+__global__ void fills_three_of_four(int *out)
+{
+    out[INDEX / 3 * 4 + INDEX % 3] = 1;
+}
+
+__global__ void forgets_one_of_few(int *out)
+{
+    out[INDEX] = 1;
+}
+
+__global__ void fills_roomy_buffer(int *out, int n)
+{
+    if (INDEX < n)
+        out[INDEX] = 1;
+}
+
+__global__ void is_told_one_too_few(int *out, int n)
+{
+    if (INDEX < n)
+        out[INDEX] = 1;
+}
+
+__global__ void is_told_one_row(int *out, int n)
+{
+    if (INDEX < n)
+        out[INDEX] = 1;
+}
+
+__noinline__ __device__ int sum_without_start(const int *in, int n)
+{
+    int sum;
+    for (int k = 0; k < n; k++)
+        sum += in[k]; // calls_unstarted_sum: uninitialized | a variable
+    return sum;
+}
+
+__global__ void calls_unstarted_sum(const int *in, int *out, int n)
+{
+    out[INDEX] = sum_without_start(in, n);
+}
+
 __global__ void forgets_output(int *in, int *out)
 {
     in[INDEX] = 1;
@@ -254,6 +300,20 @@ int main()
     fetch(out, 32);
     forgets_last_column<<<4, 31>>>(out = fresh(128)); // forgets_last_column: uninitialized | out[31]
     fetch(out, 128);
+    fills_every_other<<<1, 32>>>(out = fresh(64)); // fills_every_other: uninitialized | 32 of the 64 elements
+    fetch(out, 64);
+    fills_three_of_four<<<1, 24>>>(out = fresh(32));
+    fetch(out, 32);
+    forgets_one_of_few<<<1, 3>>>(out = fresh(4)); // forgets_one_of_few: uninitialized | out[3]
+    fetch(out, 4);
+    fills_roomy_buffer<<<4, 32>>>(out = fresh(256), 100);
+    fetch(out, 256);
+    is_told_one_too_few<<<4, 32>>>(out = fresh(100), 99); // is_told_one_too_few: uninitialized | out[99]
+    fetch(out, 100);
+    is_told_one_row<<<4, 32>>>(out = fresh(100), 10); // is_told_one_row: uninitialized | out[10]
+    fetch(out, 100);
+    calls_unstarted_sum<<<1, 32>>>(ramp(32), out = fresh(32), 32);
+    fetch(out, 32);
     forgets_output<<<1, 32>>>(zeros(32), out = fresh(32)); // forgets_output: uninitialized | never writes
     fetch(out, 32);
 
