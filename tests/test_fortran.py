@@ -91,6 +91,25 @@ def test_an_output_whose_edge_is_never_assigned_is_a_fault(samebits, flags):
     assert "the first is v(1, 1)" in result.words
 
 
+@BOTH
+@pytest.mark.parametrize(("shift", "element"), [("+ 1", "x(65)"), ("- 1", "x(0)")])
+def test_an_overrun_into_a_neighbour_in_the_same_allocation_is_found(samebits, flags, shift, element):
+    samebits.write(
+        "neighbour.f90",
+        f"""
+        real :: w(64) = 1, x(64) = 2, y(64)
+        !$acc parallel loop copyin(w, x) copyout(y)
+        !$omp target parallel do map(to:w, x) map(from:y)
+        do i = 1, 64
+          y(i) = w(i) * x(i {shift})
+        end do
+        end
+    """,
+    )
+    result = samebits("why", flags, "neighbour.f90")
+    assert (result.causes, result.finding("out-of-bounds")["element"]) == (["out-of-bounds"], element)
+
+
 def test_a_race_within_one_vector_is_found(samebits):
     samebits.write(
         "shift.f90",

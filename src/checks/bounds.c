@@ -39,10 +39,15 @@ static trespass *count(sb_bounds *bounds, const sb_step *step, sb_access_kind ki
 }
 
 // "For example, thread 3 of block 0 reads"
+static const char *opening_for(sb_watch *watch, uint64_t block, uint32_t thread, sb_access_kind kind)
+{
+    return sb_arena_format(&watch->arena, "For example, %s %s",
+                           sb_name_thread(watch->scene->launch, block, thread).text, sb_verb_of(kind));
+}
+
 static const char *opening(sb_watch *watch, const sb_warp *warp, unsigned lane, sb_access_kind kind)
 {
-    sb_name thread = sb_name_thread(watch->scene->launch, warp->block, sb_thread_of(warp, lane));
-    return sb_arena_format(&watch->arena, "For example, %s %s", thread.text, sb_verb_of(kind));
+    return opening_for(watch, warp->block, sb_thread_of(warp, lane), kind);
 }
 
 static const char *extent_text(sb_arena *arena, const sb_array_view *array, const sb_allocation *allocation,
@@ -59,13 +64,13 @@ static const char *extent_text(sb_arena *arena, const sb_array_view *array, cons
     return sb_arena_format(arena, array->dimensions > 1 ? "its shape is (%s)" : "its length is %s", shape);
 }
 
-static void describe_global(sb_watch *watch, trespass *first, const char *start, const sb_allocation *allocation,
+static void describe_global(sb_watch *watch, const sb_scene *scene, trespass *first, const char *start, const sb_allocation *allocation,
                             uint64_t address, unsigned size)
 {
     sb_arena *arena = &watch->arena;
-    const sb_array_view *array = sb_array_at(watch->scene, allocation, address);
-    first->spot = (sb_spot){sb_name_array(watch->scene, allocation, address),
-                            sb_name_element(watch->scene, allocation, address, size)};
+    const sb_array_view *array = sb_array_at(scene, allocation, address);
+    first->spot = (sb_spot){sb_name_array(scene, allocation, address),
+                            sb_name_element(scene, allocation, address, size)};
     first->allocated_at = allocation->allocated_at;
     const char *verb = first->writes ? "writes" : "reads";
     if (!allocation->bytes) {
@@ -161,6 +166,16 @@ static const sb_placement *placement_of(sb_bounds *bounds, const sb_step *step)
     return *known == &unknown ? NULL : *known;
 }
 
+// A called function's variables lie in its frame, and that lies wherever the lane's calls have put it.
+static uint64_t frame_of(sb_bounds *bounds, const sb_warp *warp, const sb_step *step, unsigned lane)
+{
+    if (step->function->is_kernel || step->variable->space != SB_MOD_LOCAL)
+        return 0;
+    if (!bounds->frame_pointer.width)
+        bounds->frame_pointer = sb_frame_pointer(bounds->watch->scene->launch->program);
+    return sb_slot_value(warp, bounds->frame_pointer, lane);
+}
+
 static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
 {
     sb_bounds *bounds = self;
@@ -173,9 +188,9 @@ static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
     const sb_placement *placement = placement_of(bounds, stray->step);
     bool is_aligned = stray->status != SB_MISALIGNED_ADDRESS;
     if (is_aligned && stray->space == SB_MOD_GLOBAL && stray->nearest)
-        describe_global(watch, first, start, stray->nearest, stray->address, stray->size);
+        describe_global(watch, watch->scene, first, start, stray->nearest, stray->address, stray->size);
     else if (is_aligned && placement && placement->variable->space == stray->space)
-        describe_variable(watch, first, start, placement, stray->address, stray->size);
+        describe_variable(watch, first, start, placement, stray->address - frame_of(bounds, warp, stray->step, stray->lane), stray->size);
     else
         describe_pointer(watch, first, start, stray);
 }
@@ -187,15 +202,16 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
         return;
     uint64_t start = placement->offset, size = size_of(bounds->watch, placement->variable);
     // A whole warp is judged at once: either difference is negative for a lane outside.
-    uint64_t outside = access->lanes == UINT32_MAX ? 0 : UINT64_MAX;
+    bool has_one_place = access->space == SB_MOD_SHARED || access->step->function->is_kernel;
+    uint64_t outside = access->lanes == UINT32_MAX && has_one_place ? 0 : UINT64_MAX;
     if (!outside)
         SB_ALL_LANES (lane)
             outside |= (access->offsets[lane] - start) | (start + size - 1 - access->offsets[lane]);
     SB_EACH_LANE (lane, outside >> 63 ? access->lanes : 0) {
-        trespass *first = access->offsets[lane] - start < size ? NULL : count(bounds, access->step, access->kind);
+        uint64_t offset = access->offsets[lane] - frame_of(bounds, warp, access->step, lane);
+        trespass *first = offset - start < size ? NULL : count(bounds, access->step, access->kind);
         if (first)
-            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement,
-                              access->offsets[lane], access->size);
+            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset, access->size);
     }
 }
 
@@ -237,17 +253,92 @@ static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access 
             inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
         trespass *first = inside ? NULL : count(bounds, access->step, access->kind);
         if (first)
-            describe_global(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), access->allocation,
+            describe_global(bounds->watch, bounds->watch->scene, first, opening(bounds->watch, warp, lane, access->kind), access->allocation,
                             address, access->size);
     }
 }
 
+static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    sb_watch *watch = bounds->watch;
+    sb_row_overrun overrun;
+    SB_EACH_LANE (lane, sb_rows_access(&bounds->rows, warp, access, &overrun)) {
+        trespass *first = count(bounds, access->step, access->kind);
+        if (!first)
+            continue;
+        const sb_array_view *array = overrun.length->array;
+        uint64_t address = access->allocation->address + access->offsets[lane];
+        first->spot = sb_spot_of(watch, access, lane);
+        first->allocated_at = access->allocation->allocated_at;
+        first->message = sb_arena_format(&watch->arena, "this line %s past the end of axis %u of %s",
+                                         first->writes ? "writes" : "reads", overrun.length->axis, first->spot.array.text);
+        first->explanation = sb_arena_format(
+            &watch->arena, "%s at index %" PRId64 " of that axis, but %s, so it reaches %s.",
+            opening(watch, warp, lane, access->kind), overrun.column,
+            extent_text(&watch->arena, array, access->allocation, access->size),
+            sb_name_element(watch->scene, access->allocation, address, access->size).text);
+    }
+}
+
+// Which side is the overrun shows only at the end, but the races that it meets must be excused as they happen.
+static void note_sweep(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    sb_watch *watch = bounds->watch;
+    if (!bounds->sweeps)
+        bounds->sweeps = SB_NEW(&watch->arena, sb_sweep, watch->scene->launch->program->step_count);
+    if (sb_sweep_add(&bounds->sweeps[access->step->index], warp, access))
+        watch->excuses[access->step->index] |= SB_EXCUSE_STRAYED;
+}
+
+static void check_sweep(sb_bounds *bounds, const sb_step *step)
+{
+    sb_watch *watch = bounds->watch;
+    const sb_sweep *sweep = &bounds->sweeps[step->index];
+    sb_extreme outside;
+    const sb_array_view *array = sb_sweep_overrun(sweep, &outside);
+    sb_access_kind kind = step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : SB_ACCESS_STORE;
+    trespass *first = array ? count(bounds, step, kind) : NULL;
+    if (!first)
+        return;
+    // It is described as if the array had an allocation to itself.
+    sb_allocation alone = *sweep->allocation;
+    alone.address = array->address;
+    alone.size = array->extent;
+    alone.array = *array;
+    alone.part_count = 0;
+    describe_global(watch, NULL, first, opening_for(watch, outside.block, outside.thread, kind), &alone,
+                    outside.address, sweep->size);
+}
+
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
-    if (access->space == SB_MOD_GLOBAL)
-        check_views(self, warp, access);
+    sb_bounds *bounds = self;
+    if (bounds->observer.wants_steps)
+        check_rows(bounds, warp, access);
+    if (access->space == SB_MOD_GLOBAL && access->allocation->part_count)
+        note_sweep(bounds, warp, access);
+    else if (access->space == SB_MOD_GLOBAL)
+        check_views(bounds, warp, access);
     else if (access->step->variable)
-        check_variable(self, warp, access);
+        check_variable(bounds, warp, access);
+}
+
+static void on_block(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block_resident;
+    sb_bounds *bounds = self;
+    bounds->observer.wants_steps = sb_rows_wants(&bounds->rows, block);
+}
+
+static void on_warp(void *self, const sb_warp *warp)
+{
+    sb_rows_warp(&((sb_bounds *)self)->rows, warp);
+}
+
+static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    (void)result;
+    sb_rows_step(&((sb_bounds *)self)->rows, warp, step);
 }
 
 void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch)
@@ -257,6 +348,11 @@ void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch)
                           .watch = watch,
                           .trespasses = SB_NEW(&watch->arena, trespass *, steps),
                           .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
+    if (sb_rows_begin(&bounds->rows, watch)) {
+        bounds->observer.block_begin = on_block;
+        bounds->observer.warp_begin = on_warp;
+        bounds->observer.step = on_step;
+    }
 }
 
 void sb_bounds_report(sb_bounds *bounds)
@@ -267,6 +363,8 @@ void sb_bounds_report(sb_bounds *bounds)
     const trespass *first = NULL;
     uint64_t total = 0;
     bool stops = false;
+    for (uint32_t i = 0; bounds->sweeps && i < program->step_count; i++)
+        check_sweep(bounds, &program->steps[i]);
     // The earliest in the code, since a stray read often leads the later accesses astray.
     for (uint32_t i = 0; bounds->any && i < program->step_count; i++) {
         const trespass *next = bounds->trespasses[i];

@@ -1,8 +1,10 @@
-// Watches a launch for accesses outside their allocation, their shared or local variable, or their Numba view.
+// Watches a launch for accesses outside their allocation, their shared or local variable, their Numba view or row, or
+// their Fortran array.
 #pragma once
 
 #include "checks/frame.h"
-#include "checks/watch.h"
+#include "checks/packing.h"
+#include "checks/rows.h"
 
 typedef struct sb_bounds {
     sb_observer observer;
@@ -10,7 +12,10 @@ typedef struct sb_bounds {
     struct sb_trespass **trespasses; // by step
     const sb_placement **placements; // by step, once looked up
     sb_side_table views;             // by allocation
+    sb_sweep *sweeps;                // by step, once an allocation with parts is met
     sb_frame_arrays frame;
+    sb_slot frame_pointer;
+    sb_rows rows;
     bool any;
 } sb_bounds;
 

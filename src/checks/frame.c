@@ -6,21 +6,21 @@
 
 enum { MOST_ARRAYS = 64 };
 
-static bool takes_address(const sb_function *kernel, const sb_instruction *instruction)
+static bool takes_address(const sb_function *function, const sb_instruction *instruction)
 {
     const sb_operand *sources = instruction->sources;
     if (instruction->form.op != SB_OP_ADD || sources[0].kind != SB_OPERAND_REGISTER ||
         sources[1].kind != SB_OPERAND_IMMEDIATE || instruction->results->kind != SB_OPERAND_REGISTER)
         return false;
-    const char *name = kernel->registers.items[sources[0].index].name;
+    const char *name = function->registers.items[sources[0].index].name;
     return name && (!strcmp(name, "%SPL") || !strcmp(name, "%SP"));
 }
 
-static void find_arrays(sb_frame_arrays *arrays, sb_arena *arena, const sb_function *kernel)
+static void find_arrays(sb_frame_arrays *arrays, sb_arena *arena, const sb_function *function)
 {
-    arrays->is_known = true;
-    SB_EACH (instruction, kernel->instructions) {
-        if (!takes_address(kernel, instruction))
+    *arrays = (sb_frame_arrays){function};
+    SB_EACH (instruction, function->instructions) {
+        if (!takes_address(function, instruction))
             continue;
         uint32_t at = 0;
         while (at < arrays->found.count && arrays->found.items[at].start != instruction->sources[1].value)
@@ -31,17 +31,17 @@ static void find_arrays(sb_frame_arrays *arrays, sb_arena *arena, const sb_funct
         }
         if (at == arrays->found.count)
             SB_PUSH(arena, arrays->found,
-                    (sb_frame_array){instruction->sources[1].value, SB_NEW(arena, bool, kernel->registers.count)});
+                    (sb_frame_array){instruction->sources[1].value, SB_NEW(arena, bool, function->registers.count)});
         arrays->found.items[at].derived[instruction->results->index] = true;
     }
     SB_EACH (array, arrays->found)
-        sb_flow_spread(kernel, array->derived);
+        sb_flow_spread(function, array->derived);
 }
 
 const sb_placement *sb_narrow_placement(sb_frame_arrays *arrays, sb_arena *arena, const sb_placement *whole,
                                         const sb_step *step)
 {
-    if (!arrays->is_known)
+    if (arrays->function != step->function)
         find_arrays(arrays, arena, step->function);
     const sb_frame_array *own = NULL;
     SB_EACH (array, arrays->found) {
@@ -62,4 +62,13 @@ const sb_placement *sb_narrow_placement(sb_frame_arrays *arrays, sb_arena *arena
     sb_placement *part = SB_NEW(arena, sb_placement, 1);
     *part = (sb_placement){variable, whole->offset + own->start};
     return part;
+}
+
+// A call's only subtraction takes the callee's frame off again.
+sb_slot sb_frame_pointer(const sb_program *program)
+{
+    SB_EACH_STEP (step, program)
+        if (step->instruction->form.op == SB_OP_CALL && step->form.op == SB_OP_SUB)
+            return step->result;
+    return (sb_slot){0};
 }

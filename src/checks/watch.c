@@ -2,7 +2,7 @@
 
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)
 {
-    if (!step->variable || (step->variable->space != SB_MOD_SHARED && !step->function->is_kernel))
+    if (!step->variable)
         return NULL;
     SB_EACH (placement, program->placements)
         if (placement->variable == step->variable)
@@ -31,6 +31,8 @@ sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane
     }
     const sb_program *program = watch->scene->launch->program;
     const sb_placement *placement = sb_placement_of(program, access->step);
+    if (access->space == SB_MOD_LOCAL && !access->step->function->is_kernel)
+        placement = NULL;
     if (!placement && access->space == SB_MOD_SHARED)
         placement = shared_placement_at(program, offset);
     if (!placement)

@@ -39,7 +39,7 @@ typedef struct sb_spot {
 
 sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane);
 
-// The placement of a shared or local variable, or NULL where its offset in its space is not known.
+// The placement of the shared or local variable that the step's address derives from, or NULL.
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step);
 
 // Whether a 32-bit word of the launch's parameters holds this number.

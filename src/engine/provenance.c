@@ -11,8 +11,18 @@ static const sb_variable *agree(const sb_variable *a, const sb_variable *b)
     return a == b ? a : NULL;
 }
 
+// A called function has no constant for its variable's address, and adds an offset to its frame's.
+static const sb_variable *frame_variable(const sb_step *step)
+{
+    const sb_instruction *instruction = step->instruction;
+    bool takes_address = instruction->form.op == SB_OP_MOV && instruction->sources->kind == SB_OPERAND_VARIABLE;
+    return takes_address && instruction->sources->variable->space == SB_MOD_LOCAL ? instruction->sources->variable : NULL;
+}
+
 static const sb_variable *derived(const sb_step *step, const sb_variable *const *bases)
 {
+    if (frame_variable(step))
+        return frame_variable(step);
     const sb_variable *a = bases[step->sources[0].index], *b = bases[step->sources[1].index];
     switch (step->form.op) {
     case SB_OP_MOV:

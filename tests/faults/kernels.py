@@ -134,6 +134,33 @@ def keeps_to_strided_view(view):
 
 
 @cuda.jit
+def leaves_its_row(table, out):
+    row, column = cuda.grid(2)
+    if row < table.shape[0] - 1 and column < table.shape[1]:
+        # leaves_its_row: out-of-bounds | axis 1 of table | index 6 | (8, 6) | table[1, 0] | 7 accesses
+        out[row, column] = table[row + 1, column] + table[row, column + 1]
+
+
+@cuda.jit
+def leaves_its_column_in_a_loop(table, out):
+    column = cuda.grid(1)
+    for row in range(table.shape[0] + 1):
+        out[column] += table[row, column]  # leaves_its_column_in_a_loop: out-of-bounds | axis 0 of table | index 8
+
+
+@cuda.jit
+def keeps_to_its_rows(table, out):
+    height, width = table.shape
+    row, column = divmod(cuda.grid(1), width)
+    right = column + 1 if column + 1 < width else column + 1 - width
+    total = table[row, right] + table[row, (column + 2) % width] + table[row - 1, column - 1]
+    total += table[row, width - 1 - column] + table[height - 1 - row, -1] + table.flat[row * width + column]
+    for k in range(height):
+        total += table[k, column] * table[row, k % width]
+    out[row, column] = total
+
+
+@cuda.jit
 def wraps_negative_index(values, out):
     out[cuda.grid(1)] = values[cuda.grid(1) - 1]
 
@@ -233,6 +260,9 @@ is_given_host_arrays[1, 32](np.arange(32), np.empty(32, np.int64))
 has_no_guard[1, (8, 8)](ramp(6, 8))
 leaves_its_view[1, 16](ramp(64)[8:18])
 keeps_to_strided_view[1, (8, 8)](ramp(8, 8)[1:7:2, 2:])
+leaves_its_row[1, (8, 8)](ramp(8, 6), ramp(8, 6))
+leaves_its_column_in_a_loop[1, 4](cuda.to_device(np.ones((8, 6), np.int32, order="F")), ramp(6))
+keeps_to_its_rows[1, 48](ramp(8, 6), ramp(8, 6))
 fetched(wraps_negative_index[1, 32], ramp(32), shape=32)
 fetched(overruns_shared[1, 32], ramp(32), shape=32)
 fetched(overruns_dynamic_shared[1, 32, 0, 32], ramp(32), shape=32)

@@ -71,6 +71,35 @@ __global__ void keeps_to_two_locals(const int *in, int *out, int reach)
     out[threadIdx.x] = sum_two_locals(in, reach);
 }
 
+__noinline__ __device__ int pick_from_two_locals(const int *in, int reach)
+{
+    int first[8], second[8];
+    for (int k = 0; k < 8; k++) {
+        first[k] = in[k];
+        second[k] = in[7 - k];
+    }
+    // overruns_local_in_call: out-of-bounds | element 8 | 8 elements
+    return first[threadIdx.x + reach] * second[7 - threadIdx.x];
+}
+
+__noinline__ __device__ int pick_from_deeper(const int *in, int reach)
+{
+    int own[8];
+    for (int k = 0; k < 8; k++)
+        own[k] = in[k];
+    return pick_from_two_locals(own, reach) + own[threadIdx.x];
+}
+
+__global__ void overruns_local_in_call(const int *in, int *out, int reach)
+{
+    out[threadIdx.x] = pick_from_deeper(in, reach);
+}
+
+__global__ void keeps_to_locals_at_two_depths(const int *in, int *out, int reach)
+{
+    out[threadIdx.x] = threadIdx.x % 2 ? pick_from_deeper(in, reach) : pick_from_two_locals(in, reach);
+}
+
 __global__ void waits_in_both_branches(int *out)
 {
     if (threadIdx.x < 32) {
@@ -215,6 +244,8 @@ int main()
     overruns_local<<<1, 8>>>(ramp(8), zeros(8));
     overruns_local_into_neighbour<<<1, 8>>>(ramp(8), zeros(8), 1);
     keeps_to_two_locals<<<1, 8>>>(ramp(8), zeros(8), 0);
+    overruns_local_in_call<<<1, 8>>>(ramp(8), zeros(8), 1);
+    keeps_to_locals_at_two_depths<<<1, 8>>>(ramp(8), zeros(8), 0);
 
     waits_in_both_branches<<<1, 64>>>(zeros(66));
     goes_round_barrier<<<1, 64>>>(zeros(64));
