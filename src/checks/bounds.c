@@ -64,13 +64,13 @@ static const char *extent_text(sb_arena *arena, const sb_array_view *array, cons
     return sb_arena_format(arena, array->dimensions > 1 ? "its shape is (%s)" : "its length is %s", shape);
 }
 
-static void describe_global(sb_watch *watch, const sb_scene *scene, trespass *first, const char *start, const sb_allocation *allocation,
-                            uint64_t address, unsigned size)
+static void describe_global(sb_watch *watch, const sb_scene *scene, trespass *first, const char *start,
+                            const sb_allocation *allocation, uint64_t address, unsigned size)
 {
     sb_arena *arena = &watch->arena;
     const sb_array_view *array = sb_array_at(scene, allocation, address);
-    first->spot = (sb_spot){sb_name_array(scene, allocation, address),
-                            sb_name_element(scene, allocation, address, size)};
+    first->spot =
+        (sb_spot){sb_name_array(scene, allocation, address), sb_name_element(scene, allocation, address, size)};
     first->allocated_at = allocation->allocated_at;
     const char *verb = first->writes ? "writes" : "reads";
     if (!allocation->bytes) {
@@ -190,7 +190,8 @@ static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
     if (is_aligned && stray->space == SB_MOD_GLOBAL && stray->nearest)
         describe_global(watch, watch->scene, first, start, stray->nearest, stray->address, stray->size);
     else if (is_aligned && placement && placement->variable->space == stray->space)
-        describe_variable(watch, first, start, placement, stray->address - frame_of(bounds, warp, stray->step, stray->lane), stray->size);
+        describe_variable(watch, first, start, placement,
+                          stray->address - frame_of(bounds, warp, stray->step, stray->lane), stray->size);
     else
         describe_pointer(watch, first, start, stray);
 }
@@ -211,7 +212,8 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
         uint64_t offset = access->offsets[lane] - frame_of(bounds, warp, access->step, lane);
         trespass *first = offset - start < size ? NULL : count(bounds, access->step, access->kind);
         if (first)
-            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset, access->size);
+            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset,
+                              access->size);
     }
 }
 
@@ -253,8 +255,9 @@ static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access 
             inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
         trespass *first = inside ? NULL : count(bounds, access->step, access->kind);
         if (first)
-            describe_global(bounds->watch, bounds->watch->scene, first, opening(bounds->watch, warp, lane, access->kind), access->allocation,
-                            address, access->size);
+            describe_global(bounds->watch, bounds->watch->scene, first,
+                            opening(bounds->watch, warp, lane, access->kind), access->allocation, address,
+                            access->size);
     }
 }
 
@@ -270,13 +273,14 @@ static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *
         uint64_t address = access->allocation->address + access->offsets[lane];
         first->spot = sb_spot_of(watch, access, lane);
         first->allocated_at = access->allocation->allocated_at;
-        first->message = sb_arena_format(&watch->arena, "this line %s past the end of axis %u of %s",
-                                         first->writes ? "writes" : "reads", overrun.length->axis, first->spot.array.text);
-        first->explanation = sb_arena_format(
-            &watch->arena, "%s at index %" PRId64 " of that axis, but %s, so it reaches %s.",
-            opening(watch, warp, lane, access->kind), overrun.column,
-            extent_text(&watch->arena, array, access->allocation, access->size),
-            sb_name_element(watch->scene, access->allocation, address, access->size).text);
+        first->message =
+            sb_arena_format(&watch->arena, "this line %s past the end of axis %u of %s",
+                            first->writes ? "writes" : "reads", overrun.length->axis, first->spot.array.text);
+        first->explanation =
+            sb_arena_format(&watch->arena, "%s at index %" PRId64 " of that axis, but %s, so it reaches %s.",
+                            opening(watch, warp, lane, access->kind), overrun.column,
+                            extent_text(&watch->arena, array, access->allocation, access->size),
+                            sb_name_element(watch->scene, access->allocation, address, access->size).text);
     }
 }
 

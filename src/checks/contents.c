@@ -24,7 +24,8 @@ void sb_contents_free(sb_contents *contents)
 sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocation)
 {
     sb_content *content = sb_side_item(&contents->arena, &contents->by_index, allocation->index, sizeof *content);
-    bool starts_empty = (allocation->kind == SB_MEMORY_DEVICE && !contents->has_unseen_writers) || allocation->kind == SB_MEMORY_HEAP;
+    bool starts_empty =
+        (allocation->kind == SB_MEMORY_DEVICE && !contents->has_unseen_writers) || allocation->kind == SB_MEMORY_HEAP;
     free(content->states);
     memset(content, 0, sizeof *content);
     content->serial = allocation->serial;
@@ -192,8 +193,8 @@ static void report_empty(sb_contents *contents, const sb_content *content, const
     report_gap(contents, transfer, &content->given, message, explanation);
 }
 
-// Whether the gap is the unused end of a buffer that is larger than its contents. A count that is a little short, or that
-// lacks a factor, is a slip.
+// Whether the gap is the unused end of a buffer that is larger than its contents. A count that is a little short, or
+// that lacks a factor, is a slip.
 static bool is_spare_room(const sb_content *content, size_t first, size_t missing, const sb_transfer *transfer)
 {
     size_t end = transfer->from_offset + transfer->size;

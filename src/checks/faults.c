@@ -200,8 +200,9 @@ bool sb_faults_can_check(sb_faults *faults, const sb_scene *scene)
                         "Launches that follow what samebits could not run may have wrong inputs, so their rounding and "
                         "their grids were not examined.");
     if (is_steered)
-        sb_report_unchecked(faults->report,
-                            "%s was not checked after what samebits could not run, since its inputs decide what it does.",
-                            scene->kernel);
+        sb_report_unchecked(
+            faults->report,
+            "%s was not checked after what samebits could not run, since its inputs decide what it does.",
+            scene->kernel);
     return !is_steered;
 }

@@ -144,7 +144,8 @@ bool sb_flow_is_steered(sb_arena *arena, const sb_program *program)
     SB_EACH (instruction, kernel->instructions) {
         sb_op op = instruction->form.op;
         bool has_address = reads_memory(instruction) || op == SB_OP_ST || op == SB_OP_RED || op == SB_OP_BRX;
-        if (sb_flow_marked(marked, &instruction->guard) || (has_address && sb_flow_marked(marked, instruction->sources)))
+        if (sb_flow_marked(marked, &instruction->guard) ||
+            (has_address && sb_flow_marked(marked, instruction->sources)))
             return true;
     }
     return false;

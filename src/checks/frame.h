@@ -1,5 +1,5 @@
-// The separate arrays within a function's local memory. The compilers declare them all as one variable, but reach each by
-// adding its offset to the frame's register.
+// The separate arrays within a function's local memory. The compilers declare them all as one variable, but reach each
+// by adding its offset to the frame's register.
 #pragma once
 
 #include "engine/engine.h"

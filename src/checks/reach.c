@@ -269,8 +269,7 @@ static bool is_short_all_round(const search *state)
 static bool is_one_too_loose(const search *state, const sb_shortage *shortage)
 {
     unsigned axis = shortage->axis;
-    uint64_t reached =
-        (uint64_t)(shortage->lacks_threads ? 1 : state->grid[axis]) * state->block[axis];
+    uint64_t reached = (uint64_t)(shortage->lacks_threads ? 1 : state->grid[axis]) * state->block[axis];
     const sb_launch *launch = &state->probe->launch;
     return state->lacking[axis] == 1 && !sb_has_parameter(launch, reached + 1) &&
            !sb_has_parameter(launch, reached + 2);
@@ -308,7 +307,8 @@ static bool is_offset(search *state, const sb_shortage *shortage)
         run_at(state, &state->rays[shortage->axis], 0);
         words[at]--;
         collect(state, &state->rays[shortage->axis], 0, &moved);
-        if (moved.example.allocation == shortage->example.allocation && moved.example.offset != shortage->example.offset)
+        if (moved.example.allocation == shortage->example.allocation &&
+            moved.example.offset != shortage->example.offset)
             return true;
     }
     return false;

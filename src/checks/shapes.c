@@ -60,7 +60,8 @@ static void report(sb_shapes *shapes, const suspect *guilty)
     sb_report_add(shapes->report, &finding);
 }
 
-static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_shapes *, const void *), const void *event)
+static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_shapes *, const void *),
+                      const void *event)
 {
     for (suspect **link = &shapes->suspects, *each; (each = *link);) {
         verdict found = judge(each, shapes, event);
@@ -199,8 +200,8 @@ static void describe(suspect *made, const sb_scene *scene, const sb_shortage *sh
     made->example_offset = example->offset;
     made->element_size = example->size;
     char axis = "xyz"[shortage->axis];
-    bool is_flat = shortage->axis && sb_along(launch->grid, shortage->axis) == 1 &&
-                   sb_along(launch->block, shortage->axis) == 1;
+    bool is_flat =
+        shortage->axis && sb_along(launch->grid, shortage->axis) == 1 && sb_along(launch->block, shortage->axis) == 1;
     made->remedy = is_flat ? SB_REMEDY_LAUNCH_SHAPE : SB_REMEDY_MORE_BLOCKS;
     if (is_flat)
         (void)snprintf(made->message, sizeof made->message,
@@ -258,6 +259,12 @@ static bool is_covered(const sb_footprint *footprint)
            (!stores->count || stores->items->end - stores->items->start == footprint->touched);
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * SB_GOLDEN_RATIO;
+    return hash ^ hash >> 32;
+}
+
 // A launch that repeats another can differ only by a bound that it reads from memory, so it is examined ever more
 // rarely.
 static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints, size_t count)
@@ -268,11 +275,12 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
     bool covers_all = true;
     for (const sb_footprint *next = footprints; next < footprints + count; next++) {
         covers_all &= is_covered(next);
-        hash = sb_hash(hash, (uint64_t[]){next->allocation->serial, next->touched}, 2 * sizeof(uint64_t));
+        hash = mix(mix(hash, next->allocation->serial), next->touched);
     }
     if (covers_all)
         return false;
-    hash = sb_hash(hash, (sb_dimensions[]){launch->grid, launch->block}, 2 * sizeof(sb_dimensions));
+    for (unsigned axis = 0; axis < 3; axis++)
+        hash = mix(mix(hash, sb_along(launch->grid, axis)), sb_along(launch->block, axis));
     // The host's addresses change from run to run, so the parameters must not decide which launch another displaces.
     __typeof__(&shapes->launches[0]) known = &shapes->launches[hash % SB_REMEMBERED_LAUNCHES];
     hash = sb_hash(hash, launch->parameters, sb_parameter_offset(kernel, kernel->parameters.count));

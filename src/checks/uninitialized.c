@@ -173,7 +173,8 @@ static void note_global_write(sb_uninitialized *check, sb_content *content, cons
     content->store = access->step;
     content->has_mixed_sizes |= content->store_size && content->store_size != access->size;
     content->store_size = access->size;
-    content->element_size = access->allocation->array.element_size ? access->allocation->array.element_size : access->size;
+    content->element_size =
+        access->allocation->array.element_size ? access->allocation->array.element_size : access->size;
     SB_EACH_LANE (lane, stored->lanes) {
         sb_origin_of(&check->contents->origins, stored->states[lane])->is_stored = true;
         content->has_result = true;

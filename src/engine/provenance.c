@@ -16,7 +16,8 @@ static const sb_variable *frame_variable(const sb_step *step)
 {
     const sb_instruction *instruction = step->instruction;
     bool takes_address = instruction->form.op == SB_OP_MOV && instruction->sources->kind == SB_OPERAND_VARIABLE;
-    return takes_address && instruction->sources->variable->space == SB_MOD_LOCAL ? instruction->sources->variable : NULL;
+    return takes_address && instruction->sources->variable->space == SB_MOD_LOCAL ? instruction->sources->variable
+                                                                                  : NULL;
 }
 
 static const sb_variable *derived(const sb_step *step, const sb_variable *const *bases)

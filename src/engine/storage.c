@@ -31,7 +31,8 @@ static uint64_t common_value(const sb_warp_state *warp, uint64_t special)
     switch (special) {
     case SB_SPECIAL_NTID_X ... SB_SPECIAL_NTID_Z: return sb_along(launch->block, special - SB_SPECIAL_NTID_X);
     case SB_SPECIAL_CTAID_X ... SB_SPECIAL_CTAID_Z:
-        return sb_along(warp->block->coordinates, special - SB_SPECIAL_CTAID_X) + sb_along(launch->block_shift, special - SB_SPECIAL_CTAID_X);
+        return sb_along(warp->block->coordinates, special - SB_SPECIAL_CTAID_X) +
+               sb_along(launch->block_shift, special - SB_SPECIAL_CTAID_X);
     case SB_SPECIAL_NCTAID_X ... SB_SPECIAL_NCTAID_Z: return sb_along(launch->grid, special - SB_SPECIAL_NCTAID_X);
     case SB_SPECIAL_WARPID: return warp->view.index;
     case SB_SPECIAL_NWARPID: return WARPS_PER_MULTIPROCESSOR;

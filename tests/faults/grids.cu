@@ -207,20 +207,20 @@ static void launch_short_grids()
     takes_too_few_fours<<<1, 32>>>(zeros(200), 200); // takes_too_few_fours: launch | 2 blocks in x
     drops_remainder<<<1, 32>>>(zeros(n), n);         // drops_remainder: launch
 
-    has_no_y_extent<<<1, 32>>>(zeros(128), 32, 4);              // has_no_y_extent: launch | no y extent
+    has_no_y_extent<<<1, 32>>>(zeros(128), 32, 4);               // has_no_y_extent: launch | no y extent
     takes_struct<<<dim3(2, 3), SQUARE>>>({zeros(1200), 40, 30}); // takes_struct: launch | 3 blocks in x
-    has_narrow_blocks<<<5, 32>>>(zeros(200), 40, 5);            // has_narrow_blocks: launch | 40 threads in x
+    has_narrow_blocks<<<5, 32>>>(zeros(200), 40, 5);             // has_narrow_blocks: launch | 40 threads in x
     // loops_over_window: launch | 3 blocks in y | out[960]
     loops_over_window<<<dim3(3, 2), SQUARE>>>(ramp(1200), zeros(1200), 30, 40);
-    lacks_layers<<<dim3(2, 2, 1), dim3(4, 4, 4)>>>(zeros(216), 6);     // lacks_layers: launch | 2 blocks in z
-    lacks_triangles_corner<<<dim3(2, 3), SQUARE>>>(zeros(1600), 40);   // lacks_triangles_corner: launch | in x
-    offsets_interior<<<1, SQUARE>>>(ramp(1600), zeros(1600), 40);      // offsets_interior: launch | 3 blocks in x
+    lacks_layers<<<dim3(2, 2, 1), dim3(4, 4, 4)>>>(zeros(216), 6);   // lacks_layers: launch | 2 blocks in z
+    lacks_triangles_corner<<<dim3(2, 3), SQUARE>>>(zeros(1600), 40); // lacks_triangles_corner: launch | in x
+    offsets_interior<<<1, SQUARE>>>(ramp(1600), zeros(1600), 40);    // offsets_interior: launch | 3 blocks in x
     int *now = zeros(4096), *next = zeros(4096);
     for (int step = 0; step < 5; step++, std::swap(now, next))
         swaps_buffers<<<dim3(2, 2), SQUARE>>>(now, next, 64); // swaps_buffers: launch | 4 blocks in x
     fetch(now, 4096);
 
-    sums_only_a_part<<<2, 64>>>(ramp(1000), zeros(1));           // sums_only_a_part: launch | read in[128]
+    sums_only_a_part<<<2, 64>>>(ramp(1000), zeros(1));              // sums_only_a_part: launch | read in[128]
     sums_too_few_blocks<<<3, 64>>>(ramp(200), out = fresh(3), 200); // sums_too_few_blocks: launch | 4 blocks in x
     fetch(out, 3);
     counts_too_few<<<1, 64>>>(ramp(200), zeros(200), 200);       // counts_too_few: launch | 4 blocks in x
