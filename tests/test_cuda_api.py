@@ -27,7 +27,7 @@ def run_recorded(samebits, name):
     return result.stdout
 
 
-@pytest.mark.parametrize("name", ["errors", "sticky", "memory", "graphs", "threads", "thrust", "driver"])
+@pytest.mark.parametrize("name", ["errors", "sticky", "memory", "graphs", "threads", "thrust", "driver", "limits"])
 def test_a_program_prints_what_it_did_on_an_h100(samebits, name):
     assert run_recorded(samebits, name) == (RECORDED / f"{name}.txt").read_text()
 
@@ -117,6 +117,52 @@ def test_a_call_that_is_not_served_is_refused_by_name_at_its_line(samebits):
     assert (result.status, result.stdout) == (2, "cudaErrorNotSupported\n")
     assert "share.cu:7" in result.words
     assert "cudaIpcGetMemHandle" in result.words
+
+
+LATER_CALLS = """
+    #include <cstdio>
+    extern "C" {
+    int cudaFuncGetParamCount(const void *, size_t *), cudaGraphGetId(cudaGraph_t, unsigned *);
+    int cudaDeviceGetExecutionCtx(void **, int), cudaExecutionCtxRecordEvent(void *, cudaEvent_t);
+    int cudaExecutionCtxStreamCreate(cudaStream_t *, void *, unsigned, int), cudaGreenCtxCreate(), cudaYetToCome();
+    }
+    __global__ void put(int *cell, int value) { *cell = value; }
+    int main()
+    {
+        int *cell;
+        size_t count;
+        void *context;
+        unsigned ids[2];
+        cudaEvent_t event;
+        cudaStream_t streams[2];
+        cudaMalloc(&cell, 4), cudaEventCreate(&event), cudaDeviceGetExecutionCtx(&context, 0);
+        for (int i = 0; i < 2; i++) {
+            cudaGraph_t graph;
+            cudaGraphCreate(&graph, 0), cudaGraphGetId(graph, ids + i);
+            cudaExecutionCtxStreamCreate(streams + i, context, cudaStreamNonBlocking, 0);
+            cudaExecutionCtxRecordEvent(context, event), cudaStreamWaitEvent(streams[i], event);
+            put<<<1, 1, 0, streams[i]>>>(cell, i);
+        }
+        cudaFuncGetParamCount((void *)put, &count);
+        printf("%zu %d %d ", count, ids[0] != ids[1], cudaGetLastError());
+        printf("%d %d", cudaGreenCtxCreate(), cudaYetToCome());
+    }
+"""
+
+
+def test_the_calls_of_later_releases_are_served_or_refused_by_name(samebits):
+    samebits.write("later.cu", LATER_CALLS)
+    assert samebits("build", "nvcc", "-c", "later.cu").status == 0
+    # A runtime to link against, which has every call that the program makes.
+    called = re.findall(r" U (_*cuda\w+)", samebits("build", "nm", "later.o").stdout)
+    samebits.write("runtime.c", "".join(f"void {name}(void) {{}}\n" for name in called))
+    options = "-Wl,-soname,libcudart.so.13,--default-symver"
+    assert samebits("build", "cc", "-shared", options, "runtime.c", "-o", "runtime.so").status == 0
+    assert samebits("build", "c++", "later.o", "runtime.so", "-Wl,-z,lazy", "-o", "later").status == 0
+    result = samebits("why", "./later")
+    assert (result.status, result.stdout, result.causes) == (2, "2 1 0 801 801", []), result.stderr
+    assert "later.cu:26: The program uses cudaGreenCtxCreate" in result.words
+    assert "later.cu:26: The program uses cudaYetToCome" in result.words
 
 
 @pytest.mark.parametrize(

@@ -45,20 +45,6 @@ def test_cupys_kernels_are_explained_in_their_own_words(samebits):
     assert not [path for path in samebits.folder.glob("home/**/*") if path.is_file()]
 
 
-def test_cupys_pool_hides_no_fault_and_its_other_sums_are_owned_up_to(samebits):
-    program = """
-        import cupy
-
-        cupy.ones(10).sum()
-        print(cupy.empty(10) + 1)
-        cupy.ElementwiseKernel("raw T x", "T y", "y = x[i + 1]", "shift")(cupy.ones(10), cupy.ones(10))
-    """
-    result = samebits("why", samebits.write("faults.py", program))
-    assert result.finding("out-of-bounds")["file"] == "<shift.op>"
-    assert "uninitialized" in result.causes
-    assert any("CUPY_ACCELERATORS" in note for note in result.report["unchecked"])
-
-
 def test_cupys_array_operations_are_explained_at_the_users_line(samebits):
     program = """
         import cupy

@@ -36,6 +36,7 @@ sb_faults *sb_faults_new(sb_memory *memory, sb_report *report)
     faults->memory = memory;
     faults->shapes.contents = &faults->contents;
     faults->report = faults->contents.report = faults->shapes.report = report;
+    faults->streams = (sb_streams){report, &faults->texts};
     return faults;
 }
 
@@ -58,23 +59,22 @@ void sb_faults_allocated(sb_faults *faults, const sb_allocation *allocation)
 
 void sb_faults_freeing(sb_faults *faults, const sb_allocation *allocation)
 {
+    sb_streams_forget(&faults->streams, allocation);
     sb_contents_close(&faults->contents, sb_content_of(&faults->contents, allocation), true);
     sb_shapes_close(&faults->shapes, allocation);
 }
 
-void sb_faults_order(sb_faults *faults, uint32_t earlier, uint32_t later)
+sb_streams *sb_faults_streams(sb_faults *faults)
 {
-    sb_streams_order(&faults->streams, earlier, later);
+    return &faults->streams;
 }
 
 void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer)
 {
     if (!transfer->size)
         return;
-    sb_transfer lasting = *transfer;
-    lasting.place = sb_keep_place(&faults->texts, transfer->place);
     sb_shapes_transfer(&faults->shapes, transfer);
-    sb_streams_transfer(&faults->streams, faults->report, &lasting);
+    sb_streams_transfer(&faults->streams, transfer);
     sb_contents_transfer(&faults->contents, transfer);
 }
 

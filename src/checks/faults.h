@@ -13,8 +13,10 @@ void sb_faults_delete(sb_faults *faults);
 // What the host does. An allocation's `array` is kept up to date by the caller.
 void sb_faults_allocated(sb_faults *faults, const sb_allocation *allocation);
 void sb_faults_freeing(sb_faults *faults, const sb_allocation *allocation);
-void sb_faults_order(sb_faults *faults, uint32_t earlier, uint32_t later);
 void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer);
+
+// The check of the order among streams, for what the host does that concerns it alone.
+struct sb_streams *sb_faults_streams(sb_faults *faults);
 
 // The observers to run a launch with, valid until sb_faults_end. They may see only some of its blocks.
 sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, unsigned *count);

@@ -1,5 +1,6 @@
 #include "checks/limits.h"
 
+#include "base/bits.h"
 #include "checks/watch.h"
 
 #include <inttypes.h>
@@ -7,6 +8,21 @@
 // The same on every card from sm_75 to sm_120.
 enum { MOST_THREADS = 1024, DEFAULT_SHARED = 48 * 1024, MOST_LOCAL = 512 * 1024 };
 static const uint32_t most_block[3] = {1024, 1024, 64}, most_grid[3] = {INT32_MAX, 65535, 65535};
+
+// As in NVIDIA's cuda_occupancy.h: a warp's registers come from one quarter of the file, eight for each thread at a
+// time.
+unsigned sb_most_warps_for(unsigned registers)
+{
+    enum { QUARTERS = 4, QUARTER = 16384, GRAIN = 8 };
+    registers = registers < SB_MOST_REGISTERS ? registers : SB_MOST_REGISTERS;
+    return QUARTER / (SB_LANES * (unsigned)sb_align_up(registers ? registers : 1, GRAIN)) * QUARTERS;
+}
+
+unsigned sb_most_threads_for(unsigned registers)
+{
+    unsigned threads = sb_most_warps_for(registers) * SB_LANES;
+    return threads < MOST_THREADS ? threads : MOST_THREADS;
+}
 
 static sb_result_code check_extents(sb_dimensions shape, const uint32_t most[3], const char *whole, const char *parts,
                                     sb_error *reason)
@@ -70,14 +86,16 @@ sb_result_code sb_check_limits(const sb_scene *scene, uint32_t dynamic_shared_li
         !check_memory(launch, dynamic_shared_limit, &reason))
         return SB_SUCCESS;
 
+    bool is_empty = !sb_volume(launch->grid);
     char message[sizeof reason.message + 64], explanation[512];
     (void)snprintf(message, sizeof message, "the card refuses this launch: %s", reason.message);
-    (void)snprintf(
-        explanation, sizeof explanation,
-        "It asks for %s block%s of %s threads. The kernel never runs, so its outputs keep whatever they held.",
-        sb_name_shape(launch->grid).text, sb_plural(sb_volume(launch->grid)), sb_name_shape(launch->block).text);
+    (void)snprintf(explanation, sizeof explanation, "It asks for %s block%s of %s threads. This launch does nothing%s.",
+                   sb_name_shape(launch->grid).text, sb_plural(sb_volume(launch->grid)),
+                   sb_name_shape(launch->block).text,
+                   is_empty ? ", and leaves an error that a later check of CUDA's last error will meet"
+                            : ", so its outputs keep whatever they held");
     sb_report_add(report, &(sb_finding){.cause = SB_CAUSE_LAUNCH,
-                                        .remedy = SB_REMEDY_LAUNCH_LIMIT,
+                                        .remedy = is_empty ? SB_REMEDY_SKIP_EMPTY_LAUNCH : SB_REMEDY_LAUNCH_LIMIT,
                                         .kernel = scene->kernel,
                                         .place = scene->place,
                                         .related = scene->place,

@@ -1,239 +1,262 @@
-// Each timeline has a vector clock, and remembers the footprints of its latest work until the host has waited for it.
 #include "checks/streams.h"
 
-#include <stdlib.h>
+typedef enum action { LAUNCH, COPY, FILL, ALLOCATION, FREE } action;
 
-enum { MOST_ALLOCATIONS = 256 }; // of one launch, which may reach any number through malloc
-
-// What some work did to one allocation in one way.
-typedef struct use {
-    uint64_t serial;
+// Kept once for each line that makes accesses.
+struct sb_stream_site {
+    const char *kernel;
+    sb_place call, step; // the host's line and the kernel's
+    action action;
     sb_access_kind kind;
-    sb_marked_span *spans;
-    uint32_t span_count, element_size;
-    sb_place place;
-} use;
+    uint64_t element_size;
+};
 
-typedef struct work {
-    uint64_t time;      // on its own timeline
-    const char *kernel; // NULL for a copy or a fill
-    sb_place place;
-    uint64_t launch_number;
-    use *uses;
-    size_t use_count;
-} work;
+// What is known of an allocation.
+typedef struct record {
+    uint64_t serial;
+    sb_history history;
+    const sb_stream_site *allocation; // if that was in stream order
+    sb_epoch allocated;
+    bool is_reused; // a pool has handed it another array's memory
+} record;
 
-typedef struct timeline {
-    SB_LIST(uint64_t) seen; // by timeline
-    work *recent[SB_REMEMBERED_WORK];
-    uint64_t time;
-} timeline;
-
-static timeline *timeline_at(sb_streams *streams, uint32_t index)
+static void clear(record *known)
 {
-    return sb_side_item(&streams->arena, &streams->timelines, index, sizeof(timeline));
+    sb_history_free(&known->history);
+    *known = (record){known->serial};
 }
 
-static uint64_t seen_of(const timeline *line, uint32_t other)
+static record *record_of(sb_streams *streams, const sb_allocation *allocation)
 {
-    return other < line->seen.count ? line->seen.items[other] : 0;
-}
-
-static void see(sb_streams *streams, timeline *line, uint32_t other, uint64_t time)
-{
-    while (line->seen.count <= other)
-        SB_PUSH(&streams->arena, line->seen, 0);
-    if (time > line->seen.items[other])
-        line->seen.items[other] = time;
-}
-
-static void follow(sb_streams *streams, timeline *line, const timeline *earlier)
-{
-    for (uint32_t other = 0; other < earlier->seen.count; other++)
-        see(streams, line, other, earlier->seen.items[other]);
-}
-
-void sb_streams_order(sb_streams *streams, uint32_t earlier, uint32_t later)
-{
-    follow(streams, timeline_at(streams, later), timeline_at(streams, earlier));
-    // What the host has waited for precedes whatever it asks for next, an event's record too.
-    follow(streams, timeline_at(streams, later), timeline_at(streams, 0));
+    record *known = sb_side_item(&streams->arena, &streams->by_index, allocation->index, sizeof *known);
+    if (known->serial != allocation->serial)
+        clear(known);
+    known->serial = allocation->serial;
+    return known;
 }
 
 void sb_streams_free(sb_streams *streams)
 {
-    SB_EACH (item, streams->timelines) {
-        timeline *line = *item;
-        for (unsigned i = 0; line && i < SB_REMEMBERED_WORK; i++)
-            free(line->recent[i]);
-    }
+    SB_EACH (item, streams->by_index)
+        if (*item)
+            clear(*item);
+    sb_arena_free(&streams->clocks.arena);
     sb_arena_free(&streams->arena);
 }
 
-// A copy in one block of memory, which outlives the launch.
-static work *copy_work(const work *from)
+static const sb_stream_site *keep_site(sb_streams *streams, sb_stream_site site)
 {
-    size_t size = sizeof *from;
-    for (const use *each = from->uses; each < from->uses + from->use_count; each++)
-        size += sizeof *each + each->span_count * sizeof(sb_marked_span);
-    work *copy = sb_need(malloc(size));
-    *copy = *from;
-    copy->uses = memcpy(copy + 1, from->uses, from->use_count * sizeof(use));
-    sb_marked_span *spans = (sb_marked_span *)(copy->uses + copy->use_count);
-    for (use *each = copy->uses; each < copy->uses + copy->use_count; spans += each++->span_count)
-        each->spans = memcpy(spans, each->spans, each->span_count * sizeof(sb_marked_span));
-    return copy;
+    site.call = sb_keep_place(streams->texts, site.call);
+    site.step = sb_keep_place(streams->texts, site.step);
+    const uint64_t key[] = {(uintptr_t)site.kernel,
+                            (uintptr_t)site.call.file,
+                            (uint64_t)site.call.line,
+                            (uintptr_t)site.step.file,
+                            (uint64_t)site.step.line,
+                            site.action,
+                            site.kind,
+                            site.element_size};
+    sb_stream_site *kept = sb_map_record(&streams->arena, &streams->sites, key, sizeof key, sizeof site);
+    *kept = site;
+    return kept;
 }
 
-static bool overlap(const use *a, const use *b, uint64_t *offset)
+static void describe(char *text, size_t size, const sb_stream_site *site, const char *object)
 {
-    if (a->serial != b->serial || (a->kind == b->kind && a->kind != SB_ACCESS_STORE))
+    static const char *const nouns[] = {
+        [LAUNCH] = "launch of ", [COPY] = "copy", [FILL] = "fill", [ALLOCATION] = "call", [FREE] = "call"};
+    const char *verb = site->action == ALLOCATION ? "allocates"
+                       : site->action == FREE     ? "frees"
+                                                  : sb_verb_of(site->kind);
+    (void)snprintf(text, size, "the %s%s at %s %s %s", nouns[site->action], site->kernel ? site->kernel : "",
+                   sb_name_place(site->call).text, verb, object);
+}
+
+// What a reader may not expect.
+static const char *rule_behind(const record *known, const sb_stream_site *earlier)
+{
+    if (earlier->action == FILL || (earlier->action == COPY && earlier->kind == SB_ACCESS_STORE))
+        return " Even a blocking call may return before the device has done its part, if it fills device memory, "
+               "copies within it or uploads pageable memory.";
+    return known->is_reused ? " The first may have been meant for an array that is gone: the pool reuses memory "
+                              "without waiting for other streams."
+                            : "";
+}
+
+// Returns whether there was a fault. `scene` may be NULL.
+static bool report(sb_streams *streams, const sb_scene *scene, const sb_allocation *allocation, const sb_hazard *hazard)
+{
+    const sb_stream_site *earlier = hazard->earlier, *later = hazard->later;
+    if (!earlier)
         return false;
-    for (uint32_t i = 0, j = 0; i < a->span_count && j < b->span_count;) {
-        const sb_marked_span *x = &a->spans[i], *y = &b->spans[j];
-        *offset = x->start > y->start ? x->start : y->start;
-        if (*offset < x->end && *offset < y->end)
-            return true;
-        if (x->end < y->end)
-            i++;
-        else
-            j++;
+    if (hazard->is_signalled) {
+        sb_report_unchecked(streams->report,
+                            "Only a host function or callback can order the work at %s after that at %s. Whether the "
+                            "program waits for it cannot be told; if not, the two race.",
+                            sb_name_place(later->call).text, sb_name_place(earlier->call).text);
+        return false;
     }
-    return false;
-}
-
-typedef struct clash {
-    const work *work[2]; // the earlier, then the later
-    const use *use[2];
-    uint64_t offset;
-} clash;
-
-static bool clashes(const work *earlier, const work *later, clash *found)
-{
-    for (const use *a = earlier->uses; a < earlier->uses + earlier->use_count; a++)
-        for (const use *b = later->uses; b < later->uses + later->use_count; b++) {
-            *found = (clash){{earlier, later}, {a, b}};
-            if (overlap(a, b, &found->offset))
-                return true;
-        }
-    return false;
-}
-
-// Puts the work on its timeline, and returns whether it clashes with another's.
-static bool submit(sb_streams *streams, uint32_t index, work *next, clash *found)
-{
-    sb_streams_order(streams, 0, index);
-    timeline *line = timeline_at(streams, index);
-    next->time = ++line->time;
-    see(streams, line, index, next->time);
-    work **slot = &line->recent[next->time % SB_REMEMBERED_WORK], *copy = copy_work(next);
-    free(*slot);
-    *slot = copy;
-
-    for (uint32_t other = 0; other < streams->timelines.count; other++) {
-        const timeline *theirs = streams->timelines.items[other];
-        if (!theirs)
-            continue;
-        for (uint64_t time = theirs->time; time > seen_of(line, other) && theirs->time - time < SB_REMEMBERED_WORK;
-             time--) {
-            const work *earlier = theirs->recent[time % SB_REMEMBERED_WORK];
-            if (earlier && clashes(earlier, next, found))
-                return true;
-        }
-    }
-    return false;
-}
-
-static void describe_work(char *text, size_t size, const work *what, const use *how, const char *element)
-{
-    if (what->kernel)
-        (void)snprintf(text, size, "the launch of %s at %s %s %s", what->kernel, sb_name_place(what->place).text,
-                       sb_verb_of(how->kind), element);
-    else
-        (void)snprintf(text, size, "the copy at %s %s %s", sb_name_place(what->place).text, sb_verb_of(how->kind),
-                       element);
-}
-
-static void report_clash(sb_report *report, const sb_scene *scene, const sb_allocation *allocation, const clash *found)
-{
-    unsigned blamed = found->work[1]->kernel || !found->work[0]->kernel;
-    uint64_t address = allocation->address + found->offset;
+    const sb_stream_site *blamed = later->kernel || !earlier->kernel ? later : earlier;
+    uint64_t address = allocation->address + hazard->offset;
     sb_name array = sb_name_array(scene, allocation, address);
-    sb_name element = sb_name_element(scene, allocation, address, found->use[blamed]->element_size);
-    char message[256], first[640], second[640], explanation[1536];
-    describe_work(first, sizeof first, found->work[0], found->use[0], element.text);
-    describe_work(second, sizeof second, found->work[1], found->use[1], "it");
-    (void)snprintf(message, sizeof message, "work in two unordered streams uses %s", array.text);
-    (void)snprintf(
-        explanation, sizeof explanation,
-        "For example, %s, and %s from another stream. Nothing makes the second wait for the first, so a card "
-        "may run them at once or in either order.",
-        first, second);
+    sb_name element = sb_name_element(scene, allocation, address, (unsigned)blamed->element_size);
+    bool is_early = earlier->action == ALLOCATION, is_late = later->action == FREE;
+    char message[256], first[640], second[640], explanation[2048];
+    describe(first, sizeof first, earlier, is_early ? array.text : element.text);
+    describe(second, sizeof second, later, "it");
+    (void)snprintf(message, sizeof message,
+                   is_early  ? "%s may be used before its stream has allocated it"
+                   : is_late ? "%s may be freed while a stream still uses it"
+                             : "work in two unordered streams uses %s",
+                   array.text);
+    (void)snprintf(explanation, sizeof explanation,
+                   "For example, %s, and %s%s. Nothing makes the second wait for the first, so a card may run them at "
+                   "once or in either order.%s",
+                   first, second, is_late ? "" : " from another stream",
+                   rule_behind(record_of(streams, allocation), earlier));
     sb_finding finding = {.cause = SB_CAUSE_RACE,
-                          .remedy = SB_REMEDY_ORDER_STREAMS,
-                          .kernel = found->work[blamed]->kernel ? found->work[blamed]->kernel : "",
-                          .place = found->work[1]->place,
-                          .related = found->work[0]->place,
+                          .remedy = is_late ? SB_REMEDY_FREE_IN_ORDER : SB_REMEDY_ORDER_STREAMS,
+                          .kernel = blamed->kernel ? blamed->kernel : "",
+                          .place = later->call,
+                          .related = earlier->call,
                           .message = message,
                           .explanation = explanation,
                           .array = sb_proper_name(&array),
                           .element = element.text,
-                          .weight = sb_fault_weight(SB_CAUSE_RACE, found->work[blamed]->launch_number)};
-    for (unsigned i = 0; i < 2; i++) {
-        sb_add_line(&finding, found->work[i]->place);
-        sb_add_line(&finding, found->use[i]->place);
-    }
-    sb_report_add(report, &finding);
+                          .weight = sb_fault_weight(SB_CAUSE_RACE, streams->launch_number)};
+    const sb_place lines[] = {earlier->call, earlier->step, later->call, later->step};
+    for (unsigned i = 0; i < SB_COUNT(lines); i++)
+        sb_add_line(&finding, lines[i]);
+    sb_report_add(streams->report, &finding);
+    return true;
 }
 
-void sb_streams_transfer(sb_streams *streams, sb_report *report, const sb_transfer *transfer)
+static void check(sb_streams *streams, record *known, sb_timeline timeline, const sb_use *uses, size_t count,
+                  sb_hazard *found)
 {
-    sb_marked_span read = {transfer->from_offset, transfer->from_offset + transfer->size};
-    sb_marked_span written = {transfer->to_offset, transfer->to_offset + transfer->size};
-    use uses[2];
-    work copy = {.place = transfer->place, .launch_number = streams->launch_number, .uses = uses};
-    if (transfer->from)
-        uses[copy.use_count++] = (use){transfer->from->serial, SB_ACCESS_LOAD, &read, 1, 1};
-    if (transfer->to)
-        uses[copy.use_count++] = (use){transfer->to->serial, SB_ACCESS_STORE, &written, 1, 1};
-    clash found;
-    if (!submit(streams, transfer->timeline, &copy, &found))
-        return;
-    const sb_allocation *allocation = found.use[1]->kind == SB_ACCESS_LOAD ? transfer->from : transfer->to;
-    if (allocation)
-        report_clash(report, NULL, allocation, &found);
+    sb_history_check(&known->history, &streams->clocks, timeline, uses->site->kind, uses, count, found);
+    if (known->allocation)
+        sb_check_epoch(&streams->clocks, timeline, known->allocated,
+                       (sb_hazard){known->allocation, uses->site, uses->start}, found);
+}
+
+// Work on the host's own timeline is done by the time any other starts, so it leaves no history.
+static void note_uses(sb_streams *streams, const sb_allocation *allocation, sb_timeline timeline, sb_epoch epoch,
+                      const sb_use *uses, size_t count, sb_hazard *found)
+{
+    record *known = record_of(streams, allocation);
+    check(streams, known, timeline, uses, count, found);
+    if (timeline != SB_HOST_TIMELINE)
+        sb_history_add(&known->history, epoch, uses->site->kind, uses, count);
+}
+
+void sb_streams_transfer(sb_streams *streams, const sb_transfer *transfer)
+{
+    const sb_allocation *ends[] = {[SB_ACCESS_LOAD] = transfer->from ? transfer->from : transfer->pinned_from,
+                                   [SB_ACCESS_STORE] = transfer->to ? transfer->to : transfer->pinned_to};
+    sb_epoch epoch = sb_clocks_tick(&streams->clocks, transfer->timeline);
+    for (sb_access_kind kind = 0; kind < SB_COUNT(ends); kind++) {
+        if (!ends[kind])
+            continue;
+        size_t offset = kind == SB_ACCESS_LOAD ? transfer->from_offset : transfer->to_offset;
+        sb_stream_site site = {
+            .call = transfer->place, .action = transfer->is_fill ? FILL : COPY, .kind = kind, .element_size = 1};
+        sb_use use = {offset, offset + transfer->size, keep_site(streams, site)};
+        sb_hazard found = {0};
+        note_uses(streams, ends[kind], transfer->timeline, epoch, &use, 1, &found);
+        report(streams, NULL, ends[kind], &found);
+    }
+}
+
+typedef struct launching {
+    sb_streams *streams;
+    sb_watch *watch;
+    const sb_ordering *ordering;
+    const char *kernel;
+    const sb_stream_site **sites; // by step, made when first needed
+    sb_epoch epoch;
+} launching;
+
+static const sb_stream_site *site_of(const launching *work, sb_mark mark, sb_access_kind kind)
+{
+    const sb_scene *scene = work->watch->scene;
+    uint32_t index = sb_mark_step(work->ordering, mark);
+    const sb_step *step = &scene->launch->program->steps[index];
+    // Kernels may signal to each other on purpose, which only atomic and volatile accesses can do.
+    if (step->form.order && step->form.order != SB_MOD_WEAK)
+        kind = SB_ACCESS_ATOMIC;
+    if (!work->sites[index] || work->sites[index]->kind != kind)
+        work->sites[index] =
+            keep_site(work->streams, (sb_stream_site){work->kernel, scene->place, sb_place_of_step(scene, step), LAUNCH,
+                                                      kind, sb_type_bits(step->form.type) / 8});
+    return work->sites[index];
+}
+
+// Passes the spans on in batches of one kind.
+static void access_spans(const launching *work, const sb_footprint *footprint, sb_access_kind kind, sb_hazard *found)
+{
+    const sb_spans *spans = &footprint->spans[kind];
+    sb_use uses[512];
+    for (uint32_t next = 0; next < spans->count;) {
+        size_t count = 0;
+        for (; next < spans->count && count < SB_COUNT(uses); next++, count++) {
+            const sb_marked_span *span = &spans->items[next];
+            uses[count] = (sb_use){span->start, span->end, site_of(work, span->mark, kind)};
+            if (uses[count].site->kind != uses[0].site->kind)
+                break;
+        }
+        note_uses(work->streams, footprint->allocation, work->watch->scene->timeline, work->epoch, uses, count, found);
+    }
 }
 
 void sb_streams_launch(sb_streams *streams, sb_watch *watch, const sb_ordering *ordering,
                        const sb_footprint *footprints, size_t count)
 {
     const sb_scene *scene = watch->scene;
-    count = count < MOST_ALLOCATIONS ? count : MOST_ALLOCATIONS;
     streams->launch_number = scene->number;
-    work launch = {.kernel = sb_keep_text(watch->texts, scene->kernel),
-                   .place = sb_keep_place(watch->texts, scene->place),
-                   .launch_number = scene->number,
-                   .uses = SB_NEW(&watch->arena, use, 3 * count + 1)};
-    for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++)
-        for (sb_access_kind kind = 0; kind < SB_COUNT(footprint->spans); kind++) {
-            const sb_spans *spans = &footprint->spans[kind];
-            if (!spans->count)
-                continue;
-            const sb_step *step = &scene->launch->program->steps[sb_mark_step(ordering, spans->items->mark)];
-            // Kernels may signal to each other on purpose, which only atomic and volatile accesses can do.
-            bool is_strong = step->form.order && step->form.order != SB_MOD_WEAK;
-            launch.uses[launch.use_count++] = (use){footprint->allocation->serial,
-                                                    is_strong ? SB_ACCESS_ATOMIC : kind,
-                                                    spans->items,
-                                                    spans->count,
-                                                    sb_type_bits(step->form.type) / 8,
-                                                    sb_keep_place(watch->texts, sb_place_of_step(scene, step))};
-        }
-    clash found;
-    if (!submit(streams, scene->timeline, &launch, &found))
-        return;
-    while (footprints->allocation->serial != found.use[1]->serial)
-        footprints++;
-    report_clash(watch->report, scene, footprints->allocation, &found);
-    watch->faulted = true;
+    launching work = {streams,
+                      watch,
+                      ordering,
+                      sb_keep_text(streams->texts, scene->kernel),
+                      SB_NEW(&watch->arena, const sb_stream_site *, scene->launch->program->step_count),
+                      sb_clocks_tick(&streams->clocks, scene->timeline)};
+    bool has_race = false;
+    for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
+        sb_hazard found = {0};
+        for (sb_access_kind kind = 0; kind < SB_COUNT(footprint->spans); kind++)
+            access_spans(&work, footprint, kind, &found);
+        has_race = has_race || report(streams, scene, footprint->allocation, &found);
+    }
+    watch->faulted |= has_race;
+}
+
+void sb_streams_allocate(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
+{
+    record *known = record_of(streams, allocation);
+    known->allocation = keep_site(streams, (sb_stream_site){.call = origin.place, .action = ALLOCATION});
+    known->allocated = sb_clocks_tick(&streams->clocks, origin.timeline);
+}
+
+void sb_streams_release(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
+{
+    sb_stream_site site = {.call = origin.place, .action = FREE, .kind = SB_ACCESS_STORE, .element_size = 1};
+    sb_hazard found = {0};
+    check(streams, record_of(streams, allocation), origin.timeline,
+          &(sb_use){0, allocation->size, keep_site(streams, site)}, 1, &found);
+    report(streams, NULL, allocation, &found);
+    sb_streams_forget(streams, allocation);
+}
+
+void sb_streams_hand_over(sb_streams *streams, const sb_allocation *allocation, const sb_allocation *heir)
+{
+    record *from = record_of(streams, allocation), *to = record_of(streams, heir);
+    sb_history_free(&to->history);
+    to->history = from->history;
+    to->is_reused = true;
+    from->history = (sb_history){0};
+}
+
+void sb_streams_forget(sb_streams *streams, const sb_allocation *allocation)
+{
+    clear(record_of(streams, allocation));
 }

@@ -3,8 +3,8 @@ pkg_check_modules(CODE_READERS REQUIRED IMPORTED_TARGET libzstd liblz4 libelf li
 include_directories(SYSTEM ${SAMEBITS_CUDA_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
 include(lists.cmake)
 
-add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c grid_sync.c host_code.c objects.c outlined.c stub.c
-  vendors.c)
+add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c grid_sync.c host_code.c objects.c outlined.c ranges.c
+  register_limit.c stub.c vendors.c)
 target_include_directories(sb_cuda SYSTEM PUBLIC ${SAMEBITS_CUDA_INCLUDE})
 target_link_libraries(sb_cuda PUBLIC sb_base sb_ptx PkgConfig::CODE_READERS Threads::Threads)
 
@@ -44,8 +44,8 @@ add_library(samebits_real_driver SHARED ${CMAKE_CURRENT_BINARY_DIR}/nothing.c)
 set_target_properties(samebits_real_driver PROPERTIES OUTPUT_NAME ${SAMEBITS_REAL_DRIVER} PREFIX "" SUFFIX "")
 samebits_stand_in(samebits_relay relay libcuda.so.1 /relay)
 set_target_properties(samebits_relay PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH "")
-target_sources(samebits_relay PRIVATE driver/description.c driver/handles.c driver/offload.c driver/state.c
-  driver/twins.c)
+target_sources(samebits_relay PRIVATE driver/description.c driver/handles.c driver/offload.c driver/refusal.c
+  driver/state.c driver/twins.c)
 target_compile_definitions(samebits_relay PRIVATE SB_RELAY_DRIVER SB_REAL_DRIVER="${SAMEBITS_REAL_DRIVER}")
 target_link_libraries(samebits_relay PRIVATE sb_agree sb_cuda sb_explain sb_passes ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed samebits_real_driver -Wl,--pop-state)

@@ -97,7 +97,6 @@ bool sb_card_attribute(const sb_card_model *card, int attribute, int *value)
     return true;
 }
 
-// Registers do not count: only ptxas knows how many a kernel takes.
 int sb_card_resident_blocks(const sb_card_model *card, int threads, size_t shared)
 {
     size_t room = (size_t)card->shared_kib * 1024;

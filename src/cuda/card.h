@@ -22,5 +22,5 @@ sb_card_model sb_card_for(int gpu);
 // that a program that asks first takes its other path.
 bool sb_card_attribute(const sb_card_model *card, int attribute, int *value);
 
-// How many blocks of this size fit on one multiprocessor at once.
+// How many blocks of this size fit on one multiprocessor at once, registers aside.
 int sb_card_resident_blocks(const sb_card_model *card, int threads, size_t shared);

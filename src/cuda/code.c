@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/twin.h"
 #include "cuda/grid_sync.h"
+#include "cuda/register_limit.h"
 
 #include <ar.h>
 #include <errno.h>
@@ -66,7 +67,7 @@ static void add_fatbins(sb_code *code, sb_bytes rest)
             if (fatbin.is_too_new)
                 *SB_RECORD(&code->arena, &code->too_new, code->ptx.count, sb_bytes) =
                     (sb_bytes){rest.data, fatbin.size};
-            add_text(code, fatbin.ptx.data, false);
+            add_text(code, sb_limit_registers(&code->arena, fatbin.ptx.data, fatbin.most_registers), false);
             size = fatbin.size;
         }
         rest = (sb_bytes){rest.data + size, rest.size - size};
@@ -134,7 +135,11 @@ void sb_code_add(sb_code *code, sb_bytes input)
     else if (starts_with(input, ELFMAG) || starts_with(input, ARMAG))
         add_binary(code, input);
     else
-        add_text(code, sb_arena_text(&code->arena, input.data, strnlen(input.data, input.size)), false);
+        add_text(code,
+                 sb_limit_registers(&code->arena,
+                                    sb_arena_text(&code->arena, input.data, strnlen(input.data, input.size)),
+                                    code->most_registers),
+                 false);
 }
 
 void sb_code_add_file(sb_code *code, const char *path)

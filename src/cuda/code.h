@@ -15,6 +15,7 @@ typedef struct sb_code {
     SB_LIST(sb_text) ptx, twin;
     sb_map too_new; // for the index of a text that only a later card can take, the sb_bytes of its fatbin, not copied
     bool met_lto;   // some input holds code for link-time optimisation
+    unsigned most_registers; // for each thread of the PTX that is added as text; 0 for no limit
 } sb_code;
 
 // Copies what it needs. Raises SB_UNSUPPORTED for code with no PTX.

@@ -1,5 +1,7 @@
 #include "cuda/fatbin.h"
 
+#include "cuda/register_limit.h"
+
 #include <lz4.h>
 #include <string.h>
 #include <zstd.h>
@@ -74,6 +76,18 @@ static sb_bytes unpack(sb_arena *arena, const entry *chosen, sb_bytes payload)
     return (sb_bytes){text, strlen(text)};
 }
 
+// An entry's header may go on to give the place and size of the options for ptxas.
+static unsigned register_limit(sb_arena *arena, const entry *chosen, const char *head)
+{
+    uint32_t text[2];
+    if (!chosen->options_offset || chosen->options_offset > chosen->header_size - sizeof text)
+        return 0;
+    memcpy(text, head + chosen->options_offset, sizeof text);
+    if ((uint64_t)text[0] + text[1] > chosen->header_size)
+        return 0;
+    return sb_register_limit_in(sb_arena_text(arena, head + text[0], text[1]));
+}
+
 static bool suits_better(uint32_t candidate, uint32_t best, uint32_t gpu)
 {
     if (candidate <= gpu)
@@ -109,8 +123,10 @@ sb_fatbin sb_fatbin_read(sb_arena *arena, sb_bytes bytes, int gpu)
             best_payload = payload;
         }
     }
-    if (best_payload.data)
+    if (best_payload.data) {
         fatbin.ptx = unpack(arena, &best, best_payload);
+        fatbin.most_registers = register_limit(arena, &best, best_payload.data - best.header_size);
+    }
     fatbin.is_too_new = best.architecture > (uint32_t)gpu;
     return fatbin;
 }

@@ -11,10 +11,11 @@ typedef struct sb_bytes {
 } sb_bytes;
 
 typedef struct sb_fatbin {
-    sb_bytes ptx;    // the text that suits the card best, with a zero after it; no data if there is none
-    bool is_too_new; // that text is for a later card
-    bool has_lto;    // it holds code for link-time optimisation
-    size_t size;     // of the whole container, since another may follow
+    sb_bytes ptx;            // the text that suits the card best, with a zero after it; no data if there is none
+    bool is_too_new;         // that text is for a later card
+    unsigned most_registers; // for each thread, if that text was compiled with -maxrregcount; else 0
+    bool has_lto;            // it holds code for link-time optimisation
+    size_t size;             // of the whole container, since another may follow
 } sb_fatbin;
 
 enum { SB_FATBIN_HEADER_SIZE = 16 };

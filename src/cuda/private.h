@@ -33,6 +33,9 @@ sb_place samebits_host_line(void);
 // Has this thread's next piece of work count as asked for at `place`.
 void samebits_set_host_line(sb_place place);
 
+// Completes this process's report, as its exit does: for a process that leaves by _exit. It may be called again.
+void samebits_finish(void);
+
 // Records why samebits cannot do its job.
 void samebits_refuse(const char *file, int line, const char *message);
 
@@ -42,8 +45,22 @@ void samebits_note_unchecked(const char *message);
 // Records a call or a feature that samebits does not serve, and returns CUDA_ERROR_NOT_SUPPORTED.
 CUresult samebits_refuse_call(const char *name);
 
+// Reports a copy that the runtime refuses without asking the driver, and passes its error on. `reason` is a clause.
+int samebits_refuse_transfer(int error, const char *reason);
+
+// A pool gives the memory of one array, `old_size` bytes at `address`, to another. Frees that allocation without
+// waiting for the device, and sets `address` to an unwritten one of `size` bytes, or to 0 for none.
+CUresult samebits_reissue(CUdeviceptr *address, size_t old_size, size_t size);
+
+// For the runtime's calls of later releases. The first takes either a graph or an instance of one.
+CUresult samebits_graph_id(CUgraph graph, CUgraphExec executable, unsigned *id);
+CUresult samebits_node_id(CUgraphNode node, CUgraph *graph, unsigned *id);
+
 // Whether the command at hand makes use of twins.
 int samebits_wants_twins(void);
+
+// Whether it is `run --as cpu` or `run --as exact`.
+int samebits_changes_arithmetic(void);
 
 // Whether it is `run --as cpu --on gpu`.
 int samebits_is_agreeing(void);

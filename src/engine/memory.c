@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "engine/addresses.h"
+#include "engine/heap.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -24,6 +25,7 @@ struct sb_memory {
     list by_address, by_index, forgotten;
     sb_allocation *freed[FREED_KEPT]; // a ring
     uint64_t freed_count, serial, next_address;
+    sb_heap heap;
 };
 
 static bool make_room(list *within, size_t count)
@@ -114,9 +116,16 @@ static uint64_t next_device_address(sb_memory *memory, size_t size)
 sb_memory *sb_memory_new(void)
 {
     sb_memory *memory = calloc(1, sizeof *memory);
-    if (memory)
+    if (memory) {
         memory->next_address = SB_DEVICE_START;
+        memory->heap.limit = SB_DEFAULT_HEAP_BYTES;
+    }
     return memory;
+}
+
+sb_heap *sb_memory_heap(sb_memory *memory)
+{
+    return &memory->heap;
 }
 
 void sb_memory_delete(sb_memory *memory)
@@ -150,6 +159,18 @@ static sb_allocation *new_record(sb_memory *memory)
     return record;
 }
 
+// Bounds on what a card's malloc takes of its heap. An H200's 8 MiB hold 90,670 allocations of 4 or of 64 bytes, 3,778
+// of 1,000 bytes, 6 of 1 MiB and none of 8 MiB.
+static size_t least_on_heap(size_t size)
+{
+    return size < 64 ? 64 : size;
+}
+
+static size_t most_on_heap(size_t size)
+{
+    return least_on_heap(size) / 4 * 9;
+}
+
 static sb_allocation *enter(sb_memory *memory, sb_allocation fresh)
 {
     fresh.serial = ++memory->serial;
@@ -157,6 +178,11 @@ static sb_allocation *enter(sb_memory *memory, sb_allocation fresh)
     if (!allocation) {
         release_contents(&fresh);
         return NULL;
+    }
+    if (fresh.kind == SB_MEMORY_HEAP) {
+        memory->heap.used += least_on_heap(fresh.size);
+        memory->heap.at_most += most_on_heap(fresh.size);
+        memory->heap.given += most_on_heap(fresh.size);
     }
     fresh.index = allocation->index;
     free(allocation->parts);
@@ -171,6 +197,11 @@ static sb_allocation *enter(sb_memory *memory, sb_allocation fresh)
 
 sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t size, void *lent)
 {
+    sb_heap *heap = &memory->heap;
+    if (kind == SB_MEMORY_HEAP && (size >= heap->limit || heap->used + least_on_heap(size) >= heap->limit)) {
+        heap->failures++;
+        return NULL;
+    }
     if (size > SB_DEVICE_END - SB_DEVICE_START)
         return NULL;
     sb_allocation fresh = {.size = size, .kind = kind};
@@ -212,6 +243,10 @@ sb_allocation *sb_memory_place(sb_memory *memory, sb_memory_kind kind, uint64_t 
 
 void sb_memory_free(sb_memory *memory, sb_allocation *allocation)
 {
+    if (allocation->kind == SB_MEMORY_HEAP) {
+        memory->heap.used -= least_on_heap(allocation->size);
+        memory->heap.at_most -= most_on_heap(allocation->size);
+    }
     release_contents(allocation);
     // The host may hand out a host-visible address again at once.
     if (sb_host_can_write(allocation)) {

@@ -144,7 +144,9 @@ sb_replayed sb_mirror_replay(sb_session *session, const sb_request *request)
 {
     request->kernel->launches = 0; // the budget has said yes, as it does again to any first launch
     session->was_cut_short = false;
-    if (sb_session_launch(session, request, NULL))
+    sb_result_code status = sb_session_launch(session, request, NULL);
+    session->has_failed |= status > SB_LAUNCH_REFUSED;
+    if (status)
         return SB_REPLAYED_NONE;
     return session->was_cut_short ? SB_REPLAYED_PART : SB_REPLAYED_WHOLE;
 }
@@ -195,8 +197,17 @@ void sb_mirror_refused(sb_session *session, const sb_request *request, const cha
                   &(sb_finding){SB_CAUSE_LAUNCH, SB_REMEDY_LAUNCH_LIMIT, request->kernel->name, request->origin.place,
                                 .related = request->origin.place, .message = message,
                                 .explanation = "A block may need more registers or shared memory than it is allowed. "
-                                               "The kernel never runs, so its outputs keep whatever they held.",
+                                               "This launch does nothing, so its outputs keep whatever they held.",
                                 .weight = sb_fault_weight(SB_CAUSE_LAUNCH, session->pulse->launches)});
+}
+
+void sb_mirror_failed(sb_session *session, const char *error)
+{
+    if (session->has_failed)
+        return;
+    session->has_failed = true;
+    sb_report_set(session->report, "failure", json_sprintf("the card stopped a kernel with %s", error));
+    sb_session_save(session);
 }
 
 void sb_mirror_stopped(sb_session *session, const sb_kernel *kernel, const char *error)
@@ -205,5 +216,6 @@ void sb_mirror_stopped(sb_session *session, const sb_kernel *kernel, const char 
     (void)snprintf(sentence, sizeof sentence,
                    "The card stopped launch %" PRIu64 ", of %s, with %s, though the replay ran to its end.",
                    (uint64_t)session->pulse->launches, kernel->name, error);
+    sb_mirror_failed(session, error);
     sb_session_unchecked(session, sentence);
 }

@@ -33,3 +33,6 @@ void sb_mirror_compared(sb_session *session, bool is_same);
 // After a whole replay: the card refused the launch, or stopped it, with CUDA's error of this name.
 void sb_mirror_refused(sb_session *session, const sb_request *request, const char *error);
 void sb_mirror_stopped(sb_session *session, const sb_kernel *kernel, const char *error);
+
+// The card has stopped some launch, whether or not it was replayed.
+void sb_mirror_failed(sb_session *session, const char *error);

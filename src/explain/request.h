@@ -1,22 +1,11 @@
 // What a program hands to a session: code to load, and launches of the kernels that it finds there.
 #pragma once
 
-#include "engine/memory.h"
-#include "engine/step.h"
+#include "checks/scene.h"
 
 typedef struct sb_session sb_session;
 typedef struct sb_image sb_image; // a loaded module
 typedef struct sb_kernel sb_kernel;
-
-// The host, a stream or an event. Numbers are the caller's to choose; keep them small, and reuse them.
-typedef uint32_t sb_timeline;
-enum { SB_HOST_TIMELINE };
-
-// Who asks for a piece of work. It follows all that its own timeline and the host's have seen.
-typedef struct sb_origin {
-    sb_place place; // the host line
-    sb_timeline timeline;
-} sb_origin;
 
 typedef struct sb_text {
     const char *bytes;

@@ -1,8 +1,10 @@
 // The session's entry points. Each runs its work under sb_protect, and leaves the report on disk up to date.
 #include "explain/session.h"
 #include "base/interrupt.h"
+#include "checks/streams.h"
 #include "explain/exact_run.h"
 #include "explain/launch.h"
+#include "explain/resources.h"
 
 #include <fcntl.h>
 #include <fenv.h>
@@ -13,7 +15,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void save(sb_session *session)
+void sb_session_save(sb_session *session)
 {
     if (session->report_path)
         session->pulse->is_unsaved = sb_report_save(session->report, session->report_path, NULL) != SB_SUCCESS;
@@ -37,7 +39,7 @@ sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *contex
         sb_report_error(session->report, "%s", error->message);
         note_skipped(session, false);
     }
-    save(session);
+    sb_session_save(session);
     fesetenv(&environment);
     return status;
 }
@@ -135,6 +137,7 @@ void sb_session_finish(sb_session *session)
 {
     show_output(session);
     sb_session_attempt(session, finish, session, NULL);
+    session->pulse->is_finished = true;
 }
 
 static void review(void *numerics)
@@ -183,7 +186,7 @@ void sb_session_refuse(sb_session *session, sb_place place, const char *message)
     else
         sb_report_error(session->report, "%s", message);
     note_skipped(session, true);
-    save(session);
+    sb_session_save(session);
 }
 
 void sb_session_needs_card(sb_session *session)
@@ -194,7 +197,7 @@ void sb_session_needs_card(sb_session *session)
 void sb_session_unchecked(sb_session *session, const char *message)
 {
     sb_report_unchecked(session->report, "%s", message);
-    save(session);
+    sb_session_save(session);
 }
 
 // The arguments of whichever entry point is running.
@@ -208,12 +211,14 @@ typedef struct call {
     sb_kernel *kernel;
     const sb_request *request;
     sb_outcome *outcome;
+    sb_origin origin;
+    unsigned registers;
 } call;
 
 static void order(void *context)
 {
     const call *with = context;
-    sb_faults_order(with->session->faults, with->earlier, with->later);
+    sb_clocks_order(&sb_faults_streams(with->session->faults)->clocks, with->earlier, with->later);
 }
 
 void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline later)
@@ -222,6 +227,59 @@ void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline late
         show_output(session);
     if (session->faults)
         sb_session_attempt(session, order, &(call){session, earlier, later}, NULL);
+}
+
+static void restart(void *context)
+{
+    const call *with = context;
+    sb_clocks_restart(&sb_faults_streams(with->session->faults)->clocks, with->origin.timeline);
+}
+
+static void begin_lifetime(void *context)
+{
+    const call *with = context;
+    sb_streams_allocate(sb_faults_streams(with->session->faults), with->allocation, with->origin);
+}
+
+static void end_lifetime(void *context)
+{
+    const call *with = context;
+    sb_streams_release(sb_faults_streams(with->session->faults), with->allocation, with->origin);
+}
+
+static void tell_streams(sb_session *session, void (*tell)(void *context), uint64_t address, sb_origin origin)
+{
+    call with = {session, .allocation = sb_memory_find(session->memory, address), .origin = origin};
+    if (session->faults)
+        sb_session_attempt(session, tell, &with, NULL);
+}
+
+void sb_session_restart(sb_session *session, sb_timeline timeline)
+{
+    tell_streams(session, restart, 0, (sb_origin){.timeline = timeline});
+}
+
+void sb_session_begin_lifetime(sb_session *session, uint64_t address, sb_origin origin)
+{
+    tell_streams(session, begin_lifetime, address, origin);
+}
+
+void sb_session_end_lifetime(sb_session *session, uint64_t address, sb_origin origin)
+{
+    tell_streams(session, end_lifetime, address, origin);
+}
+
+static void hand_over(void *context)
+{
+    const call *with = context;
+    sb_streams_hand_over(sb_faults_streams(with->session->faults), with->transfer.from, with->transfer.to);
+}
+
+void sb_session_hand_over(sb_session *session, uint64_t address, uint64_t heir)
+{
+    sb_transfer ends = {sb_memory_find(session->memory, heir), sb_memory_find(session->memory, address)};
+    if (session->faults)
+        sb_session_attempt(session, hand_over, &(call){session, .transfer = ends}, NULL);
 }
 
 static void allocated(void *context)
@@ -276,9 +334,53 @@ sb_result_code sb_session_free(sb_session *session, uint64_t address, sb_place p
     return SB_SUCCESS;
 }
 
+void sb_session_limit_heap(sb_session *session, size_t limit)
+{
+    sb_memory_heap(session->memory)->limit = limit;
+}
+
+void sb_session_empty_heap(sb_session *session, sb_place place)
+{
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(session->memory, i)); i++)
+        if (allocation->kind == SB_MEMORY_HEAP && allocation->bytes)
+            sb_session_free(session, allocation->address, place);
+}
+
 const sb_allocation *sb_session_find(sb_session *session, uint64_t address)
 {
     return sb_memory_find(session->memory, address);
+}
+
+const sb_allocation *sb_session_nearest(sb_session *session, uint64_t address)
+{
+    return sb_memory_nearest(session->memory, address);
+}
+
+static void excuse(void *context)
+{
+    const call *with = context;
+    if (with->session->faults && with->allocation)
+        sb_faults_unobserved(with->session->faults, with->allocation);
+}
+
+void sb_session_report_refusal(sb_session *session, const sb_refusal *refusal)
+{
+    sb_remedy remedy = refusal->cause == SB_CAUSE_TRANSFER ? SB_REMEDY_VALID_TRANSFER : SB_REMEDY_FREE_ONCE;
+    // It ranks between the launches around it, and after the refusals before it.
+    double above = 1 / ((double)session->pulse->launches + 1), below = sb_fault_weight(0, session->pulse->launches + 1);
+    sb_finding finding = {refusal->cause,
+                          remedy,
+                          "",
+                          refusal->place,
+                          .related = refusal->allocated_at,
+                          .message = refusal->message,
+                          .explanation = refusal->explanation,
+                          .weight = below + (above - below) / (double)++session->refusals};
+    sb_add_line(&finding, refusal->allocated_at);
+    sb_report_add(session->report, &finding);
+    sb_session_attempt(session, excuse,
+                       &(call){session, .allocation = sb_memory_find(session->memory, refusal->destination)}, NULL);
 }
 
 // The bytes of a range that lies within one allocation, or NULL.
@@ -295,6 +397,8 @@ static void transferred(void *context)
     const call *with = context;
     sb_session *session = with->session;
     sb_faults_transfer(session->faults, &with->transfer);
+    if (!with->transfer.to && !with->transfer.from)
+        return;
     if (session->numerics)
         sb_numerics_transfer(session->numerics, &with->transfer);
     if (session->exact)
@@ -314,6 +418,7 @@ sb_result_code sb_session_write(sb_session *session, uint64_t to, const void *fr
     uint8_t *bytes = locate(session, to, size, &transfer.to, &transfer.to_offset);
     if (!bytes)
         return SB_INVALID;
+    locate(session, (uintptr_t)from, size, &transfer.pinned_from, &transfer.from_offset);
     memmove(bytes, from, size);
     return note_transfer(session, &transfer);
 }
@@ -324,6 +429,7 @@ sb_result_code sb_session_read(sb_session *session, void *to, uint64_t from, siz
     const uint8_t *bytes = locate(session, from, size, &transfer.from, &transfer.from_offset);
     if (!bytes)
         return SB_INVALID;
+    locate(session, (uintptr_t)to, size, &transfer.pinned_to, &transfer.to_offset);
     show_output(session);
     sb_result_code status = note_transfer(session, &transfer);
     memmove(to, bytes, size);
@@ -341,10 +447,19 @@ sb_result_code sb_session_copy(sb_session *session, uint64_t to, uint64_t from, 
     return note_transfer(session, &transfer);
 }
 
+sb_result_code sb_session_move(sb_session *session, void *to, const void *from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    locate(session, (uintptr_t)to, size, &transfer.pinned_to, &transfer.to_offset);
+    locate(session, (uintptr_t)from, size, &transfer.pinned_from, &transfer.from_offset);
+    memmove(to, from, size);
+    return note_transfer(session, &transfer);
+}
+
 sb_result_code sb_session_fill(sb_session *session, uint64_t to, uint32_t value, unsigned width, size_t count,
                                sb_origin origin)
 {
-    sb_transfer transfer = {.size = count * width, .place = origin.place, .timeline = origin.timeline};
+    sb_transfer transfer = {.size = count * width, .place = origin.place, .timeline = origin.timeline, .is_fill = true};
     uint8_t *bytes =
         count <= SIZE_MAX / width ? locate(session, to, transfer.size, &transfer.to, &transfer.to_offset) : NULL;
     if (!bytes)
@@ -413,10 +528,24 @@ sb_result_code sb_kernel_describe(sb_session *session, sb_kernel *kernel, sb_ker
                                kernel->program->local_size,
                                0,
                                module->version,
-                               module->target};
+                               module->target,
+                               kernel->program->allocates};
     SB_EACH (variable, module->variables)
         facts->constant_size += (*variable)->space == SB_MOD_CONST ? (uint32_t)(*variable)->size : 0;
     return SB_SUCCESS;
+}
+
+static void count_registers(void *context)
+{
+    call *with = context;
+    with->registers = sb_registers_of(with->kernel);
+}
+
+unsigned sb_kernel_registers(sb_session *session, sb_kernel *kernel)
+{
+    call with = {session, .kernel = kernel};
+    sb_session_attempt(session, count_registers, &with, NULL);
+    return with.registers;
 }
 
 static void launch(void *context)
@@ -430,7 +559,11 @@ static void launch(void *context)
     sb_pulse *pulse = with->session->pulse;
     snprintf(pulse->kernel, sizeof pulse->kernel, "%s", kernel->name);
     snprintf(pulse->activity, sizeof pulse->activity, "running");
+    if (sb_check_registers(with->session, with->request, &with->outcome->error))
+        return;
+    sb_heap heap = *sb_memory_heap(with->session->memory);
     sb_carry_out(with->session, with->request, with->outcome);
+    sb_note_heap_and_stack(with->session, kernel, heap);
 }
 
 sb_result_code sb_session_launch(sb_session *session, const sb_request *request, sb_error *error)

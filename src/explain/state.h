@@ -19,10 +19,12 @@ struct sb_session {
     sb_exact *exact;       // for `run --as exact`
     sb_budget budget;
     unsigned threads;
+    uint64_t refusals;
     bool has_recorded; // for --capture
 
     // As a real card's mirror.
     bool was_cut_short; // the latest replay
+    bool has_failed;    // the report has said so
     uint64_t compared_launches, matching_launches;
 
     // What kernels have printed. A card shows it at the next launch, copy or wait.
@@ -30,6 +32,9 @@ struct sb_session {
     char *printed;
     size_t printed_size;
 };
+
+// Brings the report on disk up to date.
+void sb_session_save(sb_session *session);
 
 // Runs an entry point's work under sb_protect. A failure is samebits's own, so the report leads with it.
 sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error);

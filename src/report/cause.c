@@ -14,6 +14,7 @@ static const struct {
     [SB_CAUSE_BARRIER] = {"barrier", fault},
     [SB_CAUSE_RACE] = {"race", fault},
     [SB_CAUSE_UNINITIALIZED] = {"uninitialized", fault},
+    [SB_CAUSE_TRANSFER] = {"transfer", fault},
     [SB_CAUSE_CONTRACTION] = {"contraction", difference},
     [SB_CAUSE_ORDER] = {"order", difference},
     [SB_CAUSE_MATH_FUNCTION] = {"math-function", difference},

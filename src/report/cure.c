@@ -119,6 +119,22 @@ static const struct wording {
     [SB_REMEDY_ATOMIC_TOTAL] =
         {fix, "add with samebits.atomic_add, since threads share this accumulator",
          "call the atomic form, such as sb_accumulator_atomic_add, since threads share this accumulator"},
+    [SB_REMEDY_FREE_IN_ORDER] = {fix, "keep a reference to the array until every stream that uses it has finished",
+                                 "call cudaFreeAsync in a stream that has waited for every use, or synchronize first; "
+                                 "cudaFree does not wait for memory from cudaMallocAsync"},
+    [SB_REMEDY_FREE_ONCE] = {fix, "free each allocation once, by the address that it was given and with the call that "
+                                  "matches its allocator"},
+    [SB_REMEDY_VALID_TRANSFER] = {fix, "check the order of the arguments, and that the size in bytes fits both arrays",
+                                  "pass the destination first, then the source, a size in bytes that fits both, and "
+                                  "cudaMemcpyDefault for the direction. Check the status that each call returns"},
+    [SB_REMEDY_SKIP_EMPTY_LAUNCH] = {fix,
+                                     "skip the launch when there is no work, as in `if n > 0:`; if there is some, "
+                                     "round the number of blocks up, as in `(n + threads - 1) // threads`",
+                                     "skip the launch when there is no work, as in `if (n > 0)`; if there is some, "
+                                     "round the number of blocks up, as in `(n + threads - 1) / threads`"},
+    [SB_REMEDY_FEWER_REGISTERS] = {fix, "launch smaller blocks, or give the block's size as launch_bounds to @cuda.jit",
+                                   "launch smaller blocks, or give the block's size to the kernel's __launch_bounds__. "
+                                   "Call cudaGetLastError() after each launch"},
 };
 
 typedef struct patient {
@@ -251,6 +267,10 @@ static json_t *cures_for(const patient *p, bool fault_stands, const sb_rerun *re
                 cures, wording->goal,
                 "CuPy chooses how this operation is compiled; compare with a tolerance, or write it as a RawKernel",
                 NULL);
+        else if (p->is_cupy && remedy == SB_REMEDY_ORDER_STREAMS)
+            add_cure(cures, wording->goal,
+                     "put both pieces of work on one stream, or call second.wait_event(first.record()) between them",
+                     NULL);
         else if (in_fortran)
             add_cure(cures, wording->goal, in_fortran, json_array());
         else
@@ -277,6 +297,12 @@ static const char *as_plain_text(sb_arena *arena, const json_t *cures)
     return text;
 }
 
+// CuPy's own, or one of the CUB kernels that it comes with.
+static bool is_cupys_kernel(const char *name)
+{
+    return sb_starts_with(name, "cupy_") || (strstr(name, "Device") && strstr(name, "Kernel"));
+}
+
 void sb_add_cures(sb_source *source, json_t *findings, const sb_rerun *rerun)
 {
     // Faults rank first.
@@ -285,7 +311,7 @@ void sb_add_cures(sb_source *source, json_t *findings, const sb_rerun *rerun)
         json_t *finding = json_array_get(findings, i);
         sb_place place = sb_json_place(finding);
         patient p = {source, finding, place, sb_is_python_file(place.file)};
-        p.is_cupy = p.is_python && sb_starts_with(sb_json_string_or(finding, "kernel", ""), "cupy_");
+        p.is_cupy = p.is_python && is_cupys_kernel(sb_json_string_or(finding, "kernel", ""));
         json_t *cures = cures_for(&p, fault_stands, rerun);
         json_object_set_new(finding, "cure", sb_json_text(as_plain_text(source->arena, cures)));
         json_object_set_new(finding, "cures", cures);

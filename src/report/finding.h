@@ -48,6 +48,11 @@ typedef enum sb_remedy {
     SB_REMEDY_WIDER_INPUTS,
     SB_REMEDY_ATOMIC_TOTAL, // threads share an accumulator, but add as if it were their own
     SB_REMEDY_SAME_FACTORS, // as SAME_GROUPING, for a product
+    SB_REMEDY_FREE_IN_ORDER,
+    SB_REMEDY_FREE_ONCE,
+    SB_REMEDY_VALID_TRANSFER,
+    SB_REMEDY_SKIP_EMPTY_LAUNCH,
+    SB_REMEDY_FEWER_REGISTERS,
     SB_REMEDY_COUNT
 } sb_remedy;
 

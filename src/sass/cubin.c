@@ -64,6 +64,36 @@ static void read_code(reader *state, Elf_Scn *section)
     }
 }
 
+// A list of attributes, each a format, a kind, and 16 bits that are its value or the size of what follows.
+static void read_attributes(reader *state, Elf_Scn *section)
+{
+    enum { SIZED = 4, REGISTER_COUNT = 0x2f };
+    const Elf_Data *data = data_of(section);
+    Elf_Scn *symbols = elf_getscn(state->elf, header_of(section).sh_link);
+    struct {
+        uint8_t format, kind;
+        uint16_t size;
+        uint32_t symbol, value;
+    } next;
+    for (size_t at = 0; at + sizeof next <= data->d_size; at += 4 + (next.format == SIZED ? next.size : 0)) {
+        memcpy(&next, (const char *)data->d_buf + at, sizeof next);
+        GElf_Sym symbol;
+        if (next.format != SIZED || next.kind != REGISTER_COUNT ||
+            !gelf_getsym(data_of(symbols), (int)next.symbol, &symbol))
+            continue;
+        const char *name = elf_strptr(state->elf, header_of(symbols).sh_link, symbol.st_name);
+        if (name)
+            *(unsigned *)sb_map_record(state->arena, &state->code.registers, name, strlen(name), sizeof(unsigned)) =
+                next.value;
+    }
+}
+
+unsigned sb_sass_registers(const sb_sass *code, const char *kernel)
+{
+    const unsigned *count = sb_map_find(&code->registers, kernel, strlen(kernel));
+    return count ? *count : 0;
+}
+
 static void read_sections(reader *state)
 {
     size_t names = 0;
@@ -75,6 +105,8 @@ static void read_sections(reader *state)
             continue;
         if (sb_starts_with(name, ".text."))
             read_code(state, section);
+        else if (!strcmp(name, ".nv.info"))
+            read_attributes(state, section);
         else if (!strcmp(name, ".nv_debug_line_sass"))
             state->lines = section;
         else if (!strcmp(name, ".rela.nv_debug_line_sass") || !strcmp(name, ".rel.nv_debug_line_sass"))

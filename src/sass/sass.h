@@ -2,7 +2,7 @@
 // values from one instruction to the next. None of it is ever run.
 #pragma once
 
-#include "base/arena.h"
+#include "base/map.h"
 
 #include <stdbool.h>
 
@@ -38,13 +38,20 @@ typedef struct sb_sass_instruction {
     uint32_t line;   // of the PTX; only arithmetic's and loads' can be trusted
 } sb_sass_instruction;
 
-// All the functions of a cubin, end to end.
-typedef SB_LIST(sb_sass_instruction) sb_sass;
+// All the functions of a cubin, end to end, as a list.
+typedef struct sb_sass {
+    sb_sass_instruction *items;
+    uint32_t count, capacity;
+    sb_map registers; // by name
+} sb_sass;
 
 enum { SB_SASS_BYTES = 16 };
 
 // `index` is the instruction's place, from which branches count. `gpu` is 90 for sm_90.
 sb_sass_instruction sb_sass_decode(const uint8_t *bytes, uint32_t index, int gpu);
+
+// How many each of a kernel's threads has, or 0 if the cubin does not say.
+unsigned sb_sass_registers(const sb_sass *code, const char *kernel);
 
 // Reads a cubin that was made with line information. Raises SB_MALFORMED for anything else.
 sb_sass sb_sass_read(sb_arena *arena, const void *cubin, size_t size, int gpu);

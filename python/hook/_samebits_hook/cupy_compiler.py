@@ -9,17 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from . import places
-from .driver import library
 
 stand_in = ctypes.CDLL(str(Path(__file__).parents[2] / "libsamebits-jitlink.so"))
 KERNEL = re.compile(r"__global__\s+void\s+(\w+)\s*\(")
 # What the user gave an ElementwiseKernel lies between CuPy's declarations of the elements and the end of its loop.
 OPERATION = re.compile(r"(?<=_ind\.set\(i\);\n        )(?:.*_raw_\w+\[_ind\.get\(\)\];\n)*((?s:.*));\n      }\n")
-OWN_REDUCTIONS = re.compile(r"cupy_(sum|prod|mean|scan|var)")
-REGROUPED = (
-    b"CuPy's sums ran in its own kernels, so that they could be explained. By default it calls CUB, which groups "
-    b"them otherwise; set CUPY_ACCELERATORS to the same value in both runs, empty or `cub`, to compare the last digits."
-)
 
 
 def texts(items: Sequence[str | bytes]) -> Any:
@@ -29,9 +23,8 @@ def texts(items: Sequence[str | bytes]) -> Any:
 class Compiler:
     """CuPy's module for NVRTC, but for the calls that our stand-in changes."""
 
-    def __init__(self, real: Any, is_regrouped: bool) -> None:
+    def __init__(self, real: Any) -> None:
         self.real = real
-        self.is_regrouped = is_regrouped
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.real, name)
@@ -44,8 +37,6 @@ class Compiler:
         self.real.getVersion()  # which loads the library
         kernel = KERNEL.search(source)
         name = name or (kernel[1] if kernel else "cupy")
-        if self.is_regrouped and OWN_REDUCTIONS.match(name):
-            library.samebits_note_unchecked(REGROUPED)
         operation = None if name.startswith("cupy") else OPERATION.search(source)
         if operation:
             # As a header, it keeps its own line numbers.
@@ -74,12 +65,7 @@ class Compiler:
 
 def patch(compiler: Any) -> None:
     places.patch(compiler)
-    # CuPy's ready-made CUB kernels have no twins. Without them it compiles its own.
-    is_explaining = library.samebits_wants_twins() and not library.samebits_is_agreeing()
-    is_regrouped = bool(is_explaining) and "CUPY_ACCELERATORS" not in os.environ
-    if is_regrouped:
-        os.environ["CUPY_ACCELERATORS"] = ""
-    compiler.nvrtc = Compiler(compiler.nvrtc, is_regrouped)
+    compiler.nvrtc = Compiler(compiler.nvrtc)
     compiler._use_ptx = True
     # What we compile must not enter the user's cache, and what is there is machine code.
     os.environ["CUPY_CACHE_IN_MEMORY"] = "1"

@@ -3,6 +3,7 @@
 // with any PTX given directly.
 #include "cuda/compilers/real.h"
 #include "cuda/private.h"
+#include "cuda/register_limit.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -31,15 +32,25 @@ int nvJitLinkVersion(unsigned *major, unsigned *minor)
     return REAL(nvJitLinkVersion, (unsigned *, unsigned *), major, minor);
 }
 
+static uintptr_t register_limit(uint32_t count, const char **options)
+{
+    unsigned limit = 0;
+    for (uint32_t index = 0; index < count && !limit; index++)
+        limit = sb_register_limit_in(options[index]);
+    return limit;
+}
+
 int nvJitLinkCreate(link **handle, uint32_t count, const char **options)
 {
     if (!handle || (count && !options))
         return NULL_INPUT;
     link *made = *handle = calloc(1, sizeof *made);
     const char **all = calloc((size_t)count + 2, sizeof *all);
-    CUjit_option names[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    CUjit_option names[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_MAX_REGISTERS};
     if (!made || !all ||
-        cuLinkCreate(2, names, (void *[]){made->errors, (void *)sizeof made->errors}, &made->gathered)) {
+        cuLinkCreate(3, names,
+                     (void *[]){made->errors, (void *)sizeof made->errors, (void *)register_limit(count, options)},
+                     &made->gathered)) {
         free(all);
         return INTERNAL;
     }

@@ -1,6 +1,11 @@
 #include "cuda/driver/block.h"
 
+#include "cuda/driver/refusal.h"
+
 sb_usage sb_device_usage, sb_graph_usage;
+
+// The serial of the latest block, now and when a context last ended.
+static uint64_t latest_serial, ended_serial;
 
 static void use(sb_usage *usage, size_t size)
 {
@@ -33,6 +38,7 @@ CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind
         sb_session_free(driver->session, allocation->address, sb_this_thread.place);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
+    latest_serial = allocation->serial;
     (*block)->kind = kind;
     (*block)->size = size;
     if (!sb_is_host_memory(kind))
@@ -43,12 +49,13 @@ CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind
 void sb_block_set_pool(sb_memory_block *block, CUmemoryPool pool)
 {
     block->pool = pool;
+    block->is_stream_ordered = true;
     use(&pool->usage, block->size);
 }
 
 void sb_block_give_to_graph(sb_memory_block *block)
 {
-    block->from_graph = true;
+    block->from_graph = block->is_stream_ordered = true;
     use(&sb_graph_usage, block->size);
 }
 
@@ -57,6 +64,19 @@ void sb_block_free(sb_memory_block *block)
     block->in_use = false;
     if (!block->graph_references)
         sb_handle_delete(block);
+}
+
+void sb_note_context_end(void)
+{
+    ended_serial = latest_serial;
+}
+
+CUresult sb_block_refuse_free(CUdeviceptr address, CUresult error)
+{
+    const sb_allocation *known = sb_session_nearest(sb_the_driver.session, address);
+    if (ended_serial && (!known || (!known->bytes && known->serial <= ended_serial)))
+        return error;
+    return sb_refuse_free(address, sb_extent_at(address), sb_this_thread.place, error);
 }
 
 void sb_block_refer(CUdeviceptr address, int change)

@@ -19,7 +19,8 @@ typedef struct sb_memory_block {
     sb_memory_kind kind;
     size_t size;
     unsigned flags;
-    CUmemoryPool pool; // may have been destroyed
+    CUmemoryPool pool;      // may have been destroyed
+    bool is_stream_ordered; // it comes from a pool or a graph, so freeing it waits for nothing
     // A graph's allocation keeps its address from launch to launch, so it lasts while a graph refers to it.
     bool from_graph, in_use;
     unsigned graph_references;
@@ -31,6 +32,11 @@ CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind
 void sb_block_set_pool(sb_memory_block *block, CUmemoryPool pool);
 void sb_block_give_to_graph(sb_memory_block *block);
 void sb_block_free(sb_memory_block *block);
+
+// Reports a free that fails with `error`, and passes that on. Programs often reset the device and then run destructors,
+// so a free of what may have ended with its context is no fault.
+CUresult sb_block_refuse_free(CUdeviceptr address, CUresult error);
+void sb_note_context_end(void);
 
 // Takes an address, since the block may have died with its context.
 void sb_block_refer(CUdeviceptr address, int change);

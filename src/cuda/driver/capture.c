@@ -195,6 +195,25 @@ CUresult cuEventSynchronize(CUevent hEvent)
     return hEvent->handle.context->fault;
 }
 
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
+{
+    SB_ENTER(SB_INITIALIZED);
+    SB_REQUIRE(sb_handle_find(SB_HANDLE_CONTEXT, hCtx), INVALID_CONTEXT);
+    sb_timeline all = sb_timeline_take();
+    sb_follow_device(all);
+    CUresult result = sb_perform(&(sb_work){CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = hEvent}, hCtx, all);
+    sb_timeline_release(all);
+    return result;
+}
+
+// All later work follows the event, just as if the host had waited for it.
+CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)
+{
+    SB_ENTER(SB_INITIALIZED);
+    SB_REQUIRE(sb_handle_find(SB_HANDLE_CONTEXT, hCtx), INVALID_CONTEXT);
+    return cuEventSynchronize(hEvent);
+}
+
 CUresult cuEventQuery(CUevent hEvent)
 {
     return cuEventSynchronize(hEvent);

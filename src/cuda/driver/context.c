@@ -1,5 +1,8 @@
 // The one device, its contexts, and each thread's stack of them.
+#include "base/bits.h"
+#include "cuda/driver/block.h"
 #include "cuda/driver/stream.h"
+#include "engine/heap.h"
 
 #include <stdio.h>
 
@@ -20,16 +23,19 @@ static void renew(CUcontext context)
     *context = (struct CUctx_st){context->handle, ++sb_the_driver.last_id, context->flags,
                                  .limits = {[CU_LIMIT_STACK_SIZE] = 1024,
                                             [CU_LIMIT_PRINTF_FIFO_SIZE] = 8650752,
-                                            [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
+                                            [CU_LIMIT_MALLOC_HEAP_SIZE] = SB_DEFAULT_HEAP_BYTES,
                                             [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
                                             [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64}};
 }
 
 static void empty(void *context)
 {
-    sb_synchronize_device();
+    sb_follow_device(SB_HOST_TIMELINE);
     sb_session_review(sb_the_driver.session);
     sb_handle_delete_all(context);
+    sb_note_context_end();
+    if (((CUcontext)context)->has_heap)
+        sb_session_empty_heap(sb_the_driver.session, sb_this_thread.place);
     renew(context);
 }
 
@@ -261,7 +267,7 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx)
     SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
         if (stream->origin && stream->handle.context == ctx)
             return sb_capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    sb_synchronize_device();
+    sb_follow_device(SB_HOST_TIMELINE);
     return ctx->fault;
 }
 
@@ -276,11 +282,16 @@ CUresult cuCtxGetFlags(unsigned int *flags)
     return SB_GIVE(flags, sb_current_context()->flags);
 }
 
-// Limits are remembered and not enforced.
+// Only the heap's limit is enforced. It is rounded as an H200 rounds it.
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
     SB_ENTER(SB_CONTEXT);
     SB_REQUIRE(limit < CU_LIMIT_MAX, INVALID_VALUE);
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) {
+        enum { LEAST = 4 << 20, GRAIN = 64 << 10 };
+        SB_REQUIRE(!sb_current_context()->has_heap, INVALID_VALUE);
+        value = value < LEAST ? LEAST : sb_align_up(value, GRAIN);
+    }
     sb_current_context()->limits[limit] = value;
     return CUDA_SUCCESS;
 }

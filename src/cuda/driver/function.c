@@ -1,9 +1,8 @@
 #include "cuda/driver/function.h"
 
-#include "engine/engine.h"
+#include "checks/limits.h"
 
-// Only ptxas knows how many registers a kernel takes. This many never limit occupancy.
-enum { REGISTERS = 32, DEFAULT_SHARED_LIMIT = 49152, MOST_THREADS = 1024 };
+enum { DEFAULT_SHARED_LIMIT = 49152, MOST_THREADS = 1024 };
 
 static void release_function(void *object)
 {
@@ -41,12 +40,30 @@ size_t sb_function_parameter_size(CUfunction function, size_t index)
     return function->facts.function->parameters.items[index].variable->size;
 }
 
-static int most_threads(CUfunction function)
+// Without ptxas, a count that never limits occupancy.
+static unsigned registers_of(CUfunction function)
+{
+    return sb_kernel_registers(sb_the_driver.session, function->kernel) ?: 32;
+}
+
+static int declared_threads(CUfunction function)
 {
     const sb_function *kernel = function->facts.function;
     const uint32_t *bound = kernel->required_threads[0] ? kernel->required_threads : kernel->max_threads;
     uint64_t threads = (uint64_t)bound[0] * (bound[1] ? bound[1] : 1) * (bound[2] ? bound[2] : 1);
     return threads && threads < MOST_THREADS ? (int)threads : MOST_THREADS;
+}
+
+// ptxas fits a kernel to its declared bounds.
+static int most_threads(CUfunction function)
+{
+    int declared = declared_threads(function);
+    return declared < MOST_THREADS ? declared : (int)sb_most_threads_for(registers_of(function));
+}
+
+bool sb_function_lacks_registers(CUfunction function, uint64_t threads)
+{
+    return threads <= (uint64_t)declared_threads(function) && threads > (uint64_t)most_threads(function);
 }
 
 static int dynamic_shared_limit(CUfunction function)
@@ -62,7 +79,7 @@ static int attribute_of(CUfunction function, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return (int)function->facts.shared_size;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return (int)function->facts.constant_size;
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return (int)function->facts.local_size;
-    case CU_FUNC_ATTRIBUTE_NUM_REGS: return REGISTERS;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return (int)registers_of(function);
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: return function->facts.target;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return sb_the_driver.card.gpu;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return dynamic_shared_limit(function);
@@ -177,7 +194,9 @@ static int resident_blocks(CUfunction function, int threads, size_t dynamic_shar
 {
     if (dynamic_shared > (size_t)dynamic_shared_limit(function))
         return 0;
-    return sb_card_resident_blocks(&sb_the_driver.card, threads, function->facts.shared_size + dynamic_shared);
+    int blocks = sb_card_resident_blocks(&sb_the_driver.card, threads, function->facts.shared_size + dynamic_shared);
+    int warps = (int)sb_most_warps_for(registers_of(function)), each = (threads - 1) / SB_LANES + 1;
+    return blocks * each > warps ? warps / each : blocks;
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,

@@ -20,4 +20,7 @@ CUfunction sb_function_new(CUmodule module, sb_kernel *kernel);
 // Checks the handle and decodes the kernel, which is put off until now so that only kernels in use can be refused.
 CUresult sb_function_prepare(CUfunction function);
 
+// Whether a block of this many threads is within the kernel's bounds, but not within a card's registers.
+bool sb_function_lacks_registers(CUfunction function, uint64_t threads);
+
 size_t sb_function_parameter_size(CUfunction function, size_t index);

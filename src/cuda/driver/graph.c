@@ -25,6 +25,7 @@ static void release_graph(void *object)
     for (size_t index = 0; index < graph->nodes.count; index++)
         sb_handle_delete(graph->nodes.items[index]);
     sb_handles_clear(&graph->nodes);
+    sb_timeline_release(graph->launches);
 }
 
 CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
@@ -32,7 +33,10 @@ CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
     SB_ENTER(SB_INITIALIZED);
     SB_REQUIRE(phGraph && !flags, INVALID_VALUE);
     *phGraph = sb_handle_new(sizeof **phGraph, (sb_handle){SB_HANDLE_GRAPH, NULL, release_graph});
-    return *phGraph ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    SB_REQUIRE(*phGraph, OUT_OF_MEMORY);
+    (*phGraph)->launches = sb_timeline_take();
+    (*phGraph)->id = (unsigned)++sb_the_driver.last_id;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphDestroy(CUgraph hGraph)
@@ -80,6 +84,7 @@ CUresult sb_graph_add(CUgraphNode *added, CUgraph graph, const void *dependencie
     CUgraphNode node = sb_handle_new(sizeof *node, (sb_handle){SB_HANDLE_NODE, NULL, release_node});
     SB_REQUIRE(node, OUT_OF_MEMORY);
     node->graph = graph;
+    node->id = graph->next_node_id++;
     node->work.type = CU_GRAPH_NODE_TYPE_EMPTY;
     CUresult result = sb_graph_set_work(node, work);
     for (size_t index = 0; index < count && !result; index++) {
@@ -172,11 +177,12 @@ static CUresult perform_graph(CUgraph graph, CUcontext context, sb_timeline time
     CUresult result = sb_graph_sort(graph, &order);
     if (result)
         order.count = 0;
+    sb_order_timelines(graph->launches, timeline);
     assign_timelines(&order, timeline);
     for (size_t index = 0; index < order.count && !result && !context->fault; index++) {
         CUgraphNode node = order.items[index];
         if (!node->disabled)
-            result = sb_perform(&node->work, context, node->timeline);
+            result = sb_refuse_work(&node->work, sb_perform(&node->work, context, node->timeline));
         for (size_t edge = 0; edge < node->after.count; edge++)
             sb_order_timelines(node->timeline, ((CUgraphNode)node->after.items[edge])->timeline);
     }
@@ -187,6 +193,7 @@ static CUresult perform_graph(CUgraph graph, CUcontext context, sb_timeline time
             sb_timeline_release(node->timeline);
         }
     }
+    sb_order_timelines(timeline, graph->launches);
     sb_handles_clear(&order);
     return result;
 }

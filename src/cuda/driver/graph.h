@@ -6,6 +6,8 @@
 struct CUgraph_st {
     sb_handle handle;
     sb_handles nodes;
+    sb_timeline launches; // which follow each other, whatever their streams
+    unsigned id, next_node_id;
 };
 
 struct CUgraphNode_st {
@@ -14,6 +16,7 @@ struct CUgraphNode_st {
     sb_work work; // a child graph is the node's own
     sb_handles before, after;
     CUgraphNode original; // that this is a copy of; only for comparing
+    unsigned id;          // within its graph
     bool disabled;
     // Scratch, for one walk.
     size_t waiting;

@@ -4,7 +4,7 @@
 static CUresult add(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count, sb_work work)
 {
     SB_ENTER(SB_INITIALIZED | SB_LOCATED);
-    return sb_graph_add(node, graph, dependencies, count, &work);
+    return sb_refuse_work(&work, sb_graph_add(node, graph, dependencies, count, &work));
 }
 
 static CUresult get(CUgraphNode node, CUgraphNodeType type, sb_work *work)
@@ -20,7 +20,7 @@ static CUresult set(CUgraphNode node, sb_work work)
     SB_REQUIRE(sb_handle_find(SB_HANDLE_NODE, node) && node->work.type == work.type, INVALID_VALUE);
     if (work.type == CU_GRAPH_NODE_TYPE_KERNEL)
         work.kernel.cooperative = node->work.kernel.cooperative;
-    return sb_graph_set_work(node, &work);
+    return sb_refuse_work(&work, sb_graph_set_work(node, &work));
 }
 
 static CUgraphNode instance_of(CUgraphExec executable, CUgraphNode node)
@@ -128,6 +128,22 @@ CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
     SB_ENTER(SB_INITIALIZED);
     SB_REQUIRE(sb_handle_find(SB_HANDLE_NODE, hNode), INVALID_VALUE);
     return SB_GIVE(type, hNode->work.type);
+}
+
+CUresult samebits_graph_id(CUgraph graph, CUgraphExec executable, unsigned *id)
+{
+    SB_ENTER(SB_INITIALIZED);
+    graph = sb_handle_find(SB_HANDLE_EXECUTABLE, executable) ? executable->graph : graph;
+    SB_REQUIRE(sb_handle_find(SB_HANDLE_GRAPH, graph), INVALID_VALUE);
+    return SB_GIVE(id, graph->id);
+}
+
+CUresult samebits_node_id(CUgraphNode node, CUgraph *graph, unsigned *id)
+{
+    SB_ENTER(SB_INITIALIZED);
+    SB_REQUIRE(sb_handle_find(SB_HANDLE_NODE, node), INVALID_VALUE);
+    *graph = node->graph;
+    return SB_GIVE(id, node->id);
 }
 
 CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)

@@ -16,7 +16,7 @@ static CUresult allocate(void *address, sb_memory_kind kind, size_t size, void *
     return CUDA_SUCCESS;
 }
 
-// Waits for the device first, as CUDA does.
+// Waits for the device first, as CUDA does, unless the memory was allocated in stream order.
 static CUresult release(CUdeviceptr address, sb_memory_kind kind, sb_memory_kind other_kind)
 {
     SB_ENTER(SB_INITIALIZED | SB_LOCATED);
@@ -25,9 +25,15 @@ static CUresult release(CUdeviceptr address, sb_memory_kind kind, sb_memory_kind
     if (!address)
         return CUDA_SUCCESS;
     sb_memory_block *block = sb_block_at(address);
-    SB_REQUIRE(block && (block->kind == kind || block->kind == other_kind), INVALID_VALUE);
+    if (!block || (block->kind != kind && block->kind != other_kind))
+        return kind == SB_MEMORY_REGISTERED ? CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED
+                                            : sb_block_refuse_free(address, CUDA_ERROR_INVALID_VALUE);
     SB_TRY(sb_capture_forbid_unsafe());
-    sb_synchronize_device();
+    sb_receive_signals();
+    if (block->is_stream_ordered)
+        sb_session_end_lifetime(sb_the_driver.session, address, (sb_origin){sb_this_thread.place, SB_HOST_TIMELINE});
+    else
+        sb_follow_device(SB_HOST_TIMELINE);
     sb_block_free(block);
     return CUDA_SUCCESS;
 }
@@ -56,6 +62,20 @@ CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flag
 CUresult cuMemFree(CUdeviceptr dptr)
 {
     return release(dptr, SB_MEMORY_DEVICE, SB_MEMORY_MANAGED);
+}
+
+CUresult samebits_reissue(CUdeviceptr *address, size_t old_size, size_t size)
+{
+    SB_ENTER(SB_CONTEXT | SB_LOCATED);
+    sb_memory_block *old = sb_block_at(*address), *block = NULL;
+    SB_REQUIRE(old && old->size == old_size, INVALID_VALUE);
+    if (size) {
+        SB_TRY(sb_block_new(&block, old->handle.context, old->kind, size, NULL));
+        block->flags = old->flags;
+        sb_session_hand_over(sb_the_driver.session, *address, sb_block_address(block));
+    }
+    sb_block_free(old);
+    return SB_GIVE(address, block ? sb_block_address(block) : 0);
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
@@ -89,8 +109,7 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)
 CUresult cuMemHostUnregister(void *p)
 {
     SB_REQUIRE(p, INVALID_VALUE);
-    CUresult result = release((uintptr_t)p, SB_MEMORY_REGISTERED, SB_MEMORY_REGISTERED);
-    return result == CUDA_ERROR_INVALID_VALUE ? CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED : result;
+    return release((uintptr_t)p, SB_MEMORY_REGISTERED, SB_MEMORY_REGISTERED);
 }
 
 static const sb_allocation *find(CUdeviceptr address)
@@ -200,9 +219,12 @@ CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUme
 CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags,
                             CUstream hStream)
 {
+    SB_ENTER(SB_INITIALIZED);
     SB_REQUIRE(!flags, INVALID_VALUE);
-    SB_TRY(cuStreamGetFlags(hStream, &flags));
-    return check_managed(devPtr, count, location);
+    SB_TRY(sb_stream_resolve(&hStream));
+    SB_TRY(check_managed(devPtr, count, location));
+    // Like any work, it joins the legacy stream with the blocking ones.
+    return hStream->origin ? CUDA_SUCCESS : sb_stream_submit(hStream, &(sb_work){CU_GRAPH_NODE_TYPE_EMPTY});
 }
 
 CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)

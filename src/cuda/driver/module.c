@@ -15,6 +15,11 @@ typedef struct jit_log {
     size_t size;
 } jit_log;
 
+typedef struct jit_options {
+    jit_log errors;
+    unsigned most_registers;
+} jit_options;
+
 struct CUlinkState_st {
     sb_handle handle;
     sb_code code;
@@ -63,10 +68,11 @@ static CUresult reject(const sb_error *error, jit_log errors)
     return error->status == SB_UNSUPPORTED ? CUDA_ERROR_NO_BINARY_FOR_GPU : CUDA_ERROR_INVALID_IMAGE;
 }
 
-// Empties the logs, and returns the one for errors. The other options concern machine code.
-static jit_log read_options(unsigned count, const CUjit_option *options, void **values)
+// Empties the logs. The options that this leaves out concern only the speed of machine code.
+static jit_options read_options(unsigned count, const CUjit_option *options, void **values)
 {
     jit_log errors = {0}, information = {0};
+    unsigned most_registers = 0;
     for (unsigned index = 0; options && values && index < count; index++) {
         CUjit_option option = options[index];
         jit_log *chosen = option < CU_JIT_ERROR_LOG_BUFFER ? &information : &errors;
@@ -74,13 +80,15 @@ static jit_log read_options(unsigned count, const CUjit_option *options, void **
             chosen->text = values[index];
         else if (option == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES || option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
             chosen->size = (unsigned)(uintptr_t)values[index];
+        else if (option == CU_JIT_MAX_REGISTERS)
+            most_registers = (unsigned)(uintptr_t)values[index];
     }
     if (information.text && information.size)
         *information.text = '\0';
     if (!errors.text || !errors.size)
-        return (jit_log){0};
+        return (jit_options){.most_registers = most_registers};
     *errors.text = '\0';
-    return errors;
+    return (jit_options){errors, most_registers};
 }
 
 static void release_module(void *object)
@@ -93,22 +101,22 @@ static void release_module(void *object)
 }
 
 // A library belongs to no context.
-static CUresult load(CUmodule *module, bool is_library, input given, jit_log errors)
+static CUresult load(CUmodule *module, bool is_library, input given, jit_options options)
 {
     SB_ENTER((is_library ? SB_INITIALIZED : SB_CONTEXT) | SB_LOCATED);
     SB_REQUIRE(module && (given.image || given.path), INVALID_VALUE);
-    sb_code code = {sb_the_driver.card.gpu};
+    sb_code code = {sb_the_driver.card.gpu, .most_registers = options.most_registers};
     given.code = &code;
     sb_error error;
     if (sb_protect(add_input, &given, &error) || sb_protect(complete, &code, &error)) {
         sb_arena_free(&code.arena);
-        return reject(&error, errors);
+        return reject(&error, options.errors);
     }
     sb_sources sources = {code.ptx.items, code.twin.items, code.ptx.count, code.twin.count};
     sb_image *image = sb_session_load(sb_the_driver.session, &sources, &error);
     sb_arena_free(&code.arena);
     if (!image)
-        return fail(&error, errors);
+        return fail(&error, options.errors);
     sb_handle handle = {SB_HANDLE_MODULE, is_library ? NULL : sb_current_context(), release_module};
     if (!(*module = sb_handle_new(sizeof **module, handle))) {
         sb_session_unload(sb_the_driver.session, image);
@@ -120,7 +128,7 @@ static CUresult load(CUmodule *module, bool is_library, input given, jit_log err
 
 CUresult cuModuleLoad(CUmodule *module, const char *fname)
 {
-    return load(module, false, (input){.path = fname}, (jit_log){0});
+    return load(module, false, (input){.path = fname}, (jit_options){0});
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options,
@@ -131,7 +139,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int nu
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
-    return load(module, false, (input){image}, (jit_log){0});
+    return load(module, false, (input){image}, (jit_options){0});
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
@@ -271,7 +279,9 @@ CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **opt
     CUlinkState link = *stateOut = sb_handle_new(sizeof *link, (sb_handle){SB_HANDLE_LINK, NULL, release_link});
     SB_REQUIRE(link, OUT_OF_MEMORY);
     link->code.gpu = sb_the_driver.card.gpu;
-    link->errors = read_options(numOptions, options, optionValues);
+    jit_options chosen = read_options(numOptions, options, optionValues);
+    link->errors = chosen.errors;
+    link->code.most_registers = chosen.most_registers;
     return CUDA_SUCCESS;
 }
 

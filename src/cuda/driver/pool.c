@@ -136,7 +136,8 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
     sb_memory_block *block;
     SB_TRY(sb_block_new(&block, hStream->handle.context, SB_MEMORY_DEVICE, bytesize, NULL));
     sb_block_set_pool(block, pool);
-    return SB_GIVE(dptr, sb_block_address(block));
+    *dptr = sb_block_address(block);
+    return sb_stream_submit(hStream, &(sb_work){CU_GRAPH_NODE_TYPE_MEM_ALLOC, .address = *dptr});
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
@@ -153,7 +154,9 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
     if (!dptr)
         return CUDA_SUCCESS;
     const sb_memory_block *block = sb_block_at(dptr);
-    SB_REQUIRE(block && block->kind == SB_MEMORY_DEVICE && (block->from_graph || !hStream->origin), INVALID_VALUE);
+    if (!block || block->kind != SB_MEMORY_DEVICE || (!block->from_graph && hStream->origin))
+        return sb_block_refuse_free(dptr, block && block->kind == SB_MEMORY_MANAGED ? CUDA_ERROR_NOT_SUPPORTED
+                                                                                    : CUDA_ERROR_INVALID_VALUE);
     return sb_stream_submit(hStream, &(sb_work){CU_GRAPH_NODE_TYPE_MEM_FREE, .address = dptr});
 }
 

@@ -55,7 +55,7 @@ static CUresult open_session(void)
 }
 
 // Runs after the program's own exit handlers. A kernel that another thread never ends must not keep the process alive.
-__attribute__((destructor)) static void finish_session(void)
+__attribute__((destructor)) void samebits_finish(void)
 {
     struct timespec deadline = {time(NULL) + 5};
     if (forked || depth || !sb_the_driver.session || pthread_mutex_timedlock(&lock, &deadline) != 0)

@@ -14,6 +14,7 @@ struct CUctx_st {
     unsigned flags;
     CUresult fault; // a kernel's, which every later call repeats
     size_t limits[CU_LIMIT_MAX];
+    bool has_heap; // a kernel that calls malloc has been launched, so its limit is fixed
     CUfunc_cache cache;
     CUstream legacy;
 };
@@ -31,7 +32,9 @@ enum { SB_MOST_CONTEXTS = 256 };
 typedef struct sb_host_thread {
     CUcontext contexts[SB_MOST_CONTEXTS]; // a stack
     unsigned context_count;
-    sb_place place; // of the call in hand, if it asked for SB_LOCATED
+    sb_place place;        // of the call in hand, if it asked for SB_LOCATED
+    unsigned long long id; // 0 until it has a default stream of its own; a later thread may get the same address
+    unsigned refusals;     // how many of its calls have been reported as refused
     bool per_thread_stream;
     CUstreamCaptureMode capture_mode;
 } sb_host_thread;

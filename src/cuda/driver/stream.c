@@ -1,5 +1,7 @@
 #include "cuda/driver/stream.h"
 
+#include <pthread.h>
+
 enum { HIGHEST_PRIORITY = -5 };
 
 static bool is_legacy(CUstream stream)
@@ -75,18 +77,48 @@ CUresult cuStreamDestroy(CUstream hStream)
     return CUDA_SUCCESS;
 }
 
+static CUresult destroy_own_streams(void)
+{
+    SB_ENTER(SB_INITIALIZED);
+    for (CUstream stream = sb_handle_first(SB_HANDLE_STREAM), next; stream; stream = next) {
+        next = stream->handle.hh.next;
+        if (stream->owner == sb_this_thread.id)
+            sb_handle_delete(stream);
+    }
+    return CUDA_SUCCESS;
+}
+
+static void end_thread(void *thread)
+{
+    (void)thread;
+    destroy_own_streams();
+}
+
+// A thread's default streams end with it, and their work goes on.
+static unsigned long long thread_id(void)
+{
+    static pthread_key_t ending;
+    static bool has_key;
+    if (!sb_this_thread.id) {
+        sb_this_thread.id = ++sb_the_driver.last_id;
+        has_key = has_key || pthread_key_create(&ending, end_thread) == 0;
+        if (has_key)
+            pthread_setspecific(ending, &sb_this_thread);
+    }
+    return sb_this_thread.id;
+}
+
 static CUresult resolve_default(CUstream *stream)
 {
     SB_ENTER(SB_CONTEXT);
-    sb_host_thread *thread = &sb_this_thread;
     SB_TRY(need_legacy());
-    if (*stream == CU_STREAM_LEGACY || (!*stream && !thread->per_thread_stream))
+    if (*stream == CU_STREAM_LEGACY || (!*stream && !sb_this_thread.per_thread_stream))
         return SB_GIVE(stream, sb_current_context()->legacy);
     SB_EACH_HANDLE (CUstream, own, SB_HANDLE_STREAM)
-        if (own->owner == thread && own->handle.context == sb_current_context())
+        if (own->owner == thread_id() && own->handle.context == sb_current_context())
             return SB_GIVE(stream, own);
     SB_TRY(make_stream(stream));
-    (*stream)->owner = thread;
+    (*stream)->owner = thread_id();
     return CUDA_SUCCESS;
 }
 
@@ -153,6 +185,7 @@ CUresult sb_stream_submit(CUstream stream, const sb_work *work)
     if (stream->origin)
         return capture(stream, work);
     SB_TRY(order_implicitly(stream));
+    sb_receive_signals();
     sb_work kept;
     SB_TRY(sb_work_keep(&kept, work));
     CUresult result = sb_perform(&kept, stream->handle.context, stream->timeline);
@@ -160,11 +193,11 @@ CUresult sb_stream_submit(CUstream stream, const sb_work *work)
     return result;
 }
 
-void sb_synchronize_device(void)
+void sb_follow_device(sb_timeline timeline)
 {
     SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
-        sb_order_timelines(stream->timeline, SB_HOST_TIMELINE);
-    sb_order_timelines(SB_RETIRED_TIMELINE, SB_HOST_TIMELINE);
+        sb_order_timelines(stream->timeline, timeline);
+    sb_order_timelines(SB_RETIRED_TIMELINE, timeline);
 }
 
 CUresult cuStreamSynchronize(CUstream hStream)

@@ -18,11 +18,11 @@ struct CUstream_st {
     unsigned long long id;
     unsigned flags;
     int priority;
-    const sb_host_thread *owner; // of a thread's default stream
-    CUstreamAttrValue window;    // the access policy, which changes only speed
-    CUstream origin;             // the stream that began the capture that this one is in, or NULL
-    sb_handles tips;             // the nodes that its next captured work will follow
-    sb_stream_capture capture;   // of an origin
+    unsigned long long owner;  // the thread whose default stream it is, or 0
+    CUstreamAttrValue window;  // the access policy, which changes only speed
+    CUstream origin;           // the stream that began the capture that this one is in, or NULL
+    sb_handles tips;           // the nodes that its next captured work will follow
+    sb_stream_capture capture; // of an origin
 };
 
 // Turns the handles of the default streams into streams, checks any other, and repeats its context's fault.
@@ -31,8 +31,8 @@ CUresult sb_stream_resolve(CUstream *stream);
 // Performs the work, or adds it to the stream's capture. Takes any handle.
 CUresult sb_stream_submit(CUstream stream, const sb_work *work);
 
-// Orders the host after every stream, as a wait for the whole device does.
-void sb_synchronize_device(void);
+// Orders a timeline after every stream. For the host's, that is a wait for the whole device.
+void sb_follow_device(sb_timeline timeline);
 
 // Spoils the stream's capture, and returns `error`.
 CUresult sb_capture_invalidate(CUstream stream, CUresult error);

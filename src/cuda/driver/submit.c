@@ -1,5 +1,6 @@
 // The calls that put launches, copies, fills and host functions into a stream.
 #include "cuda/driver/stream.h"
+#include "cuda/driver/transfer.h"
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)
 {
@@ -71,27 +72,46 @@ CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *
     return cuLaunchHostFunc(hStream, call_back, &call);
 }
 
-// A blocking copy holds the host up unless both ends are on the device. An asynchronous one does so only if it writes
-// pageable memory, or stays within the host's.
-static bool holds_host_up(const CUDA_MEMCPY3D *copy, bool blocking)
+// Which of a copy's or a fill's work the host waits for, by "API synchronization behavior" in CUDA's manual.
+typedef enum waiting { FOR_NOTHING, FOR_EARLIER_WORK, FOR_ALL } waiting;
+
+static waiting wait_of_copy(const CUDA_MEMCPY3D *copy, bool blocking)
 {
-    uint64_t to = sb_copy_destination(copy);
-    bool to_device = sb_is_on_device(copy->dstMemoryType, to);
-    bool from_device = sb_is_on_device(copy->srcMemoryType, sb_copy_source(copy));
-    if (blocking)
-        return !to_device || !from_device;
-    return !to_device && (!from_device || !sb_session_find(sb_the_driver.session, to));
+    sb_residence to = sb_residence_of(sb_copy_destination(copy)), from = sb_residence_of(sb_copy_source(copy));
+    if (!blocking)
+        return to == SB_PAGEABLE || (to == SB_PINNED && from <= SB_PINNED) ? FOR_ALL : FOR_NOTHING;
+    if (to != SB_ON_DEVICE)
+        return FOR_ALL;
+    // Pageable memory is only staged by the time the call returns.
+    return from == SB_ON_DEVICE ? FOR_NOTHING : from == SB_PAGEABLE ? FOR_EARLIER_WORK : FOR_ALL;
+}
+
+static CUresult submit_and_wait(CUstream stream, const sb_work *work, waiting wait)
+{
+    SB_TRY(sb_stream_resolve(&stream));
+    if (wait == FOR_EARLIER_WORK && !stream->origin)
+        SB_TRY(cuStreamSynchronize(stream));
+    SB_TRY(sb_stream_submit(stream, work));
+    if (wait == FOR_ALL && !stream->origin)
+        sb_order_timelines(stream->timeline, SB_HOST_TIMELINE);
+    return CUDA_SUCCESS;
 }
 
 static CUresult submit_copy(const CUDA_MEMCPY3D *copy, CUstream stream, bool blocking)
 {
     SB_ENTER(SB_INITIALIZED | SB_LOCATED);
     SB_REQUIRE(copy, INVALID_VALUE);
-    SB_TRY(sb_stream_resolve(&stream));
-    SB_TRY(sb_stream_submit(stream, &(sb_work){CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *copy}));
-    if (!stream->origin && holds_host_up(copy, blocking))
-        sb_order_timelines(stream->timeline, SB_HOST_TIMELINE);
-    return CUDA_SUCCESS;
+    sb_work work = {CU_GRAPH_NODE_TYPE_MEMCPY, .copy = *copy};
+    return sb_refuse_copy(copy, sb_this_thread.place, submit_and_wait(stream, &work, wait_of_copy(copy, blocking)));
+}
+
+static CUresult submit_fill(CUDA_MEMSET_NODE_PARAMS fill, CUstream stream, bool blocking)
+{
+    SB_ENTER(SB_INITIALIZED | SB_LOCATED);
+    sb_work work = {CU_GRAPH_NODE_TYPE_MEMSET, .fill = fill};
+    sb_residence target = sb_residence_of(sb_fill_destination(&fill));
+    waiting wait = blocking && target != SB_ON_DEVICE ? FOR_ALL : FOR_NOTHING;
+    return sb_refuse_fill(&fill, sb_this_thread.place, submit_and_wait(stream, &work, wait));
 }
 
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D *pCopy)
@@ -107,12 +127,7 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
 static CUresult copy_plane(const CUDA_MEMCPY2D *plane, CUstream stream, bool blocking)
 {
     SB_REQUIRE(plane, INVALID_VALUE);
-#define SAME(field) .field = plane->field
-    CUDA_MEMCPY3D copy = {SAME(srcXInBytes),   SAME(srcY),     SAME(srcMemoryType), SAME(srcHost),
-                          SAME(srcDevice),     SAME(srcPitch), SAME(dstXInBytes),   SAME(dstY),
-                          SAME(dstMemoryType), SAME(dstHost),  SAME(dstDevice),     SAME(dstPitch),
-                          SAME(WidthInBytes),  SAME(Height),   .Depth = 1};
-#undef SAME
+    CUDA_MEMCPY3D copy = sb_plane_as_volume(plane);
     return submit_copy(&copy, stream, blocking);
 }
 
@@ -134,15 +149,8 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 static CUresult copy_line(CUmemorytype to_type, uint64_t to, CUmemorytype from_type, uint64_t from, size_t size,
                           CUstream stream, bool blocking)
 {
-    CUDA_MEMCPY2D plane = {.srcMemoryType = from_type,
-                           .srcHost = (const void *)from,
-                           .srcDevice = from,
-                           .dstMemoryType = to_type,
-                           .dstHost = (void *)to,
-                           .dstDevice = to,
-                           .WidthInBytes = size,
-                           .Height = 1};
-    return copy_plane(&plane, stream, blocking);
+    CUDA_MEMCPY3D copy = sb_line_as_volume(to_type, to, from_type, from, size);
+    return submit_copy(&copy, stream, blocking);
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -163,24 +171,28 @@ COPIES(cuMemcpyHtoD, cuMemcpyHtoDAsync, DEVICE, CUdeviceptr, HOST, const void *)
 COPIES(cuMemcpyDtoH, cuMemcpyDtoHAsync, HOST, void *, DEVICE, CUdeviceptr)
 COPIES(cuMemcpyDtoD, cuMemcpyDtoDAsync, DEVICE, CUdeviceptr, DEVICE, CUdeviceptr)
 
+#define ROWS(pitch, width, height)                                                                                     \
+    (CUDA_MEMSET_NODE_PARAMS)                                                                                          \
+    {                                                                                                                  \
+        to, pitch, value, sizeof value, width, height                                                                  \
+    }
 #define FILLS(bits, type)                                                                                              \
     CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value, size_t width, size_t height,           \
                                       CUstream stream)                                                                 \
     {                                                                                                                  \
-        sb_work work = {CU_GRAPH_NODE_TYPE_MEMSET, .fill = {to, pitch, value, sizeof value, width, height}};           \
-        return sb_stream_submit(stream, &work);                                                                        \
+        return submit_fill(ROWS(pitch, width, height), stream, false);                                                 \
     }                                                                                                                  \
     CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, size_t height)             \
     {                                                                                                                  \
-        return cuMemsetD2D##bits##Async(to, pitch, value, width, height, NULL);                                        \
+        return submit_fill(ROWS(pitch, width, height), NULL, true);                                                    \
     }                                                                                                                  \
     CUresult cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, CUstream stream)                         \
     {                                                                                                                  \
-        return cuMemsetD2D##bits##Async(to, 0, value, count, 1, stream);                                               \
+        return submit_fill(ROWS(0, count, 1), stream, false);                                                          \
     }                                                                                                                  \
     CUresult cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count)                                            \
     {                                                                                                                  \
-        return cuMemsetD2D##bits##Async(to, 0, value, count, 1, NULL);                                                 \
+        return submit_fill(ROWS(0, count, 1), NULL, true);                                                             \
     }
 
 FILLS(8, unsigned char)

@@ -10,6 +10,12 @@ int samebits_wants_twins(void)
            (settings.command != SB_COMMAND_RUN || settings.arithmetic != SB_AS_GPU);
 }
 
+int samebits_changes_arithmetic(void)
+{
+    sb_settings settings;
+    return sb_settings_import(&settings, NULL) == SB_SUCCESS && settings.arithmetic != SB_AS_GPU;
+}
+
 int samebits_is_agreeing(void)
 {
     static _Atomic int known = -1; // the relay asks at every call

@@ -30,7 +30,7 @@ typedef struct sb_work {
         CUDA_MEMSET_NODE_PARAMS fill;
         CUDA_HOST_NODE_PARAMS host;
         CUevent event;
-        CUdeviceptr address; // that a graph allocates or frees
+        CUdeviceptr address; // that is allocated or freed
         CUgraph graph;       // graph.c runs it
     };
 } sb_work;
@@ -39,10 +39,8 @@ typedef struct sb_work {
 CUresult sb_work_keep(sb_work *kept, const sb_work *given);
 void sb_work_release(sb_work *kept);
 
+// Passes on a result. If it is the refusal of a copy or a fill, reports that.
+CUresult sb_refuse_work(const sb_work *work, CUresult result);
+
 // Does kept work. A kernel's fault goes to `context` and not to the caller, who on a card would not yet know of it.
 CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline timeline);
-
-// Whether one end of a copy, of this type and address, is in the device's own memory.
-bool sb_is_on_device(CUmemorytype type, uint64_t address);
-uint64_t sb_copy_source(const CUDA_MEMCPY3D *copy);
-uint64_t sb_copy_destination(const CUDA_MEMCPY3D *copy);

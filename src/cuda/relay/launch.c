@@ -4,13 +4,12 @@
 #include "cuda/driver/offload.h"
 #include "cuda/host_code.h"
 #include "cuda/parameters.h"
+#include "cuda/relay/failures.h"
 #include "cuda/relay/modules.h"
 #include "cuda/relay/real.h"
 #include "engine/engine.h"
 #include "explain/mirror.h"
 #include "explain/plain_name.h"
-
-#include <dlfcn.h>
 
 enum { MOST_ARRAYS = 64, MOST_SHARED = 256 << 10 };
 
@@ -157,7 +156,7 @@ static void replay(void *context)
     if (sb_is_recording(work->given.stream))
         return; // sb_note_graph speaks if the graph runs
     note_stream(work->given.stream);
-    if (SB_REAL(cuStreamSynchronize)(work->given.stream)) {
+    if (sb_watch_result(SB_REAL(cuStreamSynchronize)(work->given.stream))) {
         work->reach.obstacle = "an earlier error had stopped the card";
     } else if (prepare(work)) {
         work->is_counted = true;
@@ -199,21 +198,15 @@ static void begin(capture *work, const void *caller)
         sb_mirror_pass(sb_the_driver.session, work->name, work->reach.obstacle);
 }
 
-static const char *name_of(CUresult error)
-{
-    const char *name = NULL;
-    return SB_REAL(cuGetErrorName)(error, &name) ? "an unknown error" : name;
-}
-
 static CUresult conclude(capture *work, CUresult result)
 {
     sb_session *session = sb_the_driver.session;
     bool is_whole = work->replayed == SB_REPLAYED_WHOLE;
     CUresult ending = is_whole && !result ? SB_REAL(cuStreamSynchronize)(work->given.stream) : CUDA_SUCCESS;
     if (work->replayed && result)
-        sb_mirror_refused(session, &work->request, name_of(result));
+        sb_mirror_refused(session, &work->request, sb_error_name(result));
     else if (ending)
-        sb_mirror_stopped(session, work->request.kernel, name_of(ending));
+        sb_mirror_stopped(session, work->request.kernel, sb_error_name(ending));
     else if (is_whole)
         sb_reach_compare(&work->reach, work->request.kernel, work->given.stream);
     if (!is_whole && !result)
@@ -266,15 +259,10 @@ SB_RELAY_BOTH(cuLaunchKernelEx, _ptsz, (const CUlaunchConfig *config, CUfunction
               LAUNCH(real(config, f, kernelParams, extra), configured(config, f, kernelParams, extra, usual)))
 
 // NVIDIA's runtime refuses an impossible shape without asking the driver, so <<<...>>> is watched in the runtime too.
-static void *in_runtime(const char *symbol)
-{
-    return dlsym(dlopen("libcudart.so.13", RTLD_LAZY | RTLD_NOLOAD), symbol);
-}
-
 unsigned __cudaPushCallConfiguration(sb_dimensions grid, sb_dimensions block, size_t shared, CUstream stream)
 {
     configured_from = SB_CALLER;
-    return SB_LOOKED_UP(in_runtime, __cudaPushCallConfiguration)(grid, block, shared, stream);
+    return SB_LOOKED_UP(sb_runtime_symbol, __cudaPushCallConfiguration)(grid, block, shared, stream);
 }
 
 static void note_refusal(launch given, const void *caller)
@@ -292,7 +280,7 @@ static void note_refusal(launch given, const void *caller)
     {                                                                                                                  \
         enum { INVALID_VALUE = 1, INVALID_CONFIGURATION = 9 };                                                         \
         has_reached_driver = false;                                                                                    \
-        int result = SB_LOOKED_UP(in_runtime, symbol)(f, grid, block, parameters, shared, stream);                     \
+        int result = SB_LOOKED_UP(sb_runtime_symbol, symbol)(f, grid, block, parameters, shared, stream);              \
         if ((result == INVALID_VALUE || result == INVALID_CONFIGURATION) && !has_reached_driver)                       \
             note_refusal((launch){f, grid, block, (unsigned)shared, stream ?: (usual), parameters}, SB_CALLER);        \
         configured_from = NULL;                                                                                        \

@@ -63,6 +63,14 @@ static sb_entry *live_at(uint64_t address)
     return entry && !entry->is_freed ? entry : NULL;
 }
 
+sb_extent sb_extent_at(uint64_t address)
+{
+    const sb_entry *entry = overlapping(address, 1);
+    return entry ? (sb_extent){entry->address,  entry->size,         entry->kind,
+                               entry->is_freed, entry->allocated_at, entry->freed_at}
+                 : (sb_extent){0};
+}
+
 // A live entry is in the way only if its context was destroyed.
 void sb_ledger_forget(uint64_t address, size_t size)
 {
@@ -245,7 +253,7 @@ void sb_reach_address(sb_reach *reach, uint64_t address)
     add(reach, live_at(address));
 }
 
-static bool is_known_to_driver(uint64_t address)
+bool sb_is_known_to_driver(uint64_t address)
 {
     unsigned type = 0;
     return !SB_REAL(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
@@ -272,7 +280,7 @@ void sb_reach_parameters(sb_reach *reach, const void *parameters, size_t size)
         add(reach, entry);
         if ((entry && !entry->is_freed) || (!entry && add_neighbours(reach, address, 1, SB_PADDING)))
             continue;
-        if (!entry && is_known_to_driver(address))
+        if (!entry && sb_is_known_to_driver(address))
             reach->obstacle = "it is given memory that was mapped, not allocated, as PyTorch's expandable segments are";
         else if (!entry)
             add_neighbours(reach, address, SB_PADDING, FARTHEST_MISS);

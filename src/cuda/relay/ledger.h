@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "cuda/driver/state.h"
+#include "cuda/driver/refusal.h"
 
 enum { SB_PADDING = 4096 }; // that follows each allocation on the card
 
@@ -20,6 +20,9 @@ typedef struct sb_reach {
 
 void sb_ledger_allocated(sb_memory_kind kind, uint64_t address, size_t size, sb_place place);
 void sb_ledger_freed(uint64_t address, sb_place place);
+
+// Whether the real driver has memory at this address. Needs no lock.
+bool sb_is_known_to_driver(uint64_t address);
 
 // A module's variable, which the session has placed already; and its end.
 void sb_ledger_adopt(const sb_allocation *variable);

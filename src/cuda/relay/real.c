@@ -27,6 +27,11 @@ void *sb_real_symbol(const char *symbol)
     return symbol_in(SB_REAL_DRIVER, symbol) ?: (void *)absent;
 }
 
+void *sb_runtime_symbol(const char *symbol)
+{
+    return symbol_in("libcudart.so.13", symbol) ?: (void *)absent;
+}
+
 // Each call's versions stand together, the oldest first.
 static const struct call {
     const char *name;

@@ -9,6 +9,9 @@
 // The real driver's function, or one that fails if the driver is too old to have it.
 void *sb_real_symbol(const char *symbol);
 
+// The same in the shared runtime of CUDA 13.
+void *sb_runtime_symbol(const char *symbol);
+
 #define SB_SPELLED(symbol) #symbol
 #define SB_LOOKED_UP(find, symbol)                                                                                     \
     __extension__({                                                                                                    \

@@ -3,6 +3,7 @@
 #include "cuda/runtime/registry.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 static CUmemorytype type_of_end(enum cudaMemcpyKind kind, enum cudaMemcpyKind also_on_device)
 {
@@ -17,11 +18,11 @@ int sb_volume_copy(CUDA_MEMCPY3D *copy, const struct cudaMemcpy3DParms *given)
     if (given->srcArray || given->dstArray)
         return samebits_refuse_call("CUDA arrays");
     if (given->kind > cudaMemcpyDefault)
-        return cudaErrorInvalidMemcpyDirection;
+        return samebits_refuse_transfer(cudaErrorInvalidMemcpyDirection, "its direction is no cudaMemcpyKind");
     struct cudaExtent extent = given->extent;
     if ((extent.height > 1 || extent.depth > 1) &&
         (extent.width > given->srcPtr.pitch || extent.width > given->dstPtr.pitch))
-        return cudaErrorInvalidPitchValue;
+        return samebits_refuse_transfer(cudaErrorInvalidPitchValue, "a row is wider than its pitch");
 #define END(end, also_on_device)                                                                                       \
     .end##XInBytes = given->end##Pos.x, .end##Y = given->end##Pos.y, .end##Z = given->end##Pos.z,                      \
     .end##MemoryType = type_of_end(given->kind, also_on_device), .end##Host = given->end##Ptr.ptr,                     \
@@ -55,19 +56,28 @@ static int symbol_copy(CUDA_MEMCPY3D *copy, const void *to, const void *from, si
     const void **symbol = direction == cudaMemcpyHostToDevice ? &to : &from;
     CUdeviceptr address;
     size_t room;
-    SB_TRY(sb_registered_variable(&address, &room, *symbol));
-    SB_REQUIRE(offset <= room && size <= room - offset, INVALID_VALUE);
+    SB_TRY(samebits_refuse_transfer(sb_registered_variable(&address, &room, *symbol),
+                                    "its symbol is no __device__ or __constant__ variable"));
+    if (offset > room || size > room - offset) {
+        char reason[128];
+        (void)snprintf(reason, sizeof reason, "it takes %zu bytes at offset %zu of a variable of %zu", size, offset,
+                       room);
+        return samebits_refuse_transfer(cudaErrorInvalidValue, reason);
+    }
     if (kind != direction && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
-        return cudaErrorInvalidMemcpyDirection;
+        return samebits_refuse_transfer(cudaErrorInvalidMemcpyDirection, "its direction does not suit its symbol");
     *symbol = (const void *)(address + offset);
     return sb_line_copy(copy, (void *)to, from, size, kind);
 }
 
-static int fill_volume(struct cudaPitchedPtr to, int value, struct cudaExtent extent, cudaStream_t stream)
+// With no stream, the fill is a blocking one.
+static int fill_volume(struct cudaPitchedPtr to, int value, struct cudaExtent extent, const cudaStream_t *stream)
 {
-    for (size_t layer = 0; layer < extent.depth; layer++)
-        SB_TRY(cuMemsetD2D8Async((CUdeviceptr)to.ptr + layer * to.ysize * to.pitch, to.pitch, (unsigned char)value,
-                                 extent.width, extent.height, stream));
+    for (size_t layer = 0; layer < extent.depth; layer++) {
+        CUdeviceptr start = (CUdeviceptr)to.ptr + layer * to.ysize * to.pitch;
+        SB_TRY(stream ? cuMemsetD2D8Async(start, to.pitch, (unsigned char)value, extent.width, extent.height, *stream)
+                      : cuMemsetD2D8(start, to.pitch, (unsigned char)value, extent.width, extent.height));
+    }
     return cudaSuccess;
 }
 
@@ -100,10 +110,9 @@ COPIES(cudaMemcpyToSymbol, (const void *symbol, const void *src, size_t count, s
 COPIES(cudaMemcpyFromSymbol, (void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind),
        symbol_copy(&copy, dst, symbol, count, offset, kind, cudaMemcpyDeviceToHost))
 
-// A fill never holds the host up, so the two differ only in their stream.
 #define FILLS(name, parameters, ...)                                                                                   \
     SB_ENTRY(name, parameters, fill_volume(__VA_ARGS__, NULL))                                                         \
-    SB_ENTRY(name##Async, (LIST parameters, cudaStream_t stream), fill_volume(__VA_ARGS__, stream))
+    SB_ENTRY(name##Async, (LIST parameters, cudaStream_t stream), fill_volume(__VA_ARGS__, &stream))
 
 FILLS(cudaMemset, (void *devPtr, int value, size_t count), (struct cudaPitchedPtr){devPtr}, value,
       (struct cudaExtent){count, 1, 1})

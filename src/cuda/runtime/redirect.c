@@ -3,6 +3,7 @@
 // language the rest of it was written in.
 #include "base/text.h"
 #include "cuda/runtime/release12.h"
+#include "cuda/runtime/unknown.h"
 #include "cuda/vendors.h"
 
 #include <dlfcn.h>
@@ -60,13 +61,12 @@ static bool defines(const symbols *table, const char *wanted)
 // ask our driver for its private tables, and be refused there.
 static void write_jump(uintptr_t from, const void *to)
 {
-    unsigned char jump[14] = {0xff, 0x25}; // jmp *0(%rip), and then the address
-    memcpy(jump + sizeof jump - sizeof to, (const void *)&to, sizeof to);
+    enum { JUMP_BYTES = 14 };
     uintptr_t page = from & -(uintptr_t)getpagesize();
-    size_t size = from + sizeof jump - page;
+    size_t size = from + JUMP_BYTES - page;
     if (mprotect((void *)page, size, PROT_READ | PROT_WRITE))
         return;
-    memcpy((void *)from, jump, sizeof jump);
+    sb_write_jump((unsigned char *)from, to);
     mprotect((void *)page, size, PROT_READ | PROT_EXEC);
 }
 
@@ -107,6 +107,7 @@ void __gmon_start__(void)
         elf_version(EV_CURRENT);
         symbols table = symbols_of(elf_begin(file, ELF_C_READ_MMAP, NULL));
         redirect(&table, object->l_addr);
+        sb_bind_unknown_calls(table.file, object->l_addr);
         elf_end(table.file);
         close(file);
     }
