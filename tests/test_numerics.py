@@ -275,10 +275,6 @@ def test_values_from_before_or_after_launches_that_were_not_replayed_say_so(same
     assert "if the launches that were not replayed lost nothing" in late.words
 
 
-def test_a_kernel_that_only_prints_is_not_passed_in_silence(samebits):
-    assert "prints its values but stores none" in samebits("why", QUESTIONS, "printing").words
-
-
 REMAINDERS = """
     import numpy as np
     from numba import cuda

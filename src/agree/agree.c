@@ -4,6 +4,7 @@
 #include "agree/device_math.h"
 #include "agree/import.h"
 #include "agree/unsettled.h"
+#include "base/twin.h"
 #include "passes/cures.h"
 #include "passes/gcc.h"
 #include "passes/library.h"
@@ -54,6 +55,8 @@ sb_agreement *sb_agreement_new(sb_arena *arena, const sb_part *parts, size_t cou
     // PTX 8.0 came with CUDA 12.0, and each release since has added one, but for 12.6.
     agreement->newest_version = 10 * (driver / 1000 - 4) + driver % 1000 / 10 - (driver >= 12060 && driver < 13000);
     for (const sb_part *part = parts; part < parts + count; part++) {
+        if (sb_starts_with(part->text, SB_FAST_PART))
+            continue; // the strict twin stands for it
         const sb_outline *outline = sb_outline_of(arena, part->text);
         bool is_gcc = sb_is_from_gcc(part->text, strlen(part->text)); // which leaves math calls as calls
         if (sb_is_library_module(part->text, strlen(part->text)))

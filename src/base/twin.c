@@ -10,13 +10,29 @@ enum { LARGEST_TWIN = 1 << 30, BYTES_A_LINE = 100, LONGEST_LINE = 256, FIRST_FIL
 // A line is `//.file NUMBER "samebits-twin:BYTES"`, with each packed byte as two letters from 'a' to 'p'.
 static const char comment[] = "\n//.file ", directive[] = "\n  .file ", label[] = " \"samebits-twin:";
 
-char *sb_twin_pack(sb_arena *arena, const char *program, const char *bodies)
+// The parts one after another, each ended by a zero byte.
+static const char *join(sb_arena *arena, sb_twin twin, sb_twin strict, size_t *size)
 {
-    const char *twin = sb_arena_format(arena, "%s%c%s", program, 0, bodies);
-    size_t size = strlen(program) + 1 + (*bodies ? strlen(bodies) + 1 : 0);
+    const char *first = strict.program ? SB_FAST_PART : "", *marks[] = {first, first, SB_STRICT_PART, SB_STRICT_PART};
+    const char *parts[] = {twin.program, twin.bodies, strict.program, strict.bodies};
+    size_t room = 0;
+    for (size_t i = 0; i < SB_COUNT(parts); i++)
+        room += parts[i] ? strlen(marks[i]) + strlen(parts[i]) + 1 : 0;
+    char *joined = sb_arena_alloc(arena, room, 1), *end = joined;
+    for (size_t i = 0; i < SB_COUNT(parts); i++)
+        if (parts[i] && *parts[i])
+            end = stpcpy(stpcpy(end, marks[i]), parts[i]) + 1;
+    *size = (size_t)(end - joined);
+    return joined;
+}
+
+char *sb_twin_pack(sb_arena *arena, sb_twin twin, sb_twin strict)
+{
+    size_t size = 0;
+    const char *joined = join(arena, twin, strict, &size);
     size_t room = ZSTD_compressBound(size);
     unsigned char *packed = sb_arena_alloc(arena, room, 1);
-    size_t length = ZSTD_compress(packed, room, twin, size, ZSTD_CLEVEL_DEFAULT);
+    size_t length = ZSTD_compress(packed, room, joined, size, ZSTD_CLEVEL_DEFAULT);
     if (ZSTD_isError(length))
         sb_raise(SB_MEMORY_EXHAUSTED, "cannot compress a twin: %s", ZSTD_getErrorName(length));
     char *lines = sb_arena_alloc(arena, length / BYTES_A_LINE + 1, LONGEST_LINE), *out = lines;

@@ -7,8 +7,18 @@
 
 #include <stdbool.h>
 
-// The lines to append. A twin is the program's PTX and that of the math functions' bodies, which may be empty. Raises.
-char *sb_twin_pack(sb_arena *arena, const char *program, const char *bodies);
+// Fast math changes some things at compile time, so a module that is built with it has a strict twin too, built
+// without. Each part of the two then starts with one of these lines. The Python hook writes them as well.
+#define SB_FAST_PART "//fast twin\n"
+#define SB_STRICT_PART "//strict twin\n"
+
+// The program's PTX and that of the math functions' bodies, which may be empty.
+typedef struct sb_twin {
+    const char *program, *bodies;
+} sb_twin;
+
+// The lines to append. `strict` is all zeros for a module without fast math. Raises.
+char *sb_twin_pack(sb_arena *arena, sb_twin twin, sb_twin strict);
 
 // Turns those lines, if `ptx` has them, from comments into directives. Returns whether it did.
 bool sb_twin_uncomment(char *ptx, size_t length);

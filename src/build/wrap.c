@@ -56,7 +56,29 @@ typedef struct compilation {
     sb_arena *arena;
     const char *const *command; // cicc's, as nvcc gave it
     const char *output, *folder;
+    bool is_strict; // fast math is to be left out
 } compilation;
+
+// What an option of cicc's is without fast math: itself, another, or NULL for none.
+static const char *without_fast_math(const char *option)
+{
+    static const char *const changes[][2] = {{"-ftz=1", "-ftz=0"},
+                                             {"-prec_div=0", "-prec_div=1"},
+                                             {"-prec_sqrt=0", "-prec_sqrt=1"},
+                                             {"-fast-math"},
+                                             {"--gen_div_approx_ftz"}};
+    for (size_t i = 0; i < SB_COUNT(changes); i++)
+        if (strcmp(option, changes[i][0]) == 0)
+            return changes[i][1];
+    return option;
+}
+
+static bool has_fast_math(const char *const *command)
+{
+    while (*command && without_fast_math(*command) == *command)
+        command++;
+    return *command;
+}
 
 static const char *scratch(const compilation *job, const char *name)
 {
@@ -88,9 +110,10 @@ static char *compile_again(const compilation *job, const char *source)
     sb_words command = {0};
     for (const char *const *word = job->command; *word; word++) {
         bool describes_source = strcmp(*word, "-generate-line-info") == 0 || strcmp(*word, "-g") == 0;
-        if ((has_id && strcmp(*word, "--gen_module_id_file") == 0) || (source && describes_source))
+        const char *kept = job->is_strict ? without_fast_math(*word) : *word;
+        if (!kept || (has_id && strcmp(*word, "--gen_module_id_file") == 0) || (source && describes_source))
             continue;
-        SB_PUSH(job->arena, command, !sb_ends_with(*word, ".ii") ? *word : source ? source : twin_source(job, *word));
+        SB_PUSH(job->arena, command, !sb_ends_with(*word, ".ii") ? kept : source ? source : twin_source(job, *word));
         for (const char *const *option = outputs; *option; option++) {
             if (strcmp(*word, *option) == 0 && word[1]) {
                 SB_PUSH(job->arena, command, scratch(job, *option));
@@ -107,6 +130,18 @@ static char *compile_again(const compilation *job, const char *source)
     return sb_read(job->arena, scratch(job, "-o"), NULL);
 }
 
+static sb_twin compile_twin(compilation job, bool is_strict)
+{
+    job.is_strict = is_strict;
+    sb_twin twin = {compile_again(&job, NULL), ""};
+    const char *definitions = sb_libdevice_definitions(job.arena, twin.program);
+    if (*definitions) {
+        sb_write(scratch(&job, "ii"), "w", definitions, strlen(definitions));
+        twin.bodies = sb_libdevice_weaken(compile_again(&job, scratch(&job, "ii")));
+    }
+    return twin;
+}
+
 static void add_twin(void *context)
 {
     const compilation *job = context;
@@ -117,13 +152,8 @@ static void add_twin(void *context)
     sb_libdevice_hide((unsigned char *)library, size);
     sb_write(scratch(job, "bc"), "w", library, size);
 
-    const char *program = compile_again(job, NULL), *bodies = "";
-    const char *definitions = sb_libdevice_definitions(arena, program);
-    if (*definitions) {
-        sb_write(scratch(job, "ii"), "w", definitions, strlen(definitions));
-        bodies = sb_libdevice_weaken(compile_again(job, scratch(job, "ii")));
-    }
-    const char *line = sb_twin_pack(arena, program, bodies);
+    sb_twin strict = has_fast_math(job->command) ? compile_twin(*job, true) : (sb_twin){0};
+    const char *line = sb_twin_pack(arena, compile_twin(*job, false), strict);
     sb_write(job->output, "a", line, strlen(line));
 }
 

@@ -44,6 +44,32 @@ typedef enum sb_schedule {
     SB_SCHEDULE_THREADS, // one thread after another, each up to its next barrier or warp operation
 } sb_schedule;
 
+enum { SB_MOST_PRINTED = 32 }; // arguments of one printf, as on a card
+
+typedef struct sb_printed_number {
+    sb_type type;
+    uint64_t bits, address;
+    uint64_t destination; // if the printer sets it, the engine copies the number there, and observers see the copy
+} sb_printed_number;
+
+// One thread's call of printf.
+typedef struct sb_printed_line {
+    const struct sb_launch *launch;
+    const sb_step *step;
+    uint64_t block;
+    uint32_t thread;
+    uint64_t wording; // a hash of the format, and of the strings that it prints
+    const char *text;
+    unsigned count;
+    sb_printed_number numbers[SB_MOST_PRINTED];
+} sb_printed_line;
+
+// Is shown each line of a launch that runs on one thread. `take` may raise.
+typedef struct sb_printer {
+    void (*take)(void *self, sb_printed_line *line);
+    void *self;
+} sb_printer;
+
 typedef struct sb_launch {
     const sb_program *program;
     sb_dimensions grid, block;
@@ -65,6 +91,7 @@ typedef struct sb_launch {
     unsigned observer_count;
     bool strays_only;    // observers get no other event, and the launch runs at full speed
     FILE *output;        // for the kernel's printf, or NULL to drop it
+    sb_printer printer;  // may be all zeros
     sb_pulse *pulse;     // may be NULL
     uint64_t work_limit; // ends the launch with SB_INTERRUPTED after about this much work; 0 for no limit
     // Added to the indices that the kernel reads, to run blocks or threads that the launch's shape lacks.

@@ -43,6 +43,7 @@ typedef struct sb_allocation {
     sb_array_view array;  // as a launch last saw it
     sb_array_view *parts; // the arrays with an extent that launches have seen in it; from malloc
     uint32_t part_count;
+    const struct sb_printout *printout; // set if it is not the program's, but holds the values that a launch prints
 } sb_allocation;
 
 typedef struct sb_memory sb_memory;

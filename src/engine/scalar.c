@@ -6,8 +6,9 @@
 
 #include <math.h>
 
-// Time is counted in work, so it is the same in every run. The rate only has to make waits on the clock end soon.
-enum { TICKS_PER_STEP = 64 };
+// Time is counted in readings of the clock, so it is the same in every run and under every arithmetic. The rate only
+// has to make waits on the clock end soon.
+enum { TICKS_PER_READING = 512 };
 
 uint64_t sb_extend(uint64_t value, sb_type type)
 {
@@ -98,7 +99,7 @@ void sb_run_space_test(void *result, const void *a, const void *b, const void *c
 void sb_run_clock(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
     (void)a, (void)b, (void)c;
-    fill(result, step, (sb_state_of(warp)->worker->work * TICKS_PER_STEP + step->index) >> step->offset);
+    fill(result, step, ++sb_state_of(warp)->worker->clock_readings * TICKS_PER_READING >> step->offset);
 }
 
 void sb_run_fence(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)

@@ -1,6 +1,7 @@
 #include "engine/services.h"
 
 #include "base/bits.h"
+#include "base/hash.h"
 #include "engine/access.h"
 #include "engine/worker.h"
 
@@ -25,6 +26,9 @@ typedef struct printing {
     uint64_t next_argument;
     int argument_count;
     FILE *out;
+    char *text;
+    size_t length;
+    sb_printed_line line;
 } printing;
 
 static uint64_t take_argument(printing *job, unsigned size)
@@ -34,6 +38,24 @@ static uint64_t take_argument(printing *job, unsigned size)
     job->next_argument = address + size;
     job->argument_count++;
     return value;
+}
+
+// The same for an argument that is printed as a number.
+static uint64_t take_value(printing *job, sb_type type)
+{
+    unsigned size = sb_type_bits(type) / 8;
+    uint64_t bits = take_argument(job, size), address = job->next_argument - size;
+    if (job->line.count < SB_MOST_PRINTED && sb_peek(job->warp, job->lane, address, &bits, size))
+        job->line.numbers[job->line.count++] = (sb_printed_number){type, bits, address};
+    return bits;
+}
+
+static const char *take_string(printing *job, char text[MOST_TEXT])
+{
+    uint64_t address = take_argument(job, 8);
+    const char *string = address ? read_text(job->warp, job->lane, address, text, MOST_TEXT) : "(null)";
+    job->line.wording = sb_hash(job->line.wording, string, strlen(string) + 1);
+    return string;
 }
 
 // A width or a precision, held to a sane size. Returns `absent` if the format has none here.
@@ -66,16 +88,16 @@ static const char *print_conversion(printing *job, const char *start)
     bool is_integer = conversion && strchr("diouxX", conversion);
     snprintf(specification, sizeof specification, "%%%.*s*.*%s%c", flag_count, flags, is_integer ? size : "",
              conversion);
+    bool is_signed = conversion == 'd' || conversion == 'i';
     if (is_integer && is_long) {
-        fprintf(job->out, specification, width, precision, (long long)take_argument(job, 8));
-    } else if (is_integer || conversion == 'c') {
-        fprintf(job->out, specification, width, precision, (int)take_argument(job, 4));
-    } else if (conversion && strchr("eEfFgGaA", conversion)) {
-        fprintf(job->out, specification, width, precision, sb_double_of_bits(take_argument(job, 8)));
-    } else if (conversion == 's') {
-        uint64_t address = take_argument(job, 8);
         fprintf(job->out, specification, width, precision,
-                address ? read_text(job->warp, job->lane, address, text, sizeof text) : "(null)");
+                (long long)take_value(job, is_signed ? SB_TYPE_S64 : SB_TYPE_U64));
+    } else if (is_integer || conversion == 'c') {
+        fprintf(job->out, specification, width, precision, (int)take_value(job, is_signed ? SB_TYPE_S32 : SB_TYPE_U32));
+    } else if (conversion && strchr("eEfFgGaA", conversion)) {
+        fprintf(job->out, specification, width, precision, sb_double_of_bits(take_value(job, SB_TYPE_F64)));
+    } else if (conversion == 's') {
+        fprintf(job->out, specification, width, precision, take_string(job, text));
     } else if (conversion == 'p') {
         uint64_t address = take_argument(job, 8);
         snprintf(text, sizeof text, address ? "%#" PRIx64 : "(nil)", address);
@@ -88,28 +110,87 @@ static const char *print_conversion(printing *job, const char *start)
     return at + length + (conversion != 0);
 }
 
+// Shows observers a number as a load, and as a store if it has a destination, so that what they know of it goes along.
+// The call's two sources have been read, and their slots serve for the address and the value.
+static void show_number(const printing *job, const sb_printed_number *number)
+{
+    const sb_step *call = job->line.step;
+    sb_slot address = call->sources[0], value = call->sources[1];
+    value.type = number->type;
+    sb_step load = {.result = value,
+                    .sources = {address},
+                    .accesses = true,
+                    .source_count = 1,
+                    .alignment = 1,
+                    .form = {SB_OP_LD, number->type},
+                    .index = call->index,
+                    .instruction = call->instruction,
+                    .function = call->function};
+    sb_step store = load;
+    store.form.op = SB_OP_ST;
+    store.result = (sb_slot){0};
+    store.sources[store.source_count++] = value;
+    uint64_t *addresses = sb_slot_values(job->warp, address);
+    addresses[job->lane] = number->address;
+    sb_access_lanes(sb_slot_values(job->warp, value), &load, job->warp, 1U << job->lane);
+    addresses[job->lane] = number->destination;
+    if (number->destination)
+        sb_access_lanes(NULL, &store, job->warp, 1U << job->lane);
+}
+
+static void hand_on(void *context)
+{
+    printing *job = context;
+    const sb_launch *launch = job->line.launch;
+    if (launch->output)
+        fwrite(job->text, 1, job->length, launch->output);
+    job->line.text = job->text;
+    if (launch->printer.take)
+        launch->printer.take(launch->printer.self, &job->line);
+    for (unsigned i = 0; i < job->line.count; i++)
+        if (launch->observer_count || job->line.numbers[i].destination)
+            show_number(job, &job->line.numbers[i]);
+}
+
+static void free_text(void *context)
+{
+    free(((printing *)context)->text);
+}
+
 static void print(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
     (void)c;
-    FILE *output = sb_state_of(warp)->worker->launch->output;
+    uint32_t counts[SB_LANES];
     SB_EACH_LANE (lane, warp->active) {
-        char format[MOST_TEXT], *line = NULL;
-        size_t length = 0;
+        char format[MOST_TEXT];
         uint64_t address = ((const uint64_t *)a)[lane];
+        read_text(warp, lane, address, format, sizeof format);
         printing job = {warp, lane, ((const uint64_t *)b)[lane], address ? 0 : -1,
-                        sb_need(open_memstream(&line, &length))};
-        for (const char *at = read_text(warp, lane, address, format, sizeof format); *at;) {
+                        .line = {sb_state_of(warp)->worker->launch, step, warp->block, sb_thread_of(warp, lane),
+                                 sb_hash(SB_EMPTY_HASH, format, strlen(format) + 1)}};
+        job.out = sb_need(open_memstream(&job.text, &job.length));
+        for (const char *at = format; *at;) {
             if (*at == '%')
                 at = print_conversion(&job, at);
             else
                 fputc(*at++, job.out);
         }
         fclose(job.out);
-        if (output)
-            fwrite(line, 1, length, output);
-        free(line);
-        sb_set_lane_value(result, step->result.width, lane, (uint32_t)job.argument_count);
+        sb_finally(hand_on, free_text, &job);
+        counts[lane] = (uint32_t)job.argument_count;
     }
+    SB_EACH_LANE (lane, warp->active)
+        sb_set_lane_value(result, step->result.width, lane, counts[lane]);
+}
+
+bool sb_prints(const sb_step *step)
+{
+    return step->run == print;
+}
+
+bool sb_is_printed(const sb_step *step)
+{
+    return step->accesses && step->instruction->form.op == SB_OP_CALL && step->form.space != SB_MOD_PARAM;
 }
 
 static void fail_assertion(void *result, const void *a, const void *b, const void *c, const sb_step *step,

@@ -14,3 +14,9 @@ typedef struct sb_service {
 
 // NULL if there is none of that name.
 const sb_service *sb_service_named(const char *name);
+
+// Whether the step is a call of printf.
+bool sb_prints(const sb_step *step);
+
+// Whether an access's step is printf's reading of a number that it prints, or its copy for the launch's printer.
+bool sb_is_printed(const sb_step *step);

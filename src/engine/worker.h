@@ -95,7 +95,7 @@ typedef struct sb_worker {
     unsigned backlog_count;
     sb_storage *free_storage;
     uint32_t storage_count;
-    uint64_t work, next_check, turn_start;
+    uint64_t work, next_check, turn_start, clock_readings;
 
     // A warp spins when it keeps reading the same values and nothing is stored.
     uint64_t stores, stores_at_poll, polls[SB_POLLS_KEPT];

@@ -9,9 +9,17 @@ enum {
     MOST_STAGE_WORK = 1 << 17,
 };
 
+static const unsigned exact_behaviours = 1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH;
+
 const sb_program *sb_exact_variant(sb_kernel *kernel)
 {
-    return sb_kernel_variant(kernel, 1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH);
+    return sb_kernel_reference(kernel, exact_behaviours);
+}
+
+// A trace pairs the steps of its columns, so they must all come from one build.
+static const sb_program *program_for(const sb_advance *advance, unsigned behaviours)
+{
+    return (advance->tracer ? sb_kernel_variant : sb_kernel_reference)(advance->trial->kernel, behaviours);
 }
 
 bool sb_computes_reals(const sb_program *program)
@@ -75,7 +83,7 @@ static void copy_outputs(const sb_trial *trial, sb_world *world, sb_cells *cells
 static sb_world *run_version(const sb_advance *advance, sb_version *version)
 {
     sb_trial *trial = advance->trial;
-    const sb_program *program = sb_kernel_variant(trial->kernel, version->behaviours);
+    const sb_program *program = program_for(advance, version->behaviours);
     sb_launch launch = sb_trial_launch(trial, program, sb_trial_world(trial, &version->world));
     sb_cells *cells = version->sums ? sb_sums_cells(version->sums) : NULL;
     bool sums = cells && !advance->tracer && sb_follows_sums(trial, program);
@@ -137,7 +145,7 @@ bool sb_advance_versions(sb_advance *advance)
                          sb_tracer_watch(advance->tracer, SB_COLUMN_GPU, NULL));
 
     // Without a twin, the math library's insides would be taken for the user's own arithmetic.
-    exact_run exact = {sb_trial_launch(trial, sb_exact_variant(trial->kernel), &versions->working)};
+    exact_run exact = {sb_trial_launch(trial, program_for(advance, exact_behaviours), &versions->working)};
     versions->any_exact |= trial->kernel->twin && sb_computes_reals(exact.launch.program);
     bool has_exact = trial->kernel->twin && (versions->any_exact || advance->tracer);
     exact.observers[0] = has_exact ? sb_exact_watch(versions->exact, &exact.launch, advance->sites) : NULL;
@@ -161,6 +169,8 @@ bool sb_advance_versions(sb_advance *advance)
         copy_outputs(trial, &versions->working, sb_exact_cells(versions->exact));
     else if (!rest.is_threaded && !goes_first)
         run_exact(&exact);
+    if (has_exact && !exact.outcome.error.status)
+        sb_trial_ran(trial, &versions->working);
     advance->tally = has_exact ? sb_exact_tally_of(versions->exact) : (sb_exact_tally){0};
 
     if (!rest.finished || exact.outcome.error.status)

@@ -1,6 +1,6 @@
 #include "explain/conclusions.h"
 
-#include "checks/naming.h"
+#include "explain/printout.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -88,8 +88,8 @@ bool sb_truth_in(sb_span span, const sb_exact *exact, const uint8_t *working, si
 {
     if (exact && sb_is_total(span.type))
         return sb_exact_total(exact, span.allocation, working, offset, truth);
-    return exact && sb_exact_at(exact, span.allocation, working, offset, truth) && truth->type == span.type &&
-           !truth->is_remainder;
+    return exact && sb_exact_at(exact, span.allocation, working, offset, truth) &&
+           truth->type == (span.type == SB_TYPE_WIDENED ? SB_TYPE_F64 : span.type) && !truth->is_remainder;
 }
 
 void sb_complete_examples(sb_conclusions *conclusions, const sb_exact *exact, const sb_world *working)
@@ -113,14 +113,15 @@ static bool shows_in_cpu_version(sb_cause cause)
 
 const char *sb_name_in_result(sb_conclusions *conclusions, const sb_host_result *result, size_t offset, sb_type type)
 {
-    const sb_allocation *allocation = result->span.allocation;
-    sb_name name = sb_name_element(NULL, allocation, allocation->address + offset, (unsigned)sb_bytes_of(type));
+    sb_name name = sb_name_result(NULL, result->span.allocation, offset, type);
     return sb_arena_format(&conclusions->arena, "%s%s", name.text, result->is_early ? ", so far" : "");
 }
 
-static void take_example(sb_conclusions *conclusions, sb_finding *finding, const sb_host_result *result, size_t offset)
+static void take_example(sb_conclusions *conclusions, sb_finding *finding, const sb_host_result *result,
+                         const sb_gap *gap)
 {
-    sb_span span = result->span;
+    sb_span span = gap->span;
+    size_t offset = gap->offset;
     sb_truth truth;
     sb_value cpu = sb_example_value("cpu", finding->example[1].label, result->cpu + offset, span.type);
     cpu.note = finding->example[1].note;
@@ -146,6 +147,15 @@ sb_suspects sb_suspects_in(const sb_conclusions *conclusions, const char *kernel
     return suspects;
 }
 
+// The sign of a zero is blamed for a difference in value only if nothing else can be.
+static sb_suspects likeliest(const sb_conclusions *conclusions, sb_suspects suspects)
+{
+    sb_suspects others = 0;
+    SB_EACH (each, conclusions->list)
+        others |= each->finding.weight >= SB_WEIGHT_DIFFERENCE ? suspect_bit(conclusions, each) & suspects : 0;
+    return others ? others : suspects;
+}
+
 void sb_update_conclusions(sb_conclusions *conclusions, const sb_host_result *result)
 {
     sb_gap gap = {0};
@@ -153,10 +163,9 @@ void sb_update_conclusions(sb_conclusions *conclusions, const sb_host_result *re
     if (!gap.differing)
         return;
     // With no suspect, the difference came by a way that a launch's arguments do not show.
-    sb_suspects suspects = result->suspects ? result->suspects : UINT64_MAX;
+    sb_suspects suspects = likeliest(conclusions, result->suspects ? result->suspects : UINT64_MAX);
     sb_arena *arena = &conclusions->arena;
-    const sb_allocation *allocation = result->span.allocation;
-    sb_name array = sb_name_array(NULL, allocation, allocation->address + gap.offset);
+    sb_name array = sb_name_results(NULL, result->span.allocation, gap.offset);
     unsigned differences = 0;
     SB_EACH (each, conclusions->list)
         differences += (suspect_bit(conclusions, each) & suspects) != 0;
@@ -165,6 +174,8 @@ void sb_update_conclusions(sb_conclusions *conclusions, const sb_host_result *re
         if (!(suspect_bit(conclusions, each) & suspects) || gap.ulps <= each->most_ulps)
             continue;
         each->most_ulps = gap.ulps;
+        if (finding->weight < SB_WEIGHT_DIFFERENCE)
+            finding->weight = sb_difference_weight(finding->cause, gap.weight);
         json_t *details = sb_gap_details(&gap, array.text, result->gpu, result->cpu);
         const char *where = result->place.file
                                 ? sb_arena_format(arena, " is copied back at %s", sb_name_place(result->place).text)
@@ -180,7 +191,7 @@ void sb_update_conclusions(sb_conclusions *conclusions, const sb_host_result *re
                                               sb_gap_verdict(arena, &gap));
         // With one cause, the result itself is the best example of it.
         if (differences == 1)
-            take_example(conclusions, finding, result, gap.offset);
+            take_example(conclusions, finding, result, &gap);
         json_object_update_new(finding->details, details);
         publish(conclusions, each);
     }

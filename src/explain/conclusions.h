@@ -5,8 +5,9 @@
 #include "explain/versions.h"
 
 // A fault outranks all of these. An amplifier leads when it is what makes a difference matter; a loss of digits that
-// only the GPU suffers follows the difference that causes it.
+// only the GPU suffers follows the difference that causes it. A difference in the sign of zero alone comes last.
 enum {
+    SB_WEIGHT_SIGN_OF_ZERO = 10,
     SB_WEIGHT_ONE_SIDED_LOSS = 100,
     SB_WEIGHT_DIFFERENCE = 1000,
     SB_WEIGHT_DISCONTINUITY = 2000,

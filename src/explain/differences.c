@@ -2,7 +2,9 @@
 
 #include "checks/naming.h"
 #include "explain/ballot.h"
+#include "explain/folding.h"
 #include "meaning/cures.h"
+#include "passes/library.h"
 #include "shadow/compute.h"
 #include "shadow/math_calls.h"
 
@@ -47,17 +49,28 @@ typedef struct experiment {
     sb_trial *trial;
     sb_conclusions *conclusions;
     sb_behaviour behaviour;
+    unsigned others; // behaviours that are the CPU's throughout, and that alone change no result
     sb_ballot lines;
     uint32_t first_line, end_line; // those being changed
     sb_blocks window;
     const sb_world *baseline; // the twin as the card would run it, on the window
     unsigned replays;
+    bool weighs_zeros; // the signs of zeros are all that differs
 } experiment;
+
+// What shows a difference, and so how its lines are found.
+typedef enum evidence {
+    SWITCHED,     // the twin, with the behaviour switched
+    FOLDED,       // the strict twin, even under the CPU's arithmetic
+    REBUILT,      // the strict twin, only with its own math library
+    BESIDE_CALLS, // the twin as it is
+} evidence;
 
 static bool is_chosen(void *context, sb_behaviour behaviour, const sb_instruction *instruction)
 {
-    (void)behaviour;
     const experiment *test = context;
+    if (behaviour != test->behaviour)
+        return true;
     sb_place place = sb_place_of_step(test->trial->scene, &(sb_step){.instruction = instruction});
     for (uint32_t i = test->first_line; i < test->end_line; i++)
         if (sb_is_same_place(test->lines.items[i].place, place))
@@ -70,9 +83,9 @@ static double effect_of(experiment *test, const sb_program *program)
     sb_world *varied = sb_replay_blocks(test->trial, program, test->trial->before, test->window, NULL);
     if (!varied)
         return 0;
-    double weight = sb_trial_gap(test->trial, test->baseline, varied).weight;
+    sb_gap gap = sb_trial_gap(test->trial, test->baseline, varied);
     sb_world_clear(varied);
-    return weight;
+    return test->weighs_zeros ? (double)gap.opposite_zeros : gap.weight;
 }
 
 // Finds a run of blocks that shows the difference and is quick to replay, if the launch is long.
@@ -90,7 +103,7 @@ static void choose_window(experiment *test)
         if (!baseline)
             break;
         test->baseline = baseline;
-        if (effect_of(test, sb_kernel_variant(trial->kernel, 1U << test->behaviour)) > 0)
+        if (effect_of(test, sb_kernel_variant(trial->kernel, test->others | 1U << test->behaviour)) > 0)
             return;
         sb_world_clear(baseline);
     }
@@ -106,9 +119,9 @@ static void weigh_lines(experiment *test, uint32_t first, uint32_t end)
             return;
         test->first_line = first;
         test->end_line = end;
-        effect = effect_of(test,
-                           sb_kernel_vary(&test->trial->arena, test->trial->kernel,
-                                          (sb_variation){1U << test->behaviour, .chosen = is_chosen, .context = test}));
+        effect = effect_of(test, sb_kernel_vary(&test->trial->arena, test->trial->kernel,
+                                                (sb_variation){test->others | 1U << test->behaviour,
+                                                               .chosen = is_chosen, .context = test}));
     }
     if (end - first == 1) {
         test->lines.items[first].weight = effect;
@@ -210,20 +223,33 @@ static const char *describe_call(experiment *test, sb_finding *finding)
         calls.count);
 }
 
-static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied, bool beside_calls)
+static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied, evidence shown_by)
 {
     sb_trial *trial = test->trial;
     sb_arena *arena = &test->conclusions->arena;
     struct wording words = wordings[test->behaviour];
+    test->weighs_zeros = !gap->differing;
+    if (test->weighs_zeros && sb_concluded(test->conclusions, words.cause, trial->kernel->name))
+        return;
     sb_finding finding = {words.cause,
                           words.remedy,
                           trial->kernel->name,
                           trial->scene->place,
                           .message = words.message,
-                          .weight = sb_difference_weight(words.cause, gap->weight)};
-    trial->kernel->explained |= 1U << words.cause;
-    if (!beside_calls) {
+                          .weight =
+                              gap->differing ? sb_difference_weight(words.cause, gap->weight) : SB_WEIGHT_SIGN_OF_ZERO};
+    // After a difference in the sign of zero alone, a later launch may still show a greater one.
+    trial->kernel->explained |= gap->differing ? 1U << words.cause : 0;
+    if (shown_by == SWITCHED) {
         find_lines(test, &finding);
+    } else if (shown_by == FOLDED) {
+        finding.message = "fast math lets the compiler fold or rewrite this line";
+        sb_find_folded_lines(trial, sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS),
+                             sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS), &finding);
+    } else if (shown_by == REBUILT) {
+        finding.message = "fast math changes how this line, or a math function that it calls, is computed";
+        sb_find_folded_lines(trial, sb_kernel_variant(trial->kernel, 0),
+                             sb_kernel_reference(trial->kernel, 1U << SB_BEHAVIOUR_FAST_MATH), &finding);
     } else if (find_lines_beside_calls(trial, &finding)) {
         finding.message = "the GPU fuses an add here with a multiply that it shares with a math function";
     } else {
@@ -243,19 +269,22 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
 
     const sb_allocation *allocation = gap->span.allocation;
     const uint8_t *gpu = sb_world_read(trial->gpu, allocation), *cpu = sb_world_read(varied, allocation);
-    uint64_t address = allocation->address + gap->offset;
-    finding.array = sb_arena_format(arena, "%s", sb_name_array(trial->scene, allocation, address).text);
-    finding.element = sb_arena_format(
-        arena, "%s", sb_name_element(trial->scene, allocation, address, (unsigned)sb_bytes_of(gap->span.type)).text);
+    finding.array = sb_arena_format(arena, "%s", sb_name_results(trial->scene, allocation, gap->offset).text);
+    finding.element =
+        sb_arena_format(arena, "%s", sb_name_result(trial->scene, allocation, gap->offset, gap->span.type).text);
     finding.example[0] = sb_example_value("gpu", "GPU", gpu + gap->offset, gap->span.type);
     finding.example[1] = sb_example_value("cpu", words.label, cpu + gap->offset, gap->span.type);
     finding.example[1].note = words.note;
     finding.details = sb_gap_details(gap, finding.array, gpu, cpu);
-    if (beside_calls)
+    if (shown_by == BESIDE_CALLS)
         json_object_set_new(finding.details, "with_call", json_true());
     sb_note_twin(trial->kernel, &finding);
 
-    const char *detail = test->behaviour == SB_BEHAVIOUR_MATH || test->behaviour == SB_BEHAVIOUR_FAST_MATH
+    const char *detail = shown_by == FOLDED
+                             ? "The compiler may flush tiny constants to zero, and turn a division into a "
+                               "product with a rounded reciprocal. "
+                         : shown_by == REBUILT ? ""
+                         : test->behaviour == SB_BEHAVIOUR_MATH || test->behaviour == SB_BEHAVIOUR_FAST_MATH
                              ? describe_call(test, &finding)
                              : "";
     if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
@@ -271,31 +300,88 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
                                  agrees ? "they agree with the CPU on this launch"
                                         : "they too differ from the CPU on this launch");
     }
-    finding.explanation = sb_arena_format(arena, "%sWhen %slaunch %" PRIu64 " is replayed %s, %s.", detail,
-                                          trial->gpu ? "the first part of " : "", trial->scene->number, words.change,
-                                          sb_gap_words(arena, gap));
+    finding.explanation =
+        sb_arena_format(arena, "%sWhen %slaunch %" PRIu64 " is replayed %s%s, %s.", detail,
+                        trial->gpu ? "the first part of " : "", trial->scene->number, words.change,
+                        test->others ? ", and with a CPU's arithmetic otherwise" : "", sb_gap_words(arena, gap));
     sb_span example = {allocation, gap->span.type, gap->offset};
     sb_conclude(test->conclusions, (sb_conclusion){finding, sb_gap_verdict(arena, gap), example});
+}
+
+// NULL if it does not finish, and then the report says so.
+static sb_world *replay_whole(const experiment *test, const sb_program *program)
+{
+    sb_trial *trial = test->trial;
+    sb_world *world = sb_replay_blocks(trial, program, trial->before, trial->blocks, NULL);
+    if (world)
+        return world;
+    sb_report_unchecked(trial->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
+                        trial->kernel->name, wordings[test->behaviour].change);
+    trial->kernel->explained |= 1U << wordings[test->behaviour].cause;
+    return NULL;
+}
+
+static sb_gap gap_from(const experiment *test, const sb_world *world, const sb_world *replayed)
+{
+    return replayed ? sb_trial_gap(test->trial, world, replayed) : (sb_gap){0};
+}
+
+// What parts the results of two programs.
+static sb_gap gap_between(const experiment *test, const sb_program *one, const sb_program *other)
+{
+    sb_world *first = replay_whole(test, one), *second = first ? replay_whole(test, other) : NULL;
+    sb_gap gap = gap_from(test, first, second);
+    sb_discard(first);
+    sb_discard(second);
+    return gap;
+}
+
+// Tries the build without fast math, and returns whether that has settled the cause. `switched` is what fast math
+// changes at run time.
+static bool try_strict_twin(experiment *test, const sb_gap *switched)
+{
+    sb_trial *trial = test->trial;
+    sb_kernel *kernel = trial->kernel;
+    sb_world *strict = replay_whole(test, sb_kernel_reference(kernel, 1U << SB_BEHAVIOUR_FAST_MATH));
+    sb_gap gap = gap_from(test, trial->gpu, strict), from_twin = gap_from(test, test->baseline, strict);
+    bool differs = sb_gap_shows(&gap) && sb_gap_shows(&from_twin);
+    if (differs) {
+        // Whatever still parts the two twins under the CPU's arithmetic was done at compile time.
+        sb_gap folded = gap_between(test, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS),
+                                    sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS));
+        bool is_switched = sb_gap_shows(switched) && (!sb_gap_shows(&folded) || switched->weight > folded.weight);
+        conclude(test, &gap, strict, is_switched ? SWITCHED : sb_gap_shows(&folded) ? FOLDED : REBUILT);
+    }
+    sb_discard(strict);
+    return differs;
+}
+
+// Fast math changes the insides of the math library too, and then the library is not to blame.
+static bool is_due_to_fast_math(const experiment *test)
+{
+    sb_kernel *kernel = test->trial->kernel;
+    if (test->behaviour != SB_BEHAVIOUR_MATH || !kernel->strict)
+        return false;
+    unsigned strict = 1U << SB_BEHAVIOUR_FAST_MATH;
+    sb_gap gap = gap_between(test, sb_kernel_reference(kernel, strict),
+                             sb_kernel_reference(kernel, strict | 1U << SB_BEHAVIOUR_MATH));
+    return !sb_gap_shows(&gap);
 }
 
 static void try_behaviour(experiment test)
 {
     sb_trial *trial = test.trial;
     sb_trial_announce(trial, sb_arena_format(&trial->arena, "replaying %s", wordings[test.behaviour].change));
-    sb_world *varied = sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 1U << test.behaviour), trial->before,
-                                        trial->blocks, NULL);
-    if (!varied) {
-        sb_report_unchecked(trial->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
-                            trial->kernel->name, wordings[test.behaviour].change);
-        trial->kernel->explained |= 1U << wordings[test.behaviour].cause;
+    sb_world *varied = replay_whole(&test, sb_kernel_variant(trial->kernel, 1U << test.behaviour));
+    if (!varied)
         return;
-    }
     sb_gap gap = sb_trial_gap(trial, test.baseline, varied);
     // Whatever the twin fuses, it is the real build that must agree with the unfused one.
-    if (gap.differing && test.behaviour == SB_BEHAVIOUR_CONTRACTION)
+    if (sb_gap_shows(&gap) && test.behaviour == SB_BEHAVIOUR_CONTRACTION)
         gap = sb_trial_gap(trial, trial->gpu, varied);
-    if (gap.differing)
-        conclude(&test, &gap, varied, false);
+    bool is_settled = test.behaviour == SB_BEHAVIOUR_FAST_MATH && trial->kernel->strict && try_strict_twin(&test, &gap);
+    if (!is_settled && sb_gap_shows(&gap) && !is_due_to_fast_math(&test))
+        conclude(&test, &gap, varied, SWITCHED);
     sb_world_clear(varied);
 }
 
@@ -304,12 +390,68 @@ static bool is_open(const sb_kernel *kernel, sb_behaviour behaviour)
     return !(kernel->explained >> wordings[behaviour].cause & 1);
 }
 
-void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions)
+static bool has_fast_calls(sb_kernel *kernel)
+{
+    const sb_program *program = sb_kernel_variant(kernel, 0);
+    SB_EACH_STEP (step, program)
+        if (sb_library_kind_of(step->function) == SB_LIBRARY_FAST)
+            return true;
+    return false;
+}
+
+// The twin has given other results than the kernel, so the compiler has done something with an inlined math function.
+// It folds a fast one's constants exactly, and may fuse an accurate one's last multiply.
+static void explain_inlining(experiment test, const sb_gap *gap)
+{
+    sb_kernel *kernel = test.trial->kernel;
+    bool is_fast = has_fast_calls(kernel);
+    test.behaviour = is_fast ? SB_BEHAVIOUR_FAST_MATH : SB_BEHAVIOUR_CONTRACTION;
+    if (!is_open(kernel, test.behaviour))
+        return;
+    if (!is_fast) {
+        conclude(&test, gap, test.baseline, BESIDE_CALLS);
+        return;
+    }
+    sb_world *accurate = replay_whole(&test, sb_kernel_reference(kernel, 1U << SB_BEHAVIOUR_FAST_MATH));
+    sb_gap from_gpu = gap_from(&test, test.trial->gpu, accurate);
+    if (sb_gap_shows(&from_gpu))
+        conclude(&test, &from_gpu, accurate, SWITCHED);
+    sb_discard(accurate);
+}
+
+// Differences that are each rounded away may show together. This changes one behaviour after another, and names the one
+// with which the results move.
+static void try_together(experiment test, unsigned present)
+{
+    sb_kernel *kernel = test.trial->kernel;
+    sb_world *cpu = replay_whole(&test, sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS));
+    bool differs = gap_from(&test, test.trial->gpu, cpu).differing;
+    sb_discard(cpu);
+    for (test.behaviour = 0; differs && test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++) {
+        if (!(present >> test.behaviour & 1))
+            continue;
+        sb_world *varied = replay_whole(&test, sb_kernel_reference(kernel, test.others | 1U << test.behaviour));
+        sb_gap gap = gap_from(&test, test.trial->gpu, varied);
+        if (gap.differing)
+            conclude(&test, &gap, varied, SWITCHED);
+        sb_discard(varied);
+        differs = !gap.differing;
+        test.others |= 1U << test.behaviour;
+    }
+}
+
+static unsigned open_behaviours(const sb_kernel *kernel)
+{
+    unsigned open = 0;
+    for (sb_behaviour each = 0; each < SB_BEHAVIOUR_COUNT; each++)
+        open |= (unsigned)is_open(kernel, each) << each;
+    return open;
+}
+
+void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions, bool cpu_differs)
 {
     sb_kernel *kernel = trial->kernel;
-    unsigned present = sb_kernel_behaviours(kernel), open = 0;
-    for (sb_behaviour each = 0; each < SB_BEHAVIOUR_COUNT; each++)
-        open |= (unsigned)is_open(kernel, each) << each & present;
+    unsigned present = sb_kernel_behaviours(kernel), open = open_behaviours(kernel) & present;
     bool may_fuse_with_calls =
         kernel->twin && present >> SB_BEHAVIOUR_MATH & 1 && is_open(kernel, SB_BEHAVIOUR_CONTRACTION);
     if (!open && !may_fuse_with_calls)
@@ -322,19 +464,20 @@ void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions)
                             kernel->name);
         return;
     }
+    experiment test = {trial, conclusions, .window = trial->blocks};
+    sb_gap gap = gap_from(&test, trial->gpu, twin);
     // As a rule the twin stores what the kernel did, and its copy of the outputs can go.
-    if (twin && !sb_trial_gap(trial, trial->gpu, twin).differing) {
-        sb_world_clear(twin);
-        twin = NULL;
-    }
-    experiment test = {trial, conclusions, .window = trial->blocks, .baseline = twin ? twin : trial->gpu};
-    for (test.behaviour = 0; test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++)
-        if (open >> test.behaviour & 1)
+    if (!sb_gap_shows(&gap))
+        sb_discard(twin);
+    test.baseline = sb_gap_shows(&gap) ? twin : trial->gpu;
+    for (sb_behaviour each = 0; each < SB_BEHAVIOUR_COUNT; each++) {
+        test.behaviour = each;
+        if (open >> each & 1)
             try_behaviour(test);
-    test.behaviour = SB_BEHAVIOUR_CONTRACTION;
-    sb_gap gap = twin && is_open(kernel, test.behaviour) ? sb_trial_gap(trial, trial->gpu, twin) : (sb_gap){0};
-    if (gap.differing)
-        conclude(&test, &gap, twin, true);
-    if (twin)
-        sb_world_clear(twin);
+    }
+    if (sb_gap_shows(&gap))
+        explain_inlining(test, &gap);
+    if (cpu_differs && open_behaviours(kernel) == SB_ALL_BEHAVIOURS && __builtin_popcount(present) > 1)
+        try_together(test, present);
+    sb_discard(twin);
 }

@@ -31,12 +31,6 @@ static sb_world *replay(const inquiry *ask, unsigned behaviours, const sb_world 
                             sb_decisions_watch(decisions));
 }
 
-static void discard(sb_world *world)
-{
-    if (world)
-        sb_world_clear(world);
-}
-
 static sb_world *follow(const inquiry *ask, unsigned behaviours, const sb_world *from, uint64_t thread,
                         sb_decisions *decisions)
 {
@@ -68,7 +62,7 @@ static bool is_pushed_by_conversion(const inquiry *ask, uint64_t thread, const s
 {
     sb_decisions varied = {0};
     if (sb_kernel_behaviours(ask->trial->kernel) >> SB_BEHAVIOUR_CONVERSION & 1)
-        discard(follow(ask, 1U << SB_BEHAVIOUR_CONVERSION, ask->trial->before, thread, &varied));
+        sb_discard(follow(ask, 1U << SB_BEHAVIOUR_CONVERSION, ask->trial->before, thread, &varied));
     return first_difference(gpu, &varied) <= at;
 }
 
@@ -77,7 +71,7 @@ static bool is_pushed_by_conversion(const inquiry *ask, uint64_t thread, const s
 static bool examine(const inquiry *ask, tip *found)
 {
     sb_decisions gpu = {0}, cpu = {0}, forced = {.script = &gpu};
-    discard(follow(ask, 0, ask->trial->before, found->thread, &gpu));
+    sb_discard(follow(ask, 0, ask->trial->before, found->thread, &gpu));
     sb_world *left_alone = follow(ask, SB_ALL_BEHAVIOURS, ask->cpu_before, found->thread, &cpu), *steered = NULL;
     uint32_t at = left_alone ? first_difference(&gpu, &cpu) : UINT32_MAX;
     if (at != UINT32_MAX && !is_pushed_by_conversion(ask, found->thread, &gpu, at)) {
@@ -87,8 +81,8 @@ static bool examine(const inquiry *ask, tip *found)
     }
     if (steered)
         found->jump = sb_trial_gap(ask->trial, steered, left_alone);
-    discard(left_alone);
-    discard(steered);
+    sb_discard(left_alone);
+    sb_discard(steered);
     return found->jump.jumps;
 }
 
@@ -97,14 +91,14 @@ static const char *what_pushed(const inquiry *ask, const tip *found)
     sb_trial *trial = ask->trial;
     const char *words = NULL;
     sb_decisions gpu = {0};
-    discard(follow(ask, 0, trial->before, found->thread, &gpu));
+    sb_discard(follow(ask, 0, trial->before, found->thread, &gpu));
     // The last turn changes nothing but the memory that the launch starts from.
     for (sb_behaviour each = 0; each <= SB_BEHAVIOUR_COUNT; each++) {
         bool is_input = each == SB_BEHAVIOUR_COUNT;
         sb_decisions varied = {0};
         if (is_input || sb_kernel_behaviours(trial->kernel) >> each & 1)
-            discard(follow(ask, is_input ? 0 : 1U << each, is_input ? ask->cpu_before : trial->before, found->thread,
-                           &varied));
+            sb_discard(follow(ask, is_input ? 0 : 1U << each, is_input ? ask->cpu_before : trial->before, found->thread,
+                              &varied));
         const char *cause = is_input ? "a difference from an earlier launch" : sb_behaviour_words(each);
         if (first_difference(&gpu, &varied) != UINT32_MAX)
             words = words ? sb_arena_format(&trial->arena, "%s, or %s,", words, cause) : cause;
@@ -150,9 +144,7 @@ static void conclude(const inquiry *ask, sb_conclusions *conclusions, sb_finding
     unsigned which = found->gpu.operands[0] == found->cpu.operands[0];
     sb_name thread = sb_name_thread(trial->scene->launch, found->thread / ask->block_threads,
                                     (uint32_t)(found->thread % ask->block_threads));
-    sb_name element =
-        sb_name_element(trial->scene, jump->span.allocation, jump->span.allocation->address + jump->offset,
-                        (unsigned)sb_bytes_of(jump->span.type));
+    sb_name element = sb_name_result(trial->scene, jump->span.allocation, jump->offset, jump->span.type);
     finding.message =
         sb_arena_format(arena, "a rounding difference tips this %s the other way", edge_words(found->gpu.step));
     finding.element = "its operand";
@@ -179,8 +171,8 @@ static bool search(const inquiry *ask, sb_conclusions *conclusions, sb_blocks bl
                  cpu = gpu;
     gpu.digests = SB_NEW(&trial->arena, uint64_t, gpu.thread_count);
     cpu.digests = SB_NEW(&trial->arena, uint64_t, gpu.thread_count);
-    discard(replay(ask, 0, trial->before, blocks, &gpu));
-    discard(replay(ask, SB_ALL_BEHAVIOURS, ask->cpu_before, blocks, &cpu));
+    sb_discard(replay(ask, 0, trial->before, blocks, &gpu));
+    sb_discard(replay(ask, SB_ALL_BEHAVIOURS, ask->cpu_before, blocks, &cpu));
     uint64_t tipped = 0, bytes = 1;
     for (uint64_t i = 0; i < gpu.thread_count; i++)
         if (gpu.digests[i] != cpu.digests[i])

@@ -15,7 +15,7 @@ enum {
 
 static sb_type value_type(sb_type type)
 {
-    return sb_is_total(type) ? SB_TYPE_F64 : type;
+    return sb_is_total(type) ? SB_TYPE_F64 : type == SB_TYPE_WIDENED ? SB_TYPE_F32 : type;
 }
 
 bool sb_is_floating(sb_type type)
@@ -25,6 +25,8 @@ bool sb_is_floating(sb_type type)
 
 size_t sb_bytes_of(sb_type type)
 {
+    if (type == SB_TYPE_WIDENED)
+        return sizeof(double);
     return sb_is_total(type) ? sb_total_size(type == SB_TYPE_COMPACT) : (sb_type_bits(type) + 7) / 8;
 }
 
@@ -39,14 +41,15 @@ static uint64_t bits_at(const uint8_t *bytes, sb_type type)
     if (sb_is_total(type))
         return sb_bits_of_double(sb_total_value(bytes, type == SB_TYPE_COMPACT));
     memcpy(&bits, bytes, sb_bytes_of(type));
-    return bits;
+    return type == SB_TYPE_WIDENED ? sb_bits_of_float((float)sb_double_of_bits(bits)) : bits;
 }
 
 double sb_element_value(const uint8_t *bytes, sb_type type)
 {
     uint64_t bits = bits_at(bytes, type);
     if (sb_is_floating(type))
-        return value_type(type) == SB_TYPE_F64 ? sb_double_of_bits(bits) : sb_read_float(&(sb_form){0}, bits, type);
+        return value_type(type) == SB_TYPE_F64 ? sb_double_of_bits(bits)
+                                               : sb_read_float(&(sb_form){0}, bits, value_type(type));
     return sb_kind_of(type) == SB_KIND_SIGNED ? (double)sb_sign_extend(bits, sb_type_bits(type)) : (double)bits;
 }
 
@@ -67,16 +70,38 @@ static double ulps_between(const uint8_t *one, const uint8_t *other, sb_type typ
     return fabs((double)(rank_of(one, type) - rank_of(other, type)));
 }
 
+static bool holds_floats(sb_span span, const uint8_t *bytes)
+{
+    for (size_t at = span.offset; at < span.offset + span.size; at += sizeof(double)) {
+        double value = sb_element_value(bytes + at, SB_TYPE_F64);
+        if ((float)value != value && !isnan(value))
+            return false;
+    }
+    return true;
+}
+
+static void take_example(sb_gap *gap, sb_span span, size_t offset, double ulps)
+{
+    gap->span = span;
+    gap->offset = offset;
+    gap->ulps = ulps;
+}
+
 void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t *other)
 {
     size_t size = sb_bytes_of(span.type);
     if (one == other || memcmp(one + span.offset, other + span.offset, span.size) == 0)
         return;
+    if (span.allocation->printout && span.type == SB_TYPE_F64 && holds_floats(span, one) && holds_floats(span, other))
+        span.type = SB_TYPE_WIDENED;
     double scale = 0, most_absolute = 0;
     gap->compared += span.size / size;
     for (size_t at = span.offset; at + size <= span.offset + span.size; at += size) {
         double a = sb_element_value(one + at, span.type), ulps = ulps_between(one + at, other + at, span.type);
         scale = isfinite(a) && fabs(a) > scale ? fabs(a) : scale;
+        if (ulps == 0 && a == 0 && bits_at(one + at, span.type) != bits_at(other + at, span.type) &&
+            !gap->opposite_zeros++ && !gap->differing)
+            take_example(gap, span, at, 0);
         if (ulps == 0)
             continue;
         double b = sb_element_value(other + at, span.type), absolute = isfinite(a - b) ? fabs(a - b) : INFINITY;
@@ -86,11 +111,8 @@ void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t
         gap->most_relative =
             fmax(gap->most_relative, isfinite(absolute) ? absolute / fmax(fabs(a), fabs(b)) : INFINITY);
         most_absolute = fmax(most_absolute, absolute);
-        if (ulps > gap->ulps) {
-            gap->span = span;
-            gap->offset = at;
-            gap->ulps = ulps;
-        }
+        if (ulps > gap->ulps)
+            take_example(gap, span, at, ulps);
     }
     gap->most_absolute = fmax(gap->most_absolute, most_absolute);
     gap->jumps |= sb_is_floating(span.type) ? most_absolute > SB_ROUNDING_ULPS * sb_epsilon_of(span.type) * scale
@@ -111,10 +133,12 @@ sb_value sb_example_value(const char *key, const char *label, const uint8_t *byt
 
 const char *sb_gap_words(sb_arena *arena, const sb_gap *gap)
 {
-    const char *count = gap->compared == 1
-                            ? "the value differs"
-                            : sb_arena_format(arena, "%" PRIu64 " of %" PRIu64 " values differ%s", gap->differing,
-                                              gap->compared, gap->differing == 1 ? "s" : "");
+    uint64_t differing = gap->differing ? gap->differing : gap->opposite_zeros;
+    const char *count = gap->compared == 1 ? "the value differs"
+                                           : sb_arena_format(arena, "%" PRIu64 " of %" PRIu64 " values differ%s",
+                                                             differing, gap->compared, differing == 1 ? "s" : "");
+    if (!gap->differing)
+        return sb_arena_format(arena, "%s, only in the sign of zero", count);
     const char *by = gap->differing == 1 ? "by" : "by up to";
     if (!sb_is_floating(gap->span.type))
         return sb_arena_format(arena, "%s, %s %.0f", count, by, gap->ulps);
@@ -126,6 +150,9 @@ const char *sb_gap_words(sb_arena *arena, const sb_gap *gap)
 
 const char *sb_gap_verdict(sb_arena *arena, const sb_gap *gap)
 {
+    if (!gap->differing)
+        return "The two zeros compare as equal. The sign shows only in print, in a comparison of bits, and through a "
+               "division, atan2 or copysign.";
     if (gap->jumps)
         return sb_is_floating(gap->span.type)
                    ? "That is more than last-place rounding, so a tolerance would only hide it."
@@ -173,8 +200,8 @@ json_t *sb_gap_details(const sb_gap *gap, const char *array, const uint8_t *one,
     json_t *histogram = json_array();
     for (int bin = 0; bin < SB_GAP_BINS && ldexp(1, bin) <= gap->ulps; bin++)
         json_array_append_new(histogram, json_integer((json_int_t)gap->histogram[bin]));
-    return json_pack("{sIsIsfso*so*sbsoso*}", "differing", (json_int_t)gap->differing, "compared",
-                     (json_int_t)gap->compared, "ulps", gap->ulps, "absolute", json_real(gap->most_absolute),
-                     "relative", json_real(gap->most_relative), "harmless", !gap->jumps, "histogram", histogram,
-                     "heat_map", heat_map(gap->span, array, one, other));
+    return json_pack("{sIsIsIsfso*so*sbsoso*}", "differing", (json_int_t)gap->differing, "opposite_zeros",
+                     (json_int_t)gap->opposite_zeros, "compared", (json_int_t)gap->compared, "ulps", gap->ulps,
+                     "absolute", json_real(gap->most_absolute), "relative", json_real(gap->most_relative), "harmless",
+                     !gap->jumps, "histogram", histogram, "heat_map", heat_map(gap->span, array, one, other));
 }

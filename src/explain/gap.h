@@ -7,10 +7,12 @@
 // Beside PTX's types, a span may hold accumulators. Each then counts as the double that it rounds to.
 #define SB_TYPE_ACCUMULATOR ((sb_type)SB_TYPE_COUNT)
 #define SB_TYPE_COMPACT ((sb_type)(SB_TYPE_COUNT + 1))
+// Or floats that printf was given as doubles.
+#define SB_TYPE_WIDENED ((sb_type)(SB_TYPE_COUNT + 2))
 
 static inline bool sb_is_total(sb_type type)
 {
-    return type >= SB_TYPE_COUNT;
+    return type == SB_TYPE_ACCUMULATOR || type == SB_TYPE_COMPACT;
 }
 
 // Elements of one type in an allocation.
@@ -22,18 +24,24 @@ typedef struct sb_span {
 
 enum { SB_GAP_BINS = 64 };
 
-// All zeros is no gap. Two NaNs count as equal, and so do the two zeros.
+// All zeros is no gap. Two NaNs count as equal, and zeros of opposite signs are counted apart.
 typedef struct sb_gap {
     uint64_t compared, differing;
+    uint64_t opposite_zeros;
     double weight; // the sum of log2(1 + ulps)
     uint64_t histogram[SB_GAP_BINS];
     bool jumps; // some difference is too large to be the rounding of values of its array's size
     double most_relative, most_absolute;
-    // The element that differs by most units in the last place.
+    // The element that differs by most units in the last place; failing that, the first of the opposite zeros.
     sb_span span;
     size_t offset;
     double ulps;
 } sb_gap;
+
+static inline bool sb_gap_shows(const sb_gap *gap)
+{
+    return gap->differing || gap->opposite_zeros;
+}
 
 // Adds a span's differences to `gap`. `one` and `other` are the bytes of the whole allocation.
 void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t *other);

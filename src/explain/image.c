@@ -1,5 +1,6 @@
 #include "explain/image.h"
 
+#include "base/twin.h"
 #include "explain/plain_name.h"
 #include "passes/call_sites.h"
 #include "passes/cures.h"
@@ -110,6 +111,27 @@ static const sb_text *copy_texts(sb_arena *arena, const sb_text *texts, size_t c
     return copies;
 }
 
+// Links the twin's parts, but for those that start with `left_out`. NULL if there are none such and it is `optional`.
+static sb_module *load_twin(sb_image *image, const char *left_out, bool is_optional)
+{
+    const sb_sources *sources = &image->sources;
+    SB_LIST(sb_text) parts = {0};
+    for (size_t i = 0; i < sources->twin_count; i++)
+        if (!sb_starts_with(sources->twin[i].bytes, left_out))
+            SB_PUSH(&image->arena, parts, sources->twin[i]);
+    if (is_optional && parts.count == sources->twin_count)
+        return NULL;
+    sb_module *twin = parse_and_link(image, parts.items, parts.count);
+    place_variables(image, twin, image->module, sources);
+    return twin;
+}
+
+static const sb_function *counterpart(const sb_module *twin, const sb_function *kernel)
+{
+    const sb_function *found = twin ? sb_module_function(twin, kernel->name) : NULL;
+    return found && found->is_defined ? found : NULL;
+}
+
 void sb_image_load(sb_image *image, const sb_sources *sources)
 {
     sb_arena *arena = &image->arena;
@@ -121,8 +143,8 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
     image->is_library = sources->ptx_count == 1 && sb_is_library_module(sources->ptx->bytes, sources->ptx->length);
     place_variables(image, image->module, NULL, sources);
     if (sources->twin_count) {
-        image->twin = parse_and_link(image, image->sources.twin, sources->twin_count);
-        place_variables(image, image->twin, image->module, sources);
+        image->twin = load_twin(image, SB_STRICT_PART, false);
+        image->strict = load_twin(image, SB_FAST_PART, true);
     } else if (sources->ptx_count && sb_is_from_gcc(sources->ptx->bytes, sources->ptx->length)) {
         image->twin = image->module; // GCC leaves math calls as calls
     }
@@ -130,10 +152,11 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
         const sb_function *function = *each;
         if (!function->is_kernel || !(function->is_defined || function->refusal))
             continue;
-        const sb_function *twin = image->twin ? sb_module_function(image->twin, function->name) : NULL;
+        const sb_function *twin = counterpart(image->twin, function);
         *(uint32_t *)sb_map_record(arena, &image->kernel_named, function->name, strlen(function->name),
                                    sizeof(uint32_t)) = image->kernels.count;
-        SB_PUSH(arena, image->kernels, (sb_kernel){image, function, twin && twin->is_defined ? twin : NULL});
+        SB_PUSH(arena, image->kernels,
+                (sb_kernel){image, function, twin, twin ? counterpart(image->strict, function) : NULL});
     }
 }
 
@@ -218,6 +241,16 @@ const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours)
     return kernel->variants[behaviours];
 }
 
+const sb_program *sb_kernel_reference(sb_kernel *kernel, unsigned behaviours)
+{
+    if (!kernel->strict || !(behaviours >> SB_BEHAVIOUR_FAST_MATH & 1))
+        return sb_kernel_variant(kernel, behaviours);
+    if (!kernel->strict_variants[behaviours])
+        kernel->strict_variants[behaviours] = decode(&kernel->image->arena, kernel->image->strict, kernel->strict,
+                                                     (rewriting){kernel, &(sb_variation){behaviours, .is_twin = true}});
+    return kernel->strict_variants[behaviours];
+}
+
 unsigned sb_step_behaviours(const sb_kernel *kernel, const sb_step *step)
 {
     return sb_is_math_library(step->function) ? 0 : sb_behaviours_of(step->instruction, kernel->twin);
@@ -229,6 +262,7 @@ unsigned sb_kernel_behaviours(sb_kernel *kernel)
         const sb_program *program = sb_kernel_variant(kernel, 0);
         for (uint32_t i = 0; i < program->step_count; i++)
             kernel->behaviours |= sb_step_behaviours(kernel, &program->steps[i]);
+        kernel->behaviours |= kernel->strict ? 1U << SB_BEHAVIOUR_FAST_MATH : 0;
         kernel->knows_behaviours = true;
     }
     return kernel->behaviours;

@@ -14,9 +14,10 @@ enum { SB_WORKSPACE_BYTES = 64 }; // for a cooperative grid's barrier
 struct sb_kernel {
     sb_image *image;
     const sb_function *function;
-    const sb_function *twin; // NULL if there is none
-    const char *name;        // as the user wrote it
-    const sb_program *program, *variants[SB_ALL_BEHAVIOURS + 1];
+    const sb_function *twin;   // NULL if there is none
+    const sb_function *strict; // its twin without fast math, if it was built with that
+    const char *name;          // as the user wrote it
+    const sb_program *program, *variants[SB_ALL_BEHAVIOURS + 1], *strict_variants[SB_ALL_BEHAVIOURS + 1];
     const sb_compiled *uncertain; // a function whose fusing could not be told for certain
     unsigned behaviours;
     bool knows_behaviours, differs_from_card;
@@ -31,7 +32,7 @@ struct sb_image {
     sb_arena arena;
     sb_memory *memory;
     int gpu;
-    sb_module *module, *twin;
+    sb_module *module, *twin, *strict;
     bool is_library; // libsamebits has loaded it, and its kernels give the same bits everywhere
     sb_sources sources;
     sb_compiler compiler;
@@ -51,7 +52,11 @@ const sb_program *sb_kernel_program(sb_kernel *kernel);
 // Its twin, or failing that the kernel itself, with the CPU's way for these behaviours (a bit each) throughout.
 const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours);
 
-// The same for any variation, decoded afresh into `arena`.
+// The same, but from the strict twin if fast math is to go, so that what it did at compile time goes too. Steps of the
+// two twins cannot be paired.
+const sb_program *sb_kernel_reference(sb_kernel *kernel, unsigned behaviours);
+
+// As sb_kernel_variant for any variation, decoded afresh into `arena`.
 const sb_program *sb_kernel_vary(sb_arena *arena, sb_kernel *kernel, sb_variation variation);
 
 // The kernel without the Tesla generation's arithmetic, even if that is the card modelled.

@@ -211,7 +211,7 @@ static void choose_arithmetic(job *work)
                  "--as cannot change the arithmetic of %s, which was not built through samebits. Build it with "
                  "`samebits build`, or name its source file",
                  kernel->name);
-    work->launch.program = session->exact ? sb_exact_variant(kernel) : sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS);
+    work->launch.program = session->exact ? sb_exact_variant(kernel) : sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS);
     if (!kernel->function->has_simd)
         work->launch.schedule = SB_SCHEDULE_THREADS;
     if (session->exact) {

@@ -23,7 +23,8 @@ static uint64_t each_new_non_finite(const sb_trial *trial,
         size_t size = sb_bytes_of(output->type);
         const uint8_t *bytes = sb_world_read(trial->gpu, output->allocation);
         // Only a value whose top byte has every exponent bit set can be one.
-        for (size_t at = 0; sb_is_real(output->type) && at + size <= output->size; at += size)
+        for (size_t at = output->offset; sb_is_real(output->type) && at + size <= output->offset + output->size;
+             at += size)
             if ((bytes[at + size - 1] & 0x7f) == 0x7f && is_new_non_finite(trial, output, at)) {
                 count++;
                 visit = visit && visit(context, output, at) ? NULL : visit;
@@ -62,14 +63,15 @@ typedef struct search {
     const sb_birth *birth;
     sb_name element;
     double value;
+    bool is_printed;
 } search;
 
 static bool take_birth(void *context, const sb_span *output, size_t at)
 {
     search *found = context;
     found->birth = sb_cell_at(found->births.cells, output->allocation, at, sb_bytes_of(output->type));
-    found->element = sb_name_element(found->trial->scene, output->allocation, output->allocation->address + at,
-                                     (unsigned)sb_bytes_of(output->type));
+    found->element = sb_name_result(found->trial->scene, output->allocation, at, output->type);
+    found->is_printed = output->allocation->printout;
     found->value = sb_element_value(sb_world_read(found->trial->gpu, output->allocation) + at, output->type);
     return found->birth;
 }
@@ -91,8 +93,9 @@ static void trace_births(void *context)
     const char *where = place.file ? sb_arena_format(&trial->arena, "at %s", sb_name_place(place).text)
                                    : sb_arena_format(&trial->arena, "inside %s", birth->step->function->name);
     const char *message = sb_arena_format(
-        &trial->arena, "%s stores %s in %s%s. It begins %s, where %s computes %s = %g, in launch %" PRIu64 ".",
-        trial->kernel->name, isnan(found->value) ? "a NaN" : "an infinity", found->element.text,
+        &trial->arena, "%s %s %s %s %s%s. It begins %s, where %s computes %s = %g, in launch %" PRIu64 ".",
+        trial->kernel->name, found->is_printed ? "has" : "stores", isnan(found->value) ? "a NaN" : "an infinity",
+        found->is_printed ? "as" : "in", found->element.text,
         count > 1 ? sb_arena_format(&trial->arena, ", one of %" PRIu64 " values that are not finite", count) : "",
         where, sb_name_thread(&launch, birth->block, birth->thread).text, operation_words(&trial->arena, birth),
         isnan(birth->value) ? NAN : birth->value, trial->scene->number);

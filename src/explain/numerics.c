@@ -227,10 +227,11 @@ static void experiment(void *context, const sb_world *cpu_after)
     sb_numerics *numerics = context;
     sb_trial *trial = &numerics->trial;
     sb_version *cpu = &numerics->versions.list[0];
-    if (cpu_after && sb_follows_sums(trial, sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS)))
+    if (cpu_after && sb_follows_sums(trial, sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS)))
         sb_find_order(trial, &numerics->conclusions, cpu->sums);
-    sb_find_differences(trial, &numerics->conclusions);
-    if (cpu_after && sb_trial_gap(trial, trial->gpu, cpu_after).jumps)
+    sb_gap gap = cpu_after ? sb_trial_gap(trial, trial->gpu, cpu_after) : (sb_gap){0};
+    sb_find_differences(trial, &numerics->conclusions, gap.differing);
+    if (gap.jumps)
         sb_find_discontinuity(trial, &numerics->conclusions, &cpu->world);
     sb_find_non_finite(trial, numerics->births);
 }
@@ -246,11 +247,11 @@ static bool replay_versions(sb_numerics *numerics)
         sb_exact_narrow(versions->exact);
 
     sb_advance advance = {trial, versions, .in_parallel = numerics->threads > 1};
-    advance.sites =
-        sb_precision_sites(&numerics->precision, trial->kernel, trial->scene, sb_exact_variant(trial->kernel));
     if (settings->command == SB_COMMAND_TRACE) {
         advance.tracer = sb_tracer_new(trial, settings);
     } else {
+        advance.sites =
+            sb_precision_sites(&numerics->precision, trial->kernel, trial->scene, sb_exact_variant(trial->kernel));
         advance.meanwhile = experiment;
         advance.context = numerics;
     }
@@ -294,11 +295,23 @@ static sb_suspects suspects_of_launch(sb_numerics *numerics)
     return suspects;
 }
 
+// What a kernel prints reaches the host at once.
+static void judge_printed(sb_numerics *numerics, sb_span span, sb_suspects suspects)
+{
+    sb_host_result result = result_of(numerics, span, numerics->trial.gpu, (sb_place){0});
+    result.suspects = suspects;
+    judge(numerics, &result);
+}
+
 static void settle_outputs(sb_numerics *numerics, bool is_whole)
 {
     sb_trial *trial = &numerics->trial;
     sb_suspects suspects = suspects_of_launch(numerics);
     SB_EACH (output, trial->outputs) {
+        if (output->allocation == trial->printed) {
+            judge_printed(numerics, *output, suspects);
+            continue;
+        }
         if (output > trial->outputs.items && output[-1].allocation == output->allocation)
             continue; // another of the arrays packed into it
         written *record = written_in(numerics, output->allocation);
@@ -326,14 +339,10 @@ void sb_numerics_explain(sb_numerics *numerics, uint64_t blocks, uint64_t work, 
         return;
     }
     note_missing_twin(trial);
-    if (!trial->outputs.count && numerics->settings->command == SB_COMMAND_WHY && trial->scene->launch->output &&
-        ftell(trial->scene->launch->output) > 0 && sb_computes_reals(trial->kernel->program))
-        sb_report_unchecked(numerics->report,
-                            "%s prints its values but stores none, and only stored values are compared. Store them in "
-                            "an array and copy it back.",
-                            trial->kernel->name);
     trial->blocks = blocks_to_replay(numerics, blocks);
     trial->work = work;
+    if (numerics->settings->command == SB_COMMAND_WHY)
+        sb_trial_note_printing(trial, &numerics->versions.before);
     bool is_whole = blocks == sb_volume(trial->scene->launch->grid);
     trial->gpu = is_whole ? NULL : sb_replay_blocks(trial, trial->kernel->program, trial->before, trial->blocks, NULL);
     if ((!is_whole && !trial->gpu) || !replay_versions(numerics))
@@ -368,7 +377,11 @@ static void close_launch(void *context)
 {
     sb_numerics *numerics = context;
     sb_world_clear(&numerics->versions.before);
+    if (numerics->trial.printed)
+        sb_versions_reset(&numerics->versions, numerics->trial.printed);
     SB_EACH (output, numerics->trial.outputs) {
+        if (output->allocation == numerics->trial.printed)
+            continue;
         if (!numerics->is_settled) {
             written_in(numerics, output->allocation)->is_replayed = false;
             give_up(numerics, output->allocation, NULL);

@@ -82,8 +82,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
 
     sb_arena *arena = &conclusions->arena;
     const sb_watched_sum *sum = &all.example;
-    uint64_t address = sum->allocation->address + sum->offset;
-    sb_name element = sb_name_element(trial->scene, sum->allocation, address, (unsigned)sb_bytes_of(sum->type));
+    sb_name element = sb_name_result(trial->scene, sum->allocation, sum->offset, sum->type);
     const char *total = sum->is_product ? "product" : "sum";
     bool is_final = is_complete && !trial->gpu;
     sb_finding finding = {
@@ -96,7 +95,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
                    : sum->is_atomic
                        ? "atomic additions arrive in any order here, and the sum depends on it"
                        : "threads add their parts in a tree here, which rounds otherwise than a serial loop",
-        .array = sb_arena_format(arena, "%s", sb_name_array(trial->scene, sum->allocation, address).text),
+        .array = sb_arena_format(arena, "%s", sb_name_results(trial->scene, sum->allocation, sum->offset).text),
         .element =
             sb_arena_format(arena,
                             !sum->is_stored_as_is ? (sum->is_product ? "the product behind %s" : "the sum behind %s")

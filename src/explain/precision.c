@@ -1,8 +1,8 @@
 #include "explain/precision.h"
 
-#include "checks/naming.h"
 #include "explain/ballot.h"
 #include "explain/compensation.h"
+#include "explain/printout.h"
 #include "report/phrase.h"
 
 #include <float.h>
@@ -218,8 +218,7 @@ static void conclude(survey *all)
     for (const sb_site *site = sites; site < sites + all->precision->sites.count; site++)
         if (site->kernel == top->kernel)
             sb_vote(&all->arena, &lines, site->place, all->site_weights[site - sites]);
-    const sb_allocation *allocation = result->span.allocation;
-    uint64_t address = allocation->address + all->worst_offset;
+    sb_name array = sb_name_results(NULL, result->span.allocation, all->worst_offset);
     int surviving = (int)((worst->precision - worst->lost) * digits_per_bit),
         full = (int)round(worst->precision * digits_per_bit);
     sb_type type = stored_type(all, worst);
@@ -230,7 +229,7 @@ static void conclude(survey *all)
         .message = surviving ? sb_arena_format(arena, "only %d of %d digits survive%s this line", surviving, full,
                                                surviving == 1 ? "s" : "")
                              : sb_arena_format(arena, "none of %d digits survives this line", full),
-        .array = sb_arena_format(arena, "%s", sb_name_array(NULL, allocation, address).text),
+        .array = sb_arena_format(arena, "%s", array.text),
         .element = sb_name_in_result(all->conclusions, result, all->worst_offset, type),
         .example = {sb_example_value("gpu", "GPU", result->gpu + all->worst_offset, type),
                     sb_example_value("cpu", "as a CPU would", result->cpu + all->worst_offset, type)}};
@@ -252,7 +251,7 @@ static void conclude(survey *all)
     const char *extent =
         all->count > 1
             ? sb_arena_format(arena, "%" PRIu64 " of the %" PRIu64 " values computed in %s lose %d digits or more",
-                              all->poor, all->count, sb_quoted_name(sb_name_array(NULL, allocation, address)).text,
+                              all->poor, all->count, sb_quoted_name(array).text,
                               (int)(many_bits(worst->precision) * digits_per_bit))
             : "The digits are lost";
     finding.explanation = sb_arena_format(arena, "%s %s. %s %s", extent,

@@ -107,6 +107,10 @@ sb_reads *sb_memory_reads(sb_arena *arena, sb_kernel *kernel, const sb_launch *l
             run(&work, sb_kernel_variant(kernel, one), false);
     if (decides && behaviours & (behaviours - 1))
         run(&work, sb_kernel_variant(kernel, behaviours), false);
+    if (kernel->strict) {
+        run(&work, sb_kernel_reference(kernel, 1U << SB_BEHAVIOUR_FAST_MATH), false);
+        run(&work, sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS), false);
+    }
     if (decides)
         run(&work, sb_exact_variant(kernel), true);
     return work.reads;
@@ -140,5 +144,7 @@ const void *sb_parameters_read(sb_arena *arena, const sb_kernel *kernel, const v
     copy_loaded(function, parameters, kept);
     if (kernel->twin)
         copy_loaded(kernel->twin, parameters, kept);
+    if (kernel->strict)
+        copy_loaded(kernel->strict, parameters, kept);
     return kept;
 }

@@ -158,6 +158,8 @@ static void record(void *context)
     note_code(work, kernel->program);
     if (kernel->twin)
         note_code(work, sb_kernel_variant(kernel, 0));
+    if (kernel->strict)
+        note_code(work, sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS));
     quote(work, work->request->origin.place);
     launch->sources.twin = pruned(work, launch->sources.twin, launch->sources.twin_count);
     launch->sources.ptx = pruned(work, launch->sources.ptx, launch->sources.ptx_count);

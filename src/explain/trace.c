@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "checks/naming.h"
+#include "engine/services.h"
 #include "explain/plain_name.h"
 #include "meaning/cures.h"
 #include "report/phrase.h"
@@ -178,7 +179,8 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     const sb_step *step = access->step;
     bool is_returned = step->form.space == SB_MOD_PARAM;
     bool is_digit = sb_is_library_code(step->instruction) && !sb_is_real(step->form.type);
-    if ((is_returned && access->kind != SB_ACCESS_LOAD) || is_digit || !is_at_line(tracer->settings, step))
+    if ((is_returned && access->kind != SB_ACCESS_LOAD) || is_digit || sb_is_printed(step) ||
+        !is_at_line(tracer->settings, step))
         return;
     sb_type declared = access->allocation ? access->allocation->array.type : SB_TYPE_NONE;
     sb_type type =

@@ -34,6 +34,26 @@ void sb_trial_note_output(sb_trial *trial, const sb_allocation *allocation, cons
                 (sb_span){allocation, sb_type_of_output(allocation, step), 0, allocation->size});
 }
 
+void sb_trial_note_printing(sb_trial *trial, sb_world *before)
+{
+    const sb_program *programs[] = {trial->kernel->program, sb_kernel_variant(trial->kernel, 0),
+                                    sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS)};
+    sb_printout *printout = sb_printout_new(&trial->arena, trial->scene, programs, SB_COUNT(programs));
+    if (!printout)
+        return;
+    sb_launch launch = sb_trial_launch(trial, trial->kernel->program, sb_trial_world(trial, before));
+    launch.printer = sb_printout_recorder(printout);
+    bool finished = sb_replay(trial, launch, NULL);
+    sb_world_clear(launch.world);
+    trial->printed = finished ? sb_printout_allocate(printout, before, trial->report) : NULL;
+    if (!trial->printed)
+        return;
+    trial->printout = printout;
+    const sb_span *array;
+    for (uint32_t i = 0; (array = sb_printout_array(printout, i)); i++)
+        SB_PUSH(&trial->arena, trial->outputs, *array);
+}
+
 const sb_allocation *sb_next_argument(const sb_launch *launch, size_t *next)
 {
     const sb_function *kernel = launch->program->kernel;
@@ -59,6 +79,8 @@ void sb_trial_end(sb_trial *trial)
 {
     SB_EACH (world, trial->worlds)
         sb_world_clear(*world);
+    if (trial->printed)
+        sb_memory_free(trial->scene->launch->memory, trial->printed);
     sb_arena_free(&trial->arena);
     *trial = (sb_trial){0};
 }
@@ -72,7 +94,14 @@ sb_launch sb_trial_launch(const sb_trial *trial, const sb_program *program, sb_w
     launch.block_count = trial->blocks.count;
     launch.work_limit = PATIENCE * trial->work + LEAST_LIMIT;
     launch.output = NULL;
+    launch.printer = trial->printout ? sb_printout_printer(trial->printout) : (sb_printer){0};
     return launch;
+}
+
+void sb_trial_ran(const sb_trial *trial, sb_world *world)
+{
+    if (trial->printout)
+        sb_printout_align(trial->printout, world);
 }
 
 static void note_output(void *trial, sb_allocation *allocation, const sb_step *step)
@@ -89,6 +118,8 @@ bool sb_replay(sb_trial *trial, sb_launch launch, sb_observer *observer)
     sb_outcome outcome;
     if (sb_run(&launch, &outcome) == SB_MEMORY_EXHAUSTED)
         sb_raise(SB_MEMORY_EXHAUSTED, "%s", outcome.error.message);
+    if (!outcome.error.status)
+        sb_trial_ran(trial, launch.world);
     return !outcome.error.status;
 }
 
@@ -102,6 +133,12 @@ sb_world *sb_replay_blocks(sb_trial *trial, const sb_program *program, const sb_
         return launch.world;
     sb_world_clear(launch.world);
     return NULL;
+}
+
+void sb_discard(sb_world *world)
+{
+    if (world)
+        sb_world_clear(world);
 }
 
 sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *other)

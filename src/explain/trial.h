@@ -3,8 +3,8 @@
 #pragma once
 
 #include "checks/faults.h"
-#include "explain/gap.h"
 #include "explain/image.h"
+#include "explain/printout.h"
 
 typedef struct sb_blocks {
     uint64_t first, count;
@@ -21,6 +21,8 @@ typedef struct sb_trial {
     uint64_t work; // that they took
     SB_LIST(sb_span) outputs;
     SB_LIST(sb_world *) worlds;
+    sb_printout *printout; // these two are NULL unless what it prints is among its outputs
+    sb_allocation *printed;
 } sb_trial;
 
 // The type of an allocation's elements, as far as a step that writes it tells.
@@ -28,6 +30,9 @@ sb_type sb_type_of_output(const sb_allocation *allocation, const sb_step *step);
 
 // Notes that the launch, or a replay of it, writes an allocation, first at `step`.
 void sb_trial_note_output(sb_trial *trial, const sb_allocation *allocation, const sb_step *step);
+
+// Adds what the trial's blocks print to its outputs. `before` is the trial's own.
+void sb_trial_note_printing(sb_trial *trial, sb_world *before);
 
 // The allocations that a launch's parameters point into, one by one, and then NULL. `next` starts at 0.
 const sb_allocation *sb_next_argument(const sb_launch *launch, size_t *next);
@@ -39,12 +44,18 @@ void sb_trial_end(sb_trial *trial);
 // A launch of the trial's blocks, for the caller to give observers and run. It touches nothing of the trial's.
 sb_launch sb_trial_launch(const sb_trial *trial, const sb_program *program, sb_world *world);
 
+// Must follow such a launch, if it finished. sb_replay sees to that.
+void sb_trial_ran(const sb_trial *trial, sb_world *world);
+
 // Runs such a launch, with an observer or NULL. Returns false if it did not finish, as other arithmetic may not.
 bool sb_replay(sb_trial *trial, sb_launch launch, sb_observer *observer);
 
 // The same from `parent` into a new world. Returns NULL if it did not finish.
 sb_world *sb_replay_blocks(sb_trial *trial, const sb_program *program, const sb_world *parent, sb_blocks blocks,
                            sb_observer *observer);
+
+// Frees what such a world holds, if there is one.
+void sb_discard(sb_world *world);
 
 sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *other);
 

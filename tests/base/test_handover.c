@@ -59,7 +59,8 @@ static void a_twin_comes_back_whole_or_not_at_all(void **state)
     (void)state;
     static const char modules[] = "first \"module\"\n\0second";
     parcel p = {0};
-    p.ptx = sb_arena_format(&p.arena, "ret;%s", sb_twin_pack(&p.arena, modules, modules + strlen(modules) + 1));
+    p.ptx = sb_arena_format(&p.arena, "ret;%s",
+                            sb_twin_pack(&p.arena, (sb_twin){modules, modules + strlen(modules) + 1}, (sb_twin){0}));
     assert_true(sb_twin_uncomment(p.ptx, strlen(p.ptx)));
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_SUCCESS);
     assert_int_equal(p.size, sizeof modules);

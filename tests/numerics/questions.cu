@@ -109,11 +109,6 @@ __global__ void tick(float *clock)
         *clock += 0.1f;
 }
 
-__global__ void printing(const float *x)
-{
-    printf("%.9g\n", x[0] * x[1] + x[2]);
-}
-
 int main(int, char **arguments)
 {
     std::string name = arguments[1];
@@ -166,8 +161,6 @@ int main(int, char **arguments)
         threshold<<<N / BLOCK, BLOCK>>>(x, out);
     for (int step = 0; step < 3 && name == "ticking"; step++)
         tick<<<1, 1>>>(out);
-    if (name == "printing")
-        printing<<<1, 1>>>(x);
     cudaMemcpy(host.data(), out, 2 * N * sizeof(float), cudaMemcpyDeviceToHost);
     double sum = 0;
     for (int i = 0; i < N; i++)

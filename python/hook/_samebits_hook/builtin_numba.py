@@ -30,11 +30,13 @@ def add_twins() -> None:
             return original
         kept: dict[str, twins.Signature] = {}
         irs = [twins.hide_calls(ir, kept) for ir in code.llvm_strs]
-        options = code._nvvm_options | {"arch": codegen.nvvm.get_arch_option(*code._ensure_cc(cc))}
-        texts = [codegen.nvvm.compile_ir(irs, **options)]
-        if kept:
-            header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
-            texts.append(codegen.nvvm.compile_ir(twins.definitions(header, kept), **options))
-        return original.rstrip(b"\0") + twins.bundle(twins.TWIN_MARK, texts) + b"\0"
+        header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
+        modules = [irs, twins.definitions(header, kept)] if kept else [irs]
+        card = {"arch": codegen.nvvm.get_arch_option(*code._ensure_cc(cc))}
+        bundles = [
+            twins.bundle(mark, [codegen.nvvm.compile_ir(module, **options) for module in modules])
+            for mark, options in twins.builds(code._nvvm_options | card)
+        ]
+        return original.rstrip(b"\0") + b"".join(bundles) + b"\0"
 
     codegen.CUDACodeLibrary.get_cubin = link_with_twin

@@ -13,6 +13,7 @@ from .driver import library
 
 HIDDEN, REAL = "__nV_", "__nv_"
 PTX_MARK, TWIN_MARK = b"//samebits ptx\n", b"//samebits twin\n"  # of a bundle: see src/cuda/code.h
+FAST_PART, STRICT_PART = b"//fast twin\n", b"//strict twin\n"  # see src/base/twin.h
 INTRINSICS = {"llvm.fma.f32": "__nv_fmaf_rn", "llvm.fma.f64": "__nv_fma_rn"}
 DECLARATION = re.compile(r'^declare (\w+) @"([\w.]+)"\((.*)\).*$', re.MULTILINE)
 REMAINDER = re.compile(r"= frem (float|double) ([^,\n]+), ([^,\n]+)")
@@ -68,18 +69,25 @@ def definitions(header: str, kept: dict[str, Signature]) -> str:
     return "\n".join(lines)
 
 
-def twin_of(codegen: Any, code: Any, cc: Any, link: Any, original: bytes) -> bytes:
+def builds(options: dict[str, Any]) -> list[tuple[bytes, dict[str, Any]]]:
+    """The mark and NVVM's options for each twin. A kernel with `fastmath` has a strict one too."""
+    if not options.get("fastmath"):
+        return [(TWIN_MARK, options)]
+    return [(TWIN_MARK + FAST_PART, options), (TWIN_MARK + STRICT_PART, options | {"fastmath": False})]
+
+
+def twin_of(codegen: Any, code: Any, cc: Any, link: Any, original: bytes, options: dict[str, Any]) -> bytes:
     kept: dict[str, Signature] = {}
     irs = [hide_calls(call_fmod(ir) if library.samebits_is_agreeing() else ir, kept) for ir in code.llvm_strs]
     files = {getattr(file, "samebits_twin", file) for file in code._linking_files}  # the cure library's
-    if not kept and files == code._linking_files:
+    if not kept and files == code._linking_files and options == code._nvvm_options:
         return original
     copy = object.__new__(type(code))
     copy.__dict__.update(
         vars(code), _llvm_strs=irs, _ptx_cache={}, _ltoir_cache={}, _cubin_cache={}, _linkerinfo_cache={}
     )
-    copy._linking_files = files
-    options = code._nvvm_options | {"arch": codegen.nvrtc.get_arch_option(*cc)}
+    copy._linking_files, copy._nvvm_options = files, options
+    options = options | {"arch": codegen.nvrtc.get_arch_option(*cc)}
     options.pop("g", None)
     header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
     bodies: bytes = codegen.nvvm.compile_ir(definitions(header, kept), **options)
@@ -104,7 +112,10 @@ def start() -> None:
         if TWIN_MARK in original or not original.startswith(PTX_MARK) or links_foreign_math(code, original):
             return linked
         try:
-            twin = twin_of(codegen, code, cc, link, original).replace(PTX_MARK, TWIN_MARK)
+            twin = b"".join(
+                twin_of(codegen, code, cc, link, original, options).replace(PTX_MARK, mark)
+                for mark, options in builds(code._nvvm_options)
+            )
         except Exception:  # the program must run all the same, and the report says what a missing twin leaves unchecked
             return linked
         code._cubin_cache[cc] = type(linked).from_cubin(original + twin + b"\0")

@@ -188,17 +188,37 @@ typedef struct compilation {
     int result;
 } compilation;
 
-// The lines that carry the twin; none if it cannot be made, which the report then says of each kernel.
-static const char *compile_twin(program *compiled, sb_words options)
+// All zeros if it cannot be made.
+static sb_twin compile_twin(program *compiled, sb_words options)
 {
     sb_arena *arena = &compiled->arena;
     int result = SUCCESS;
     const char *twin = ptx_of(arena, compiled->real, options, &result);
     const char *definitions = twin ? sb_libdevice_definitions(arena, twin) : "";
     const char *bodies = *definitions ? compile_bodies(arena, definitions, options) : "";
-    if (!twin || !bodies)
-        return "";
-    return sb_twin_pack(arena, with_names(compiled, twin), bodies);
+    return twin && bodies ? (sb_twin){with_names(compiled, twin), bodies} : (sb_twin){0};
+}
+
+static sb_words without_fast_math(sb_arena *arena, sb_words options)
+{
+    static const char *const fast[] = {"use_fast_math", "ftz=true", "prec-div=false", "prec-sqrt=false", NULL};
+    sb_words kept = {0};
+    SB_EACH (option, options)
+        if (!is_among(*option, fast))
+            SB_PUSH(arena, kept, *option);
+    return kept;
+}
+
+// The lines that carry the twins; none if they cannot be made, which the report then says of each kernel.
+static const char *compile_twins(program *compiled, sb_words options)
+{
+    sb_words strict_options = without_fast_math(&compiled->arena, options);
+    // CuPy flushes subnormals in every kernel, but those of its own operations have no constants of the user's to fold.
+    bool needs_strict =
+        strict_options.count < options.count && !sb_starts_with(compiled->sources.items[0].name, "cupy_");
+    sb_twin twin = compile_twin(compiled, options);
+    sb_twin strict = twin.program && needs_strict ? compile_twin(compiled, strict_options) : (sb_twin){0};
+    return twin.program && (strict.program || !needs_strict) ? sb_twin_pack(&compiled->arena, twin, strict) : "";
 }
 
 // The program as the user asked for it comes last, so that NVRTC's log and names are its own.
@@ -216,7 +236,7 @@ static void compile_with_twin(void *context)
 
     const char *twin = "";
     if (gives_ptx && samebits_wants_twins() && sb_nvrtc_hide_math(true)) {
-        twin = compile_twin(compiled, for_twin(arena, options));
+        twin = compile_twins(compiled, for_twin(arena, options));
         sb_nvrtc_hide_math(false);
     }
     const char *ptx = ptx_of(arena, compiled->real, options, &job->result);

@@ -1,0 +1,9 @@
+// Finds the lines that fast math changed at compile time. The twin and the strict twin have different instructions, so
+// no line can be switched on its own. Both are replayed, and each thread votes for the first line at which the strict
+// twin has a value that the other never has.
+#pragma once
+
+#include "explain/trial.h"
+
+// Gives the finding those lines, if there are any. Raises.
+void sb_find_folded_lines(sb_trial *trial, const sb_program *fast, const sb_program *strict, sb_finding *finding);
