@@ -24,12 +24,12 @@ typedef struct sb_history_page {
 
 // The uses that reach into one page, whose first byte is `base`.
 typedef struct slice {
-    const sb_use *first, *end;
+    const sb_stream_use *first, *end;
     uint64_t base;
 } slice;
 
 // Moves on to the next page that any use before `end` reaches. A slice starts as {uses, uses}.
-static bool advance(slice *part, const sb_use *end)
+static bool advance(slice *part, const sb_stream_use *end)
 {
     uint64_t next = part->first == part->end ? 0 : part->base + PAGE_BYTES;
     while (part->first < end && part->first->end <= next)
@@ -61,11 +61,11 @@ void sb_check_epoch(sb_clocks *clocks, sb_timeline timeline, sb_epoch epoch, sb_
     found->is_signalled = epoch.time <= sb_clocks_seen(clocks, SB_SIGNAL_TIMELINE, epoch.chain);
 }
 
-static const sb_use *use_that_overlaps(slice part, const entry *old)
+static const sb_stream_use *use_that_overlaps(slice part, const entry *old)
 {
-    const sb_use *low = part.first, *high = part.end;
+    const sb_stream_use *low = part.first, *high = part.end;
     while (low < high) {
-        const sb_use *middle = low + (high - low) / 2;
+        const sb_stream_use *middle = low + (high - low) / 2;
         if (middle->end <= part.base + old->start)
             low = middle + 1;
         else
@@ -84,7 +84,7 @@ static void check_entries(entries *list, sb_clocks *clocks, sb_timeline timeline
         uint64_t seen = sb_clocks_seen(clocks, timeline, chain);
         for (; i < list->count && list->items[i].chain == chain; i++) {
             entry old = list->items[i];
-            const sb_use *use = old.time > seen ? use_that_overlaps(part, &old) : NULL;
+            const sb_stream_use *use = old.time > seen ? use_that_overlaps(part, &old) : NULL;
             if (use) {
                 uint64_t offset = use->start > part.base + old.start ? use->start : part.base + old.start;
                 sb_check_epoch(clocks, timeline, (sb_epoch){old.time, chain}, (sb_hazard){old.site, use->site, offset},
@@ -98,7 +98,7 @@ static void check_entries(entries *list, sb_clocks *clocks, sb_timeline timeline
 }
 
 void sb_history_check(sb_history *history, sb_clocks *clocks, sb_timeline timeline, sb_access_kind kind,
-                      const sb_use *uses, size_t count, sb_hazard *found)
+                      const sb_stream_use *uses, size_t count, sb_hazard *found)
 {
     for (slice part = {uses, uses}; advance(&part, uses + count) && part.base / PAGE_BYTES < history->page_count;) {
         page *held = history->pages[part.base / PAGE_BYTES];
@@ -108,7 +108,7 @@ void sb_history_check(sb_history *history, sb_clocks *clocks, sb_timeline timeli
     }
 }
 
-static entry clipped(const sb_use *use, uint64_t base, sb_epoch epoch)
+static entry clipped(const sb_stream_use *use, uint64_t base, sb_epoch epoch)
 {
     return (entry){epoch.time, use->site, epoch.chain, (uint16_t)(use->start > base ? use->start - base : 0),
                    (uint16_t)(use->end - base < PAGE_BYTES ? use->end - base : PAGE_BYTES)};
@@ -175,11 +175,11 @@ static page *page_at(sb_history *history, size_t index)
     return history->pages[index];
 }
 
-void sb_history_add(sb_history *history, sb_epoch epoch, sb_access_kind kind, const sb_use *uses, size_t count)
+void sb_history_add(sb_history *history, sb_epoch epoch, sb_access_kind kind, const sb_stream_use *uses, size_t count)
 {
     for (slice part = {uses, uses}; advance(&part, uses + count);) {
         entries *list = &page_at(history, part.base / PAGE_BYTES)->by_kind[kind];
-        for (const sb_use *use = part.first; use < part.end; use++)
+        for (const sb_stream_use *use = part.first; use < part.end; use++)
             overwrite(list, clipped(use, part.base, epoch));
     }
 }

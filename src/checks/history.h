@@ -8,10 +8,10 @@
 typedef struct sb_stream_site sb_stream_site; // the caller's record of who made an access
 
 // An access to adjacent bytes.
-typedef struct sb_use {
+typedef struct sb_stream_use {
     uint64_t start, end;
     const sb_stream_site *site;
-} sb_use;
+} sb_stream_use;
 
 // All zeros is empty.
 typedef struct sb_history {
@@ -31,8 +31,8 @@ void sb_history_free(sb_history *history);
 // In both of these the uses are of one kind, ascending and apart.
 // Sets `found` to a conflict with them, unless it holds one that is not signalled already.
 void sb_history_check(sb_history *history, sb_clocks *clocks, sb_timeline timeline, sb_access_kind kind,
-                      const sb_use *uses, size_t count, sb_hazard *found);
-void sb_history_add(sb_history *history, sb_epoch epoch, sb_access_kind kind, const sb_use *uses, size_t count);
+                      const sb_stream_use *uses, size_t count, sb_hazard *found);
+void sb_history_add(sb_history *history, sb_epoch epoch, sb_access_kind kind, const sb_stream_use *uses, size_t count);
 
 // Sets `found` likewise, if the timeline does not follow the work at `epoch`.
 void sb_check_epoch(sb_clocks *clocks, sb_timeline timeline, sb_epoch epoch, sb_hazard hazard, sb_hazard *found);

@@ -131,7 +131,7 @@ static bool report(sb_streams *streams, const sb_scene *scene, const sb_allocati
     return true;
 }
 
-static void check(sb_streams *streams, record *known, sb_timeline timeline, const sb_use *uses, size_t count,
+static void check(sb_streams *streams, record *known, sb_timeline timeline, const sb_stream_use *uses, size_t count,
                   sb_hazard *found)
 {
     sb_history_check(&known->history, &streams->clocks, timeline, uses->site->kind, uses, count, found);
@@ -142,7 +142,7 @@ static void check(sb_streams *streams, record *known, sb_timeline timeline, cons
 
 // Work on the host's own timeline is done by the time any other starts, so it leaves no history.
 static void note_uses(sb_streams *streams, const sb_allocation *allocation, sb_timeline timeline, sb_epoch epoch,
-                      const sb_use *uses, size_t count, sb_hazard *found)
+                      const sb_stream_use *uses, size_t count, sb_hazard *found)
 {
     record *known = record_of(streams, allocation);
     check(streams, known, timeline, uses, count, found);
@@ -161,7 +161,7 @@ void sb_streams_transfer(sb_streams *streams, const sb_transfer *transfer)
         size_t offset = kind == SB_ACCESS_LOAD ? transfer->from_offset : transfer->to_offset;
         sb_stream_site site = {
             .call = transfer->place, .action = transfer->is_fill ? FILL : COPY, .kind = kind, .element_size = 1};
-        sb_use use = {offset, offset + transfer->size, keep_site(streams, site)};
+        sb_stream_use use = {offset, offset + transfer->size, keep_site(streams, site)};
         sb_hazard found = {0};
         note_uses(streams, ends[kind], transfer->timeline, epoch, &use, 1, &found);
         report(streams, NULL, ends[kind], &found);
@@ -196,12 +196,12 @@ static const sb_stream_site *site_of(const launching *work, sb_mark mark, sb_acc
 static void access_spans(const launching *work, const sb_footprint *footprint, sb_access_kind kind, sb_hazard *found)
 {
     const sb_spans *spans = &footprint->spans[kind];
-    sb_use uses[512];
+    sb_stream_use uses[512];
     for (uint32_t next = 0; next < spans->count;) {
         size_t count = 0;
         for (; next < spans->count && count < SB_COUNT(uses); next++, count++) {
             const sb_marked_span *span = &spans->items[next];
-            uses[count] = (sb_use){span->start, span->end, site_of(work, span->mark, kind)};
+            uses[count] = (sb_stream_use){span->start, span->end, site_of(work, span->mark, kind)};
             if (uses[count].site->kind != uses[0].site->kind)
                 break;
         }
@@ -242,7 +242,7 @@ void sb_streams_release(sb_streams *streams, const sb_allocation *allocation, sb
     sb_stream_site site = {.call = origin.place, .action = FREE, .kind = SB_ACCESS_STORE, .element_size = 1};
     sb_hazard found = {0};
     check(streams, record_of(streams, allocation), origin.timeline,
-          &(sb_use){0, allocation->size, keep_site(streams, site)}, 1, &found);
+          &(sb_stream_use){0, allocation->size, keep_site(streams, site)}, 1, &found);
     report(streams, NULL, allocation, &found);
     sb_streams_forget(streams, allocation);
 }
