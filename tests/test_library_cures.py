@@ -152,6 +152,16 @@ def test_following_the_librarys_cures_removes_the_findings_and_the_differences(s
     assert after.stdout.split() == ["0"] * 4
 
 
+def test_a_half_cured_kernel_of_numba_cuda_mlir_keeps_its_lines(samebits):
+    if not importlib.util.find_spec("numba_cuda_mlir"):
+        pytest.skip("needs numba-cuda-mlir, which is large")
+    program = version(LANGUAGES["mlir.py"][0].replace("«x * x|samebits.mul(x, x)»", "x * x"), cured=True)
+    path = samebits.write("program.py", program)
+    result = samebits("why", path)
+    assert result.causes == ["contraction"], result.stderr
+    assert "x * x - 1.1" in path.read_text().splitlines()[result.finding("contraction")["line"] - 1]
+
+
 def test_the_library_is_not_offered_for_what_it_lacks(samebits):
     program = IN_C.replace("«logf|sb_logf»", "erff").replace("(«x[i]|sb_dd_from(x[i])» + 1e12) - 1e12", "x[i] / 5")
     chaos = "for (int step = 0; step < 150; step++) big = 3.99 * big * (1 - big);"

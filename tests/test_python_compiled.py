@@ -161,6 +161,16 @@ def test_atomic_additions_are_exact(each, compact):
     ]
 
 
+def test_an_element_of_a_matrix_of_totals_is_read(each):
+    def body(i, x, totals, out):
+        sb.atomic_add(totals=totals, index=(i, 1), value=x[i])
+        out[i] = sb.rounded(totals[i, -1], dtype=np.float32) + sb.rounded(totals[i][1])
+
+    out = np.empty(3)
+    each(body, 3, np.array([1.0, 2, 3]), sb.accumulators((3, 2)), out)
+    assert out.tolist() == [2, 4, 6]
+
+
 def test_private_accumulators_merge_and_round(each):
     def body(i, rows, totals, out):
         own, small = sb.Accumulator(), sb.Accumulator(compact=True)

@@ -253,7 +253,9 @@ def check_parts(value: Any) -> None:
         place_of(np.asanyarray(value))
 
 
-def copied(value: Any, dtype: Any = None) -> Any:
+def copied(value: Any) -> Any:
     """NumPy's array of a number, of nested lists, or of another object that it can read."""
+    if hasattr(value, "__array__"):
+        value = np.asanyarray(value)  # only once, since it may read a file
     check_parts(value)
-    return np.asarray(value, dtype)
+    return np.asarray(value)

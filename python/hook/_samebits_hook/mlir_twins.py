@@ -8,6 +8,7 @@ from typing import Any
 
 from . import twins
 from .driver import library
+from .mlir_lines import keeping_lines
 
 DECLARATION = re.compile(r"llvm\.func @(__nv_\w+)\(([^)]*)\)(?: -> (\w+))?")
 CALL_OUT = re.compile(rb"^\.extern \.func(?!.* vprintf)", re.MULTILINE)  # into code that the twin would lack
@@ -49,7 +50,7 @@ def linked_twin(metadata: dict[str, Any], ltoir: bytes, kept: dict[str, twins.Si
 
 
 def patch(optimization: Any) -> None:
-    translate, optimize = optimization._call_llvm70_capi, optimization.optimize
+    translate, optimize = keeping_lines(optimization), optimization.optimize
     awaiting_link: dict[bytes, tuple[bytes, dict[str, twins.Signature]]] = {}  # by the original's LTO IR
 
     @functools.wraps(translate)

@@ -1,4 +1,4 @@
-"""A dd as a value of a kernel: attributes, casts, constants, elements of arrays, and arguments."""
+"""Our types as values of a kernel: attributes, casts, constants, elements of arrays, and arguments."""
 
 import functools
 import operator
@@ -10,8 +10,11 @@ from numba_cuda_mlir.lowering.numpy import lower_array_setitem
 from numba_cuda_mlir.lowering_utilities.type_conversions import to_mlir_type
 from numba_cuda_mlir.mlir_lowering import MLIRLower
 from numba_cuda_mlir.numba_cuda import types
+from numba_cuda_mlir.numba_cuda.core.errors import TypingError
+from numba_cuda_mlir.numba_cuda.typing.typeof import typeof
 
 from ..double_double import dd
+from ..rules.code import is_number
 from ..rules.double_double import PARTS, converted
 from .calls import MlirCode
 from .kinds import DD, Class, DoubleDouble, Total, pair_type
@@ -56,6 +59,11 @@ def temporary(lowerer: Any, beside: Any, kind: Any) -> Any:
     return variable
 
 
+def index_type(lowerer: Any, index: Any) -> Any:
+    """An index is a variable, or else a constant."""
+    return lowerer.get_numba_type(index.name) if hasattr(index, "name") else typeof(index)
+
+
 def read_elements(lowering: Any) -> None:
     """An index that is a tuple can read only its own types, and one that is an integer only a single record."""
     read = lowering.lower_getitem_expr_assign
@@ -68,8 +76,13 @@ def read_elements(lowering: Any) -> None:
             read(self, pair, array, index)
             self.store_var(target, self.load_var(pair))
             return
+        if is_array and isinstance(kind, Total) and isinstance(index_type(self, index), types.BaseTuple):
+            code, axes = MlirCode(self), index_type(self, index).types
+            indices = [code.cast(one, axis, "int64") for one, axis in zip(self.load_var(index), axes, strict=True)]
+            self.store_var(target, code.element(self.load_var(array), self.get_numba_type(array.name), indices))
+            return
         if is_array and isinstance(getattr(kind, "dtype", None), Total):
-            axis = types.intp if isinstance(index, int) else self.get_numba_type(getattr(index, "name", array.name))
+            axis = index_type(self, index)
             if isinstance(axis, types.Integer):
                 row = index if isinstance(index, int) else self.load_var(index)
                 index = temporary(self, target, types.UniTuple(axis, 1))
@@ -86,7 +99,11 @@ def convert_stored_numbers(lowering: Any) -> None:
     @functools.wraps(store)
     def convert_and_store(self: Any, statement: Any) -> None:
         given, kind = statement.value, self.get_numba_type(statement.value.name)
-        if getattr(self.get_numba_type(statement.target.name), "dtype", None) == DD and DD.unify(None, kind):
+        if getattr(self.get_numba_type(statement.target.name), "dtype", None) == DD and isinstance(
+            kind, types.Number | types.Boolean
+        ):
+            if not is_number(kind):
+                raise TypingError(f"an array of samebits.dd cannot hold a {kind}")
             statement.value = temporary(self, given, DD)
             self.store_var(statement.value, self.lower_cast(kind, DD, self.load_var(given)))
         store(self, statement)
