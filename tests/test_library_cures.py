@@ -130,11 +130,11 @@ LANGUAGES["mlir.py"] = (
     *LANGUAGES["py"][1:],
 )
 
+NEEDS_MLIR = pytest.mark.skipif(not importlib.util.find_spec("numba_cuda_mlir"), reason="needs numba-cuda-mlir")
 
-@pytest.mark.parametrize("ending", LANGUAGES)
+
+@pytest.mark.parametrize("ending", ["py", "cu", "f90", pytest.param("mlir.py", marks=NEEDS_MLIR)])
 def test_following_the_librarys_cures_removes_the_findings_and_the_differences(samebits, ending):
-    if ending == "mlir.py" and not importlib.util.find_spec("numba_cuda_mlir"):
-        pytest.skip("needs numba-cuda-mlir, which is large")
     template, importing, names = LANGUAGES[ending]
     program = samebits.write(f"program.{ending}", version(template, cured=False))
     before, racing = samebits("why", program), samebits("why", program, "racing")
@@ -152,9 +152,13 @@ def test_following_the_librarys_cures_removes_the_findings_and_the_differences(s
     assert after.stdout.split() == ["0"] * 4
 
 
+@NEEDS_MLIR
+def test_the_doctor_tries_numba_cuda_mlir(samebits):
+    assert re.search(r"^ok +Numba +numba-cuda-mlir \S+; a kernel ran$", samebits("doctor").stdout, re.MULTILINE)
+
+
+@NEEDS_MLIR
 def test_a_half_cured_kernel_of_numba_cuda_mlir_keeps_its_lines(samebits):
-    if not importlib.util.find_spec("numba_cuda_mlir"):
-        pytest.skip("needs numba-cuda-mlir, which is large")
     program = version(LANGUAGES["mlir.py"][0].replace("«x * x|samebits.mul(x, x)»", "x * x"), cured=True)
     path = samebits.write("program.py", program)
     result = samebits("why", path)
