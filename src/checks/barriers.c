@@ -1,7 +1,7 @@
 #include "checks/barriers.h"
 
 #include "checks/flow.h"
-#include "checks/ordering.h"
+#include "checks/roles.h"
 
 enum { MOST_SHORTFALLS = 64 };
 
@@ -94,7 +94,11 @@ static void find_split(sb_barriers *barriers, const sb_arrival *one, const sb_ar
 static void note_shortfall(sb_barriers *barriers, const sb_arrival *arrivals, unsigned count)
 {
     uint32_t known = barriers->shortfalls.count;
-    if (known == MOST_SHORTFALLS || (known && barriers->shortfalls.items[known - 1].block == arrivals->warp->block))
+    bool is_new_block = !known || barriers->shortfalls.items[known - 1].block != arrivals->warp->block;
+    bool is_new_barrier = true;
+    SB_EACH (shortfall, barriers->shortfalls)
+        is_new_barrier &= shortfall->step != arrivals->step;
+    if (!is_new_barrier && (known >= MOST_SHORTFALLS || !is_new_block))
         return;
     sb_shortfall shortfall = {arrivals->step, arrivals->warp->block};
     for (unsigned i = 0; i < count; i++)
@@ -158,11 +162,17 @@ void sb_barriers_explain_race(sb_barriers *barriers, uint64_t block, uint32_t fi
 
 bool sb_barriers_report(sb_barriers *barriers, const sb_outcome *outcome)
 {
-    const sb_shortfall *first = barriers->shortfalls.items;
-    if (!barriers->finding.message && first && sb_flow_bypasses(&barriers->watch->arena, first->step))
-        find(barriers, first->step, SB_REMEDY_UNIFORM_BARRIER, "only some threads of the block reach this barrier",
-             "It stands in a branch on the thread's index, and the threads that skip it carry on. That is undefined: a "
-             "card may hang, or pair this barrier with a later one.");
+    const sb_step *cleared = NULL;
+    SB_EACH (shortfall, barriers->shortfalls) {
+        if (!barriers->finding.message && shortfall->step != cleared &&
+            sb_flow_bypasses(&barriers->watch->arena, shortfall->step))
+            find(barriers, shortfall->step, SB_REMEDY_UNIFORM_BARRIER,
+                 "only some threads of the block reach this barrier",
+                 "It stands in a branch on the thread's index, and the threads that skip it carry on. That is "
+                 "undefined: a "
+                 "card may hang, or pair this barrier with a later one.");
+        cleared = shortfall->step;
+    }
     if (!barriers->finding.message && outcome->error.status == SB_DEADLOCK)
         find(barriers, outcome->step, SB_REMEDY_UNIFORM_BARRIER, "the kernel waits here for ever",
              outcome->error.message);

@@ -14,7 +14,7 @@ typedef struct sb_barriers {
     sb_observer observer;
     sb_watch *watch;
     sb_finding finding;               // the first; none while it has no message
-    SB_LIST(sb_shortfall) shortfalls; // the first in each of the first few blocks
+    SB_LIST(sb_shortfall) shortfalls; // the first at each barrier, and in each of the first few blocks
 } sb_barriers;
 
 void sb_barriers_begin(sb_barriers *barriers, sb_watch *watch);

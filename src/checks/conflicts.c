@@ -7,14 +7,7 @@
 
 static const sb_step *step_of(const sb_conflicts *conflicts, sb_mark mark)
 {
-    return &conflicts->watch->scene->launch->program->steps[sb_mark_step(conflicts->ordering, mark)];
-}
-
-static sb_access_kind kind_of(const sb_step *step)
-{
-    if (step->form.op == SB_OP_ATOM || step->form.op == SB_OP_RED)
-        return SB_ACCESS_ATOMIC;
-    return step->form.op == SB_OP_ST ? SB_ACCESS_STORE : SB_ACCESS_LOAD;
+    return sb_marked_step(conflicts->ordering, mark);
 }
 
 static sb_access_site *site_of(sb_conflicts *conflicts, const sb_step *step)
@@ -23,49 +16,69 @@ static sb_access_site *site_of(sb_conflicts *conflicts, const sb_step *step)
     if (site->is_known)
         return site;
     site->is_known = true;
-    if (kind_of(step) == SB_ACCESS_STORE)
-        site->updates = sb_flow_updates(&conflicts->watch->arena, step);
-    else
-        site->uses = (uint8_t)sb_flow_uses(&conflicts->watch->arena, step->function, step->instruction);
+    site->updates = sb_access_kind_of(step) == SB_ACCESS_STORE && sb_updates(&conflicts->roles, step);
+    site->is_in_library = sb_is_in_library(step);
+    const sb_location *location = step->instruction->location;
+    site->is_in_header = location && !sb_is_same_place(location->place, sb_location_for_user(location));
     return site;
+}
+
+// Lanes that compare each other's values and keep one are reducing them.
+static bool tests_flag(sb_conflicts *conflicts, const sb_step *load, sb_distance distance)
+{
+    unsigned uses = sb_uses_of(&conflicts->roles, load);
+    if (distance == SB_SAME_WARP && uses & SB_USE_STORED)
+        return sb_is_awaited(&conflicts->roles, load);
+    return uses & SB_USE_TESTED || conflicts->roles.by_step[load->index].is_guess;
 }
 
 // Whether the access is meant to meet `other` unordered. PTX says so of every volatile one, but programs also make
 // their data volatile; so a volatile load counts only if it tests a flag or watches an atomic. A plain load counts if
 // it is the first guess of a compare-and-swap loop, which corrects it.
-static bool is_strong(sb_conflicts *conflicts, const sb_step *step, const sb_step *other)
+static bool is_strong(sb_conflicts *conflicts, const sb_step *step, const sb_step *other, sb_distance distance)
 {
-    sb_modifier order = step->form.order;
-    if (kind_of(step) == SB_ACCESS_ATOMIC)
+    if (!sb_is_strong(step))
+        return sb_access_kind_of(other) == SB_ACCESS_ATOMIC && conflicts->roles.by_step[step->index].is_guess;
+    if (step->form.order != SB_MOD_VOLATILE || sb_access_kind_of(step) == SB_ACCESS_STORE)
         return true;
-    if (order == SB_MOD_NONE || order == SB_MOD_WEAK)
-        return kind_of(other) == SB_ACCESS_ATOMIC && site_of(conflicts, step)->uses & SB_USE_SWAP_GUESS;
-    if (order != SB_MOD_VOLATILE || kind_of(step) == SB_ACCESS_STORE)
-        return true;
-    return kind_of(other) == SB_ACCESS_ATOMIC || site_of(conflicts, step)->uses;
+    return sb_access_kind_of(other) == SB_ACCESS_ATOMIC || tests_flag(conflicts, step, distance);
 }
 
-static bool both_strong(sb_conflicts *conflicts, const sb_step *a, const sb_step *b)
+static bool both_strong(sb_conflicts *conflicts, const sb_step *a, const sb_step *b, sb_distance distance)
 {
-    return is_strong(conflicts, a, b) && is_strong(conflicts, b, a);
+    return is_strong(conflicts, a, b, distance) && is_strong(conflicts, b, a, distance);
 }
 
-static bool are_compatible(sb_conflicts *conflicts, const sb_step *a, const sb_step *b, sb_distance distance)
+static bool is_too_narrow(const sb_step *a, const sb_step *b, sb_distance distance)
 {
-    bool too_narrow = distance == SB_OTHER_BLOCK && (a->form.scope == SB_MOD_CTA || b->form.scope == SB_MOD_CTA);
-    return !too_narrow && both_strong(conflicts, a, b);
+    return distance == SB_OTHER_BLOCK && (a->form.scope == SB_MOD_CTA || b->form.scope == SB_MOD_CTA);
 }
 
-static bool is_in_library(const sb_step *step)
+bool sb_conflicts_are_strong(sb_conflicts *conflicts, const sb_viewpoint *view, sb_mark earlier)
 {
-    return step->instruction->location && !sb_location_for_user(step->instruction->location).file;
+    const sb_step *first = step_of(conflicts, earlier);
+    sb_distance distance = sb_distance_of(view, earlier);
+    return !is_too_narrow(first, view->step, distance) && both_strong(conflicts, first, view->step, distance);
+}
+
+static bool both_in_library(sb_conflicts *conflicts, const sb_step *a, const sb_step *b)
+{
+    return site_of(conflicts, a)->is_in_library && site_of(conflicts, b)->is_in_library;
+}
+
+bool sb_conflicts_ordered_by_flags(sb_conflicts *conflicts, const sb_viewpoint *view, unsigned lane, sb_mark earlier)
+{
+    if (!sb_ordered_by_flags(view, earlier, lane))
+        return false;
+    conflicts->relies_on_flags |= !both_in_library(conflicts, step_of(conflicts, earlier), view->step);
+    return true;
 }
 
 // Thrust compacts in place: a block overwrites what another has read, once that one's flag shows it is done with it.
 static bool is_trusted(sb_conflicts *conflicts, const sb_step *first, const sb_step *second, sb_distance distance)
 {
-    return conflicts->has_polls && distance == SB_OTHER_BLOCK && kind_of(first) == SB_ACCESS_LOAD &&
-           is_in_library(first) && is_in_library(second);
+    return conflicts->has_polls && distance == SB_OTHER_BLOCK && sb_access_kind_of(first) == SB_ACCESS_LOAD &&
+           both_in_library(conflicts, first, second);
 }
 
 // An OpenMP thread is a whole warp, and the runtime's dealings with its own records are not the user's affair.
@@ -74,13 +87,6 @@ static bool is_openmp_runtime(const sb_conflicts *conflicts, const sb_step *firs
 {
     return conflicts->watch->scene->launch->program->kernel->openmp_stack &&
            (distance == SB_SAME_WARP || (!sb_place_of_step(NULL, first).file && !sb_place_of_step(NULL, second).file));
-}
-
-static sb_distance distance_of(const sb_viewpoint *view, sb_mark earlier)
-{
-    if (earlier - view->block >= view->span)
-        return SB_OTHER_BLOCK;
-    return (earlier ^ view->mark) & SB_MARK_THREAD & ~(SB_LANES - 1) ? SB_SAME_BLOCK : SB_SAME_WARP;
 }
 
 // Whether both belong to a read-modify-write of the element.
@@ -95,7 +101,7 @@ static void keep(sb_conflicts *conflicts, sb_conflict **into, const sb_viewpoint
 {
     if (!*into)
         *into = SB_NEW(&conflicts->watch->arena, sb_conflict, 1);
-    **into = (sb_conflict){earlier, view->mark + lane, distance_of(view, earlier), view->is_shared,
+    **into = (sb_conflict){earlier, view->mark + lane, sb_distance_of(view, earlier), view->is_shared,
                            sb_spot_of(conflicts->watch, access, lane)};
 }
 
@@ -104,20 +110,19 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
 {
     const sb_step *first = step_of(conflicts, earlier), *second = access->step;
     sb_access_site *site = &conflicts->sites[second->index];
-    sb_distance distance = distance_of(view, earlier);
+    sb_distance distance = sb_distance_of(view, earlier);
     if (is_openmp_runtime(conflicts, first, second, distance))
         return false;
-    if (site->race && distance <= site->race->distance && first == step_of(conflicts, site->race->earlier) &&
-        first->form.scope != SB_MOD_CTA && second->form.scope != SB_MOD_CTA) {
+    if (site->race && distance <= site->race->distance && first == step_of(conflicts, site->race->earlier)) {
         site->races++;
         return true;
     }
     uint8_t *excuses = conflicts->watch->excuses;
-    if (are_compatible(conflicts, first, second, distance) || is_trusted(conflicts, first, second, distance) ||
+    if (is_trusted(conflicts, first, second, distance) ||
         (excuses[first->index] | excuses[second->index]) & (SB_EXCUSE_STRAYED | SB_EXCUSE_UNWRITTEN_ADDRESS))
         return false;
 
-    if (kind_of(second) == SB_ACCESS_STORE && !site_of(conflicts, second)->updates)
+    if (!conflicts->order && sb_access_kind_of(second) == SB_ACCESS_STORE && !site_of(conflicts, second)->updates)
         excuses[first->index] |= SB_EXCUSE_TOO_EARLY;
     if (!site->race || distance > site->race->distance)
         keep(conflicts, &site->race, view, access, lane, earlier);
@@ -129,19 +134,13 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
 bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
                          sb_mark earlier)
 {
-    if (site_of(conflicts, access->step)->updates)
+    if (site_of(conflicts, access->step)->updates || sb_ordered_by_flags(view, earlier, lane))
         return false;
-    if (!conflicts->benign && !is_in_library(access->step) &&
-        !is_openmp_runtime(conflicts, step_of(conflicts, earlier), access->step, distance_of(view, earlier)) &&
-        !both_strong(conflicts, step_of(conflicts, earlier), access->step))
+    if (!conflicts->benign && !site_of(conflicts, access->step)->is_in_header &&
+        !is_openmp_runtime(conflicts, step_of(conflicts, earlier), access->step, sb_distance_of(view, earlier)) &&
+        !both_strong(conflicts, step_of(conflicts, earlier), access->step, sb_distance_of(view, earlier)))
         keep(conflicts, &conflicts->benign, view, access, lane, earlier);
     return true;
-}
-
-bool sb_conflicts_is_ticket(sb_conflicts *conflicts, sb_mark atomic)
-{
-    const sb_step *step = step_of(conflicts, atomic);
-    return sb_counts(step) && site_of(conflicts, step)->uses & SB_USE_COMPARED;
 }
 
 // Warps take turns, so only lanes that update an element in the same step overwrite each other in this run.
@@ -190,10 +189,10 @@ static bool has_handshake(sb_conflicts *conflicts)
     const sb_program *program = conflicts->watch->scene->launch->program;
     SB_EACH_STEP (step, program) {
         const sb_access_site *site = &conflicts->sites[step->index];
-        bool is_plain = kind_of(step) != SB_ACCESS_ATOMIC && (!step->form.order || step->form.order == SB_MOD_WEAK);
-        if (!site->accesses || site->raced || is_plain || (program->kernel->openmp_stack && is_in_library(step)))
+        if (!site->accesses || site->raced || !sb_is_strong(step) ||
+            (program->kernel->openmp_stack && sb_is_in_library(step)))
             continue;
-        if (site_of(conflicts, step)->uses & SB_USE_COMPARED)
+        if (sb_uses_of(&conflicts->roles, step) & SB_USE_COMPARED)
             return true;
     }
     return false;
@@ -214,8 +213,8 @@ typedef struct diagnosis {
 static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
 {
     const sb_step *first = step_of(conflicts, race->earlier), *second = step_of(conflicts, race->later);
-    bool has_atomic = kind_of(first) == SB_ACCESS_ATOMIC || kind_of(second) == SB_ACCESS_ATOMIC;
-    if (both_strong(conflicts, first, second))
+    bool has_atomic = sb_access_kind_of(first) == SB_ACCESS_ATOMIC || sb_access_kind_of(second) == SB_ACCESS_ATOMIC;
+    if (is_too_narrow(first, second, race->distance) && both_strong(conflicts, first, second, race->distance))
         return (diagnosis){SB_REMEDY_WIDER_SCOPE, "different blocks use block-scoped atomics on",
                            "An operation of block scope is atomic only among the threads of one block."};
     if (!has_atomic && updates_digits(conflicts, first, second))
@@ -229,7 +228,7 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
         return (diagnosis){
             SB_REMEDY_ATOMIC, "threads overwrite each other's updates to",
             "Each reads the old value, changes it and stores it back, so when two overlap, one is lost."};
-    if (kind_of(first) == SB_ACCESS_STORE && kind_of(second) == SB_ACCESS_STORE)
+    if (sb_access_kind_of(first) == SB_ACCESS_STORE && sb_access_kind_of(second) == SB_ACCESS_STORE)
         return (diagnosis){SB_REMEDY_ONE_WRITER, "threads write different values to the same element of",
                            "Whichever comes last wins, and that can change from run to run."};
     if (race->distance == SB_OTHER_BLOCK && has_atomic)
@@ -260,7 +259,7 @@ static json_t *access_json(sb_conflicts *conflicts, sb_mark mark)
     const sb_step *step = step_of(conflicts, mark);
     sb_dimensions block = sb_coordinates(sb_mark_block(conflicts->ordering, mark), scene->launch->grid);
     sb_dimensions thread = sb_coordinates(mark & SB_MARK_THREAD, scene->launch->block);
-    return json_pack("{s:s, s:i, s:[iii], s:[iii]}", "kind", kinds[kind_of(step)], "line",
+    return json_pack("{s:s, s:i, s:[iii], s:[iii]}", "kind", kinds[sb_access_kind_of(step)], "line",
                      sb_place_of_step(scene, step).line, "block", block.x, block.y, block.z, "thread", thread.x,
                      thread.y, thread.z);
 }
@@ -271,8 +270,8 @@ static const char *access_text(sb_conflicts *conflicts, sb_mark mark, const char
     const sb_scene *scene = conflicts->watch->scene;
     const sb_step *step = step_of(conflicts, mark);
     sb_name thread = sb_name_thread(scene->launch, sb_mark_block(conflicts->ordering, mark), mark & SB_MARK_THREAD);
-    return sb_arena_format(&conflicts->watch->arena, "%s %s %s at %s", thread.text, sb_verb_of(kind_of(step)), what,
-                           sb_name_place(sb_place_of_step(scene, step)).text);
+    return sb_arena_format(&conflicts->watch->arena, "%s %s %s at %s", thread.text, sb_verb_of(sb_access_kind_of(step)),
+                           what, sb_name_place(sb_place_of_step(scene, step)).text);
 }
 
 static sb_finding describe(sb_conflicts *conflicts, const sb_conflict *race, const char *reason)
@@ -326,7 +325,11 @@ static void report_race(sb_conflicts *conflicts, const sb_conflict *race)
     json_object_set_new(finding.details, "lost_updates", json_integer((json_int_t)lost));
     if (found.remedy == SB_REMEDY_ATOMIC && adds_reals(program, step_of(conflicts, race->later)))
         json_object_set_new(finding.details, "floating", json_true());
-    if (lost)
+    if (conflicts->order)
+        finding.explanation = sb_arena_format(
+            &watch->arena, "%s The watched run happened to order them; this is when %s, as they may on a card.",
+            finding.explanation, conflicts->order);
+    else if (lost)
         finding.explanation =
             sb_arena_format(&watch->arena,
                             "%s In this run %" PRIu64 " of %" PRIu64 " updates were lost; a card, which "

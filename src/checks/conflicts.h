@@ -2,8 +2,7 @@
 #pragma once
 
 #include "checks/ordering.h"
-
-typedef enum sb_distance { SB_SAME_WARP, SB_SAME_BLOCK, SB_OTHER_BLOCK } sb_distance;
+#include "checks/roles.h"
 
 typedef struct sb_conflict {
     sb_mark earlier, later;
@@ -19,29 +18,35 @@ typedef struct sb_access_site {
     sb_conflict *race;    // the one that tells most
     bool raced;           // first or second
     bool is_known;        // the rest is worked out when first needed
-    bool updates;
-    uint8_t uses;
+    bool updates, is_in_library;
+    bool is_in_header; // of a library, even if inlined into the user's code
 } sb_access_site;
 
 typedef struct sb_conflicts {
     sb_watch *watch;
     const sb_ordering *ordering;
+    sb_roles roles;
     sb_access_site *sites; // by step
+    const char *order;     // in which a replay runs its threads; NULL in the watched run
     sb_conflict *benign;
     bool any;
-    bool has_polls; // some load has been volatile or atomic
+    bool has_polls;       // some load has been volatile or atomic
+    bool relies_on_flags; // to order two accesses, one of them the user's
 } sb_conflicts;
+
+// Whether the access that `view` is of and an earlier one are both meant to meet unordered, at a scope that holds both.
+bool sb_conflicts_are_strong(sb_conflicts *conflicts, const sb_viewpoint *view, sb_mark earlier);
+
+// sb_ordered_by_flags, for accesses that would otherwise race.
+bool sb_conflicts_ordered_by_flags(sb_conflicts *conflicts, const sb_viewpoint *view, unsigned lane, sb_mark earlier);
 
 // One lane's access, now, against an earlier one that is not ordered before it. Returns whether they race.
 bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
                         sb_mark earlier);
 
-// Likewise for a store of the value that `earlier` stored. Returns whether that makes it harmless.
+// For a store of the value that `earlier` stored. Returns whether nothing orders the two, and that is harmless.
 bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
                          sb_mark earlier);
-
-// Whether an atomic counts, and its result is tested for equality.
-bool sb_conflicts_is_ticket(sb_conflicts *conflicts, sb_mark atomic);
 
 // Counts the updates that the lanes of a racing store take from each other.
 void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access);

@@ -104,6 +104,12 @@ sb_observer *sb_faults_stray_observer(sb_faults *faults)
     return &faults->bounds.observer;
 }
 
+void sb_faults_writing(sb_faults *faults, const sb_allocation *allocation)
+{
+    if (faults->watch.scene)
+        sb_races_writing(&faults->races, allocation);
+}
+
 // A barrier that fails explains the races within its block, so only one of the two is reported.
 static bool report_barriers_and_races(sb_faults *faults, const sb_outcome *outcome)
 {

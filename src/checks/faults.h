@@ -24,6 +24,9 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, un
 // One of them, that can be given the stray accesses of the other blocks alone.
 sb_observer *sb_faults_stray_observer(sb_faults *faults);
 
+// Precedes a launch's first write to an allocation, whether or not it is watched.
+void sb_faults_writing(sb_faults *faults, const sb_allocation *allocation);
+
 // Follows sb_faults_begin however the launch ended. Returns whether this launch had a fault that is not benign.
 bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *outcome);
 

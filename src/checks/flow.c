@@ -1,7 +1,5 @@
 #include "checks/flow.h"
 
-#include <string.h>
-
 static bool reads_memory(const sb_instruction *instruction)
 {
     sb_op op = instruction->form.op;
@@ -42,33 +40,6 @@ static bool *no_marks(sb_arena *arena, const sb_function *function)
     return SB_NEW(arena, bool, function->registers.count + 1);
 }
 
-unsigned sb_flow_uses(sb_arena *arena, const sb_function *function, const sb_instruction *producer)
-{
-    bool *marked = no_marks(arena, function);
-    mark_results(producer, marked);
-    sb_flow_spread(function, marked);
-    unsigned uses = 0;
-    bool is_argument = false; // of the next call, as atomicCAS is in a debug build
-    SB_EACH (instruction, function->instructions) {
-        if (sb_flow_marked(marked, &instruction->guard))
-            uses |= SB_USE_BRANCH;
-        if (instruction->form.operation == SB_MOD_CAS && sb_flow_marked(marked, &instruction->sources[1]))
-            uses |= SB_USE_SWAP_GUESS;
-        if (instruction->form.op == SB_OP_ST && instruction->form.space == SB_MOD_PARAM)
-            is_argument |= has_marked_source(instruction, 1, marked);
-        if (instruction->form.op == SB_OP_CALL) {
-            const sb_function *callee = sb_callee_of(instruction);
-            if (is_argument && callee && strstr(callee->name, "tomicCAS"))
-                uses |= SB_USE_SWAP_GUESS;
-            is_argument = false;
-        }
-        bool tests_equality = instruction->form.compare == SB_MOD_EQ || instruction->form.compare == SB_MOD_NE;
-        if (tests_equality && has_marked_source(instruction, 0, marked))
-            uses |= SB_USE_COMPARED;
-    }
-    return uses;
-}
-
 static bool same_address(const sb_instruction *first, const sb_instruction *second)
 {
     const sb_operand *a = first->sources, *b = second->sources;
@@ -80,16 +51,6 @@ static bool same_address(const sb_instruction *first, const sb_instruction *seco
 bool sb_flow_same_address(const sb_step *a, const sb_step *b)
 {
     return a->function == b->function && same_address(a->instruction, b->instruction);
-}
-
-bool sb_flow_updates(sb_arena *arena, const sb_step *store)
-{
-    bool *marked = no_marks(arena, store->function);
-    SB_EACH (instruction, store->function->instructions)
-        if (instruction->form.op == SB_OP_LD && same_address(instruction, store->instruction))
-            mark_results(instruction, marked);
-    sb_flow_spread(store->function, marked);
-    return has_marked_source(store->instruction, 1, marked);
 }
 
 // What a call returns is in the same space as a kernel's parameters.

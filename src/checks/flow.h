@@ -17,23 +17,11 @@ static inline bool sb_is_integral(sb_type type)
     return sb_kind_of(type) != SB_KIND_FLOAT && sb_kind_of(type) != SB_KIND_PACKED;
 }
 
-typedef enum sb_use {
-    SB_USE_BRANCH = 1,     // it decides a branch, as a flag does
-    SB_USE_SWAP_GUESS = 2, // it is what a compare-and-swap expects to find
-    SB_USE_COMPARED = 4,   // it is tested for equality, as a ticket is
-} sb_use;
-
-// The sb_use bits of an instruction's results.
-unsigned sb_flow_uses(sb_arena *arena, const sb_function *function, const sb_instruction *producer);
-
 // Whether a branch on the thread's index leads round a barrier and on to a further one. An early return does not.
 bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier);
 
 // Whether two accesses name their address in the same way.
 bool sb_flow_same_address(const sb_step *a, const sb_step *b);
-
-// Whether a store puts back something computed from what the thread read at the same address.
-bool sb_flow_updates(sb_arena *arena, const sb_step *store);
 
 // Whether an access's address depends on data, and not only on indices and parameters.
 bool sb_flow_scatters(sb_arena *arena, const sb_step *step);

@@ -248,7 +248,9 @@ static inline void update(sb_warp *warp, const sb_step *step, const region *with
             ? sb_meaning_of_atomic(&form)
             : step->meaning;
     bool contended = worker->grid->threaded && within->space == SB_MOD_GLOBAL;
-    SB_EACH_LANE (lane, lanes) {
+    bool backwards = worker->launch->schedule == SB_SCHEDULE_BACKWARDS;
+    for (unsigned lane; lanes; lanes &= ~(1U << lane)) {
+        lane = backwards ? sb_last_lane(lanes) : sb_first_lane(lanes);
         uint8_t *at = within->window.bytes + lane * within->lane_stride + data->offsets[lane];
         uint64_t in[SB_MOST_SOURCES] = {0, sb_slot_value(warp, step->sources[1], lane) & mask,
                                         sb_slot_value(warp, step->sources[2], lane) & mask};

@@ -27,6 +27,8 @@ static void reset_barrier(sb_block *block, unsigned number)
 
 void sb_begin_block(sb_worker *worker, sb_block *block, uint64_t number)
 {
+    if (worker->launch->schedule == SB_SCHEDULE_BACKWARDS && number < worker->grid->end_block)
+        number = worker->grid->end_block - 1 - (number - worker->launch->first_block);
     block->number = number;
     block->coordinates = sb_coordinates(number, worker->launch->grid);
     block->live = block->ready = (uint32_t)sb_low_bits(worker->grid->block_warps);
@@ -88,7 +90,8 @@ static void list_arrivals(sb_worker *worker, sb_barrier *barrier, const sb_warp_
 {
     for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++)
         SB_PUSH(&worker->arena, barrier->arrivals,
-                (sb_arrival){&warp->view, worker->code->stretches[group->at].last, group->lanes});
+                (sb_arrival){&warp->view, worker->code->stretches[group->at].last, group->lanes,
+                             barrier_operand(warp, group, 0) % SB_BARRIERS});
 }
 
 // A warp arrives once all its lanes wait at the same barrier. If they wait at different ones, it never does.
@@ -102,7 +105,10 @@ static void arrive(sb_worker *worker, sb_block *block, sb_warp_state *warp)
     block->barriers_in_use |= 1U << number;
     barrier->expected = (barrier_operand(warp, warp->groups, 1) + SB_LANES - 1) / SB_LANES;
     barrier->arrived++;
+    uint32_t first = barrier->arrivals.count;
     list_arrivals(worker, barrier, warp);
+    for (uint32_t i = first; i < barrier->arrivals.count; i++)
+        SB_NOTIFY(worker->launch, arrival, &barrier->arrivals.items[i]);
     if (worker->code->stretches[warp->groups[0].at].last->form.mode == SB_MOD_ARRIVE)
         go_on(warp);
     else
@@ -126,10 +132,10 @@ static bool run_round(sb_worker *worker, sb_block *block)
 {
     uint32_t spinning = 0;
     uint64_t stores = worker->stores;
-    bool advanced = false;
+    bool advanced = false, backwards = worker->launch->schedule == SB_SCHEDULE_BACKWARDS;
     worker->turn_expired = false;
     while (block->ready) {
-        sb_warp_state *warp = &block->warps[sb_first_lane(block->ready)];
+        sb_warp_state *warp = &block->warps[backwards ? sb_last_lane(block->ready) : sb_first_lane(block->ready)];
         uint32_t bit = 1U << warp->view.index;
         block->ready &= ~bit;
         if (!warp->storage)
@@ -157,7 +163,7 @@ bool sb_run_block(sb_worker *worker, sb_block *block)
         sb_forget_windows(worker);
     worker->windows_block = block;
     while (block->ready)
-        if (!run_round(worker, block))
+        if (!run_round(worker, block) || (block->ready && worker->launch->schedule == SB_SCHEDULE_TURNS))
             return false;
     if (block->live)
         report_deadlock(worker, block);

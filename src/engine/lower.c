@@ -65,6 +65,41 @@ static void lower_computation(sb_emitter *emitter)
     finish_results(emitter, &plan);
 }
 
+static bool writes_register(const sb_instruction *instruction, const sb_operand *operand)
+{
+    for (uint32_t i = 0; i < instruction->result_count; i++)
+        if (instruction->results[i].kind == SB_OPERAND_REGISTER && instruction->results[i].index == operand->index)
+            return true;
+    return false;
+}
+
+// An atomic on a byte is one on the word around it. Finds the byte's address, if a register still holds it.
+static const sb_operand *address_before_rounding(const sb_emitter *emitter, uint32_t size)
+{
+    const sb_instruction *access = emitter->instruction, *at = access,
+                         *first = emitter->routine->function->instructions.items;
+    const sb_operand *address = access->sources;
+    bool is_strong = access->form.op != SB_OP_LD || access->form.order > SB_MOD_WEAK;
+    if (access->form.op == SB_OP_ST || !is_strong || access->form.vector || size == 1 || address->value)
+        return NULL;
+    do {
+        if (address->kind != SB_OPERAND_REGISTER)
+            return NULL;
+        do
+            if (at-- == first)
+                return NULL;
+        while (!writes_register(at, address));
+        address = at->sources;
+    } while (at->form.op == SB_OP_CVTA);
+    if (at->form.op != SB_OP_AND || address->kind != SB_OPERAND_REGISTER ||
+        at->sources[1].kind != SB_OPERAND_IMMEDIATE || (uint32_t)at->sources[1].value != -size)
+        return NULL;
+    for (; at <= access; at++)
+        if (writes_register(at, address))
+            return NULL;
+    return address;
+}
+
 static void lower_access(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
@@ -75,18 +110,23 @@ static void lower_access(sb_emitter *emitter)
         sb_refuse_instruction(emitter, "a kernel's parameters cannot be written");
     uint32_t parts = form.vector ? form.vector : 1, size = sb_type_bits(form.type) / 8;
     uint32_t each = (instruction->source_count - 1) / parts;
+    const sb_operand *unrounded = address_before_rounding(emitter, size);
     results plan;
     plan_results(emitter, &plan, &address.base, 1);
     for (uint32_t part = 0; part < parts; part++) {
         const sb_operand *given = &instruction->sources[1 + part * each];
-        sb_slot operands[2];
+        sb_slot operands[3];
         if (each && given->kind == SB_OPERAND_NONE)
             continue;
-        for (uint32_t i = 0; i < each && i < 2; i++)
-            operands[i] = sb_source_slot(emitter, &given[i]);
+        uint32_t count = 0;
+        for (; count < each && count < 2; count++)
+            operands[count] = sb_source_slot(emitter, &given[count]);
+        if (unrounded)
+            operands[count++] = sb_source_slot(emitter, unrounded);
         sb_address element = {address.base, (int64_t)((uint64_t)address.offset + (uint64_t)part * size), address.space};
         sb_step *step = sb_emit_access(emitter, form, part < plan.count ? plan.written[part] : SB_NO_SLOT, element,
-                                       operands, each < 2 ? each : 2);
+                                       operands, count);
+        step->is_rounded = unrounded;
         step->part = (uint8_t)part;
         if (part == 0 && form.space != SB_MOD_PARAM)
             step->alignment = (uint8_t)(size * parts);

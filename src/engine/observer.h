@@ -46,11 +46,14 @@ typedef struct sb_collective {
     sb_lanes missing;            // named and alive, but waiting elsewhere for ever: the engine went on without them
 } sb_collective;
 
+enum { SB_BARRIERS = 16 }; // that a block has
+
 // Lanes of a warp that arrived at a block's barrier by one instruction.
 typedef struct sb_arrival {
     const sb_warp *warp;
     const sb_step *step;
     sb_lanes lanes;
+    unsigned barrier;
 } sb_arrival;
 
 // Any callback may be NULL.
@@ -64,6 +67,7 @@ typedef struct sb_observer {
     void (*stray)(void *self, const sb_warp *warp, const sb_stray *stray);
     void (*fence)(void *self, const sb_warp *warp, const sb_step *step);
     void (*collective)(void *self, const sb_warp *warp, const sb_collective *collective);
+    void (*arrival)(void *self, const sb_arrival *arrival);
     // A barrier lets its threads go; or, if `stuck`, these wait at one that can never fill and the launch ends.
     void (*barrier)(void *self, const sb_arrival *arrivals, unsigned count, bool stuck);
 

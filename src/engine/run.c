@@ -75,7 +75,11 @@ static void work(void *context)
     worker->windows = SB_NEW(&worker->arena, sb_memory_window, worker->launch->program->step_count);
     uint64_t last_claimed = 0;
     unsigned idle_rounds = 0;
+    bool takes_turns = worker->launch->schedule == SB_SCHEDULE_TURNS;
+    while (takes_turns && own->running < worker->launch->block_count && admit(own))
+        continue;
     while (own->running || admit(own)) {
+        uint64_t stores = worker->stores;
         uint32_t waiting = 0, count = own->running;
         for (uint32_t i = 0; i < count; i++) {
             sb_block *block = own->blocks.items[i];
@@ -85,6 +89,8 @@ static void work(void *context)
             }
         }
         own->running = waiting;
+        if (takes_turns && worker->stores != stores)
+            continue;
         uint64_t claimed = atomic_load_explicit(&worker->grid->next_block, memory_order_relaxed);
         idle_rounds = waiting == count && claimed == last_claimed ? idle_rounds + 1 : 0;
         last_claimed = claimed;

@@ -38,9 +38,10 @@ typedef void sb_handler(void *result, const void *a, const void *b, const void *
 struct sb_step {
     sb_handler *run;
     sb_slot result, sources[SB_MOST_SOURCES];
-    bool merges;   // other lanes' values in the result's slot are live, so a diverged warp must keep them
-    bool accesses; // ld, st, atom or red: observers get an sb_access, not the step
-    uint8_t part;  // which result of the instruction, or which element of the vector
+    bool merges;     // other lanes' values in the result's slot are live, so a diverged warp must keep them
+    bool accesses;   // ld, st, atom or red: observers get an sb_access, not the step
+    bool is_rounded; // its address was rounded down to its size, and its last source is the address before that
+    uint8_t part;    // which result of the instruction, or which element of the vector
     uint8_t source_count;
     uint8_t alignment;     // that the address must have: a vector's first element answers for all of it
     sb_modifier space : 8; // where the address points; SB_MOD_NONE for generic
@@ -96,6 +97,11 @@ struct sb_warp {
 static inline unsigned sb_first_lane(sb_lanes lanes)
 {
     return (unsigned)__builtin_ctz(lanes);
+}
+
+static inline unsigned sb_last_lane(sb_lanes lanes)
+{
+    return SB_LANES - 1 - (unsigned)__builtin_clz(lanes);
 }
 
 // A lane's thread, counted within its block.

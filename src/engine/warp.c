@@ -237,6 +237,11 @@ static bool end_otherwise(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
     }
 }
 
+static bool has_had_turn(const sb_worker *worker, uint64_t stores_before)
+{
+    return worker->launch->schedule == SB_SCHEDULE_TURNS && worker->stores != stores_before;
+}
+
 // Runs lanes for as long as they stay together and ahead of `limit`.
 static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t limit)
 {
@@ -247,12 +252,15 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
     for (;;) {
         const sb_stretch *stretch = &stretches[at];
         view->active = lanes;
-        if (observed)
+        if (observed) {
+            uint64_t stores = worker->stores;
             run_observed(view, worker, stretch);
-        else if (lanes == view->alive)
+            limit = has_had_turn(worker, stores) ? 0 : limit;
+        } else if (lanes == view->alive) {
             run_converged(view, stretch->first, stretch->last);
-        else
+        } else {
             run_diverged(view, worker, stretch->first, stretch->last);
+        }
         worker->work += stretch->last->index - stretch->first->index + 1;
         bool gives_way = worker->work >= worker->next_check && attend(warp, stretch->last);
 
@@ -307,7 +315,10 @@ sb_pause sb_run_warp(sb_warp_state *warp)
         uint32_t limit;
         sb_group group = choose(warp, &limit);
         if (group.lanes) {
+            uint64_t stores = worker->stores;
             run_group(warp, group.at, group.lanes, limit);
+            if (has_had_turn(worker, stores))
+                return SB_PAUSE_SPINNING;
         } else if (warp->group_count == 1 && warp->groups[0].state == SB_GROUP_AT_BARRIER) {
             return SB_PAUSE_AT_BARRIER;
         } else if (!release_collective(warp, false)) {

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdalign.h>
 
-enum { SB_MOST_THREADS = 1024, SB_BARRIERS = 16, SB_POLLS_KEPT = 8, SB_MOST_BACKLOGS = 4 };
+enum { SB_MOST_THREADS = 1024, SB_POLLS_KEPT = 8, SB_MOST_BACKLOGS = 4 };
 
 typedef struct sb_grid {
     const sb_launch *launch;

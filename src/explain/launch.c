@@ -34,6 +34,7 @@ static void note_write(void *context, sb_allocation *allocation, const sb_step *
     job *work = context;
     if (work->session->numerics)
         sb_numerics_writing(work->session->numerics, allocation, step);
+    sb_faults_writing(work->session->faults, allocation);
     if (work->watching)
         work->bytes_written += allocation->size;
     else

@@ -129,8 +129,10 @@ static void mark_atomic_stores(sb_function *function)
     bool follows_fence = false;
     SB_EACH (instruction, function->instructions) {
         sb_form *form = &instruction->form;
-        if (follows_fence && form->op == SB_OP_ST && !form->order && (!form->space || form->space == SB_MOD_GLOBAL))
-            form->order = SB_MOD_VOLATILE;
+        if (follows_fence && form->op == SB_OP_ST && !form->order && (!form->space || form->space == SB_MOD_GLOBAL)) {
+            form->order = SB_MOD_RELAXED;
+            form->scope = SB_MOD_SYS;
+        }
         follows_fence = form->op == SB_OP_MEMBAR || (follows_fence && form->op == SB_OP_MOV);
     }
 }

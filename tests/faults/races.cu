@@ -255,6 +255,34 @@ __global__ void exits_before_barrier(int *data, int n)
     data[threadIdx.x] = stage[n - 1 - threadIdx.x];
 }
 
+__global__ void exits_then_skips_barrier(int *data, int n)
+{
+    if (threadIdx.x >= n)
+        return;
+    data[threadIdx.x] += 1;
+    __syncthreads();
+    for (int half = n / 2; half; half /= 2)
+        if (threadIdx.x < half) {
+            data[threadIdx.x] += data[threadIdx.x + half];
+            __syncthreads(); // exits_then_skips_barrier: barrier | skip it carry on
+        }
+}
+
+// Every lane stores the warp's result, which the next round starts from.
+__global__ void shares_reduced_value(int *data, int rounds)
+{
+    __shared__ int result;
+    int value = data[threadIdx.x];
+#pragma unroll 1
+    for (int round = 0; round < rounds; round++) {
+        result = __shfl_sync(FULL, value, round); // shares_reduced_value: benign race
+        __syncwarp();
+        value += result;
+        __syncwarp();
+    }
+    data[threadIdx.x] = value;
+}
+
 int main()
 {
     counts_plainly<<<2, 64>>>(zeros(1));
@@ -288,5 +316,7 @@ int main()
     adds_within_block<<<2, 64>>>(zeros(2));
     swaps_in_a_loop<<<2, 64>>>(ramp(1));
     exits_before_barrier<<<1, 64>>>(ramp(40), 40);
+    exits_then_skips_barrier<<<1, 160>>>(ramp(128), 128);
+    shares_reduced_value<<<1, 32>>>(ramp(32), 3);
     return finish();
 }
