@@ -130,3 +130,31 @@ def test_nothing_outlives_the_command(samebits, started, number):
     assert output == ""
     assert eventually(lambda: has_ended(process))
     assert eventually(lambda: not list((samebits.folder / "tmp").iterdir()))
+
+
+CHILD = """
+    import multiprocessing, os, signal, sys
+    import numpy as np
+    from numba import cuda
+
+    @cuda.jit
+    def double(x, out):
+        out[cuda.grid(1)] = 2 * x[cuda.grid(1)]
+
+    def work():
+        global kept
+        kept = cuda.device_array(32), cuda.device_array(32)
+        double[1, 32](*kept)
+        if sys.argv[1] == "killed":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join()
+"""
+
+
+def test_the_last_checks_of_a_forked_child_are_made_or_said_to_be_missing(samebits):
+    program = samebits.write("child.py", CHILD)
+    assert samebits("why", program, "leaves").causes == ["uninitialized"]
+    assert "was killed or is still running" in samebits("why", program, "killed").words

@@ -1,9 +1,9 @@
 #include "checks/naming.h"
 
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -165,21 +165,16 @@ sb_name sb_name_element(const sb_scene *scene, const sb_allocation *allocation, 
     return subscript(&name, indices, 1);
 }
 
-// C++ mangles a function's own variable as _ZZ, the function, E, the name's length, the name, and perhaps _ and a
-// digit.
-static bool append_inner_name(sb_name *name, const char *mangled)
+typedef struct demangling {
+    sb_arena arena;
+    const char *symbol;
+    sb_name name;
+} demangling;
+
+static void demangle(void *context)
 {
-    for (const char *at = mangled + strlen(mangled); at-- > mangled;) {
-        if (*at != 'E' || !isdigit((unsigned char)at[1]))
-            continue;
-        char *start;
-        size_t length = strtoul(at + 1, &start, 10), left = strlen(start);
-        if (length == left || (length < left && start[length] == '_')) {
-            append(name, "%.*s", (int)length, start);
-            return true;
-        }
-    }
-    return false;
+    demangling *work = context;
+    append(&work->name, "%s", sb_plain_name(&work->arena, work->symbol));
 }
 
 // The start-up hook names a Numba shared array _cudapy_smem_1$tile$16$16: its number, its name and its shape.
@@ -192,8 +187,11 @@ static const char *numba_name(const sb_variable *variable)
 sb_name sb_name_variable(const sb_variable *variable, sb_modifier space)
 {
     sb_name name = {0};
-    if (variable && sb_starts_with(variable->name, "_ZZ") && append_inner_name(&name, variable->name))
-        return name;
+    if (variable && sb_starts_with(variable->name, "_Z")) {
+        demangling work = {.symbol = variable->name};
+        sb_with_arena(&work.arena, demangle, &work);
+        return work.name;
+    }
     if (numba_name(variable))
         append(&name, "%.*s", (int)strcspn(numba_name(variable), "$"), numba_name(variable));
     else if (variable && *variable->name != '_' && !strchr(variable->name, '$'))

@@ -1,6 +1,7 @@
 #include "cli/collect.h"
 
 #include "agree/unsettled.h"
+#include "base/ownership.h"
 #include "report/cause.h"
 #include "report/cure.h"
 #include "report/json.h"
@@ -30,12 +31,15 @@ void sb_remark(json_t *report, const char *list, const char *sentence)
     sb_json_append_once(json_object_get(report, list), sb_json_text(sentence));
 }
 
-// Paths under the working folder become relative to it, in every "file" at any depth.
+// Paths under the working folder become relative to it, in every "file" at any depth; and so do those under a folder in
+// which pip built a package.
 static void shorten_paths(json_t *value, const char *here)
 {
     const char *key = NULL, *file = sb_json_string_or(value, "file", "");
     json_t *inner = NULL;
-    if (sb_starts_with(file, here))
+    if (sb_within_pip_build(file))
+        json_object_set_new(value, "file", json_string(sb_within_pip_build(file)));
+    else if (sb_starts_with(file, here))
         json_object_set_new(value, "file", json_string(file + strlen(here)));
     json_object_foreach (value, key, inner)
         shorten_paths(inner, here);
@@ -85,6 +89,24 @@ static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_pulses 
     return entries;
 }
 
+// Each process names its own kernels apart, but two processes may have given one name to different kernels.
+static void tell_namesakes_apart(json_t *entries, sb_arena *arena)
+{
+    json_t *holders = json_object(), *entry = NULL;
+    size_t index = 0;
+    json_array_foreach (entries, index, entry) {
+        const char *name = sb_json_string_or(entry, "kernel", "");
+        json_t *definition = json_object_get(entry, "defined_at"), *holder = json_object_get(holders, name);
+        if (sb_json_place(definition).file && !holder)
+            json_object_set(holders, name, definition);
+        else if (sb_json_place(definition).file && !json_equal(holder, definition))
+            json_object_set_new(entry, "kernel",
+                                json_sprintf("%s (%s)", name, sb_place_words(arena, sb_json_place(definition))));
+        json_object_del(entry, "defined_at");
+    }
+    json_decref(holders);
+}
+
 static void suppress(json_t *report, sb_arena *arena, json_t *entries, const sb_options *options)
 {
     for (size_t i = 0; i < json_array_size(entries);) {
@@ -126,6 +148,11 @@ void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, cons
         sb_pulse_describe(watched->pulse, launch, sizeof launch);
         if (watched->pulse->is_unsaved)
             sb_remark(report, "errors", "the program could not save its findings, so this report is incomplete.");
+        if (!watched->pulse->busy && !watched->pulse->is_finished && watched->pulse->launches && !ending.status &&
+            options->settings.command == SB_COMMAND_WHY)
+            sb_remark(report, "unchecked",
+                      "A process that launched kernels was killed or is still running, so the checks that wait for its "
+                      "end were not made: those of results that it never copied back, and of launches made in pieces.");
         if (watched->pulse->busy)
             sb_remark(report, options->settings.command == SB_COMMAND_RUN ? "warnings" : "errors",
                       sb_arena_format(arena, "the program %s during %s, which is therefore not checked.",
@@ -253,6 +280,7 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
     if (here)
         shorten_paths(entries, sb_arena_format(arena, "%s/", here));
     free(here);
+    tell_namesakes_apart(entries, arena);
     suppress(report, arena, entries, options);
     json_t *findings = sb_need(sb_rank(entries));
     json_decref(entries);

@@ -1,5 +1,6 @@
 #include "cli/suppress.h"
 
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "report/cause.h"
@@ -75,7 +76,7 @@ bool sb_is_suppressed(sb_suppressions rules, const json_t *entry)
     bool suppressed = false;
     SB_EACH (rule, rules) {
         bool matches = rule->causes & 1U << sb_cause_of(entry) &&
-                       (!rule->kernel || fnmatch(rule->kernel, sb_json_string_or(entry, "kernel", ""), 0) == 0) &&
+                       (!rule->kernel || sb_matches_name(rule->kernel, sb_json_string_or(entry, "kernel", ""))) &&
                        (!rule->line || rule->line == place.line) && (!rule->file || names_file(rule->file, place.file));
         rule->used |= matches;
         suppressed |= matches;

@@ -3,8 +3,8 @@ pkg_check_modules(CODE_READERS REQUIRED IMPORTED_TARGET libzstd liblz4 libelf li
 include_directories(SYSTEM ${SAMEBITS_CUDA_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
 include(lists.cmake)
 
-add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c grid_sync.c host_code.c objects.c outlined.c ranges.c
-  register_limit.c stub.c vendors.c)
+add_library(sb_cuda STATIC card.c code.c error_text.c fatbin.c grid_sync.c host_code.c objects.c outlined.c
+  python_line.c ranges.c register_limit.c stub.c vendors.c)
 target_include_directories(sb_cuda SYSTEM PUBLIC ${SAMEBITS_CUDA_INCLUDE})
 target_link_libraries(sb_cuda PUBLIC sb_base sb_ptx PkgConfig::CODE_READERS Threads::Threads)
 

@@ -1,8 +1,11 @@
 #include "cuda/host_code.h"
 
+#include "base/ownership.h"
 #include "base/text.h"
+#include "cuda/python_line.h"
 #include "ptx/ir.h"
 
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <pthread.h>
@@ -16,6 +19,7 @@
 typedef struct known_line {
     uintptr_t address;
     sb_place place;
+    bool is_python, is_foreign_call; // the interpreter; the library through which ctypes and cffi call
 } known_line;
 
 enum { MOST_FRAMES = 64, MOST_INLINED = 64 };
@@ -130,7 +134,9 @@ static void find_users_line(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scop
         frames[depth - 1].inlined_at = &frames[depth];
         depth++;
     }
-    *(sb_place *)place = sb_location_for_user(frames);
+    sb_place found = sb_location_for_user(frames);
+    if (found.file && sb_ownership_of(found.file) == SB_OWNED_BY_USER)
+        *(sb_place *)place = found;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -139,31 +145,46 @@ static int compare_lines(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static sb_place line_at(uintptr_t address)
+extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));
+
+// The sources that an installed binary names lay on the machine that built it.
+static void look_up(known_line *line)
+{
+    Dl_info binary = {0}, python = {0};
+    dladdr((void *)line->address, &binary);
+    const char *path = binary.dli_fname ?: "";
+    line->is_python = Py_IsInitialized && dladdr(Py_IsInitialized, &python) && python.dli_fbase == binary.dli_fbase;
+    line->is_foreign_call = sb_starts_with(basename(path), "libffi") || sb_starts_with(basename(path), "_cffi_backend");
+    if (!line->is_python && !line->is_foreign_call && sb_ownership_of(path) == SB_OWNED_BY_USER)
+        sb_visit_scopes(line->address, find_users_line, &line->place);
+}
+
+static known_line line_at(uintptr_t address)
 {
     known_line line = {address}, **known = tfind(&line, &known_lines, compare_lines);
     if (known)
-        return (*known)->place;
-    sb_visit_scopes(address, find_users_line, &line.place);
+        return **known;
+    look_up(&line);
     known_line *kept = malloc(sizeof *kept);
     if (kept) {
         *kept = line;
         if (!tsearch(kept, &known_lines, compare_lines))
             free(kept);
     }
-    return line.place;
+    return line;
 }
 
 sb_place sb_line_of_call(const void *return_address)
 {
     pthread_mutex_lock(&lock);
-    sb_place place = line_at((uintptr_t)return_address - 1);
+    sb_place place = line_at((uintptr_t)return_address - 1).place;
     pthread_mutex_unlock(&lock);
     return place;
 }
 
 typedef struct walk {
-    sb_place place;
+    known_line line;
+    bool is_foreign_call;
     int frames;
 } walk;
 
@@ -172,8 +193,10 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     walk *state = context;
     uintptr_t after_call = _Unwind_GetIP(frame);
     if (after_call)
-        state->place = line_at(after_call - 1);
-    return state->place.file || ++state->frames == MOST_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
+        state->line = line_at(after_call - 1);
+    state->is_foreign_call |= state->line.is_foreign_call;
+    bool is_done = state->line.place.file || state->line.is_python || ++state->frames == MOST_FRAMES;
+    return is_done ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 sb_place sb_caller_line(void)
@@ -182,5 +205,5 @@ sb_place sb_caller_line(void)
     pthread_mutex_lock(&lock);
     _Unwind_Backtrace(visit_frame, &state);
     pthread_mutex_unlock(&lock);
-    return state.place;
+    return state.line.is_python ? sb_python_line(state.is_foreign_call) : state.line.place;
 }

@@ -12,7 +12,8 @@
 typedef void sb_scope_visitor(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int count, void *context);
 void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context);
 
-// The innermost frame of this thread's C stack that is the user's own code. Each return address is looked up once.
+// The innermost frame of this thread's stack, in C or Python, that is the user's own code. Each return address is
+// looked up once.
 sb_place sb_caller_line(void);
 
 // The same for the one call that returns to this address.

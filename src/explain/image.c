@@ -1,7 +1,7 @@
 #include "explain/image.h"
 
+#include "base/demangle.h"
 #include "base/twin.h"
-#include "explain/plain_name.h"
 #include "passes/call_sites.h"
 #include "passes/cures.h"
 #include "passes/flang.h"

@@ -2,6 +2,7 @@
 // All of these raise.
 #pragma once
 
+#include "base/demangle.h"
 #include "base/map.h"
 #include "engine/engine.h"
 #include "explain/compiled.h"
@@ -16,7 +17,10 @@ struct sb_kernel {
     const sb_function *function;
     const sb_function *twin;   // NULL if there is none
     const sb_function *strict; // its twin without fast math, if it was built with that
-    const char *name;          // as the user wrote it
+    const char *name;          // as the user wrote it; from its first launch on, no other kernel's
+    sb_spellings spellings;
+    sb_place defined_at;
+    bool is_named, has_given_name;
     const sb_program *program, *variants[SB_ALL_BEHAVIOURS + 1], *strict_variants[SB_ALL_BEHAVIOURS + 1];
     const sb_compiled *uncertain; // a function whose fusing could not be told for certain
     unsigned behaviours;

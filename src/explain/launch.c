@@ -4,10 +4,10 @@
 #include "checks/naming.h"
 #include "explain/advance.h"
 #include "explain/exact_run.h"
+#include "explain/kernel_names.h"
 #include "explain/record.h"
 #include "passes/gcc.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -72,9 +72,7 @@ static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *cons
 static bool is_chosen(const job *work)
 {
     const sb_settings *settings = &work->session->settings;
-    if (settings->kernel && fnmatch(settings->kernel, work->scene.kernel, 0) != 0)
-        return false;
-    return sb_is_chosen_launch(settings, work->scene.number);
+    return sb_is_chosen_kernel(settings, work->request->kernel) && sb_is_chosen_launch(settings, work->scene.number);
 }
 
 // A real card runs the rest of a long launch, and a replay of it would only keep the program waiting.

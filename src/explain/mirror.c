@@ -1,33 +1,14 @@
 #include "explain/mirror.h"
 
+#include "base/demangle.h"
 #include "checks/watch.h"
-#include "explain/plain_name.h"
 #include "explain/state.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
-
-typedef struct naming {
-    sb_arena arena;
-    const char *name;
-} naming;
-
-static void make_plain(void *context)
-{
-    naming *work = context;
-    work->name = sb_plain_name(&work->arena, work->name);
-}
 
 bool sb_mirror_is_named(const sb_session *session, const char *entry, const char *name)
 {
-    if (!session->settings.kernel)
-        return true;
-    naming work = {.name = name ? name : entry};
-    if (!name)
-        sb_protect(make_plain, &work, NULL);
-    bool matches = fnmatch(session->settings.kernel, work.name, 0) == 0;
-    sb_arena_free(&work.arena);
-    return matches;
+    return !session->settings.kernel || sb_matches_name(session->settings.kernel, name ?: entry);
 }
 
 bool sb_mirror_wants(sb_session *session, bool is_named, uint64_t *chosen)

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "checks/streams.h"
 #include "explain/exact_run.h"
+#include "explain/kernel_names.h"
 #include "explain/launch.h"
 #include "explain/resources.h"
 
@@ -174,6 +175,7 @@ void sb_session_close(sb_session *session)
     if (session->report)
         sb_report_free(session->report);
     sb_memory_delete(session->memory);
+    sb_arena_free(&session->names_arena);
     free(session->printed);
     free(session->report_path);
     free(session);
@@ -552,9 +554,7 @@ static void launch(void *context)
 {
     const call *with = context;
     sb_kernel *kernel = with->request->kernel;
-    const char *name = with->request->name;
-    if (name && (!kernel->name || strcmp(name, kernel->name) != 0))
-        kernel->name = sb_arena_text(&kernel->image->arena, name, strlen(name));
+    sb_name_kernel(with->session, with->request);
     sb_kernel_program(kernel);
     sb_pulse *pulse = with->session->pulse;
     snprintf(pulse->kernel, sizeof pulse->kernel, "%s", kernel->name);

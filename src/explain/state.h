@@ -14,6 +14,8 @@ struct sb_session {
     sb_pulse *pulse;
     sb_pulse private_pulse; // for when there is no command to share one with
     sb_image *images;
+    sb_map names; // that kernels have taken
+    sb_arena names_arena;
     sb_faults *faults;     // NULL in a plain run
     sb_numerics *numerics; // for `why` and `trace`
     sb_exact *exact;       // for `run --as exact`

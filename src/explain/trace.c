@@ -1,10 +1,10 @@
 #include "explain/trace.h"
 
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "checks/naming.h"
 #include "engine/services.h"
-#include "explain/plain_name.h"
 #include "meaning/cures.h"
 #include "report/phrase.h"
 

@@ -1,6 +1,6 @@
 #include "ptx/ir.h"
 
-#include "base/text.h"
+#include "base/ownership.h"
 
 #include <string.h>
 
@@ -28,25 +28,6 @@ const char *sb_function_file(const sb_function *function)
     return "";
 }
 
-static bool is_installed(const char *file)
-{
-    static const char *const beginnings[] = {
-        "/usr/include/",    "/usr/lib/",  "/usr/local/include/", "/usr/local/cuda/",
-        "/usr/local/cuda-", "/opt/cuda/", "/opt/nvidia/",        "<cupy"};
-    // nvcc finds its headers by a path from its own folder, wherever the toolkit lies.
-    static const char *const parts[] = {"/site-packages/",  "/dist-packages/", "/bin/../include/", "/bin/..//include/",
-                                        "/bin/../targets/", "-linux/include/", "/include/crt/",    "/include/cccl/",
-                                        "/include/c++/",    "/lib/gcc/",       "/lib/python3",     "/libgomp/",
-                                        "/newlib/",         "/libgfortran/",   "/libgcc/",         "/libatomic/"};
-    for (size_t i = 0; i < SB_COUNT(beginnings); i++)
-        if (sb_starts_with(file, beginnings[i]))
-            return true;
-    for (size_t i = 0; i < SB_COUNT(parts); i++)
-        if (strstr(file, parts[i]))
-            return true;
-    return false;
-}
-
 bool sb_is_library_file(const char *file)
 {
     return strstr(file, "include/samebits/") || strstr(file, "fortran/procedures.h");
@@ -54,11 +35,17 @@ bool sb_is_library_file(const char *file)
 
 sb_place sb_location_for_user(const sb_location *location)
 {
-    for (; location; location = location->inlined_at)
-        if (location->place.file && location->place.line && !location->is_library &&
-            !is_installed(location->place.file))
+    sb_place in_package = {0};
+    for (; location; location = location->inlined_at) {
+        if (!location->place.file || !location->place.line || location->is_library)
+            continue;
+        sb_ownership ownership = sb_ownership_of(location->place.file);
+        if (ownership == SB_OWNED_BY_USER)
             return location->place;
-    return (sb_place){0};
+        if (ownership == SB_OWNED_BY_PACKAGE && !in_package.file)
+            in_package = location->place;
+    }
+    return in_package;
 }
 
 sb_place sb_location_to_show(const sb_location *location)

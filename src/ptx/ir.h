@@ -142,7 +142,7 @@ static inline bool sb_is_library_code(const sb_instruction *instruction)
     return instruction->location && instruction->location->is_library;
 }
 
-// The innermost frame that is the user's own code and not a system's, toolkit's or library's; else no place.
+// The innermost frame that is the user's own code; else the innermost in an installed package; else no place.
 sb_place sb_location_for_user(const sb_location *location);
 
 // The same, but the innermost frame when none is the user's: for a message that has nothing better to name.

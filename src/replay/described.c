@@ -1,13 +1,13 @@
 #include "replay/described.h"
 
 #include "base/bits.h"
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/save.h"
 #include "base/text.h"
 #include "base/twin.h"
 #include "engine/engine.h"
 #include "explain/loaded.h"
-#include "explain/plain_name.h"
 #include "ptx/table.h"
 
 #include <jansson.h>

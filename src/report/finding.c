@@ -1,5 +1,6 @@
 #include "report/finding.h"
 
+#include "base/ownership.h"
 #include "report/json.h"
 #include "report/rank.h"
 
@@ -15,6 +16,7 @@ enum { MOST_SENTENCES = 200 };
 struct sb_report {
     json_t *keys;                         // the top level, but for "findings"
     json_t *entries, *unchecked, *errors; // borrowed from `keys`
+    json_t *kernels;                      // by name, the keys that each gives its entries
     bool changed, out_of_memory;
 };
 
@@ -22,7 +24,9 @@ sb_report *sb_report_new(void)
 {
     sb_report *report = calloc(1, sizeof *report);
     json_t *keys = json_pack("{sisis[]s[]s[]}", "format", 1, "launches", 0, "unchecked", "errors", "entries");
-    if (!report || !keys) {
+    json_t *kernels = json_object();
+    if (!report || !keys || !kernels) {
+        json_decref(kernels);
         free(report);
         json_decref(keys);
         return NULL;
@@ -31,14 +35,17 @@ sb_report *sb_report_new(void)
                           .entries = json_object_get(keys, "entries"),
                           .unchecked = json_object_get(keys, "unchecked"),
                           .errors = json_object_get(keys, "errors"),
+                          .kernels = kernels,
                           .changed = true};
     return report;
 }
 
 void sb_report_free(sb_report *report)
 {
-    if (report)
-        json_decref(report->keys);
+    if (!report)
+        return;
+    json_decref(report->keys);
+    json_decref(report->kernels);
     free(report);
 }
 
@@ -102,6 +109,9 @@ static json_t *entry_of(sb_report *report, const sb_finding *finding)
     put(report, entry, "benign", json_boolean(finding->benign));
     put(report, entry, "weight", sb_json_real(isnan(finding->weight) ? INFINITY : finding->weight));
     put(report, entry, "remedy", json_integer(finding->remedy));
+    json_t *about_kernel = finding->kernel ? json_object_get(report->kernels, finding->kernel) : NULL;
+    if (about_kernel)
+        note(report, json_object_update_new(entry, json_deep_copy(about_kernel)));
     if (finding->details)
         note(report, json_object_update_missing_new(entry, json_deep_copy(finding->details)));
     return entry;
@@ -134,6 +144,18 @@ bool sb_report_has(const sb_report *report, sb_cause cause, const char *kernel)
             return true;
     }
     return false;
+}
+
+void sb_report_kernel(sb_report *report, const char *kernel, sb_place defined_at, sb_place launched_at)
+{
+    json_t *known = json_object_get(report->kernels, kernel);
+    if (!known) {
+        known = json_pack("{so}", "defined_at", place_of(defined_at));
+        report->out_of_memory |= json_object_set_new_nocheck(report->kernels, kernel, known) < 0;
+    }
+    if (!report->out_of_memory && launched_at.file && defined_at.file &&
+        sb_ownership_of(defined_at.file) == SB_OWNED_BY_PACKAGE)
+        report->out_of_memory |= json_object_set_new(known, "called_from", place_of(launched_at)) < 0;
 }
 
 unsigned sb_report_fault_count(const sb_report *report)

@@ -99,6 +99,9 @@ void sb_report_free(sb_report *report);
 void sb_report_add(sb_report *report, const sb_finding *finding);
 bool sb_report_has(const sb_report *report, sb_cause cause, const char *kernel);
 
+// Where a kernel is defined, which tells it from one of the same name in another process, and was last launched.
+void sb_report_kernel(sb_report *report, const char *kernel, sb_place defined_at, sb_place launched_at);
+
 // The number of faults, not counting benign ones.
 unsigned sb_report_fault_count(const sb_report *report);
 

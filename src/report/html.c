@@ -115,6 +115,9 @@ static void write_finding(page *html, size_t index)
         sb_markup(html->out, " at <a href=\"#$\">$</a>", anchor(html, place), where);
     else
         sb_markup(html->out, " at $", where);
+    sb_place caller = sb_json_place(json_object_get(finding, "called_from"));
+    if (caller.file)
+        sb_markup(html->out, ", called from $", sb_place_words(html->arena, caller));
     sb_markup(html->out, "</div>\n<h2>$</h2>\n", text_of(finding, "message"));
     if (line)
         sb_markup(html->out, "<pre>$</pre>\n", line + strspn(line, " \t"));

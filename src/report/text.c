@@ -77,6 +77,21 @@ static void print_lines(sb_printer *printer, const json_t *finding)
         sb_paragraph(printer, rest, SB_INDENT);
 }
 
+// For a kernel in an installed package.
+static void print_caller(sb_printer *printer, const json_t *finding)
+{
+    sb_place place = sb_json_place(json_object_get(finding, "called_from"));
+    if (!place.file || sb_is_same_place(place, sb_json_place(finding)))
+        return;
+    const char *line = sb_source_line(printer->source, place);
+    sb_paragraph(printer,
+                 sb_arena_format(printer->arena, "The kernel is in an installed package, which you call at %s%s",
+                                 sb_place_words(printer->arena, place), line ? ":" : "."),
+                 SB_INDENT);
+    if (line)
+        quote(printer, place.line, SB_FAINT, line, "");
+}
+
 static void print_example(sb_printer *printer, const json_t *finding)
 {
     enum { GAP = 3, WIDEST_ELEMENT = 28 };
@@ -136,6 +151,7 @@ static void print_findings(sb_printer *printer, const json_t *report)
         sb_end_line(printer);
         print_heading(printer, finding);
         print_lines(printer, finding);
+        print_caller(printer, finding);
         print_example(printer, finding);
         if (json_object_get(finding, "explanation"))
             sb_paragraph(printer, sb_json_string_or(finding, "explanation", ""), SB_INDENT);

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
+from . import exits
 from .driver import Locator, library
 
 NOT_THE_USERS = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parent}/", "<")
@@ -32,5 +33,6 @@ def locate(place: Any) -> None:
 
 
 def patch(_bindings: ModuleType) -> None:
+    exits.start()
     library.samebits_set_locator(locate)
     atexit.register(library.samebits_set_locator, None)

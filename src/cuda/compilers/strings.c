@@ -1,10 +1,10 @@
 #include "cuda/compilers/strings.h"
 
+#include "base/demangle.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "cuda/stub.h"
-#include "explain/plain_name.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,5 +1,6 @@
 // The calls that launch. A chosen launch is replayed first, since the card may hang or lose its memory to a fault; then
 // the card runs it, and the two are compared. Any other launch costs a look-up and a count.
+#include "base/demangle.h"
 #include "base/text.h"
 #include "cuda/driver/offload.h"
 #include "cuda/host_code.h"
@@ -9,7 +10,6 @@
 #include "cuda/relay/real.h"
 #include "engine/engine.h"
 #include "explain/mirror.h"
-#include "explain/plain_name.h"
 
 enum { MOST_ARRAYS = 64, MOST_SHARED = 256 << 10 };
 

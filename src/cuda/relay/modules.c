@@ -1,6 +1,7 @@
 #include "cuda/relay/modules.h"
 
 #include "agree/unsettled.h"
+#include "base/demangle.h"
 #include "base/map.h"
 #include "cuda/code.h"
 #include "cuda/host_code.h"
@@ -8,7 +9,6 @@
 #include "cuda/relay/pairs.h"
 #include "cuda/relay/real.h"
 #include "cuda/relay/replacement.h"
-#include "explain/plain_name.h"
 
 #include <stdio.h>
 
