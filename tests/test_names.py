@@ -72,7 +72,7 @@ def test_a_pattern_matches_the_short_name_or_the_long_one(samebits, pattern, cho
     "main",
     [
         "import heat, wave2; heat.run(); wave2.run()",
-        "import os, sys\nfor name in ('heat', 'wave2'): os.system(f'{sys.executable} -c \"import {name}; {name}.run()\"')",
+        "import os, sys\nfor m in ('heat', 'wave2'): os.system(f'{sys.executable} -c \"import {m}; {m}.run()\"')",
     ],
     ids=["one process", "two processes"],
 )

@@ -217,6 +217,7 @@ sb_program_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *
 
 static void explain_ending(json_t *report, sb_arena *arena, const sb_options *options, sb_program_ending ending)
 {
+    enum { LOADER_FAILED = 127 };
     const sb_settings *settings = &options->settings;
     const char *program = options->program[0], *how = ending_words(arena, ending);
     bool is_run = settings->command == SB_COMMAND_RUN;
@@ -234,9 +235,14 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
         return;
     if (ending.interruption) {
         sb_remark(report, "errors", "interrupted; this is the report so far.");
+    } else if (!launches && sb_is_fault(json_array_get(json_object_get(report, "findings"), 0))) {
+        return; // a copy can be at fault with no kernel at all
     } else if (!launches) {
         const char *advice =
-            ending.status
+            ending.status == LOADER_FAILED
+                ? "See the message above. If it names an undefined symbol of CUDA's, that call is newer than samebits: "
+                  "build without it, or use --on gpu."
+            : ending.status
                 ? "See its own message above, and mend that first."
                 : "Check that it takes its GPU path; in Fortran, that it was built with -fopenacc or -fopenmp.";
         sb_remark(report, "errors",

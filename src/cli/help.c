@@ -51,7 +51,7 @@ static const char why[] =
     "Runs the program, and replays its kernels with one thing changed at a time, to name why their\n"
     "results differ from a CPU's. The report goes to stderr when the program ends. The causes are:\n"
     "\n"
-    "  fault                   race, uninitialized, out-of-bounds, launch, barrier\n"
+    "  fault                   race, uninitialized, out-of-bounds, launch, barrier, transfer\n"
     "  difference              contraction, order, math-function, fast-math, conversion\n"
     "  amplifier               precision, discontinuity\n"
     "\n" PROGRAMS "\n"

@@ -232,7 +232,8 @@ static void print_closing(sb_printer *printer, const json_t *report)
         sb_end_line(printer);
         sb_print_sentences(printer, unchecked, SB_UNSTYLED, " - ", SB_INDENT);
     }
-    if (json_integer_value(json_object_get(report, "launches"))) {
+    if (json_integer_value(json_object_get(report, "launches")) ||
+        json_array_size(json_object_get(report, "findings"))) {
         sb_end_line(printer);
         sb_paragraph(printer, sb_summary(printer->arena, report), 0);
     }
