@@ -20,6 +20,7 @@ struct sb_faults {
     sb_streams streams;
     sb_shapes shapes;
     bool has_skipped;
+    bool lacks_waits; // a refused call may have been one that orders streams
 
     // The rest last for one launch.
     sb_watch watch;
@@ -74,7 +75,8 @@ void sb_faults_transfer(sb_faults *faults, const sb_transfer *transfer)
     if (!transfer->size)
         return;
     sb_shapes_transfer(&faults->shapes, transfer);
-    sb_streams_transfer(&faults->streams, transfer);
+    if (!faults->lacks_waits)
+        sb_streams_transfer(&faults->streams, transfer);
     sb_contents_transfer(&faults->contents, transfer);
 }
 
@@ -142,7 +144,8 @@ bool sb_faults_end(sb_faults *faults, const sb_scene *scene, const sb_outcome *o
 
     const sb_footprint *footprints = sb_marks_footprints(&faults->races.marks);
     size_t count = faults->races.marks.regions.count;
-    sb_streams_launch(&faults->streams, watch, &faults->races.ordering, footprints, count);
+    if (!faults->lacks_waits)
+        sb_streams_launch(&faults->streams, watch, &faults->races.ordering, footprints, count);
     bool is_complete = !faults->has_skipped && !faults->races.marks.overflowed && !faults->races.ordering.exhausted;
     bool is_short = sb_shapes_end(&faults->shapes, outcome, footprints, count, is_complete);
     sb_uninitialized_end(&faults->uninitialized, watch->faulted || is_short || outcome->error.status != SB_SUCCESS);
@@ -189,6 +192,7 @@ void sb_faults_skipped(sb_faults *faults, bool may_recur)
     sb_faults_stopped(faults);
     faults->has_skipped = true;
     faults->contents.has_unseen_writers |= may_recur;
+    faults->lacks_waits |= may_recur;
 }
 
 bool sb_faults_has_skipped(const sb_faults *faults)

@@ -6,6 +6,7 @@ enum {
     AXES = 3,
     GROWTH = 4,          // of the distance from one probe to the next
     SAMPLED_BLOCKS = 32, // of those that are missing
+    SEARCHED_BLOCKS = 4096, // of those, for one that stores
     LARGEST_HALO = 8,    // elements
     LARGEST_OFFSET = 16, // that the first piece of a job has
     MOST_WORDS = 256,    // of the parameters, that are tried as offsets
@@ -158,20 +159,41 @@ static uint32_t collect(search *state, const ray *way, uint32_t distance, sb_sho
     return extent;
 }
 
+static bool has_effect(const search *state, const ray *way)
+{
+    // One thread of the block stores what they have all put in shared memory, and it is not among those that it lacks.
+    return state->probe->writes_global || (way->lacks_threads && state->probe->writes_shared);
+}
+
+// Where the data make most threads store nothing, the missing blocks beside the ray may still hold one that does.
+static bool has_effect_beside(search *state, ray way, uint32_t last)
+{
+    sb_dimensions missing = {way.axis == 0 ? last + 1 : state->grid[0], way.axis == 1 ? last + 1 : state->grid[1],
+                             way.axis == 2 ? last + 1 : state->grid[2]};
+    uint64_t count = sb_volume(missing), tries = count < SEARCHED_BLOCKS ? count : SEARCHED_BLOCKS;
+    for (uint64_t i = 0; i < tries && !state->has_given_up; i++) {
+        sb_dimensions at = sb_coordinates(count / tries * i + count % tries * i / tries, missing);
+        for (unsigned axis = 0; axis < AXES; axis++)
+            way.block[axis] = axis == way.axis ? 0 : sb_along(at, axis);
+        if (!run_at(state, &way, sb_along(at, way.axis)) && has_effect(state, &way))
+            return true;
+    }
+    return false;
+}
+
 // Samples the missing blocks, the first and the last among them. Returns whether any would change a result.
 static bool sample(search *state, const ray *way, uint32_t last, sb_shortage *shortage)
 {
     unsigned axis = way->axis;
-    // One thread of the block stores what they have all put in shared memory, and it is not among those that it lacks.
-    bool shares = way->lacks_threads, has_effect = false;
+    bool matters = false;
     uint32_t intervals = last < SAMPLED_BLOCKS ? last : SAMPLED_BLOCKS, extent = 0;
     for (uint32_t i = 0; i <= intervals; i++) {
         uint32_t distance = i ? (uint32_t)((uint64_t)last * i / intervals) : 0;
         run_at(state, way, distance);
         extent = collect(state, way, distance, shortage);
-        has_effect |= state->probe->writes_global || (shares && state->probe->writes_shared);
+        matters |= has_effect(state, way);
     }
-    if (!has_effect || !shortage->example.step)
+    if (!shortage->example.step || !(matters || has_effect_beside(state, *way, last)))
         return false;
     state->lacking[axis] = (uint64_t)last * state->block[axis] + extent;
     shortage->needed =

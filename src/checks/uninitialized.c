@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "checks/definedness.h"
 #include "checks/flow.h"
+#include "engine/services.h"
 
 static const uint64_t all_written = UINT64_C(0x0101010101010101) * SB_STATE_WRITTEN;
 
@@ -36,7 +37,7 @@ static void count_live(sb_uninitialized *check, warp_taints *taints, int change)
 {
     taints->live += change;
     check->live += change;
-    check->observer.wants_steps = check->live != 0;
+    check->observer.wants_steps = check->live || check->unset.has_calls;
 }
 
 // Gives `lanes` of the slot the taint `from`.
@@ -66,18 +67,23 @@ static bool is_followed(const sb_uninitialized *check, sb_state state)
     return !origin->use && !origin->is_settled;
 }
 
-// One of the step's sources is put to a use that matters. Returns whether it was undefined.
-static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, unsigned source, sb_lanes lanes,
-                const char *how)
+static void use_taint(sb_uninitialized *check, const sb_taint *taint, const sb_step *step, sb_lanes lanes, const char *how)
 {
-    const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[source], lanes);
-    SB_EACH_LANE (lane, taint ? taint->lanes & lanes : 0)
+    SB_EACH_LANE (lane, taint->lanes & lanes)
         if (is_followed(check, taint->states[lane])) {
             sb_undefined *origin = sb_origin_of(&check->contents->origins, taint->states[lane]);
             origin->use = how;
             origin->used_at = sb_place_of_step(check->watch->scene, step);
             check->any_origin = true;
         }
+}
+
+// The step's first source is put to a use that matters. Returns whether it was undefined.
+static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, sb_lanes lanes, const char *how)
+{
+    const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[0], lanes);
+    if (taint)
+        use_taint(check, taint, step, lanes, how);
     return taint;
 }
 
@@ -91,10 +97,18 @@ static sb_state add_origin(sb_uninitialized *check, const sb_warp *warp, const s
     return check->step_states[step->index] = sb_origins_add(&check->contents->origins, check->watch, origin);
 }
 
+// Cooperative groups set their bits one by one in the driver's own shared memory, which a special register names.
+static bool is_reserved(const sb_uninitialized *check, const sb_access *access, unsigned lane)
+{
+    const sb_program *program = check->watch->scene->launch->program;
+    const sb_placement *placement = access->space == SB_MOD_SHARED ? sb_shared_placement_at(program, access->offsets[lane]) : NULL;
+    return placement && *placement->variable->name == '%';
+}
+
 static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, const sb_access *access, unsigned lane)
 {
     // The engine fills some of a call's parameters and results itself.
-    if (access->step->form.space == SB_MOD_PARAM)
+    if (access->step->form.space == SB_MOD_PARAM || is_reserved(check, access, lane))
         return SB_STATE_WRITTEN;
     if (check->step_states[access->step->index])
         return check->step_states[access->step->index];
@@ -189,10 +203,14 @@ static void note_change(sb_content *content, scratch *memory, size_t at, int cha
         memory->used = at + sizeof(uint64_t);
 }
 
+static inline size_t local_position(uint64_t offset, unsigned lane)
+{
+    return (offset / 8 * SB_LANES + lane) * 8 + offset % 8;
+}
+
 static inline size_t position(const sb_access *access, unsigned lane)
 {
-    uint64_t offset = access->offsets[lane];
-    return access->space == SB_MOD_LOCAL ? (offset / 8 * SB_LANES + lane) * 8 + offset % 8 : offset;
+    return access->space == SB_MOD_LOCAL ? local_position(access->offsets[lane], lane) : access->offsets[lane];
 }
 
 // The tables have room for a whole word past their last byte.
@@ -235,7 +253,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     warp_taints *taints = taints_of(check, warp);
     const sb_launch *launch = check->watch->scene->launch;
     const sb_step *step = access->step;
-    if (taints->live && use(check, warp, step, 0, access->lanes, "becomes an address"))
+    if (taints->live && use(check, warp, step, access->lanes, "becomes an address"))
         check->watch->excuses[step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
 
     if (access->space == SB_MOD_LOCAL && access->kind == SB_ACCESS_STORE &&
@@ -262,6 +280,8 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     if (access->kind != SB_ACCESS_STORE) {
         SB_EACH_LANE (lane, unwritten)
             read_states(check, warp, access, lane, states + position(access, lane), &found);
+        if (found.lanes && sb_is_printed(step))
+            use_taint(check, &found, step, found.lanes, "is printed");
         if (content && !content->store)
             content->has_result = false;
     }
@@ -290,16 +310,38 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 static void on_stray(void *self, const sb_warp *warp, const sb_stray *stray)
 {
     sb_uninitialized *check = self;
-    if (use(check, warp, stray->step, 0, 1U << stray->lane, "becomes an address"))
+    if (use(check, warp, stray->step, 1U << stray->lane, "becomes an address"))
         check->watch->excuses[stray->step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
     assign(check, taints_of(check, warp), stray->step->result, 1U << stray->lane, &clean);
 }
 
+// A function starts with its variables unset. A called one's lie in a frame, where earlier calls have left values.
+static void enter(sb_uninitialized *check, const sb_warp *warp, const sb_function *function, const uint64_t *frames)
+{
+    warp_taints *taints = taints_of(check, warp);
+    for (uint32_t i = 0; i < check->unset.registers.count; i++) {
+        const sb_unset *unset = &check->unset.registers.items[i];
+        if (strcmp(unset->function->name, function->name) != 0)
+            continue;
+        sb_taint taint = {0};
+        SB_EACH_LANE (lane, is_followed(check, check->unset_states[i]) ? warp->active : 0)
+            sb_taint_lane(&taint, lane, check->unset_states[i], UINT64_MAX);
+        assign(check, taints, unset->slot, taint.lanes, &taint);
+    }
+    SB_EACH (array, check->unset.arrays)
+        SB_EACH_LANE (lane, frames && !strcmp(array->function->name, function->name) ? warp->active : 0)
+            for (uint64_t at = frames[lane] + array->offset, end = at + array->size;
+                 at < end && local_position(at, lane) < taints->local.used; at++)
+                taints->local.states[local_position(at, lane)] = SB_STATE_NEVER_WRITTEN;
+}
+
 static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
 {
-    (void)result;
     sb_uninitialized *check = self;
     warp_taints *taints = taints_of(check, warp);
+    // A call's only addition makes the callee's frame.
+    if (step->form.op == SB_OP_ADD && sb_callee_of(step->instruction))
+        enter(check, warp, sb_callee_of(step->instruction), result);
     if (!taints->live)
         return;
     const sb_taint *sources[SB_MOST_SOURCES] = {0};
@@ -316,7 +358,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 
 static void on_branch(void *self, const sb_warp *warp, const sb_step *step)
 {
-    use(self, warp, step, 0, warp->active, "decides a branch");
+    use(self, warp, step, warp->active, "decides a branch");
 }
 
 static sb_state origin_of_shuffle(sb_uninitialized *check, const sb_warp *warp, const sb_collective *shuffle,
@@ -404,12 +446,7 @@ static void on_warp(void *self, const sb_warp *warp)
     forget(check, taints);
     clear(&taints->local);
     taints->block_resident = warp->block_resident;
-    for (uint32_t i = 0; i < check->unset.count; i++) {
-        sb_taint taint = {0};
-        SB_EACH_LANE (lane, is_followed(check, check->unset_states[i]) ? warp->alive : 0)
-            sb_taint_lane(&taint, lane, check->unset_states[i], UINT64_MAX);
-        assign(check, taints, check->unset.items[i].slot, taint.lanes, &taint);
-    }
+    enter(check, warp, check->watch->scene->launch->program->kernel, NULL);
 }
 
 static void on_block(void *self, uint64_t block, uint32_t block_resident)
@@ -448,12 +485,15 @@ void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_content
         .step_states = SB_NEW(&watch->arena, sb_state, watch->scene->launch->program->step_count),
         .unset = sb_find_unset(&watch->arena, watch->scene->launch->program),
     };
-    check->unset_states = SB_NEW(&watch->arena, sb_state, check->unset.count + 1);
-    check->any_origin = check->unset.count;
-    for (uint32_t i = 0; i < check->unset.count; i++)
+    check->observer.wants_steps = check->unset.has_calls;
+    if (check->unset.too_large)
+        sb_report_unchecked(watch->report, "%s is too large to search for variables with no starting value.", watch->scene->kernel);
+    check->unset_states = SB_NEW(&watch->arena, sb_state, check->unset.registers.count + 1);
+    check->any_origin = check->unset.registers.count;
+    for (uint32_t i = 0; i < check->unset.registers.count; i++)
         check->unset_states[i] =
             sb_origins_add(&contents->origins, watch,
-                           (sb_undefined){.place = check->unset.items[i].place, .source = SB_FROM_REGISTER});
+                           (sb_undefined){.place = check->unset.registers.items[i].place, .source = SB_FROM_REGISTER});
 }
 
 void sb_uninitialized_excuse(sb_uninitialized *check, bool is_noise, const char *aside)

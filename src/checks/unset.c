@@ -24,13 +24,18 @@ static bool merge(uint64_t *into, const uint64_t *from, size_t words)
     return added;
 }
 
+static bool is_users(const sb_instruction *instruction)
+{
+    const sb_location *location = instruction->location;
+    return location && location->place.line && sb_location_for_user(location).file == location->place.file;
+}
+
 static void note_read(search *state, const sb_instruction *instruction, const sb_operand *operand)
 {
     uint32_t index = operand->index;
     if (operand->kind != SB_OPERAND_REGISTER || !(state->unset[index / 64] >> index % 64 & 1) || state->reads[index])
         return;
-    const sb_location *location = instruction->location;
-    if (location && location->place.line && sb_location_for_user(location).file == location->place.file) {
+    if (is_users(instruction)) {
         state->reads[index] = instruction;
         state->any = true;
     }
@@ -86,11 +91,31 @@ static sb_slot slot_of(const sb_program *program, const sb_function *function, u
     return (sb_slot){0};
 }
 
-static void find_in(sb_unsets *found, sb_arena *arena, const sb_program *program, const sb_function *function)
+static bool has_users_code(const sb_function *function)
+{
+    SB_EACH (instruction, function->instructions)
+        if (is_users(instruction))
+            return true;
+    return false;
+}
+
+static void find_arrays(sb_unsets *found, sb_arena *arena, const sb_program *program, const sb_function *function)
+{
+    SB_EACH (variable, function->variables)
+        SB_EACH (placement, program->placements)
+            if (placement->variable == *variable && (*variable)->space == SB_MOD_LOCAL && has_users_code(function)) {
+                SB_PUSH(arena, found->arrays, (sb_unset_array){function, placement->offset, (*variable)->size});
+                found->has_calls = true;
+            }
+}
+
+static void find_registers(sb_unsets *found, sb_arena *arena, const sb_program *program, const sb_function *function)
 {
     size_t words = function->registers.count / 64 + 1;
-    if (words * function->label_count > LARGEST_TABLE)
+    if (words * function->label_count > LARGEST_TABLE) {
+        found->too_large |= has_users_code(function);
         return;
+    }
     search state = {function,
                     words,
                     SB_NEW(arena, uint64_t, words),
@@ -101,8 +126,10 @@ static void find_in(sb_unsets *found, sb_arena *arena, const sb_program *program
         continue;
     for (uint32_t i = 0; state.any && i < function->registers.count; i++) {
         sb_slot slot = state.reads[i] ? slot_of(program, function, i) : (sb_slot){0};
-        if (slot.width)
-            SB_PUSH(arena, *found, (sb_unset){slot, state.reads[i]->location->place});
+        if (!slot.width)
+            continue;
+        SB_PUSH(arena, found->registers, (sb_unset){function, slot, state.reads[i]->location->place});
+        found->has_calls |= !function->is_kernel;
     }
 }
 
@@ -110,8 +137,11 @@ sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program)
 {
     sb_unsets found = {0};
     sb_functions functions = sb_functions_of(arena, program);
-    SB_EACH (function, functions)
-        find_in(&found, arena, program, *function);
+    SB_EACH (function, functions) {
+        find_registers(&found, arena, program, *function);
+        if (!(*function)->is_kernel)
+            find_arrays(&found, arena, program, *function);
+    }
     return found;
 }
 

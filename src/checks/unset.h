@@ -5,11 +5,23 @@
 #include "engine/engine.h"
 
 typedef struct sb_unset {
+    const sb_function *function;
     sb_slot slot;
     sb_place place; // of the first such read
 } sb_unset;
 
-typedef SB_LIST(sb_unset) sb_unsets;
+// A called function's local memory, as it lies in the function's frame.
+typedef struct sb_unset_array {
+    const sb_function *function;
+    uint64_t offset, size;
+} sb_unset_array;
+
+typedef struct sb_unsets {
+    SB_LIST(sb_unset) registers;
+    SB_LIST(sb_unset_array) arrays;
+    bool has_calls; // some of those are not the kernel's
+    bool too_large; // a function of the user's was not searched
+} sb_unsets;
 
 // Only reads in the user's own code count, since libraries leave registers unset on purpose.
 sb_unsets sb_find_unset(sb_arena *arena, const sb_program *program);

@@ -10,7 +10,7 @@ const sb_placement *sb_placement_of(const sb_program *program, const sb_step *st
     return NULL;
 }
 
-static const sb_placement *shared_placement_at(const sb_program *program, uint64_t offset)
+const sb_placement *sb_shared_placement_at(const sb_program *program, uint64_t offset)
 {
     SB_EACH (placement, program->placements) {
         const sb_variable *variable = placement->variable;
@@ -34,7 +34,7 @@ sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane
     if (access->space == SB_MOD_LOCAL && !access->step->function->is_kernel)
         placement = NULL;
     if (!placement && access->space == SB_MOD_SHARED)
-        placement = shared_placement_at(program, offset);
+        placement = sb_shared_placement_at(program, offset);
     if (!placement)
         return (sb_spot){sb_name_variable(NULL, access->space),
                          access->space == SB_MOD_SHARED ? (sb_name){"shared memory"} : (sb_name){"a local array"}};

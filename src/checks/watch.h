@@ -41,6 +41,7 @@ sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane
 
 // The placement of the shared or local variable that the step's address derives from, or NULL.
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step);
+const sb_placement *sb_shared_placement_at(const sb_program *program, uint64_t offset);
 
 // Whether a 32-bit word of the launch's parameters holds this number.
 bool sb_has_parameter(const sb_launch *launch, uint64_t value);

@@ -114,6 +114,12 @@ __global__ void loops_over_window(const int *in, int *out, int width, int height
     out[y * width + x] = sum;
 }
 
+__global__ void marks_rare_cells(const int *in, int *out, int side)
+{
+    if (COLUMN < side && ROW < side && in[ROW * side + COLUMN] == 20 * side + 36)
+        out[ROW * side + COLUMN] = 1;
+}
+
 __global__ void lacks_layers(int *out, int side)
 {
     if (LAYER < side)
@@ -215,6 +221,7 @@ static void launch_short_grids()
     lacks_layers<<<dim3(2, 2, 1), dim3(4, 4, 4)>>>(zeros(216), 6);   // lacks_layers: launch | 2 blocks in z
     lacks_triangles_corner<<<dim3(2, 3), SQUARE>>>(zeros(1600), 40); // lacks_triangles_corner: launch | in x
     offsets_interior<<<1, SQUARE>>>(ramp(1600), zeros(1600), 40);    // offsets_interior: launch | 3 blocks in x
+    marks_rare_cells<<<dim3(2, 3), SQUARE>>>(ramp(1600), zeros(1600), 40); // marks_rare_cells: launch | in x
     int *now = zeros(4096), *next = zeros(4096);
     for (int step = 0; step < 5; step++, std::swap(now, next))
         swaps_buffers<<<dim3(2, 2), SQUARE>>>(now, next, 64); // swaps_buffers: launch | 4 blocks in x

@@ -1,5 +1,7 @@
 #include "support.cuh"
 
+#include <cooperative_groups.h>
+
 struct Padded {
     char tag;
     long long value;
@@ -210,6 +212,39 @@ __global__ void calls_unstarted_sum(const int *in, int *out, int n)
     out[INDEX] = sum_without_start(in, n);
 }
 
+__noinline__ __device__ int pick_from_first(const int *in, int n, int which)
+{
+    int own[8];
+    for (int k = 0; k < n; k++)
+        own[k] = in[k];
+    return own[which]; // finds_earlier_calls_values: uninitialized | Local memory
+}
+
+__global__ void finds_earlier_calls_values(const int *in, int *out, int n)
+{
+    int first = pick_from_first(in, n, threadIdx.x);
+    out[INDEX] = first + pick_from_first(in, n / 2, threadIdx.x);
+}
+
+__global__ void fills_array_in_each_call(const int *in, int *out, int n)
+{
+    int first = pick_from_first(in, n, threadIdx.x);
+    out[INDEX] = first + pick_from_first(in, n / 2, threadIdx.x / 2);
+}
+
+__global__ void prints_fresh(const int *in)
+{
+    int value = in[INDEX]; // prints_fresh: uninitialized | is printed
+    printf("%.0d", value); // which shows nothing for zero
+}
+
+__global__ void syncs_wide_tiles(int *out)
+{
+    auto tile = cooperative_groups::tiled_partition<128>(cooperative_groups::this_thread_block());
+    tile.sync();
+    out[INDEX] = tile.thread_rank();
+}
+
 __global__ void forgets_output(int *in, int *out)
 {
     in[INDEX] = 1;
@@ -314,6 +349,13 @@ int main()
     fetch(out, 100);
     calls_unstarted_sum<<<1, 32>>>(ramp(32), out = fresh(32), 32);
     fetch(out, 32);
+    finds_earlier_calls_values<<<1, 8>>>(ramp(8), out = fresh(8), 8);
+    fetch(out, 8);
+    fills_array_in_each_call<<<1, 8>>>(ramp(8), out = fresh(8), 8);
+    fetch(out, 8);
+    prints_fresh<<<1, 1>>>(fresh(1));
+    syncs_wide_tiles<<<1, 256>>>(out = fresh(256));
+    fetch(out, 256);
     forgets_output<<<1, 32>>>(zeros(32), out = fresh(32)); // forgets_output: uninitialized | never writes
     fetch(out, 32);
 
