@@ -150,8 +150,9 @@ bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *alloca
     const history *past = history_of(coverage, allocation);
     for (unsigned i = 1; past && i < past->count; i++) {
         const sb_visit *latest = past->visits[0], *earlier = past->visits[i];
-        // The passes of a tree overlap, but the host looks only after the last.
-        bool is_earlier_pass = earlier->kernel == latest->kernel && !earlier->is_fetched;
+        // The passes of a tree shrink towards one start, and the host looks only after the last.
+        bool is_earlier_pass =
+            earlier->kernel == latest->kernel && earlier->start == latest->start && !earlier->is_fetched;
         if (sb_visit_reaches(earlier, offset, writes) &&
             (is_earlier_pass || !sb_visit_reaches(earlier, latest->middle, writes)))
             return true;

@@ -4,12 +4,12 @@
 
 enum {
     AXES = 3,
-    GROWTH = 4,          // of the distance from one probe to the next
-    SAMPLED_BLOCKS = 32, // of those that are missing
+    GROWTH = 4,             // of the distance from one probe to the next
+    SAMPLED_BLOCKS = 32,    // of those that are missing
     SEARCHED_BLOCKS = 4096, // of those, for one that stores
-    LARGEST_HALO = 8,    // elements
-    LARGEST_OFFSET = 16, // that the first piece of a job has
-    MOST_WORDS = 256,    // of the parameters, that are tried as offsets
+    LARGEST_HALO = 8,       // elements
+    LARGEST_OFFSET = 16,    // that the first piece of a job has
+    MOST_WORDS = 256,       // of the parameters, that are tried as offsets
 };
 
 // A row of blocks that leads out of the launch along one axis.

@@ -38,9 +38,8 @@ bool sb_rows_begin(sb_rows *rows, sb_watch *watch)
         for (; at + sizeof array->address + shape_size <= size; at += sizeof array->address)
             if (!memcmp(parameters + at, &array->address, sizeof array->address) &&
                 !memcmp(parameters + at + sizeof array->address, array->shape, shape_size)) {
-                unsigned axis = find_contiguous_axis(array);
                 at += sizeof array->address;
-                SB_PUSH(&watch->arena, rows->lengths, (sb_row_length){array, axis, at + axis * sizeof *array->shape});
+                SB_PUSH(&watch->arena, rows->lengths, (sb_row_length){array, find_contiguous_axis(array), at});
                 break;
             }
     }
@@ -87,21 +86,27 @@ static void add(multiples *restrict sum, const multiples *restrict term)
     sum->unknown = unknown;
 }
 
+// The lanes in which a source is nothing but its multiple, as a length or a stride is.
+static sb_lanes find_pure(const multiples *source, const sb_warp *warp, sb_slot slot)
+{
+    uint64_t values[SB_LANES];
+    sb_lanes pure = 0;
+    read_signed(values, warp, slot);
+    SB_EACH_LANE (lane, source->length ? warp->active : 0)
+        pure |= (sb_lanes)(values[lane] && values[lane] == source->parts[lane]) << lane;
+    return pure;
+}
+
 static void multiply(multiples *restrict product, const sb_warp *warp, const sb_step *step, const multiples *const *in)
 {
-    uint64_t factors[SB_LANES], signs = 0;
-    unsigned own = !in[0]->length;
-    product->unknown = in[0]->unknown | in[1]->unknown;
-    if (in[0]->length && in[1]->length) {
-        // One of the two must be nothing but its multiple, as the length itself is.
-        unsigned first = sb_first_lane(warp->active);
-        own = in[0]->parts[first] != sb_slot_value(warp, step->sources[0], first);
-        read_signed(factors, warp, step->sources[own]);
-        SB_ALL_LANES (lane)
-            product->unknown |= (sb_lanes)(in[own]->parts[lane] != factors[lane]) << lane;
-    }
+    sb_lanes pure[2] = {find_pure(in[0], warp, step->sources[0]), find_pure(in[1], warp, step->sources[1])};
+    unsigned own = !in[0]->length || (in[1]->length && !pure[0]);
     product->length = in[own]->length;
-    product->has_row = step->sources[!own].is_literal ? in[own]->has_row : UINT32_MAX;
+    product->has_row = in[own]->has_row | (step->sources[!own].is_literal ? 0 : pure[own]);
+    product->unknown = in[0]->unknown | in[1]->unknown | (in[!own]->length ? ~pure[own] : 0);
+    if (!product->length)
+        return;
+    uint64_t factors[SB_LANES], signs = 0;
     read_signed(factors, warp, step->sources[!own]);
     SB_ALL_LANES (lane) {
         product->parts[lane] = in[own]->parts[lane] * factors[lane];
@@ -110,8 +115,6 @@ static void multiply(multiples *restrict product, const sb_warp *warp, const sb_
     // Taking rows away is how a flat index becomes a column, and the compiler cancels them against the address's own.
     SB_EACH_LANE (lane, signs >> 63 ? warp->active : 0)
         product->unknown |= (sb_lanes)(factors[lane] >> 63) << lane;
-    if (!product->length)
-        product->has_row = 0;
 }
 
 // Gives `lanes` of one slot the multiples of another.
@@ -170,15 +173,20 @@ static void compute(multiples *restrict out, const sb_warp *warp, const sb_step 
     }
 }
 
+// An array whose layout the compiler knows is indexed by its shape, and any other by its strides, which follow that.
 static void load_parameter(multiples *out, const sb_rows *rows, const sb_step *step)
 {
     for (uint32_t i = 0; step->sources[0].is_literal && i < rows->lengths.count; i++) {
         const sb_row_length *length = &rows->lengths.items[i];
-        if (step->offset != length->parameter)
+        const sb_array_view *array = length->array;
+        uint64_t offset = (uint64_t)step->offset - length->shape_offset, word = offset / sizeof *array->shape;
+        uint64_t axis = word - array->dimensions;
+        if (offset % sizeof *array->shape ||
+            !(word == length->axis || (axis < array->dimensions && axis != length->axis)))
             continue;
         out->length = i + 1;
         SB_ALL_LANES (lane)
-            out->parts[lane] = (uint64_t)length->array->shape[length->axis];
+            out->parts[lane] = (uint64_t)(word == length->axis ? array->shape[word] : array->strides[axis]);
     }
 }
 

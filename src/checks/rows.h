@@ -1,5 +1,5 @@
 // Finds an index that runs past the end of its row in a Numba array, and so reaches the next row. The address alone
-// cannot show that. But Numba multiplies the row's number by the array's width, which is a parameter, so each integer
+// cannot show that. But Numba multiplies the row's number by a width or stride, which is a parameter, so each integer
 // is shadowed by the part of it that is a multiple of a width; the rest of an address is the column.
 #pragma once
 
@@ -7,8 +7,8 @@
 
 typedef struct sb_row_length {
     const sb_array_view *array;
-    unsigned axis;      // along which neighbouring elements lie
-    uint32_t parameter; // the offset of the array's extent along it
+    unsigned axis;         // along which neighbouring elements lie
+    uint32_t shape_offset; // among the parameters
 } sb_row_length;
 
 typedef struct sb_rows {

@@ -67,7 +67,8 @@ static bool is_followed(const sb_uninitialized *check, sb_state state)
     return !origin->use && !origin->is_settled;
 }
 
-static void use_taint(sb_uninitialized *check, const sb_taint *taint, const sb_step *step, sb_lanes lanes, const char *how)
+static void use_taint(sb_uninitialized *check, const sb_taint *taint, const sb_step *step, sb_lanes lanes,
+                      const char *how)
 {
     SB_EACH_LANE (lane, taint->lanes & lanes)
         if (is_followed(check, taint->states[lane])) {
@@ -101,7 +102,8 @@ static sb_state add_origin(sb_uninitialized *check, const sb_warp *warp, const s
 static bool is_reserved(const sb_uninitialized *check, const sb_access *access, unsigned lane)
 {
     const sb_program *program = check->watch->scene->launch->program;
-    const sb_placement *placement = access->space == SB_MOD_SHARED ? sb_shared_placement_at(program, access->offsets[lane]) : NULL;
+    const sb_placement *placement =
+        access->space == SB_MOD_SHARED ? sb_shared_placement_at(program, access->offsets[lane]) : NULL;
     return placement && *placement->variable->name == '%';
 }
 
@@ -487,7 +489,8 @@ void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_content
     };
     check->observer.wants_steps = check->unset.has_calls;
     if (check->unset.too_large)
-        sb_report_unchecked(watch->report, "%s is too large to search for variables with no starting value.", watch->scene->kernel);
+        sb_report_unchecked(watch->report, "%s is too large to search for variables with no starting value.",
+                            watch->scene->kernel);
     check->unset_states = SB_NEW(&watch->arena, sb_state, check->unset.registers.count + 1);
     check->any_origin = check->unset.registers.count;
     for (uint32_t i = 0; i < check->unset.registers.count; i++)

@@ -73,6 +73,7 @@ __global__ void sums_only_a_part(const int *in, int *total) { if (INDEX < 1000) 
 __global__ void sums_too_few_blocks(const int *in, int *parts, int n) { sum_block(INDEX < n ? in[INDEX] : 0, parts + blockIdx.x); }
 __global__ void counts_too_few(const int *in, int *bins, int n) { if (INDEX < n) atomicAdd(bins + in[INDEX] % 200, 1); }
 __global__ void lacks_triangles_corner(int *out, int n) { if (COLUMN <= ROW) fill_table(out, COLUMN, ROW, n, n); }
+__global__ void shrinks_at_wrong_end(int *data, int k, int n) { if (INDEX > k && INDEX < n) data[INDEX] -= data[k]; }
 
 __global__ void clears(int *out, int n) { fill(out, INDEX, n); }
 __global__ void has_one_row(int *out, int width, int height) { fill_table(out, COLUMN, ROW, width, height); }
@@ -210,17 +211,20 @@ static void launch_short_grids()
     out = zeros(n);
     for (int offset = 0; offset + 32 <= n; offset += 32)
         drops_last_piece<<<1, 32>>>(out, offset, n); // drops_last_piece: launch | none writes out[96]
-    takes_too_few_fours<<<1, 32>>>(zeros(200), 200); // takes_too_few_fours: launch | 2 blocks in x
-    drops_remainder<<<1, 32>>>(zeros(n), n);         // drops_remainder: launch
+    out = ramp(40);
+    for (int k = 0; k < 39; k++)
+        shrinks_at_wrong_end<<<(39 - k + 31) / 32, 32>>>(out, k, 40); // shrinks_at_wrong_end: launch | data[32]
+    takes_too_few_fours<<<1, 32>>>(zeros(200), 200);                  // takes_too_few_fours: launch | 2 blocks in x
+    drops_remainder<<<1, 32>>>(zeros(n), n);                          // drops_remainder: launch
 
     has_no_y_extent<<<1, 32>>>(zeros(128), 32, 4);               // has_no_y_extent: launch | no y extent
     takes_struct<<<dim3(2, 3), SQUARE>>>({zeros(1200), 40, 30}); // takes_struct: launch | 3 blocks in x
     has_narrow_blocks<<<5, 32>>>(zeros(200), 40, 5);             // has_narrow_blocks: launch | 40 threads in x
     // loops_over_window: launch | 3 blocks in y | out[960]
     loops_over_window<<<dim3(3, 2), SQUARE>>>(ramp(1200), zeros(1200), 30, 40);
-    lacks_layers<<<dim3(2, 2, 1), dim3(4, 4, 4)>>>(zeros(216), 6);   // lacks_layers: launch | 2 blocks in z
-    lacks_triangles_corner<<<dim3(2, 3), SQUARE>>>(zeros(1600), 40); // lacks_triangles_corner: launch | in x
-    offsets_interior<<<1, SQUARE>>>(ramp(1600), zeros(1600), 40);    // offsets_interior: launch | 3 blocks in x
+    lacks_layers<<<dim3(2, 2, 1), dim3(4, 4, 4)>>>(zeros(216), 6);         // lacks_layers: launch | 2 blocks in z
+    lacks_triangles_corner<<<dim3(2, 3), SQUARE>>>(zeros(1600), 40);       // lacks_triangles_corner: launch | in x
+    offsets_interior<<<1, SQUARE>>>(ramp(1600), zeros(1600), 40);          // offsets_interior: launch | 3 blocks in x
     marks_rare_cells<<<dim3(2, 3), SQUARE>>>(ramp(1600), zeros(1600), 40); // marks_rare_cells: launch | in x
     int *now = zeros(4096), *next = zeros(4096);
     for (int step = 0; step < 5; step++, std::swap(now, next))

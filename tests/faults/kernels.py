@@ -160,6 +160,18 @@ def keeps_to_its_rows(table, out):
     out[row, column] = total
 
 
+@cuda.jit("void(int32[:, :], int32[:, :, :], int32)")
+def keeps_to_rows_of_any_layout(table, cube, n):
+    for row in range(-n, n):
+        for column in range(-n, n):
+            table[row, column] += cube[column, row, column]
+
+
+@cuda.jit("void(int32[:, :], int32)")
+def leaves_row_of_any_layout(table, n):
+    table[cuda.grid(1), n] = 1  # leaves_row_of_any_layout: out-of-bounds | axis 1 of table | table[1, 0]
+
+
 @cuda.jit
 def wraps_negative_index(values, out):
     out[cuda.grid(1)] = values[cuda.grid(1) - 1]
@@ -263,6 +275,8 @@ keeps_to_strided_view[1, (8, 8)](ramp(8, 8)[1:7:2, 2:])
 leaves_its_row[1, (8, 8)](ramp(8, 6), ramp(8, 6))
 leaves_its_column_in_a_loop[1, 4](cuda.to_device(np.ones((8, 6), np.int32, order="F")), ramp(6))
 keeps_to_its_rows[1, 48](ramp(8, 6), ramp(8, 6))
+keeps_to_rows_of_any_layout[1, 1](ramp(3, 3), ramp(3, 3, 3), 3)
+leaves_row_of_any_layout[1, 2](ramp(4, 4), 4)
 fetched(wraps_negative_index[1, 32], ramp(32), shape=32)
 fetched(overruns_shared[1, 32], ramp(32), shape=32)
 fetched(overruns_dynamic_shared[1, 32, 0, 32], ramp(32), shape=32)
