@@ -110,6 +110,27 @@ def test_an_overrun_into_a_neighbour_in_the_same_allocation_is_found(samebits, f
     assert (result.causes, result.finding("out-of-bounds")["element"]) == (["out-of-bounds"], element)
 
 
+def test_a_section_is_overrun_only_where_no_more_of_its_array_is_mapped(samebits):
+    source = samebits.write(
+        "sections.f90",
+        """
+        real :: x(100) = 1, y(100) = 2
+        !$acc data copyin(x) copy(y)
+        !$acc parallel loop copyin(x(2:99))
+        do i = 2, 99
+          y(i) = x(i - 1) + x(i + 1)
+        end do
+        !$acc end data
+        !$acc parallel loop copyin(x(1:50)) copy(y)
+        do i = 1, 51
+          y(i) = x(i) ! out-of-bounds
+        end do
+        end
+    """,
+    )
+    assert found(samebits("why", source.name)) == marked(source)
+
+
 def test_a_race_within_one_vector_is_found(samebits):
     samebits.write(
         "shift.f90",

@@ -299,7 +299,7 @@ static void check_sweep(sb_bounds *bounds, const sb_step *step)
     sb_watch *watch = bounds->watch;
     const sb_sweep *sweep = &bounds->sweeps[step->index];
     sb_extreme outside;
-    const sb_array_view *array = sb_sweep_overrun(sweep, &outside);
+    const sb_array_view *array = sb_sweep_overrun(sweep, watch->scene, &outside);
     sb_access_kind kind = step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : SB_ACCESS_STORE;
     trespass *first = array ? count(bounds, step, kind) : NULL;
     if (!first)

@@ -24,13 +24,38 @@ bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access)
     return has_grown && sb_part_at(allocation, sweep->low.address) != sb_part_at(allocation, sweep->high.address);
 }
 
-const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, sb_extreme *outside)
+// Whether the array is a section with room after it for the rest, so that an earlier directive may have mapped it whole.
+static bool may_be_larger(const sb_scene *scene, const sb_allocation *allocation, const sb_array_view *array)
+{
+    if (!array->dimensions)
+        return false;
+    uint64_t declared = (uint64_t)(array->shape[array->dimensions - 1] * array->strides[array->dimensions - 1]);
+    for (size_t i = 0; i < scene->array_count; i++)
+        if (scene->arrays[i].address >= array->address + array->extent &&
+            scene->arrays[i].address < array->address + declared)
+            return false;
+    return declared > array->extent && array->address + declared <= allocation->address + allocation->size;
+}
+
+// The largest of the launch's arrays that hold the address.
+static const sb_array_view *find_array(const sb_scene *scene, uint64_t address)
+{
+    const sb_array_view *found = NULL;
+    for (size_t i = 0; i < scene->array_count; i++) {
+        const sb_array_view *array = &scene->arrays[i];
+        if (address - array->address < array->extent && (!found || array->extent > found->extent))
+            found = array;
+    }
+    return found;
+}
+
+const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, const sb_scene *scene, sb_extreme *outside)
 {
     if (!sweep->allocation || sweep->is_ignored)
         return NULL;
     uint64_t low = sweep->low.address, high = sweep->high.address + sweep->size;
-    const sb_array_view *part = sb_part_at(sweep->allocation, low + (high - low) / 2);
-    if (!part)
+    const sb_array_view *part = find_array(scene, low + (high - low) / 2);
+    if (!part || may_be_larger(scene, sweep->allocation, part))
         return NULL;
     uint64_t end = part->address + part->extent;
     uint64_t before = low < part->address ? part->address - low : 0, after = high > end ? high - end : 0;

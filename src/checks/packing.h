@@ -22,4 +22,4 @@ typedef struct sb_sweep {
 bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access);
 
 // The array that the step has overrun, or NULL; and its furthest access outside.
-const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, sb_extreme *outside);
+const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, const sb_scene *scene, sb_extreme *outside);
