@@ -24,7 +24,8 @@ bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access)
     return has_grown && sb_part_at(allocation, sweep->low.address) != sb_part_at(allocation, sweep->high.address);
 }
 
-// Whether the array is a section with room after it for the rest, so that an earlier directive may have mapped it whole.
+// Whether the array is a section with room after it for the rest, so that an earlier directive may have mapped it
+// whole.
 static bool may_be_larger(const sb_scene *scene, const sb_allocation *allocation, const sb_array_view *array)
 {
     if (!array->dimensions)
