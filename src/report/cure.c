@@ -29,7 +29,8 @@ static const struct wording {
     [SB_REMEDY_FENCE] =
         {fix,
          "call cuda.threadfence() between writing the data and setting the flag, and again between seeing the flag and "
-         "reading the data; set and test the flag with cuda.atomic",
+         "reading the data; set and test the flag with cuda.atomic. Under numba-cuda-mlir the fence is "
+         "cuda.experimental.inline_ptx(\"membar.gl;\")",
          "call __threadfence() between writing the data and setting the flag, and again between seeing the flag and "
          "reading the data; set and test the flag with atomics whose scope covers both threads"},
     [SB_REMEDY_WIDER_SCOPE] = {fix, "use atomics of device scope, such as atomicAdd in place of atomicAdd_block"},
@@ -85,10 +86,10 @@ static const struct wording {
                              "cuda.ballot_sync before the branch, and use no value from a lane outside it",
                              "let all 32 lanes take part, the idle ones with a neutral value; or take the mask from "
                              "__ballot_sync before the branch, and use no value from a lane outside it"},
-    [SB_REMEDY_NO_FUSING] = {"On a card",
-                             "write each a * b here as libdevice.dmul_rn(a, b), or fmul_rn for float32, which are "
-                             "never fused (from numba.cuda import libdevice)",
-                             "compile with nvcc -fmad=false, and the CPU's code with -ffp-contract=off"},
+    [SB_REMEDY_NO_FUSING] =
+        {"On a card",
+         "write each a * b here as cuda.libdevice.dmul_rn(a, b), or fmul_rn for float32, which are never fused",
+         "compile with nvcc -fmad=false, and the CPU's code with -ffp-contract=off"},
     [SB_REMEDY_FIXED_ORDER] = {"On a card", "add in one fixed order on both sides, or add integers (fixed point), "
                                             "whose order does not matter; otherwise compare with a tolerance"},
     [SB_REMEDY_SAME_GROUPING] = {agree, "add in the same tree on the CPU, or add integers (fixed point), whose "

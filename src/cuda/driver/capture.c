@@ -200,7 +200,7 @@ CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
     SB_ENTER(SB_INITIALIZED);
     SB_REQUIRE(sb_handle_find(SB_HANDLE_CONTEXT, hCtx), INVALID_CONTEXT);
     sb_timeline all = sb_timeline_take();
-    sb_follow_device(all);
+    sb_follow_context(hCtx, all);
     CUresult result = sb_perform(&(sb_work){CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = hEvent}, hCtx, all);
     sb_timeline_release(all);
     return result;

@@ -30,7 +30,7 @@ static void renew(CUcontext context)
 
 static void empty(void *context)
 {
-    sb_follow_device(SB_HOST_TIMELINE);
+    sb_follow_context(context, SB_HOST_TIMELINE);
     sb_session_review(sb_the_driver.session);
     sb_handle_delete_all(context);
     sb_note_context_end();
@@ -267,7 +267,7 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx)
     SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
         if (stream->origin && stream->handle.context == ctx)
             return sb_capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    sb_follow_device(SB_HOST_TIMELINE);
+    sb_follow_context(ctx, SB_HOST_TIMELINE);
     return ctx->fault;
 }
 

@@ -33,7 +33,7 @@ static CUresult release(CUdeviceptr address, sb_memory_kind kind, sb_memory_kind
     if (block->is_stream_ordered)
         sb_session_end_lifetime(sb_the_driver.session, address, (sb_origin){sb_this_thread.place, SB_HOST_TIMELINE});
     else
-        sb_follow_device(SB_HOST_TIMELINE);
+        sb_follow_context(block->handle.context, SB_HOST_TIMELINE);
     sb_block_free(block);
     return CUDA_SUCCESS;
 }

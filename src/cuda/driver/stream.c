@@ -193,10 +193,11 @@ CUresult sb_stream_submit(CUstream stream, const sb_work *work)
     return result;
 }
 
-void sb_follow_device(sb_timeline timeline)
+void sb_follow_context(CUcontext context, sb_timeline timeline)
 {
     SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
-        sb_order_timelines(stream->timeline, timeline);
+        if (stream->handle.context == context)
+            sb_order_timelines(stream->timeline, timeline);
     sb_order_timelines(SB_RETIRED_TIMELINE, timeline);
 }
 

@@ -31,8 +31,8 @@ CUresult sb_stream_resolve(CUstream *stream);
 // Performs the work, or adds it to the stream's capture. Takes any handle.
 CUresult sb_stream_submit(CUstream stream, const sb_work *work);
 
-// Orders a timeline after every stream. For the host's, that is a wait for the whole device.
-void sb_follow_device(sb_timeline timeline);
+// Orders a timeline after every stream of a context. For the host's, that is a wait for the whole device.
+void sb_follow_context(CUcontext context, sb_timeline timeline);
 
 // Spoils the stream's capture, and returns `error`.
 CUresult sb_capture_invalidate(CUstream stream, CUresult error);

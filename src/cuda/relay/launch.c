@@ -78,6 +78,14 @@ static void note_stream(CUstream stream)
                             "card; --on cpu looks for them.");
 }
 
+static void note_packing(void)
+{
+    static bool was_said;
+    if (!was_said && sb_has_pytorch())
+        say_once(&was_said, "PyTorch packs its tensors into large blocks. An overrun from one into another, and a read "
+                            "of a tensor that nothing has written, go unseen.");
+}
+
 static _Thread_local bool has_reached_driver;
 
 // The kernel, if this launch of it is to be captured.
@@ -187,6 +195,7 @@ static void begin(capture *work, const void *caller)
                                  .dynamic_shared_limit = given->shared <= MOST_SHARED ? given->shared : 0,
                                  .cooperative = given->cooperative,
                                  .origin.place = line_of_launch(caller)};
+    note_packing();
     sb_enter(SB_SESSION);
     // Waiting for this stream must not spoil a graph that another is recording.
     work->mode = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -3,15 +3,12 @@
 #include "cuda/relay/ledger.h"
 #include "cuda/relay/real.h"
 
-#include <dlfcn.h>
-
 // A card packs allocations end to end, and an overrun would then pass for an access to the next one. PyTorch packs
 // tensors into its large blocks anyway, and each of those would cost another two mebibytes.
 static size_t padded(size_t size)
 {
     enum { LARGE_PAGE = 2 << 20 };
-    if (!size || samebits_is_agreeing() || size > SIZE_MAX - SB_PADDING ||
-        (size % LARGE_PAGE == 0 && dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD)))
+    if (!size || samebits_is_agreeing() || size > SIZE_MAX - SB_PADDING || (size % LARGE_PAGE == 0 && sb_has_pytorch()))
         return size;
     return size + SB_PADDING;
 }

@@ -69,6 +69,18 @@ static bool is_vendors(const loading *load, const void *fatbin)
            (samebits_is_agreeing() && sb_is_in_cupy(fatbin));
 }
 
+// Only nvcc's runtime passes the wrapper around a fatbin.
+static void note_runtime(const loading *load, const void *fatbin)
+{
+    if (fatbin != load->image && !samebits_is_agreeing() && !sb_is_in_shared_runtime(load->caller) &&
+        !sb_is_in_cupy(fatbin))
+        sb_session_unchecked(
+            sb_the_driver.session,
+            "The program does not use the shared runtime of CUDA 13, so launches and copies that its own runtime "
+            "refuses without asking the driver go unseen. `samebits build` links that runtime, and --on cpu sees them "
+            "all.");
+}
+
 static void keep_module(void *context)
 {
     static sb_card_module vendors = {.problem = vendors_problem};
@@ -77,6 +89,7 @@ static void keep_module(void *context)
     sb_card_module *module = load->module = is_vendors(load, fatbin) ? &vendors : SB_NEW(&arena, sb_card_module, 1);
     sb_error error;
     if (module != &vendors) {
+        note_runtime(load, fatbin);
         *module = (sb_card_module){.host_image = fatbin, .code.gpu = sb_the_driver.card.gpu};
         if (sb_protect(read_code, load, NULL)) {
             sb_arena_free(&module->code.arena);

@@ -90,6 +90,16 @@ bool sb_is_in_cupy(const void *address)
     return strstr(file_holding(address), "/cupy/");
 }
 
+bool sb_is_in_shared_runtime(const void *address)
+{
+    return sb_starts_with(basename(file_holding(address)), "libcudart.so.13");
+}
+
+bool sb_has_pytorch(void)
+{
+    return dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+}
+
 // A framework calls the shared runtime with locks of its own held, and must not then wait for Python's.
 sb_place sb_line_behind(const void *caller)
 {

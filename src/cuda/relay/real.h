@@ -42,6 +42,8 @@ void *sb_runtime_symbol(const char *symbol);
 // Whether this lies in one of NVIDIA's libraries of kernels, or in a framework's.
 bool sb_is_in_vendor_library(const void *address);
 bool sb_is_in_cupy(const void *address);
+bool sb_is_in_shared_runtime(const void *address); // of CUDA 13, whose launches and copies the relay watches
+bool sb_has_pytorch(void);
 
 // The user's line behind a call from `caller`, if the report has use for one. It may run Python, so the lock must not
 // be held.
