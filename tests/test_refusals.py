@@ -57,3 +57,20 @@ def test_a_probe_and_a_free_after_a_reset_are_no_faults(why, case, error):
 
 def test_the_calls_that_repeat_a_kernels_fault_are_not_blamed(why):
     assert [(f["cause"], f["kernel"]) for f in why("after-sticky").report["findings"]] == [("out-of-bounds", "twice")]
+
+
+def test_refusals_in_python_are_placed_at_the_users_lines(samebits):
+    source = """
+        import contextlib, cupy, numpy
+        from numba import cuda
+
+        host, ours, theirs = numpy.zeros(64), cuda.to_device(numpy.zeros(8)), cupy.zeros(8)
+        with contextlib.suppress(Exception):
+            cuda.cudadrv.driver.host_to_device(ours, host, host.nbytes)
+        with contextlib.suppress(Exception):
+            (theirs + 1).data.memset(0, 4096)
+    """
+    finding = samebits("why", samebits.write("long.py", source)).finding("transfer")
+    assert "512 bytes of its destination, which has only 64" in finding["message"]
+    assert finding["line"] == 6
+    assert 8 in finding["lines"]

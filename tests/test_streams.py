@@ -16,7 +16,7 @@ UNORDERED = """
     pageable-upload device-copy device-fill pinned-fill-async through-pinned pinned-to-pageable
     used-before-allocation freed-before-use freed-by-host free-of-pool-memory after-host-function
     graph-and-stream two-graphs graph-with-host-node
-    far-back middle-rewritten-and-used rest-after-rewriting older-reader
+    far-back middle-rewritten-and-used rest-after-rewriting scattered older-reader
 """
 
 
@@ -40,6 +40,7 @@ def test_work_races_exactly_when_nothing_orders_it(samebits, program):
         ("used-before-allocation", "may be used before its stream has allocated it"),
         ("freed-by-host", "cudaFree does not wait for memory from cudaMallocAsync"),
         ("pageable-upload", "Even a blocking call may return before"),
+        ("scattered", "to[0]"),
     ],
 )
 def test_a_race_is_told_in_its_own_words(samebits, program, case, words):
