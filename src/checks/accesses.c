@@ -150,12 +150,18 @@ static bool holds_ticket(visit *now, cell at, sb_plane class)
     return sb_ordered(&now->view, last, at.lane) && sb_counts(step) && sb_uses_of(now->roles, step) & SB_USE_COMPARED;
 }
 
+static bool leaves_value(const visit *now, cell at)
+{
+    return now->access->kind == SB_ACCESS_STORE && now->access->before[at.lane] == now->access->after[at.lane];
+}
+
 static void check_class(visit *now, cell at, sb_plane class)
 {
     if (!mark_in(at, class) || holds_ticket(now, at, class))
         return;
-    sb_mark last = mark_in(at, class + SB_LATEST);
-    bool ordered = check(now, at, mark_in(at, class));
+    sb_mark oldest = mark_in(at, class), last = mark_in(at, class + SB_LATEST);
+    bool repeats = step_of(now, oldest)->form.op == SB_OP_ST && leaves_value(now, at); // see keep_store
+    bool ordered = !repeats && check(now, at, oldest);
     if (!last)
         return;
     ordered &= check(now, at, last);
@@ -215,24 +221,31 @@ static void join_class(visit *now, cell at, sb_plane class)
         set_latest(now, at, class, at.mark);
 }
 
+// Keeps a store that is replaced by one that it does not race with, since it may still race with what follows. One of
+// the same value races with what a read would, and an atomic store with what an atomic would.
+static void keep_store(visit *now, cell at, sb_mark write, bool is_repeated)
+{
+    sb_plane class = is_repeated ? SB_PLANE_READ : SB_PLANE_ATOMIC;
+    write &= ~(sb_mark)SB_MARK_REPEATED;
+    if (sb_ordered(&now->view, mark_in(at, class), at.lane))
+        set_mark(now, at, class, write);
+    else if (!is_repeated)
+        set_latest(now, at, class, write);
+}
+
 static void store(visit *now, cell at)
 {
-    const sb_access *access = now->access;
-    sb_mark write = mark_in(at, SB_PLANE_WRITE), displaced = 0;
-    bool repeats = false;
+    sb_mark write = mark_in(at, SB_PLANE_WRITE);
+    bool repeats = false, keeps = false;
     if (!sb_ordered(&now->view, write, at.lane)) {
-        repeats = access->before[at.lane] == access->after[at.lane] &&
-                  sb_conflicts_excuse(now->accesses->conflicts, &now->view, access, at.lane, write);
-        // Atomic stores do not race with each other, so the one that is replaced may still race with what follows.
-        if (!repeats && !check(now, at, write) && step_of(now, write)->form.order >= SB_MOD_RELAXED)
-            displaced = write & ~(sb_mark)SB_MARK_REPEATED;
+        repeats = leaves_value(now, at) &&
+                  sb_conflicts_excuse(now->accesses->conflicts, &now->view, now->access, at.lane, write);
+        keeps = repeats || (!check(now, at, write) && step_of(now, write)->form.order >= SB_MOD_RELAXED);
     }
     // A reader that the earlier store of this value did not disturb is not disturbed by this one.
     check_classes(now, at, repeats ? now->meets & ~SB_READ_CLASSES : now->meets);
-    if (displaced && !mark_in(at, SB_PLANE_ATOMIC))
-        set_mark(now, at, SB_PLANE_ATOMIC, displaced);
-    else if (displaced)
-        set_latest(now, at, SB_PLANE_ATOMIC, displaced);
+    if (keeps)
+        keep_store(now, at, write, repeats);
     set_mark(now, at, SB_PLANE_WRITE, at.mark | (repeats ? SB_MARK_REPEATED : 0));
 }
 

@@ -220,7 +220,10 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
     if (!has_atomic && updates_digits(conflicts, first, second))
         return (diagnosis){SB_REMEDY_ATOMIC_TOTAL, "threads overwrite each other's additions to",
                            "The plain additions of an accumulator are for one that a single thread owns."};
-    if (!has_atomic && has_handshake(conflicts))
+    // Lanes that pass values to each other lack a warp sync, whatever flags the kernel has besides.
+    bool passes_values = race->distance == SB_SAME_WARP && sb_access_kind_of(first) != sb_access_kind_of(second) &&
+                         !is_lost_update(conflicts, race);
+    if (!has_atomic && !passes_values && has_handshake(conflicts))
         return (diagnosis){SB_REMEDY_FENCE, "a flag or lock fails to order the accesses to",
                            "A flag or a lock orders other memory only if the writer fences before setting it and the "
                            "reader after seeing it, at a scope that holds them both."};

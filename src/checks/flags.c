@@ -75,11 +75,14 @@ static unsigned destination_of(const visit *event, unsigned lane, sb_reach reach
 {
     const sb_access *access = event->access;
     bool changes = access->kind == SB_ACCESS_ATOMIC && access->before[lane] != access->after[lane];
+    // A compare-and-swap that expects what it has just read is an update of data.
+    const sb_step *step = access->step;
     bool locks =
-        changes && !sb_counts(access->step) && (access->step->form.operation == SB_MOD_CAS || !access->before[lane]);
+        changes && (step->form.operation == SB_MOD_CAS ? step->sources[1].is_literal || step->function->is_debug
+                                                       : !sb_counts(step) && !access->before[lane]);
     event->flags->has_locks |= locks && !event->is_barrier;
     // The CUDA programming guide's last block takes a ticket and reads the others' results with no fence of its own.
-    if (sb_acquires(access->step) || (changes && sb_counts(access->step)))
+    if (sb_acquires(step) || (changes && sb_counts(step)))
         return SB_ACQUIRED;
     return (locks ? SB_LOCKED : SB_POLLED) + reach;
 }

@@ -451,6 +451,14 @@ __global__ void announces_lanes_too_soon(int *flag, int *data, int *out)
     announce_lanes(flag, data, out, false);
 }
 
+__global__ void waits_then_trusts_lanes(volatile int *flag, volatile int *data)
+{
+    while (*flag != 0)
+        continue;
+    data[threadIdx.x] = threadIdx.x;
+    data[32 + threadIdx.x] = data[threadIdx.x ^ 1]; // waits_then_trusts_lanes: race | __syncwarp
+}
+
 __global__ void arrives_before_storing(int *out)
 {
     __shared__ int box[32];
@@ -574,6 +582,7 @@ int main()
     launch(adds_once_at_block_scope, 2, 96);
     launch(announces_lanes, 2, 32);
     launch(announces_lanes_too_soon, 2, 32);
+    launch(waits_then_trusts_lanes, 1, 32);
     launch(arrives_before_storing, 1, 64);
     launch(meets_at_counter, 12, 32);
     launch(meets_at_counter_too_seldom, 12, 32);

@@ -43,6 +43,20 @@ __global__ void raises_one_flag(int *found)
     *found = 1; // raises_one_flag: benign race | same value
 }
 
+__global__ void raises_one_flag_twice(volatile int *found)
+{
+    *found = 1;
+    *found = 1;
+}
+
+__global__ void all_clear_then_last_sets(int *out, int *other)
+{
+    *out = 0;
+    other[INDEX] = 1;
+    if (INDEX == gridDim.x * blockDim.x - 1)
+        *out = 5; // all_clear_then_last_sets: race | different values
+}
+
 __global__ void all_set_then_read(const int *in, int *out)
 {
     __shared__ int table[4];
@@ -292,6 +306,8 @@ int main()
     bins_in_shared<<<1, 64>>>(ramp(64), zeros(8));
     last_writer_wins<<<1, 64>>>(zeros(1));
     raises_one_flag<<<2, 64>>>(zeros(1));
+    raises_one_flag_twice<<<2, 64>>>(zeros(1));
+    all_clear_then_last_sets<<<2, 64>>>(zeros(1), zeros(128));
     all_set_then_read<<<1, 64>>>(ramp(4), zeros(64));
     reverses_without_barrier<<<1, 64>>>(ramp(64));
     reverses<<<1, 64>>>(ramp(64));
