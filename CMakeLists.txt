@@ -17,6 +17,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
 add_compile_definitions(_GNU_SOURCE)
 include_directories(src)
+# What is loaded into the user's process must bring along no library that it does not call.
+add_link_options(LINKER:--as-needed)
 if(SAMEBITS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -56,7 +58,7 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 set(SAMEBITS_REAL_DRIVER libsamebits-driver.so)
 
 # Each room is a static library, sb_<room>, that links only rooms named before it.
-foreach(room base report diff ptx sass meaning passes agree engine checks shadow build explain replay cuda cli)
+foreach(room base arrays report diff ptx sass meaning passes agree engine checks shadow build explain replay cuda cli)
   add_subdirectory(src/${room})
 endforeach()
 

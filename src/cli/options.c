@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "base/npy.h"
+#include "arrays/npy.h"
 #include "base/option.h"
 #include "explain/capture.h"
 #include "report/cause.h"

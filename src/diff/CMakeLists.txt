@@ -1,17 +1,6 @@
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(sb_diff STATIC ${sources})
-target_link_libraries(sb_diff PUBLIC sb_report PRIVATE PkgConfig::DEFLATE PkgConfig::ZLIB)
+target_link_libraries(sb_diff PUBLIC sb_report)
 
-# Their inner loops are plain C, left to the compiler to vectorize and unroll.
-set_source_files_properties(stored.c tally.c walk.c PROPERTIES COMPILE_OPTIONS -O3)
-
-# The command runs these in whichever Python has a format's library.
-file(GLOB readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/samebits/formats/*.py)
-foreach(file ${readers})
-  cmake_path(GET file FILENAME name)
-  configure_file(${file} ${PROJECT_BINARY_DIR}/lib/samebits/readers/formats/${name} COPYONLY)
-endforeach()
-install(FILES ${readers} DESTINATION lib/samebits/readers/formats)
+# Its inner loops are plain C, left to the compiler to vectorize and unroll.
+set_source_files_properties(walk.c PROPERTIES COMPILE_OPTIONS -O3)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diff/element.h"
 #include "diff/hints.h"
+#include "report/chart_data.h"
 #include "report/json.h"
 #include "report/phrase.h"
 
@@ -141,26 +142,6 @@ static void note_printed_digits(sb_arena *arena, const sb_diff_outcome *outcome,
         add_note(notes, SAY("The text has up to %d digits, and is compared as doubles, which hold 17.", most));
 }
 
-static json_t *histogram_of(const sb_tally *tally, sb_extremes most)
-{
-    json_t *histogram = json_array();
-    for (int bin = 0; bin < SB_TALLY_BINS && ldexp(1, bin) <= most.ulps; bin++)
-        json_array_append_new(histogram, json_integer((json_int_t)sb_bin_count(tally, bin)));
-    return histogram;
-}
-
-static json_t *heat_map_of(const sb_diff_outcome *outcome)
-{
-    const sb_tally *tally = outcome->tally;
-    json_t *cells = json_array();
-    for (uint64_t i = 0; i < tally->map.rows * tally->map.columns; i++)
-        json_array_append_new(cells, sb_json_real(tally->map.cells[i]));
-    return json_pack("{so sI sI s[II] so}", "array",
-                     sb_json_text(outcome->name ? outcome->name : outcome->sides[1].label), "rows",
-                     (json_int_t)tally->map.rows, "columns", (json_int_t)tally->map.columns, "shape",
-                     (json_int_t)tally->map.down, (json_int_t)tally->map.across, "cells", cells);
-}
-
 static void describe_tally(sb_arena *arena, const sb_diff_outcome *outcome, json_t *entry)
 {
     const sb_tally *tally = outcome->tally;
@@ -187,15 +168,15 @@ static void describe_tally(sb_arena *arena, const sb_diff_outcome *outcome, json
         json_array_append_new(worst, sb_pair_json(arena, tally, pair));
     if (most.count)
         json_object_set_new(entry, "largest", sb_pair_json(arena, tally, &tally->widest));
-    json_object_set_new(entry, "histogram", histogram_of(tally, most));
+    json_object_set_new(entry, "histogram", sb_histogram_json(&tally->histogram, most.ulps));
     json_object_set_new(entry, "mismatches", oddities);
     for (sb_oddity kind = 0; kind < SB_ODDITY_COUNT; kind++)
         if (tally->oddities[kind].count)
             json_object_set_new(oddities, sb_oddity_keys[kind],
                                 json_pack("{sIso}", "count", (json_int_t)tally->oddities[kind].count, "first",
                                           sb_pair_json(arena, tally, &tally->oddities[kind].first)));
-    if (tally->map.cells && (most.count || tally->large.count))
-        json_object_set_new(entry, "heat_map", heat_map_of(outcome));
+    if (tally->map && (most.count || tally->large.count))
+        json_object_set_new(entry, "heat_map", sb_heat_map_json(tally->map, outcome->name ?: outcome->sides[1].label));
 }
 
 static json_t *words_of(const sb_diff_outcome *outcome)

@@ -1,7 +1,7 @@
 // Where a pair lies, for people and for programs. Indices count from 0, and lines from 1.
 #pragma once
 
-#include "diff/tally.h"
+#include "arrays/tally.h"
 
 #include <jansson.h>
 

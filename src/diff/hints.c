@@ -1,7 +1,6 @@
 #include "diff/hints.h"
 
 #include "diff/element.h"
-#include "diff/stored.h"
 #include "report/json.h"
 #include "report/phrase.h"
 

@@ -1,8 +1,9 @@
 // What came of comparing two arrays or texts, before it is put into words.
 #pragma once
 
+#include "arrays/tally.h"
 #include "base/system.h"
-#include "diff/tally.h"
+#include "diff/options.h"
 
 enum { SB_MOST_QUOTED = 3 };
 

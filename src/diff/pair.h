@@ -1,7 +1,7 @@
 // Compares one array of each file, or one text.
 #pragma once
 
-#include "diff/arrays.h"
+#include "arrays/arrays.h"
 #include "diff/outcome.h"
 
 // Set the first two.

@@ -1,8 +1,8 @@
 // Pairs off the numbers of a text with those of another text, or of a stored array. These raise.
 #pragma once
 
+#include "arrays/stored.h"
 #include "diff/outcome.h"
-#include "diff/stored.h"
 
 void sb_compare_texts(sb_arena *arena, const sb_file *const files[2], sb_diff_outcome *outcome);
 

@@ -1,8 +1,8 @@
 // Takes two stored arrays of one shape through a tally, reading each once, whatever their types and orders.
 #pragma once
 
-#include "diff/stored.h"
-#include "diff/tally.h"
+#include "arrays/stored.h"
+#include "arrays/tally.h"
 
 // Whether the two put some element in different places.
 bool sb_orders_differ(const sb_layout *one, const sb_layout *other);

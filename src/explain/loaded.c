@@ -1,7 +1,7 @@
 #include "explain/loaded.h"
 
+#include "arrays/npy.h"
 #include "base/files.h"
-#include "base/npy.h"
 
 #include <string.h>
 

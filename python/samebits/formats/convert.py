@@ -1,4 +1,4 @@
-"""The program that the command runs: convert.main() READER FILE ARCHIVE. See src/diff/convert.c."""
+"""The program that the command runs: convert.main() READER FILE ARCHIVE. See src/arrays/convert.c."""
 
 import shutil
 import sys

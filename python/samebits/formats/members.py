@@ -8,7 +8,7 @@ from typing import IO, Any, Literal
 
 import numpy as np
 
-Role = Literal["array", "auxiliary", "description"]  # see sb_role in src/diff/archive.h
+Role = Literal["array", "auxiliary", "description"]  # see sb_role in src/arrays/archive.h
 
 
 @dataclass

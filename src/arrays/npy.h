@@ -1,7 +1,7 @@
 // The header of NumPy's .npy files, in versions 1 to 3.
 #pragma once
 
-#include "base/layout.h"
+#include "arrays/layout.h"
 
 // NumPy itself reads no header longer than 10,000 bytes.
 enum { SB_LONGEST_NPY_HEADER = 1 << 16 };

@@ -1,7 +1,7 @@
 // An array in a binary file, read a piece at a time. Functions here raise.
 #pragma once
 
-#include "diff/file.h"
+#include "arrays/file.h"
 
 typedef struct sb_stored {
     const char *name;
@@ -26,11 +26,3 @@ void sb_release_stored(sb_stored *array);
 
 // Gives `count` elements in this machine's byte order.
 void sb_read_elements(const sb_stored *array, uint64_t position, size_t count, void *elements);
-
-// The type of a complex number's parts; any other type is its own.
-sb_dtype sb_part_type(sb_dtype type);
-
-// Real numbers or integers as doubles: in `values`, unless they are doubles already. Sets `is_exact` to false if an
-// integer or a double-double may not fit, and sb_rest_of then gives what its double lacks.
-const double *sb_as_doubles(sb_dtype type, const void *numbers, size_t count, double *values, bool *is_exact);
-double sb_rest_of(sb_dtype type, const void *numbers, size_t index);

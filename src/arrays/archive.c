@@ -1,9 +1,9 @@
-#include "diff/archive.h"
+#include "arrays/archive.h"
 
-#include "base/npy.h"
+#include "arrays/npy.h"
 #include "base/text.h"
-#include "report/json.h"
 
+#include <jansson.h>
 #include <libdeflate.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -68,22 +68,17 @@ static void widen(sb_member *m, const char *extra, const char *end)
     }
 }
 
-static const char *remark(sb_arena *arena, const json_t *comment, const char *key)
-{
-    const char *text = sb_json_string_or(comment, key, "");
-    return *text ? sb_arena_text(arena, text, strlen(text)) : NULL;
-}
-
 // See write_archive in python/samebits/formats/members.py.
 static void read_comment(sb_arena *arena, sb_member *m, const char *bytes, size_t size)
 {
     json_t *comment = json_loadb(bytes, size, 0, NULL);
-    const char *role = sb_json_string_or(comment, "role", "");
+    const char *role = "", *note = "", *error = "";
+    json_unpack(comment, "{ss ss ss}", "role", &role, "note", &note, "error", &error);
     m->role = strcmp(role, "auxiliary") == 0     ? SB_ROLE_AUXILIARY
               : strcmp(role, "description") == 0 ? SB_ROLE_DESCRIPTION
                                                  : SB_ROLE_ARRAY;
-    m->note = remark(arena, comment, "note");
-    m->error = remark(arena, comment, "error");
+    m->note = *note ? sb_arena_text(arena, note, strlen(note)) : NULL;
+    m->error = *error ? sb_arena_text(arena, error, strlen(error)) : NULL;
     json_decref(comment);
 }
 

@@ -2,8 +2,8 @@
 // used where it lies; zlib inflates the others. Functions here raise.
 #pragma once
 
+#include "arrays/stored.h"
 #include "base/map.h"
-#include "diff/stored.h"
 
 typedef enum sb_role {
     SB_ROLE_ARRAY,

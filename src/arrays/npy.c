@@ -1,4 +1,4 @@
-#include "base/npy.h"
+#include "arrays/npy.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "diff/measure.h"
+#include "arrays/ulps.h"
 
 #include <immintrin.h>
 

@@ -1,7 +1,7 @@
 // A file of any format as a list of named arrays. Functions here raise.
 #pragma once
 
-#include "diff/archive.h"
+#include "arrays/archive.h"
 
 typedef struct sb_arrays {
     sb_file file;

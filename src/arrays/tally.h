@@ -1,7 +1,8 @@
-// All that is kept of a comparison as the pairs go by, in bounded memory. Pairs may come in any order.
+// The statistics of a comparison, accumulated pair by pair in bounded memory. Pairs may come in any order.
 #pragma once
 
-#include "diff/measure.h"
+#include "arrays/distribution.h"
+#include "arrays/ulps.h"
 
 typedef struct sb_value_pair {
     double values[2];
@@ -28,7 +29,7 @@ typedef enum sb_oddity {
     SB_ODDITY_COUNT
 } sb_oddity;
 
-enum { SB_SAMPLE = 1024, SB_WORST = 5, SB_HEAD = 1 << 19, SB_TALLY_BLOCK = 512, SB_TALLY_BINS = 65, SB_MAP_SIDE = 64 };
+enum { SB_SAMPLE = 1024, SB_WORST = 5, SB_HEAD = 1 << 19, SB_TALLY_BLOCK = 512 };
 
 // Some kind of pair: how many there are, where, and an even sample of them.
 typedef struct sb_selection {
@@ -42,24 +43,21 @@ typedef struct sb_tally {
     sb_ruler ruler;
     sb_layout layout; // with no axes and no count while these are unknown
     int parts;        // 2 for complex numbers
-    bool sweeps;
+    bool sweeps;      // uses sb_sweep_block
     uint64_t compared, beyond;
-    uint64_t non_finite; // NaNs and infinities in both; counted only while no pair is beyond the tolerance
-    sb_extremes signs[2];
+    uint64_t non_finite;  // NaNs and infinities in both; counted only while no pair is beyond the tolerance
+    sb_extremes signs[2]; // SB_ABOVE and SB_BELOW
     struct {
         uint64_t count;
         sb_value_pair first;
     } oddities[SB_ODDITY_COUNT];
-    sb_selection differing, large;       // a NaN or an infinity against a number is large
-    sb_value_pair worst[SB_WORST];       // of those beyond the tolerance, by units; then none has any
-    sb_value_pair widest;                // by absolute difference
-    uint64_t bins[4][SB_TALLY_BINS + 1]; // by power of two, after one for no difference; in four parts, for speed
-    double *head[2];                     // the numbers with the lowest indices
+    sb_selection differing, large; // a NaN or an infinity against a number is large
+    sb_value_pair worst[SB_WORST]; // of those beyond the tolerance, by ulps; unused places have 0 ulps
+    sb_value_pair widest;          // by absolute difference
+    sb_histogram histogram;
+    double *head[2]; // the numbers with the lowest indices
     uint64_t head_size;
-    struct {
-        double *cells; // the most units in each; NULL unless asked for
-        uint64_t down, across, rows, columns;
-    } map;
+    sb_heat_map *map; // NULL unless asked for
 } sb_tally;
 
 // `layout` is NULL if the count is unknown; then there can be no map. Raises.
@@ -74,9 +72,6 @@ void sb_tally_block(sb_tally *tally, uint64_t index, const double *a, const doub
 
 // The same for numbers that are known to be equal on both sides, and lie past the head.
 void sb_tally_equal(sb_tally *tally, const double *values, size_t count);
-
-// The pairs that differ by 2^bin units, up to twice that.
-uint64_t sb_bin_count(const sb_tally *tally, int bin);
 
 // Of both signs together.
 sb_extremes sb_extremes_of(const sb_tally *tally);

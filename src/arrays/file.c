@@ -1,8 +1,8 @@
-#include "diff/file.h"
+#include "arrays/file.h"
 
-#include "base/npy.h"
+#include "arrays/convert.h"
+#include "arrays/npy.h"
 #include "base/text.h"
-#include "diff/convert.h"
 
 #include <errno.h>
 #include <fcntl.h>

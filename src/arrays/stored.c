@@ -1,11 +1,10 @@
-#include "diff/stored.h"
+#include "arrays/stored.h"
 
-#include "base/bits.h"
-#include "base/npy.h"
+#include "arrays/npy.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *name, const char *header, uint64_t size)
@@ -84,85 +83,4 @@ void sb_read_elements(const sb_stored *array, uint64_t position, size_t count, v
         sb_raise(SB_MALFORMED, "cannot read %s: %s", array->name,
                  found < 0 ? strerror(errno) : "it is cut short (truncated), or is still being written");
     sb_to_native_order(type, elements, count);
-}
-
-sb_dtype sb_part_type(sb_dtype type)
-{
-    return type.kind == 'c' ? (sb_dtype){'f', type.size / 2, type.is_big_endian} : type;
-}
-
-// A half's exponent and fraction, placed in a double's, are its value times 2^-1008.
-static inline double from_half(uint16_t bits)
-{
-    enum { SIGN = 0x8000, INFINITE = 0x7C00, SHIFT = 42 };
-    uint64_t magnitude = bits & (SIGN - 1), sign = (uint64_t)(bits & SIGN) << 48;
-    if (magnitude >= INFINITE)
-        return sb_double_of_bits(sign | sb_bits_of_double(INFINITY) | magnitude << SHIFT);
-    return sb_double_of_bits(sign | magnitude << SHIFT) * 0x1p1008;
-}
-
-static inline double from_bfloat(uint16_t bits)
-{
-    return sb_float_of_bits((uint32_t)bits << 16);
-}
-
-typedef struct double_double {
-    double hi, lo;
-} double_double;
-
-static inline double high_part(double_double number)
-{
-    return number.hi;
-}
-
-#define CONVERT(kind, type, conversion)                                                                                \
-    case (kind) << 8 | sizeof(type):                                                                                   \
-        for (size_t i = 0; i < count; i++)                                                                             \
-            values[i] = conversion(((const type *)numbers)[i]);                                                        \
-        break
-
-__attribute__((target_clones("avx2", "default"))) static const double *convert(sb_dtype type, const void *numbers,
-                                                                               size_t count, double *values)
-{
-    switch (type.kind << 8 | type.size) {
-        CONVERT('f', float, (double));
-        CONVERT('f', uint16_t, from_half);
-        CONVERT('V', uint16_t, from_bfloat);
-        CONVERT('d', double_double, high_part);
-        CONVERT('i', int64_t, (double));
-        CONVERT('i', int32_t, (double));
-        CONVERT('i', int16_t, (double));
-        CONVERT('i', int8_t, (double));
-        CONVERT('u', uint64_t, (double));
-        CONVERT('u', uint32_t, (double));
-        CONVERT('u', uint16_t, (double));
-        CONVERT('u', uint8_t, (double));
-        CONVERT('b', uint8_t, !!);
-    default: return numbers;
-    }
-
-    return values;
-}
-
-const double *sb_as_doubles(sb_dtype type, const void *numbers, size_t count, double *values, bool *is_exact)
-{
-    const double *converted = convert(type, numbers, count, values);
-    bool is_long = type.kind == 'd';
-    for (size_t i = 0; type.size == sizeof(int64_t) && type.kind != 'f' && i < count; i++)
-        is_long |= fabs(values[i]) >= 0x1p53;
-    *is_exact &= !is_long;
-    return converted;
-}
-
-double sb_rest_of(sb_dtype type, const void *numbers, size_t index)
-{
-    if (type.kind == 'd') {
-        double_double number = ((const double_double *)numbers)[index];
-        return isfinite(number.hi) ? number.lo : 0;
-    }
-    if (type.size != sizeof(int64_t) || type.kind == 'f')
-        return 0;
-    long double exact =
-        type.kind == 'i' ? (long double)((const int64_t *)numbers)[index] : ((const uint64_t *)numbers)[index];
-    return (double)(exact - (double)exact);
 }

@@ -1,4 +1,4 @@
-#include "diff/stream.h"
+#include "arrays/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,32 +1,12 @@
-#include "diff/tally.h"
+#include "arrays/tally.h"
 
 #include "base/hash.h"
 
 #include <stdlib.h>
 
-enum { MAP_LENGTH = 512 };
-
 static uint64_t least(uint64_t one, uint64_t other)
 {
     return one < other ? one : other;
-}
-
-static double most(double one, double other)
-{
-    return one > other ? one : other;
-}
-
-static void plan_map(sb_arena *arena, sb_tally *tally)
-{
-    const sb_layout *layout = &tally->layout;
-    uint64_t down = layout->axes < 2          ? 1
-                    : layout->is_column_major ? layout->shape[0]
-                                              : layout->count / layout->shape[layout->axes - 1];
-    tally->map.down = down;
-    tally->map.across = layout->count / down;
-    tally->map.rows = least(down, SB_MAP_SIDE);
-    tally->map.columns = least(tally->map.across, down > 1 ? SB_MAP_SIDE : MAP_LENGTH);
-    tally->map.cells = SB_NEW(arena, double, tally->map.rows * tally->map.columns);
 }
 
 sb_tally *sb_new_tally(sb_arena *arena, sb_ruler ruler, const sb_layout *layout, bool wants_map)
@@ -46,8 +26,10 @@ sb_tally *sb_new_tally(sb_arena *arena, sb_ruler ruler, const sb_layout *layout,
                            .sample = SB_NEW(arena, sb_value_pair, least(tally->head_size + 1, SB_SAMPLE)),
                            .stride = 1};
     }
-    if (wants_map && tally->layout.count)
-        plan_map(arena, tally);
+    if (wants_map && layout && layout->count) {
+        tally->map = SB_NEW(arena, sb_heat_map, 1);
+        sb_plan_heat_map(tally->map, layout);
+    }
     return tally;
 }
 
@@ -83,14 +65,8 @@ static void select_pair(sb_selection *selection, const sb_value_pair *pair)
 
 static void mark(sb_tally *tally, uint64_t index, double ulps)
 {
-    uint64_t element = index / (uint64_t)tally->parts, down = tally->map.down, across = tally->map.across;
-    if (!tally->map.cells || element >= tally->layout.count)
-        return;
-    uint64_t row = tally->layout.is_column_major ? element % down : element / across;
-    uint64_t column = tally->layout.is_column_major ? element / down : element % across;
-    double *cell =
-        &tally->map.cells[row * tally->map.rows / down * tally->map.columns + column * tally->map.columns / across];
-    *cell = most(*cell, ulps);
+    if (tally->map)
+        sb_add_to_heat_map(tally->map, index / (uint64_t)tally->parts, ulps);
 }
 
 static bool is_worse(const sb_value_pair *one, const sb_value_pair *other)
@@ -105,18 +81,6 @@ static void rank(sb_tally *tally, const sb_value_pair *pair)
             tally->worst[place + 1] = tally->worst[place];
         tally->worst[place] = *pair;
     }
-}
-
-static void merge(sb_extremes *into, sb_extremes more)
-{
-    *into = (sb_extremes){into->count + more.count, most(into->ulps, more.ulps), most(into->absolute, more.absolute),
-                          most(into->relative, more.relative)};
-}
-
-static size_t bin_of(double ulps)
-{
-    enum { HALF_EXPONENT = 1022 };
-    return least((sb_bits_of_double(most(ulps, 0.5)) >> 52) - HALF_EXPONENT, SB_TALLY_BINS);
 }
 
 static void take_oddity(sb_tally *tally, sb_value_pair *pair, sb_oddity kind)
@@ -134,24 +98,22 @@ static void take_oddity(sb_tally *tally, sb_value_pair *pair, sb_oddity kind)
     }
     tally->beyond++;
     select_pair(&tally->large, pair);
-    if (tally->map.cells)
-        mark(tally, pair->index, INFINITY);
+    mark(tally, pair->index, INFINITY);
 }
 
 static void take_difference(sb_tally *tally, sb_value_pair *pair)
 {
     double a = pair->values[0], b = pair->values[1], change = sb_change_in(pair), absolute = fabs(change);
     pair->ulps = sb_ulps_between(&tally->ruler, a, b, absolute);
-    merge(&tally->signs[change > 0 ? SB_ABOVE : SB_BELOW],
-          (sb_extremes){1, pair->ulps, absolute, sb_relative_between(a, b, absolute)});
-    tally->bins[0][bin_of(pair->ulps)]++;
+    sb_merge_extremes(&tally->signs[change > 0 ? SB_ABOVE : SB_BELOW],
+                      (sb_extremes){1, pair->ulps, absolute, sb_relative_between(a, b, absolute)});
+    sb_add_to_histogram(&tally->histogram, 0, pair->ulps, 1);
     select_pair(&tally->differing, pair);
     if (pair->ulps > tally->ruler.large)
         select_pair(&tally->large, pair);
     if (absolute > fabs(sb_change_in(&tally->widest)))
         tally->widest = *pair;
-    if (tally->map.cells)
-        mark(tally, pair->index, pair->ulps);
+    mark(tally, pair->index, pair->ulps);
     if (!sb_is_tolerated(&tally->ruler, pair->ulps, a, b, absolute)) {
         tally->beyond++;
         rank(tally, pair);
@@ -244,17 +206,17 @@ static void rank_block(sb_tally *tally, const block *in)
 static void take_sweep(sb_tally *tally, const block *in, const sb_sweep *sweep)
 {
     sb_extremes both = sweep->signs[SB_ABOVE];
-    merge(&both, sweep->signs[SB_BELOW]);
-    merge(&tally->signs[SB_ABOVE], sweep->signs[SB_ABOVE]);
-    merge(&tally->signs[SB_BELOW], sweep->signs[SB_BELOW]);
+    sb_merge_extremes(&both, sweep->signs[SB_BELOW]);
+    sb_merge_extremes(&tally->signs[SB_ABOVE], sweep->signs[SB_ABOVE]);
+    sb_merge_extremes(&tally->signs[SB_BELOW], sweep->signs[SB_BELOW]);
     tally->beyond += sweep->beyond;
     select_block(&tally->differing, in, 0, both.count);
     select_block(&tally->large, in, tally->ruler.large, sweep->large);
     if (both.ulps < 2)
-        tally->bins[0][1] += both.count;
-    for (size_t i = 0; both.ulps >= 2 && i < in->count; i += SB_COUNT(tally->bins))
-        for (size_t part = 0; part < SB_COUNT(tally->bins); part++)
-            tally->bins[part][bin_of(in->ulps[i + part])]++;
+        sb_add_to_histogram(&tally->histogram, 0, 1, both.count);
+    for (size_t i = 0; both.ulps >= 2 && i < in->count; i += SB_HISTOGRAM_LANES)
+        for (size_t lane = 0; lane < SB_HISTOGRAM_LANES; lane++)
+            sb_add_to_histogram(&tally->histogram, lane, in->ulps[i + lane], 1);
     if (sweep->beyond &&
         is_worse(&(sb_value_pair){.index = in->index, .ulps = sweep->worst_beyond}, &tally->worst[SB_WORST - 1]))
         rank_block(tally, in);
@@ -264,7 +226,7 @@ static void take_sweep(sb_tally *tally, const block *in, const sb_sweep *sweep)
             i++;
         tally->widest = pair_at(in, i);
     }
-    for (size_t i = 0; tally->map.cells && i < in->count; i++)
+    for (size_t i = 0; tally->map && i < in->count; i++)
         if (in->ulps[i] > 0)
             mark(tally, in->index + i, in->ulps[i]);
 }
@@ -304,17 +266,9 @@ void sb_tally_block(sb_tally *tally, uint64_t index, const double *a, const doub
     }
 }
 
-uint64_t sb_bin_count(const sb_tally *tally, int bin)
-{
-    uint64_t count = 0;
-    for (size_t part = 0; part < SB_COUNT(tally->bins); part++)
-        count += tally->bins[part][bin + 1];
-    return count;
-}
-
 sb_extremes sb_extremes_of(const sb_tally *tally)
 {
     sb_extremes both = tally->signs[SB_ABOVE];
-    merge(&both, tally->signs[SB_BELOW]);
+    sb_merge_extremes(&both, tally->signs[SB_BELOW]);
     return both;
 }

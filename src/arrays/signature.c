@@ -1,4 +1,4 @@
-#include "diff/signature.h"
+#include "arrays/signature.h"
 
 #include "base/arena.h"
 #include "base/text.h"

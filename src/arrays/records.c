@@ -1,4 +1,4 @@
-#include "diff/records.h"
+#include "arrays/records.h"
 
 #include "base/bits.h"
 #include "base/hash.h"

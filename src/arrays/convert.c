@@ -1,4 +1,4 @@
-#include "diff/convert.h"
+#include "arrays/convert.h"
 
 #include "base/system.h"
 

@@ -1,4 +1,4 @@
-#include "diff/arrays.h"
+#include "arrays/arrays.h"
 
 const char *sb_member_names(sb_arena *arena, sb_members members)
 {

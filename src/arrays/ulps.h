@@ -1,11 +1,18 @@
-// How far apart two numbers are, and whether that is tolerated: for one pair, and for a block of them at once.
+// The distance between two numbers in units in the last place (ulps), and whether a tolerance covers it: for one pair,
+// and vectorized for a block of pairs.
 #pragma once
 
+#include "arrays/dtype.h"
 #include "base/bits.h"
-#include "diff/options.h"
 
 #include <float.h>
 #include <math.h>
+#include <sys/param.h>
+
+// A pair passes if it is within `ulps`, or within absolute + relative * the larger magnitude.
+typedef struct sb_tolerance {
+    double ulps, relative, absolute;
+} sb_tolerance;
 
 // Counts units in the last place of one format, between doubles. Once multiplied by `scale`, which brings the format's
 // least normal number down to a double's, a double's bits are the format's followed by `shift` more.
@@ -50,11 +57,17 @@ static inline double sb_relative_between(double a, double b, double absolute)
     return isinf(absolute) ? fabs(b / magnitude - a / magnitude) : absolute / magnitude;
 }
 
-// The differences of one sign.
+// How many differences there are, and the largest by each measure.
 typedef struct sb_extremes {
     uint64_t count;
     double ulps, absolute, relative;
 } sb_extremes;
+
+static inline void sb_merge_extremes(sb_extremes *into, sb_extremes more)
+{
+    *into = (sb_extremes){into->count + more.count, MAX(into->ulps, more.ulps), MAX(into->absolute, more.absolute),
+                          MAX(into->relative, more.relative)};
+}
 
 enum { SB_ABOVE, SB_BELOW }; // where the second number lies
 

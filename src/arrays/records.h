@@ -2,8 +2,8 @@
 // record is divided into subrecords, whose markers are negative where the record goes on.
 #pragma once
 
-#include "diff/options.h"
-#include "diff/stream.h"
+#include "arrays/dtype.h"
+#include "arrays/stream.h"
 
 #include <stdbool.h>
 
