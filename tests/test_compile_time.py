@@ -17,6 +17,7 @@ def pairs(result):
 def test_each_fold_is_named_at_its_line(samebits):
     marked = {n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) if re.search(" // fast-math", line)}
     result = samebits("why", FAST, SOURCE)
+    assert result.stdout == SOURCE.with_suffix(".txt").read_text()  # as an H200 printed it
     assert [gpu == host for gpu, host in pairs(result)] == [False] * 7 + [True]
     assert (result.status, result.report["unchecked"], set(result.causes)) == (0, [], {"fast-math"})
     assert {finding["line"] for finding in result.report["findings"]} == marked

@@ -17,6 +17,7 @@ FOLDER = __file__.rpartition("/")[0]
 PATCHES = {
     "numba.core.cpu_options": "no_fast_math",
     "numba.cuda.dispatcher": "kernels",
+    "numba.cuda.lowering": "powers",
     "cuda.bindings.driver": "places",
     "cuda.bindings._internal.nvjitlink": "jitlink",
     "cupy": "cupy_memory",

@@ -1,6 +1,7 @@
 #include "build/fortran.h"
 
 #include <regex.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -26,6 +27,25 @@ static bool offloads(sb_words words)
             return true;
     }
     return false;
+}
+
+// GCC's PTX is its own twin, so what fast math has rewritten in it stays.
+static void warn_of_fast_math(sb_words words)
+{
+    const char *option = NULL;
+    SB_EACH (word, words) {
+        if (!strcmp(*word, "-Ofast") || !strcmp(*word, "-ffast-math") ||
+            !strcmp(*word, "-funsafe-math-optimizations") || !strcmp(*word, "-fassociative-math") ||
+            !strcmp(*word, "-freciprocal-math"))
+            option = *word;
+        else if (!strcmp(*word, "-fno-fast-math"))
+            option = NULL;
+    }
+    if (option)
+        fprintf(stderr,
+                "samebits: warning: with %s, gfortran regroups arithmetic as it compiles, and samebits can neither "
+                "name nor undo that. Build without it to rule it out.\n",
+                option);
 }
 
 // gfortran offloads with one or the other.
@@ -77,6 +97,7 @@ const char *sb_compile_fortran(sb_arena *arena, const sb_compilation *compilatio
     SB_PUSH(arena, command, sb_absolute_path(arena, source));
     SB_EACH (flag, compilation->flags)
         SB_PUSH(arena, command, *flag);
+    warn_of_fast_math(command);
     sb_words_append(arena, &command, (const char *[]){"-o", program, NULL});
     SB_PUSH(arena, command, NULL);
     if (!sb_execute(command.items, log))
@@ -90,8 +111,10 @@ const char *sb_compile_fortran(sb_arena *arena, const sb_compilation *compilatio
 
 int sb_wrap_gfortran(sb_arena *arena, sb_words command)
 {
-    if (offloads(command))
+    if (offloads(command)) {
+        warn_of_fast_math(command);
         sb_words_append(arena, &command, additions);
+    }
     SB_PUSH(arena, command, NULL);
     return sb_execute(command.items, NULL);
 }

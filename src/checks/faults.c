@@ -5,12 +5,13 @@
 #include "checks/flow.h"
 #include "checks/races.h"
 #include "checks/shapes.h"
+#include "checks/simd.h"
 #include "checks/streams.h"
 #include "checks/uninitialized.h"
 
 #include <stdlib.h>
 
-enum { OBSERVERS = 5 };
+enum { OBSERVERS = 6 };
 
 struct sb_faults {
     sb_memory *memory;
@@ -28,6 +29,7 @@ struct sb_faults {
     sb_uninitialized uninitialized;
     sb_races races;
     sb_barriers barriers;
+    sb_simd simd;
     sb_observer *observers[OBSERVERS];
 };
 
@@ -90,6 +92,7 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, un
     sb_uninitialized_begin(&faults->uninitialized, watch, &faults->contents);
     sb_races_begin(&faults->races, watch);
     sb_barriers_begin(&faults->barriers, watch);
+    sb_simd_begin(&faults->simd, watch);
     sb_shapes_begin(&faults->shapes, watch);
     // The first two excuse steps to the third.
     faults->observers[0] = &faults->bounds.observer;
@@ -97,6 +100,7 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_scene *scene, un
     faults->observers[2] = &faults->races.observer;
     faults->observers[3] = &faults->barriers.observer;
     faults->observers[4] = &faults->shapes.observer;
+    faults->observers[5] = &faults->simd.observer;
     *count = OBSERVERS;
     return faults->observers;
 }

@@ -2,6 +2,7 @@
 
 #include "checks/naming.h"
 #include "explain/ballot.h"
+#include "explain/bisection.h"
 #include "explain/folding.h"
 #include "meaning/cures.h"
 #include "passes/library.h"
@@ -10,13 +11,6 @@
 
 #include <float.h>
 #include <inttypes.h>
-
-enum {
-    WINDOW_WORK = 1 << 19, // lines are weighed on about this much of a launch
-    MOST_WINDOWS = 16,
-    MOST_REPLAYS = 96,
-    FEW_LINES = 4, // are tried one by one
-};
 
 static const struct wording {
     sb_cause cause;
@@ -49,13 +43,11 @@ typedef struct experiment {
     sb_trial *trial;
     sb_conclusions *conclusions;
     sb_behaviour behaviour;
-    unsigned others; // behaviours that are the CPU's throughout, and that alone change no result
-    sb_ballot lines;
-    uint32_t first_line, end_line; // those being changed
-    sb_blocks window;
-    const sb_world *baseline; // the twin as the card would run it, on the window
-    unsigned replays;
-    bool weighs_zeros; // the signs of zeros are all that differs
+    unsigned others;          // as in sb_switch
+    const sb_world *baseline; // likewise
+    const sb_world *gpu;      // what examples show for the GPU
+    sb_blocks window;         // some blocks that show the difference
+    sb_ballot wide_casts;     // the lines of casts to 16 bits whose results do not fit in 8
 } experiment;
 
 // What shows a difference, and so how its lines are found.
@@ -64,90 +56,8 @@ typedef enum evidence {
     FOLDED,       // the strict twin, even under the CPU's arithmetic
     REBUILT,      // the strict twin, only with its own math library
     BESIDE_CALLS, // the twin as it is
+    BYTE_CAST,    // the same, where it keeps only the low byte of a cast
 } evidence;
-
-static bool is_chosen(void *context, sb_behaviour behaviour, const sb_instruction *instruction)
-{
-    const experiment *test = context;
-    if (behaviour != test->behaviour)
-        return true;
-    sb_place place = sb_place_of_step(test->trial->scene, &(sb_step){.instruction = instruction});
-    for (uint32_t i = test->first_line; i < test->end_line; i++)
-        if (sb_is_same_place(test->lines.items[i].place, place))
-            return true;
-    return false;
-}
-
-static double effect_of(experiment *test, const sb_program *program)
-{
-    sb_world *varied = sb_replay_blocks(test->trial, program, test->trial->before, test->window, NULL);
-    if (!varied)
-        return 0;
-    sb_gap gap = sb_trial_gap(test->trial, test->baseline, varied);
-    sb_world_clear(varied);
-    return test->weighs_zeros ? (double)gap.opposite_zeros : gap.weight;
-}
-
-// Finds a run of blocks that shows the difference and is quick to replay, if the launch is long.
-static void choose_window(experiment *test)
-{
-    sb_trial *trial = test->trial;
-    const sb_world *whole = test->baseline;
-    uint64_t count = trial->work / WINDOW_WORK < MOST_WINDOWS ? trial->work / WINDOW_WORK : MOST_WINDOWS;
-    uint64_t length = count > 1 ? (trial->blocks.count + count - 1) / count : trial->blocks.count,
-             end = trial->blocks.first + trial->blocks.count;
-    for (uint64_t first = trial->blocks.first; length < trial->blocks.count && first < end; first += length) {
-        test->window = (sb_blocks){first, first + length < end ? length : end - first};
-        sb_world *baseline =
-            sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, test->window, NULL);
-        if (!baseline)
-            break;
-        test->baseline = baseline;
-        if (effect_of(test, sb_kernel_variant(trial->kernel, test->others | 1U << test->behaviour)) > 0)
-            return;
-        sb_world_clear(baseline);
-    }
-    test->window = trial->blocks;
-    test->baseline = whole;
-}
-
-static void weigh_lines(experiment *test, uint32_t first, uint32_t end)
-{
-    double effect = 1;
-    if (end - first == 1 || (end - first > FEW_LINES && end - first < test->lines.count)) {
-        if (test->replays++ >= MOST_REPLAYS)
-            return;
-        test->first_line = first;
-        test->end_line = end;
-        effect = effect_of(test, sb_kernel_vary(&test->trial->arena, test->trial->kernel,
-                                                (sb_variation){test->others | 1U << test->behaviour,
-                                                               .chosen = is_chosen, .context = test}));
-    }
-    if (end - first == 1) {
-        test->lines.items[first].weight = effect;
-    } else if (effect > 0) {
-        weigh_lines(test, first, first + (end - first) / 2);
-        weigh_lines(test, first + (end - first) / 2, end);
-    }
-}
-
-static void find_lines(experiment *test, sb_finding *finding)
-{
-    sb_trial *trial = test->trial;
-    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
-    SB_EACH_STEP (step, program)
-        if (sb_step_behaviours(trial->kernel, step) >> test->behaviour & 1)
-            sb_vote(&trial->arena, &test->lines, sb_place_of_step(trial->scene, step), 0);
-    choose_window(test);
-    if (test->lines.count > 1)
-        weigh_lines(test, 0, test->lines.count);
-    // With one line there is nothing to weigh, and several may matter only together.
-    if (sb_elect(&test->lines, finding))
-        return;
-    SB_EACH (line, test->lines)
-        line->weight = 1;
-    sb_elect(&test->lines, finding);
-}
 
 // A twin keeps math functions as calls, so it cannot show their last multiply being fused with the user's add.
 static bool find_lines_beside_calls(sb_trial *trial, sb_finding *finding)
@@ -223,13 +133,51 @@ static const char *describe_call(experiment *test, sb_finding *finding)
         calls.count);
 }
 
+// Gives the finding its lines. Returns false if nothing accounts for the evidence.
+static bool locate(experiment *test, const sb_gap *gap, evidence shown_by, sb_finding *finding)
+{
+    sb_trial *trial = test->trial;
+    sb_kernel *kernel = trial->kernel;
+    switch (shown_by) {
+    case SWITCHED:
+        test->window = sb_bisect_lines(
+            trial, (sb_switch){test->behaviour, test->others, test->baseline, !gap->differing}, finding);
+        return true;
+    case FOLDED:
+        finding->message = "fast math lets the compiler fold or rewrite this line";
+        sb_find_folded_lines(trial, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS),
+                             sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS), finding);
+        return true;
+    case REBUILT:
+        finding->message = "fast math changes how this line, or a math function that it calls, is computed";
+        sb_find_folded_lines(trial, sb_kernel_variant(kernel, 0),
+                             sb_kernel_reference(kernel, 1U << SB_BEHAVIOUR_FAST_MATH), finding);
+        return true;
+    case BYTE_CAST: return sb_elect(&test->wide_casts, finding);
+    default:
+        finding->message = "the GPU fuses an add here with a multiply that it shares with a math function";
+        return find_lines_beside_calls(trial, finding);
+    }
+}
+
+// The sentences that open the explanation.
+static const char *describe(experiment *test, evidence shown_by, sb_finding *finding)
+{
+    if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
+        return "Languages leave such a result undefined: the GPU sticks at the end of the range, where x86 wraps round "
+               "or gives the least integer. A NaN has no integer value on either. ";
+    if (shown_by == FOLDED)
+        return "The compiler may flush tiny constants to zero, and work out quotients and math functions in its own "
+               "way. ";
+    return shown_by == SWITCHED && test->behaviour != SB_BEHAVIOUR_CONTRACTION ? describe_call(test, finding) : "";
+}
+
 static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied, evidence shown_by)
 {
     sb_trial *trial = test->trial;
     sb_arena *arena = &test->conclusions->arena;
     struct wording words = wordings[test->behaviour];
-    test->weighs_zeros = !gap->differing;
-    if (test->weighs_zeros && sb_concluded(test->conclusions, words.cause, trial->kernel->name))
+    if (!gap->differing && sb_concluded(test->conclusions, words.cause, trial->kernel->name))
         return;
     sb_finding finding = {words.cause,
                           words.remedy,
@@ -240,19 +188,7 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
                               gap->differing ? sb_difference_weight(words.cause, gap->weight) : SB_WEIGHT_SIGN_OF_ZERO};
     // After a difference in the sign of zero alone, a later launch may still show a greater one.
     trial->kernel->explained |= gap->differing ? 1U << words.cause : 0;
-    if (shown_by == SWITCHED) {
-        find_lines(test, &finding);
-    } else if (shown_by == FOLDED) {
-        finding.message = "fast math lets the compiler fold or rewrite this line";
-        sb_find_folded_lines(trial, sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS),
-                             sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS), &finding);
-    } else if (shown_by == REBUILT) {
-        finding.message = "fast math changes how this line, or a math function that it calls, is computed";
-        sb_find_folded_lines(trial, sb_kernel_variant(trial->kernel, 0),
-                             sb_kernel_reference(trial->kernel, 1U << SB_BEHAVIOUR_FAST_MATH), &finding);
-    } else if (find_lines_beside_calls(trial, &finding)) {
-        finding.message = "the GPU fuses an add here with a multiply that it shares with a math function";
-    } else {
+    if (!locate(test, gap, shown_by, &finding)) {
         sb_report_unchecked(trial->report,
                             "A second build of %s, made for the experiments, stores other values than the first, so "
                             "its differences may be put down to the wrong cause.",
@@ -268,7 +204,7 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
     }
 
     const sb_allocation *allocation = gap->span.allocation;
-    const uint8_t *gpu = sb_world_read(trial->gpu, allocation), *cpu = sb_world_read(varied, allocation);
+    const uint8_t *gpu = sb_world_read(test->gpu, allocation), *cpu = sb_world_read(varied, allocation);
     finding.array = sb_arena_format(arena, "%s", sb_name_results(trial->scene, allocation, gap->offset).text);
     finding.element =
         sb_arena_format(arena, "%s", sb_name_result(trial->scene, allocation, gap->offset, gap->span.type).text);
@@ -280,18 +216,7 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_world *varied
         json_object_set_new(finding.details, "with_call", json_true());
     sb_note_twin(trial->kernel, &finding);
 
-    const char *detail = shown_by == FOLDED
-                             ? "The compiler may flush tiny constants to zero, and turn a division into a "
-                               "product with a rounded reciprocal. "
-                         : shown_by == REBUILT ? ""
-                         : test->behaviour == SB_BEHAVIOUR_MATH || test->behaviour == SB_BEHAVIOUR_FAST_MATH
-                             ? describe_call(test, &finding)
-                             : "";
-    if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
-        detail =
-            "Languages leave such a result undefined: the GPU sticks at the end of the range, where x86 wraps round or "
-            "gives the least integer. A NaN has no integer value on either. Of a cast to a type narrower than int, x86 "
-            "keeps only the low bits, which the example may not show. ";
+    const char *detail = describe(test, shown_by, &finding);
     if (finding.remedy == SB_REMEDY_NEWER_CARD) {
         sb_world *later = sb_replay_blocks(trial, sb_kernel_on_later_cards(&trial->arena, trial->kernel), trial->before,
                                            trial->blocks, NULL);
@@ -343,7 +268,7 @@ static bool try_strict_twin(experiment *test, const sb_gap *switched)
     sb_trial *trial = test->trial;
     sb_kernel *kernel = trial->kernel;
     sb_world *strict = replay_whole(test, sb_kernel_reference(kernel, 1U << SB_BEHAVIOUR_FAST_MATH));
-    sb_gap gap = gap_from(test, trial->gpu, strict), from_twin = gap_from(test, test->baseline, strict);
+    sb_gap gap = gap_from(test, test->gpu, strict), from_twin = gap_from(test, test->baseline, strict);
     bool differs = sb_gap_shows(&gap) && sb_gap_shows(&from_twin);
     if (differs) {
         // Whatever still parts the two twins under the CPU's arithmetic was done at compile time.
@@ -376,9 +301,9 @@ static void try_behaviour(experiment test)
     if (!varied)
         return;
     sb_gap gap = sb_trial_gap(trial, test.baseline, varied);
-    // Whatever the twin fuses, it is the real build that must agree with the unfused one.
-    if (sb_gap_shows(&gap) && test.behaviour == SB_BEHAVIOUR_CONTRACTION)
-        gap = sb_trial_gap(trial, trial->gpu, varied);
+    // Whatever the twin gives, it is the real build that must differ.
+    if (sb_gap_shows(&gap) && test.baseline != test.gpu)
+        gap = sb_trial_gap(trial, test.gpu, varied);
     bool is_settled = test.behaviour == SB_BEHAVIOUR_FAST_MATH && trial->kernel->strict && try_strict_twin(&test, &gap);
     if (!is_settled && sb_gap_shows(&gap) && !is_due_to_fast_math(&test))
         conclude(&test, &gap, varied, SWITCHED);
@@ -399,24 +324,53 @@ static bool has_fast_calls(sb_kernel *kernel)
     return false;
 }
 
-// The twin has given other results than the kernel, so the compiler has done something with an inlined math function.
-// It folds a fast one's constants exactly, and may fuse an accurate one's last multiply.
+// Holds the kernel itself, and not its twin, against a replay with the behaviour changed.
+static void try_against_gpu(experiment *test, evidence shown_by)
+{
+    sb_kernel *kernel = test->trial->kernel;
+    if (!is_open(kernel, test->behaviour))
+        return;
+    sb_world *varied = replay_whole(test, sb_kernel_reference(kernel, test->others | 1U << test->behaviour));
+    sb_gap gap = gap_from(test, test->gpu, varied);
+    if (sb_gap_shows(&gap))
+        conclude(test, &gap, varied, shown_by);
+    sb_discard(varied);
+}
+
+static void vote_for_wide_cast(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    experiment *test = self;
+    if (step->form.op != SB_OP_CVT || !sb_decides(step) || sb_type_bits(step->form.type) != 16)
+        return;
+    int least = step->form.type == SB_TYPE_S16 ? INT8_MIN : 0;
+    SB_EACH_LANE (lane, warp->active)
+        if ((uint16_t)(sb_lane_value(result, step->result.width, lane) - (uint64_t)least) > UINT8_MAX)
+            sb_vote(&test->trial->arena, &test->wide_casts, sb_place_of_step(test->trial->scene, step), 1);
+}
+
+// Numba's twin keeps only the low byte of a cast to one, as a CPU does, where the kernel may keep two. Returns whether
+// that is why the twin's results are not the kernel's.
+static bool try_byte_casts(experiment test, const sb_gap *gap)
+{
+    sb_trial *trial = test.trial;
+    test.behaviour = SB_BEHAVIOUR_CONVERSION;
+    if (gap->jumps && sb_kernel_behaviours(trial->kernel) >> test.behaviour & 1)
+        sb_discard(sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, trial->blocks,
+                                    &(sb_observer){&test, .wants_steps = true, .step = vote_for_wide_cast}));
+    if (test.wide_casts.count)
+        try_against_gpu(&test, BYTE_CAST);
+    return test.wide_casts.count;
+}
+
+// The twin's results are not the kernel's, so the compiler has done something with an inlined math function. It folds a
+// fast one's constants exactly, and may fuse an accurate one's last multiply.
 static void explain_inlining(experiment test, const sb_gap *gap)
 {
-    sb_kernel *kernel = test.trial->kernel;
-    bool is_fast = has_fast_calls(kernel);
-    test.behaviour = is_fast ? SB_BEHAVIOUR_FAST_MATH : SB_BEHAVIOUR_CONTRACTION;
-    if (!is_open(kernel, test.behaviour))
-        return;
-    if (!is_fast) {
+    test.behaviour = has_fast_calls(test.trial->kernel) ? SB_BEHAVIOUR_FAST_MATH : SB_BEHAVIOUR_CONTRACTION;
+    if (test.behaviour == SB_BEHAVIOUR_FAST_MATH)
+        try_against_gpu(&test, SWITCHED);
+    else if (is_open(test.trial->kernel, test.behaviour))
         conclude(&test, gap, test.baseline, BESIDE_CALLS);
-        return;
-    }
-    sb_world *accurate = replay_whole(&test, sb_kernel_reference(kernel, 1U << SB_BEHAVIOUR_FAST_MATH));
-    sb_gap from_gpu = gap_from(&test, test.trial->gpu, accurate);
-    if (sb_gap_shows(&from_gpu))
-        conclude(&test, &from_gpu, accurate, SWITCHED);
-    sb_discard(accurate);
 }
 
 // Differences that are each rounded away may show together. This changes one behaviour after another, and names the one
@@ -428,15 +382,11 @@ static void try_together(experiment test, unsigned present)
     bool differs = gap_from(&test, test.trial->gpu, cpu).differing;
     sb_discard(cpu);
     for (test.behaviour = 0; differs && test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++) {
-        if (!(present >> test.behaviour & 1))
-            continue;
-        sb_world *varied = replay_whole(&test, sb_kernel_reference(kernel, test.others | 1U << test.behaviour));
-        sb_gap gap = gap_from(&test, test.trial->gpu, varied);
-        if (gap.differing)
-            conclude(&test, &gap, varied, SWITCHED);
-        sb_discard(varied);
-        differs = !gap.differing;
-        test.others |= 1U << test.behaviour;
+        if (present >> test.behaviour & 1) {
+            try_against_gpu(&test, SWITCHED);
+            differs = is_open(kernel, test.behaviour);
+            test.others |= 1U << test.behaviour;
+        }
     }
 }
 
@@ -464,18 +414,18 @@ void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions, bool cpu_
                             kernel->name);
         return;
     }
-    experiment test = {trial, conclusions, .window = trial->blocks};
+    experiment test = {trial, conclusions, .gpu = trial->gpu, .window = trial->blocks};
     sb_gap gap = gap_from(&test, trial->gpu, twin);
     // As a rule the twin stores what the kernel did, and its copy of the outputs can go.
     if (!sb_gap_shows(&gap))
         sb_discard(twin);
     test.baseline = sb_gap_shows(&gap) ? twin : trial->gpu;
-    for (sb_behaviour each = 0; each < SB_BEHAVIOUR_COUNT; each++) {
-        test.behaviour = each;
-        if (open >> each & 1)
+    bool has_byte_casts = try_byte_casts(test, &gap);
+    test.gpu = has_byte_casts ? twin : trial->gpu; // which keeps them out of the other causes' examples
+    for (test.behaviour = 0; test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++)
+        if ((open & open_behaviours(kernel)) >> test.behaviour & 1)
             try_behaviour(test);
-    }
-    if (sb_gap_shows(&gap))
+    if (sb_gap_shows(&gap) && !has_byte_casts)
         explain_inlining(test, &gap);
     if (cpu_differs && open_behaviours(kernel) == SB_ALL_BEHAVIOURS && __builtin_popcount(present) > 1)
         try_together(test, present);

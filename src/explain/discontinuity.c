@@ -120,8 +120,7 @@ static sb_value operand_value(sb_arena *arena, const char *key, const char *labe
                               unsigned which)
 {
     const sb_step *step = decision->step;
-    uint64_t bits = sb_bits_of_real(decision->operands[which], step->sources[0].type);
-    sb_value value = sb_example_value(key, label, (const uint8_t *)&bits, step->sources[0].type);
+    sb_value value = sb_example_real(key, label, decision->operands[which], step->sources[0].type);
     double other = decision->operands[!which];
     if (step->form.op == SB_OP_CVT)
         value.note = sb_arena_format(arena, "which gives %.0f",

@@ -3,6 +3,7 @@
 #include "meaning/cures.h"
 #include "meaning/formats.h"
 #include "report/phrase.h"
+#include "shadow/real.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -129,6 +130,12 @@ sb_value sb_example_value(const char *key, const char *label, const uint8_t *byt
                       sb_element_value(bytes, type),
                       is_integer ? (int64_t)rank_of(bytes, type) : 0,
                       sb_is_floating(type) && value_type(type) != SB_TYPE_F64 ? FLT_DECIMAL_DIG : 0};
+}
+
+sb_value sb_example_real(const char *key, const char *label, double value, sb_type type)
+{
+    uint64_t bits = sb_bits_of_real(value, type);
+    return sb_example_value(key, label, (const uint8_t *)&bits, type);
 }
 
 const char *sb_gap_words(sb_arena *arena, const sb_gap *gap)

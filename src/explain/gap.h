@@ -55,6 +55,7 @@ double sb_epsilon_of(sb_type type);
 
 // The rest raise. This is an element as an example shows it.
 sb_value sb_example_value(const char *key, const char *label, const uint8_t *bytes, sb_type type);
+sb_value sb_example_real(const char *key, const char *label, double value, sb_type type);
 
 // "3 of 512 values differ, by up to 2 units in the last place (2e-07 of the value)"
 const char *sb_gap_words(sb_arena *arena, const sb_gap *gap);

@@ -6,6 +6,7 @@
 #include "explain/exact_run.h"
 #include "explain/kernel_names.h"
 #include "explain/record.h"
+#include "explain/uncompared.h"
 #include "passes/gcc.h"
 
 #include <inttypes.h>
@@ -210,6 +211,7 @@ static void choose_arithmetic(job *work)
                  "--as cannot change the arithmetic of %s, which was not built through samebits. Build it with "
                  "`samebits build`, or name its source file",
                  kernel->name);
+    sb_note_uncompared(session->report, kernel, &work->scene);
     work->launch.program = session->exact ? sb_exact_variant(kernel) : sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS);
     if (!kernel->function->has_simd)
         work->launch.schedule = SB_SCHEDULE_THREADS;

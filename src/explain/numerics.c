@@ -8,8 +8,10 @@
 #include "explain/expectation.h"
 #include "explain/non_finite.h"
 #include "explain/order.h"
+#include "explain/partial_sums.h"
 #include "explain/precision.h"
 #include "explain/trace.h"
+#include "explain/uncompared.h"
 
 #include <stdlib.h>
 
@@ -25,6 +27,7 @@ typedef struct written {
     bool is_unseen;   // the host has not had it since
     bool is_replayed; // by the versions that are kept
     sb_suspects suspects;
+    sb_partial_sums partial_sums;
 } written;
 
 struct sb_numerics {
@@ -114,6 +117,8 @@ static void show_host(sb_numerics *numerics, const sb_allocation *allocation, si
     sb_host_result result = result_of(numerics, (sb_span){allocation, type, offset, size}, NULL, place);
     numerics->has_results = true;
     record->is_unseen = false;
+    if (size == allocation->size)
+        sb_report_partial_sums(&numerics->conclusions, &record->partial_sums);
     judge(numerics, &result);
     sb_expectation_offer(&numerics->expectation, &numerics->versions, &result, !numerics->conclusions.has_gaps);
 }
@@ -127,6 +132,7 @@ void sb_numerics_transfer(sb_numerics *numerics, const sb_transfer *transfer)
         return;
     sb_versions_transfer(&numerics->versions, transfer);
     written source = from ? *written_in(numerics, from) : (written){0}, *target = written_in(numerics, to);
+    target->partial_sums.count = 0;
     target->suspects = source.suspects | (transfer->size < to->size ? target->suspects : 0);
     if (source.span.type) {
         target->span.type = source.span.type;
@@ -208,17 +214,7 @@ void sb_numerics_writing(sb_numerics *numerics, const sb_allocation *allocation,
     if (!numerics->trial.kernel->image->is_library || sb_is_floating(sb_type_of_output(allocation, step)))
         record->span.type = sb_type_of_output(allocation, step);
     record->is_unseen = true;
-}
-
-static void note_missing_twin(const sb_trial *trial)
-{
-    if (!trial->kernel->twin && sb_computes_reals(trial->kernel->program))
-        sb_report_unchecked(
-            trial->report,
-            "%s was not built through samebits, so the compiler's fusing and the math library's functions could not be "
-            "told apart from the code "
-            "as written, and digits lost were not counted. Build it with `samebits build`, or name its source file.",
-            trial->kernel->name);
+    record->partial_sums.count = 0;
 }
 
 // What runs between starting the exact shadow and waiting for it.
@@ -227,8 +223,11 @@ static void experiment(void *context, const sb_world *cpu_after)
     sb_numerics *numerics = context;
     sb_trial *trial = &numerics->trial;
     sb_version *cpu = &numerics->versions.list[0];
-    if (cpu_after && sb_follows_sums(trial, sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS)))
+    if (cpu_after && sb_follows_sums(trial, sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS))) {
         sb_find_order(trial, &numerics->conclusions, cpu->sums);
+        SB_EACH (output, trial->outputs)
+            written_in(numerics, output->allocation)->partial_sums = sb_find_partial_sums(trial, cpu->sums, *output);
+    }
     sb_gap gap = cpu_after ? sb_trial_gap(trial, trial->gpu, cpu_after) : (sb_gap){0};
     sb_find_differences(trial, &numerics->conclusions, gap.differing);
     if (gap.jumps)
@@ -338,7 +337,7 @@ void sb_numerics_explain(sb_numerics *numerics, uint64_t blocks, uint64_t work, 
                                 trial->kernel->name);
         return;
     }
-    note_missing_twin(trial);
+    sb_note_uncompared(numerics->report, trial->kernel, trial->scene);
     trial->blocks = blocks_to_replay(numerics, blocks);
     trial->work = work;
     if (numerics->settings->command == SB_COMMAND_WHY)

@@ -45,12 +45,6 @@ static void visit(void *context, const sb_watched_sum *sum)
         all->magnitude += fabs(sum->terms[i]);
 }
 
-static sb_value value_of(const char *key, const char *label, double value, sb_type type)
-{
-    uint64_t bits = sb_bits_of_real(value, type);
-    return sb_example_value(key, label, (const uint8_t *)&bits, type);
-}
-
 static const char *verdict_on(sb_arena *arena, const survey *all)
 {
     const sb_watched_sum *sum = &all->example;
@@ -102,14 +96,15 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
                             : is_final            ? "%s"
                                                   : "%s, so far",
                             element.text),
-        .example = {value_of("gpu", sum->is_atomic ? "in one GPU order" : "in the GPU's order", sum->value, sum->type),
-                    value_of("cpu", "in a serial loop", sum->serial, sum->type),
+        .example = {sb_example_real("gpu", sum->is_atomic ? "in one GPU order" : "in the GPU's order", sum->value,
+                                    sum->type),
+                    sb_example_real("cpu", "in a serial loop", sum->serial, sum->type),
                     {"exact", "exact", .real = all.exact}},
         .weight = sb_difference_weight(SB_CAUSE_ORDER, all.extent)};
     sb_elect(&all.lines, &finding);
     if (sum->is_atomic) {
-        finding.example[3] = value_of("least", "least of the orders tried", sum->least, sum->type);
-        finding.example[4] = value_of("most", "greatest", sum->most, sum->type);
+        finding.example[3] = sb_example_real("least", "least of the orders tried", sum->least, sum->type);
+        finding.example[4] = sb_example_real("most", "greatest", sum->most, sum->type);
     }
     double gpu_error = fabs(sum->value - all.exact), serial_error = fabs(sum->serial - all.exact);
     const char *nearer = sum->is_atomic              ? "A card may give a different one on each run."

@@ -12,7 +12,7 @@ static const double digits_per_bit = 0.30103;
 
 // Some element of any large result lies near zero by chance, and loses digits harmlessly. So a loss must be common, or
 // nearly total and not too rare, or large beside the whole array.
-enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8 };
+enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8, FEWEST_ERROR_TERMS = 8 };
 
 const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_scene *scene,
                                    const sb_program *program)
@@ -55,6 +55,7 @@ typedef struct survey {
     sb_conclusions *conclusions;
     const sb_host_result *result;
     uint64_t count, poor, ruined, poor_on_cpu;
+    uint64_t not_nil;
     uint64_t nil, determined; // of the poor: exactly zero, and fixed by the inputs
     double largest_poor;
     double gpu_errors, cpu_errors; // their totals
@@ -113,6 +114,7 @@ static void survey_element(survey *all, size_t offset, sb_truth *truth)
         error = fabs(truth->number.drift);
     }
     all->count++;
+    all->not_nil += !sb_truth_is_nil(truth);
     all->scale = isfinite(size) ? fmax(all->scale, size) : all->scale;
     double cpu_error = error_of(sb_element_value(all->result->cpu + offset, type), truth);
     if (isfinite(size)) {
@@ -273,6 +275,18 @@ static void conclude(survey *all)
     sb_conclude(all->conclusions, (sb_conclusion){finding, verdict});
 }
 
+// A formula whose exact value is zero for every input, and which both processors round alike, is there to compute a
+// rounding error, as Dekker's and Knuth's are.
+static bool holds_error_terms(const survey *all)
+{
+    const sb_host_result *result = all->result;
+    sb_gap gap = {0};
+    if (all->not_nil || all->count < FEWEST_ERROR_TERMS || !isfinite(all->most_error))
+        return false;
+    sb_measure_gap(&gap, result->span, result->gpu, result->cpu);
+    return !gap.differing;
+}
+
 static void judge(void *context)
 {
     survey *all = context;
@@ -293,7 +307,7 @@ static void judge(void *context)
     int precision = all->worst.precision;
     bool matters = all->poor * COMMON >= all->count || all->ruined * NOT_TOO_RARE >= all->count ||
                    all->most_error >= ldexp(all->scale, many_bits(precision) - precision);
-    if (all->poor && matters && !sb_is_compensated(result))
+    if (all->poor && matters && !holds_error_terms(all) && !sb_is_compensated(result))
         conclude(all);
 }
 

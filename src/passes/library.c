@@ -24,16 +24,23 @@ static sb_type type_spelled(const char *name, const char *stem, const char *endi
     return sb_skip(&name, ending) && (!*name || *name == '$') ? type : SB_TYPE_NONE;
 }
 
+static bool spells_any(const char *name, const char *const *stems)
+{
+    while (*stems && !type_spelled(name, *stems, ""))
+        stems++;
+    return *stems;
+}
+
+static const char *const inexact_opaque[] = {
+    "sinpi",      "cospi",   "sincospi", "erfinv", "erfcinv",       "erfcx",         "normcdf",
+    "normcdfinv", "rcbrt",   "rhypot",   "norm",   "norm3d",        "norm4d",        "rnorm",
+    "rnorm3d",    "rnorm4d", "jn",       "yn",     "cyl_bessel_i0", "cyl_bessel_i1", NULL};
+
 static bool is_opaque(const char *name)
 {
-    static const char *const stems[] = {
-        "sinpi",  "cospi",  "sincospi", "erfinv", "erfcinv",       "erfcx",         "normcdf", "normcdfinv",
-        "rcbrt",  "rhypot", "norm",     "norm3d", "norm4d",        "rnorm",         "rnorm3d", "rnorm4d",
-        "remquo", "jn",     "yn",       "ldexp",  "cyl_bessel_i0", "cyl_bessel_i1", "scalbn",  "scalbln"};
-    for (size_t i = 0; i < SB_COUNT(stems); i++)
-        if (type_spelled(name, stems[i], ""))
-            return true;
-    return sb_starts_with(name, "fmaf_") || sb_starts_with(name, "fma_") || !strcmp(name, "frsqrt_rn");
+    return spells_any(name, inexact_opaque) ||
+           spells_any(name, (const char *[]){"remquo", "ldexp", "scalbn", "scalbln", NULL}) ||
+           sb_starts_with(name, "fmaf_") || sb_starts_with(name, "fma_") || !strcmp(name, "frsqrt_rn");
 }
 
 static routine routine_named(const char *name)
@@ -108,6 +115,18 @@ sb_library_kind sb_library_kind_of(const sb_function *function)
                                                  function->returns.items, function->returns.count))
         return SB_LIBRARY_NONE;
     return called.kind;
+}
+
+const char *sb_uncompared_name(const sb_function *function)
+{
+    if (sb_library_kind_of(function) != SB_LIBRARY_OPAQUE)
+        return NULL;
+    const char *name = function->name;
+    sb_skip(&name, "__nv_");
+    // A complex function has the real one's name after a c.
+    bool is_complex = *name == 'c' && (routine_named(name + 1).kind == SB_LIBRARY_ACCURATE ||
+                                       spells_any(name + 1, (const char *[]){"abs", "arg", "sqrt", NULL}));
+    return is_complex || spells_any(name, inexact_opaque) ? name : NULL;
 }
 
 static sb_operand retyped(sb_operand operand, sb_type type)

@@ -15,6 +15,9 @@ typedef enum sb_library_kind {
 sb_library_kind sb_library_kind_of(const sb_function *function);
 sb_library_kind sb_library_kind_named(const char *name);
 
+// The C name of an opaque function that rounds in a way of its own, such as erfinv or cexp; else NULL.
+const char *sb_uncompared_name(const sb_function *function);
+
 // Emits the call at rewrite->origin, whose callee is accurate, fast or fma, as SB_OP_MATH. It takes back the stores of
 // arguments just emitted, and returns how many of the `following` instructions it has also stood in for.
 uint32_t sb_replace_call(sb_rewrite *rewrite, uint32_t following);

@@ -502,6 +502,44 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_watched_
     return !sums->is_full;
 }
 
+// The address behind the term that an addition took in.
+static uint64_t last_key(const sb_sums *sums, const node *sum)
+{
+    const node *left = &sums->nodes[sum->left], *right = &sums->nodes[sum->right];
+    return right->left || (!left->left && left->key > right->key) ? left->key : right->key;
+}
+
+bool sb_sums_total(sb_sums *sums, const sb_allocation *allocation, sb_type type, size_t count, sb_total_of_parts *total)
+{
+    size_t size = sb_type_bits(type) / 8;
+    uint32_t node_count = sums->node_count, root = 0, first = 0;
+    if (count < 2 || sums->is_full || sums->joins != SB_OP_ADD || node_count + count > MOST_NODES)
+        return false;
+    *total = (sb_total_of_parts){{.type = type, .allocation = allocation}};
+    size_t taken = 0;
+    for (const cell *part; taken < count && (part = sb_cell_at(sums->cells, allocation, taken * size, size)); taken++) {
+        const node *sum = &sums->nodes[part->node];
+        if (part->is_derived || !sum->left || sum->launch != sums->launch)
+            break;
+        first = taken ? first : part->node;
+        total->is_interleaved |= taken == 1 && last_key(sums, sum) - last_key(sums, &sums->nodes[first]) <= size;
+        total->sum.step = &sums->program->steps[sums->nodes[first].step];
+        total->sum.value = add_up(&total->sum, total->sum.value, &sum->value, 1);
+        root = taken ? join(sums, total->sum.step, 0, root, part->node, total->sum.value) : first;
+        sums->nodes[root].crosses |= taken > 0;
+    }
+    workbench bench = {0};
+    bool is_total = taken == count && gather_terms(sums, &bench, &sums->nodes[root]) && covers_one_array(sums, &bench);
+    sums->node_count = node_count;
+    if (!is_total)
+        return false;
+    total->source = sb_memory_find(sums->memory, bench.leaves.items[0]->key);
+    total->sum.terms = bench.terms.items;
+    total->sum.term_count = bench.terms.count;
+    total->sum.serial = add_up(&total->sum, 0, bench.terms.items, bench.terms.count);
+    return true;
+}
+
 void sb_sums_store_serial(sb_sums *sums, const sb_watched_sum *sum, uint8_t *bytes)
 {
     cell *stored = (cell *)sb_cell_at(sums->cells, sum->allocation, sum->offset, sizeof(float));

@@ -36,6 +36,17 @@ typedef struct sb_watched_sum {
 // record, so that those sums are only the beginnings of the real ones, and others were missed.
 bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_watched_sum *sum), void *context);
 
+// The sum that adding up an array of `count` partial sums would give. Returns false unless the launch has left one in
+// each element, and their terms come from one array, each from an element of its own.
+typedef struct sb_total_of_parts {
+    sb_watched_sum sum; // its `value` is the parts' total, in their order
+    const sb_allocation *source;
+    bool is_interleaved; // neighbouring parts took neighbouring terms
+} sb_total_of_parts;
+
+bool sb_sums_total(sb_sums *sums, const sb_allocation *allocation, sb_type type, size_t count,
+                   sb_total_of_parts *total);
+
 // Puts the serial loop's value in place of a sum that is stored as it is, unless something else has replaced it since.
 // `bytes` are its allocation's.
 void sb_sums_store_serial(sb_sums *sums, const sb_watched_sum *sum, uint8_t *bytes);

@@ -29,7 +29,7 @@ def add_twins() -> None:
         if code._linking_files:
             return original
         kept: dict[str, twins.Signature] = {}
-        irs = [twins.hide_calls(ir, kept) for ir in code.llvm_strs]
+        irs = [twins.hide_calls(twins.keep_low_bytes(ir), kept) for ir in code.llvm_strs]
         header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
         modules = [irs, twins.definitions(header, kept)] if kept else [irs]
         card = {"arch": codegen.nvvm.get_arch_option(*code._ensure_cc(cc))}

@@ -17,6 +17,7 @@ FAST_PART, STRICT_PART = b"//fast twin\n", b"//strict twin\n"  # see src/base/tw
 INTRINSICS = {"llvm.fma.f32": "__nv_fmaf_rn", "llvm.fma.f64": "__nv_fma_rn"}
 DECLARATION = re.compile(r'^declare (\w+) @"([\w.]+)"\((.*)\).*$', re.MULTILINE)
 REMAINDER = re.compile(r"= frem (float|double) ([^,\n]+), ([^,\n]+)")
+BYTE_CAST = re.compile(r'^( +%"[^"]+)" = (fpto[su]i \w+ [^,\n]+) to i8\b(.*)$', re.MULTILINE)
 
 Signature = tuple[str, list[str]]  # the types of the result and the parameters
 
@@ -33,6 +34,11 @@ def call_fmod(ir: str) -> str:
         if names[kind] not in ir:
             ir += f"\ndeclare {kind} {names[kind]}({kind}, {kind})\n"
     return REMAINDER.sub(lambda found: found.expand(rf"= call \1 {names[found[1]]}(\1 \2, \1 \3)"), ir)
+
+
+def keep_low_bytes(ir: str) -> str:
+    """NVVM casts a float to a byte by way of 16 bits, and keeps all 16 if the byte is then widened. A CPU keeps 8."""
+    return BYTE_CAST.sub(r'\1.wide" = \2 to i16\3\n\1" = trunc i16 \1.wide" to i8\3', ir)
 
 
 def hide_calls(ir: str, kept: dict[str, Signature]) -> str:
@@ -78,9 +84,10 @@ def builds(options: dict[str, Any]) -> list[tuple[bytes, dict[str, Any]]]:
 
 def twin_of(codegen: Any, code: Any, cc: Any, link: Any, original: bytes, options: dict[str, Any]) -> bytes:
     kept: dict[str, Signature] = {}
-    irs = [hide_calls(call_fmod(ir) if library.samebits_is_agreeing() else ir, kept) for ir in code.llvm_strs]
+    irs = [call_fmod(ir) if library.samebits_is_agreeing() else ir for ir in code.llvm_strs]
+    irs = [hide_calls(keep_low_bytes(ir), kept) for ir in irs]
     files = {getattr(file, "samebits_twin", file) for file in code._linking_files}  # the cure library's
-    if not kept and files == code._linking_files and options == code._nvvm_options:
+    if irs == code.llvm_strs and files == code._linking_files and options == code._nvvm_options:
         return original
     copy = object.__new__(type(code))
     copy.__dict__.update(

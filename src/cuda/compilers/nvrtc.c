@@ -8,6 +8,7 @@
 #include "cuda/compilers/real.h"
 #include "cuda/compilers/strings.h"
 #include "cuda/private.h"
+#include "cuda/register_limit.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -241,6 +242,8 @@ static void compile_with_twin(void *context)
     }
     const char *ptx = ptx_of(arena, compiled->real, options, &job->result);
     if (ptx && gives_ptx) {
+        SB_EACH (option, options)
+            ptx = sb_limit_registers(arena, ptx, sb_register_limit_in(*option));
         sb_describe_kernels(arena, ptx, compiled->sources.items[0].text);
         compiled->ptx = sb_arena_format(arena, "%s%s", with_names(compiled, ptx), twin);
     }
