@@ -128,7 +128,32 @@ def test_a_section_is_overrun_only_where_no_more_of_its_array_is_mapped(samebits
         end
     """,
     )
-    assert found(samebits("why", source.name)) == marked(source)
+    result = samebits("why", source.name)
+    assert found(result) == marked(source)
+    assert "maps only 50 of its elements" in result.words
+
+
+def test_an_overrun_of_a_present_dummy_is_found(samebits):
+    source = samebits.write(
+        "present.f90",
+        """
+        subroutine shift(u, v, n)
+          real :: u(n), v(n)
+          !$acc parallel loop present(u, v)
+          do i = 1, n
+            v(i) = u(i + 1) ! out-of-bounds
+          end do
+        end
+        real :: x(100) = 1, y(100) = 2, z(100) = 3
+        !$acc data copy(x, y, z)
+        call shift(y, z, 100)
+        !$acc end data
+        end
+    """,
+    )
+    result = samebits("why", source.name)
+    assert found(result) == marked(source)
+    assert result.finding("out-of-bounds")["element"] == "element 101 of u"
 
 
 def test_a_race_within_one_vector_is_found(samebits):

@@ -50,6 +50,14 @@ static const char *opening(sb_watch *watch, const sb_warp *warp, unsigned lane, 
     return opening_for(watch, warp->block, sb_thread_of(warp, lane), kind);
 }
 
+static uint64_t bytes_of(const sb_array_view *array)
+{
+    uint64_t bytes = array->element_size;
+    for (unsigned d = 0; d < array->dimensions; d++)
+        bytes *= array->strides[d] ? (uint64_t)array->shape[d] : 1;
+    return bytes;
+}
+
 static const char *extent_text(sb_arena *arena, const sb_array_view *array, const sb_allocation *allocation,
                                unsigned size)
 {
@@ -58,6 +66,9 @@ static const char *extent_text(sb_arena *arena, const sb_array_view *array, cons
         return sb_arena_format(arena, "the allocation holds %zu element%s of %u byte%s", allocation->size / size,
                                sb_plural(allocation->size / size), size, sb_plural(size));
     }
+    if (array->extent && array->extent < bytes_of(array))
+        return sb_arena_format(arena, "the data clause maps only %" PRIu64 " of its elements",
+                               array->extent / array->element_size);
     const char *shape = "";
     for (unsigned d = 0; d < array->dimensions; d++)
         shape = sb_arena_format(arena, "%s%s%" PRId64, shape, d ? ", " : "", array->shape[d]);
@@ -215,14 +226,6 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
             describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset,
                               access->size);
     }
-}
-
-static uint64_t bytes_of(const sb_array_view *array)
-{
-    uint64_t bytes = array->element_size;
-    for (unsigned d = 0; d < array->dimensions; d++)
-        bytes *= array->strides[d] ? (uint64_t)array->shape[d] : 1;
-    return bytes;
 }
 
 static const views *views_of(sb_bounds *bounds, const sb_allocation *allocation)

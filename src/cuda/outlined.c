@@ -235,11 +235,24 @@ static void narrow_to_section(const sb_outlined *region, size_t entry, uint64_t 
     }
 }
 
+// A `present` clause maps nothing, but it tells the extent of an array whose bounds are not recorded.
+static void note_presence(reading *state, size_t entry)
+{
+    enum { KIND = 0xff, FORCE_PRESENT = 6 };
+    uint64_t address;
+    if ((state->region->kinds[entry] & KIND) != FORCE_PRESENT || !load(state, state->table + 8 * entry, &address))
+        return;
+    for (sb_array_view *array = state->arrays; array < state->arrays + state->words.array_count; array++)
+        if (array->address == address && !array->extent)
+            array->extent = state->region->sizes[entry];
+}
+
 // Gives arrays their extents, and adds what the debugging information has not named.
 static void read_table(reading *state)
 {
     for (size_t entry = 0; entry < state->region->count; entry++) {
         uint64_t address, size = state->region->sizes[entry];
+        note_presence(state, entry);
         if (!maps_data(state->region->kinds[entry]) || !size || !load(state, state->table + 8 * entry, &address))
             continue;
         bool is_known = false;
