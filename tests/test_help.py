@@ -38,18 +38,23 @@ def test_help_on_no_such_command_is_refused(samebits):
     assert "'explain' is not one of" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("command", "room", "page"),
-    [("why", "cli", "usage"), ("run", "cli", "usage"), ("trace", "cli", "usage"), ("diff", "diff", "diff")],
-)
-def test_help_and_docs_list_the_options_that_a_command_takes(samebits, command, room, page):
+@pytest.mark.parametrize("command", ["why", "run", "trace", "diff"])
+def test_help_and_docs_list_the_options_that_a_command_takes(samebits, command):
     def is_taken(option):
         return not re.search("no option|is an option of", samebits(command, option).stderr)
 
     listed = options_in(samebits("help", command).stdout)
-    in_table = re.findall(r'\{"([a-z-]+)", [^{}]*take_', (ROOT / "src" / room / "options.c").read_text())
-    assert listed == set(filter(is_taken, listed | {f"--{name}" for name in in_table}))
+    in_table = re.findall(r'\{"([a-z-]+)", [^{}]*take_', (ROOT / "src/cli/options.c").read_text())
+    assert listed == set(filter(is_taken, listed | {f"--{name}" for name in in_table})) != set()
+    page = "diff" if command == "diff" else "usage"
     assert listed <= set(re.findall(r"--[a-z-]+", (ROOT / f"docs/{page}.md").read_text()))
+
+
+def test_the_help_lists_every_cause_under_its_class(samebits):
+    known = re.search("Choose from (.*), or the classes", samebits("why", "--fail-on", "nothing", "true").words)[1]
+    rows = re.findall(r"^  (fault|difference|amplifier) +(.*)", samebits("help", "why").stdout, re.MULTILINE)
+    assert [name for name, _ in rows] == ["fault", "difference", "amplifier"]
+    assert ", ".join(causes for _, causes in rows) == known
 
 
 @pytest.mark.skipif(not shutil.which("groff"), reason="needs groff")

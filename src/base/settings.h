@@ -7,7 +7,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum sb_command { SB_COMMAND_RUN, SB_COMMAND_WHY, SB_COMMAND_TRACE } sb_command;
+typedef enum sb_command {
+    SB_COMMAND_RUN,
+    SB_COMMAND_WHY,
+    SB_COMMAND_TRACE,
+    SB_COMMAND_DIFF, // this and the rest never reach the user's process
+    SB_COMMAND_BUILD,
+    SB_COMMAND_DOCTOR,
+    SB_COMMAND_COUNT
+} sb_command;
+
 typedef enum sb_arithmetic { SB_AS_GPU, SB_AS_CPU, SB_AS_EXACT } sb_arithmetic;
 
 // Strings are borrowed, and NULL when absent.

@@ -1,10 +1,12 @@
-// What `--help` prints, and the manual page that is made from the same text.
+// What `--help` prints, and the manual page.
 #pragma once
+
+#include "base/arena.h"
 
 #include <stdio.h>
 
 // The help of a command, or with NULL that of samebits as a whole. Raises if there is no such command.
-const char *sb_help(const char *command);
+void sb_write_help(FILE *out, sb_arena *arena, const char *command);
 
-// In the man macros of roff.
-void sb_write_manual(FILE *out);
+// In the man macros of roff. Raises.
+void sb_write_manual(FILE *out, sb_arena *arena);

@@ -1,5 +1,4 @@
 // The samebits command.
-#include "base/option.h"
 #include "base/save.h"
 #include "build/divert.h"
 #include "build/nvcc.h"
@@ -7,12 +6,12 @@
 #include "cli/card.h"
 #include "cli/collect.h"
 #include "cli/descendants.h"
+#include "cli/diff.h"
 #include "cli/doctor.h"
 #include "cli/help.h"
 #include "cli/program.h"
 #include "cli/ranks.h"
 #include "cli/saved.h"
-#include "diff/command.h"
 #include "report/cause.h"
 #include "report/html.h"
 #include "report/json.h"
@@ -72,16 +71,13 @@ static void settle_in(job *work)
         sb_raise(SB_INVALID, "%s", no_room(work));
 }
 
-static int build(job *work, const char *const *command)
+static int build(job *work)
 {
-    command += *command && strcmp(*command, "--") == 0;
-    if (!*command || **command == '-')
-        sb_raise(SB_INVALID, "name the command that builds your program, as in: samebits build make");
     settle_in(work);
     sb_home home = work->home;
     sb_wrap_builds(&work->arena, home.command, home.libraries, home.folder,
                    sb_find_nvcc(&work->arena, home.command, home.folder));
-    return sb_execute(command, NULL);
+    return sb_execute(work->options.program, NULL);
 }
 
 static void run_program(void *context)
@@ -189,9 +185,6 @@ static int verdict(const job *work)
 // why, run and trace. From the options on, whatever goes wrong is part of the report.
 static int explain(job *work)
 {
-    work->options = sb_parse_options(&work->arena, work->words);
-    if (work->options.wants_help)
-        return fputs(sb_help(work->words[0]), stdout) < 0;
     work->report = sb_empty_report(&work->arena, &work->options);
     sb_error error;
     if (sb_protect(run_program, work, &error))
@@ -208,22 +201,23 @@ static int explain(job *work)
 
 static int doctor(job *work)
 {
-    if (work->words[1])
-        sb_raise(SB_INVALID, "doctor takes no arguments; see samebits doctor --help");
     settle_in(work);
     return sb_examine_machine(&work->arena, work->home) ? 0 : STATUS_FAULT;
 }
 
 static int carry_out(job *work)
 {
-    const char *command = work->words[0], *help = sb_help(command); // which refuses an unknown one
-    if (sb_asks_for_help(work->words[1]))
-        return fputs(help, stdout) < 0;
-    if (strcmp(command, "diff") == 0)
-        return sb_diff_command(&work->arena, work->words + 1);
-    if (strcmp(command, "build") == 0)
-        return build(work, work->words + 1);
-    return strcmp(command, "doctor") == 0 ? doctor(work) : explain(work);
+    work->options = sb_parse_options(&work->arena, work->words);
+    if (work->options.wants_help) {
+        sb_write_help(stdout, &work->arena, work->words[0]);
+        return 0;
+    }
+    switch (work->options.settings.command) {
+    case SB_COMMAND_DIFF: return sb_diff_command(&work->arena, &work->options);
+    case SB_COMMAND_BUILD: return build(work);
+    case SB_COMMAND_DOCTOR: return doctor(work);
+    default: return explain(work);
+    }
 }
 
 static void dispatch(void *context)
@@ -233,14 +227,14 @@ static void dispatch(void *context)
     if (tool) {
         work->status = sb_wrap_tool(&work->arena, tool, work->words);
     } else if (!word) {
-        fputs(sb_help(NULL), stderr);
+        sb_write_help(stderr, &work->arena, NULL);
         work->status = STATUS_TROUBLE;
     } else if (sb_asks_for_help(word) || strcmp(word, "help") == 0) {
-        fputs(sb_help(sb_asks_for_help(work->words[1]) ? NULL : work->words[1]), stdout);
+        sb_write_help(stdout, &work->arena, sb_asks_for_help(work->words[1]) ? NULL : work->words[1]);
     } else if (strcmp(word, "--version") == 0) {
         puts("samebits " SB_VERSION);
     } else if (strcmp(word, "--manual") == 0) {
-        sb_write_manual(stdout);
+        sb_write_manual(stdout, &work->arena);
     } else {
         work->status = carry_out(work);
     }
