@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 PACKAGES := build-essential cmake ninja-build pkg-config python3-venv \
             libjansson-dev libmpfr-dev libzstd-dev liblz4-dev zlib1g-dev libdeflate-dev libelf-dev libdw-dev \
-            libcmocka-dev uthash-dev
+            libcmocka-dev uthash-dev libzip-dev libfast-float-dev
 # Ubuntu has chromium only as a snap, so there the browser's tests are skipped unless one is installed.
 BROWSER := $(if $(shell grep -sx ID=debian /etc/os-release),chromium)
 FORTRAN = gfortran gcc-$(shell gcc -dumpversion)-offload-nvptx
