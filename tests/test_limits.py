@@ -42,7 +42,7 @@ HEAVY = '''
         for i in range(24):
             a[i] = v[i]
 
-    for options in [()]:
+    for options in [(), ("--maxrregcount=40",)]:
         print(cupy.RawKernel(source, "heavy", options).num_regs > 40)
     for limit in [None, 40]:
         kernel = cuda.jit("void(float64[::1])", max_registers=limit)(heavy)
@@ -52,7 +52,7 @@ HEAVY = '''
 
 def test_cupy_and_numba_get_counts_that_heed_their_limits(samebits):
     result = samebits("run", samebits.write("heavy.py", HEAVY))
-    assert result.stdout.split() == ["True", "True", "False"], result.stderr
+    assert result.stdout.split() == ["True", "False"] * 2, result.stderr
 
 
 DOUBTFUL = """

@@ -51,6 +51,12 @@ def test_an_order_that_rests_on_a_host_function_is_owned_up_to(samebits, program
     assert any("host function" in note for note in samebits("why", program, "host-function").report["unchecked"])
 
 
+def test_random_programs_race_exactly_when_their_own_bookkeeping_says_so(samebits):
+    assert samebits("build", "nvcc", Path(__file__).parent / "faults/random_streams.cu", "-o", "random").status == 0
+    for seed in range(20):
+        assert [samebits("why", "./random", seed, *last).status for last in ([], ["racing"])] == [0, 1], seed
+
+
 def test_numbas_ordinary_use_of_streams_is_no_race(samebits):
     source = """
         import numpy

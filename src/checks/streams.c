@@ -155,7 +155,7 @@ void sb_streams_transfer(sb_streams *streams, const sb_transfer *transfer)
     const sb_allocation *ends[] = {[SB_ACCESS_LOAD] = transfer->from ? transfer->from : transfer->pinned_from,
                                    [SB_ACCESS_STORE] = transfer->to ? transfer->to : transfer->pinned_to};
     sb_epoch epoch = sb_clocks_tick(&streams->clocks, transfer->timeline);
-    for (sb_access_kind kind = 0; kind < SB_COUNT(ends); kind++) {
+    for (sb_access_kind kind = 0; kind <= SB_ACCESS_STORE; kind++) {
         if (!ends[kind])
             continue;
         size_t offset = kind == SB_ACCESS_LOAD ? transfer->from_offset : transfer->to_offset;

@@ -4,6 +4,7 @@
 #include "checks/watch.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 static sb_answer machine_code(sb_kernel *kernel)
 {
@@ -75,6 +76,9 @@ typedef struct walk {
 
 static bool reaches_cycle(walk *state, const sb_function *function)
 {
+    // libgomp has cycles of its own, which only nested tasks go round.
+    if (strncasecmp(function->name, "gomp_", strlen("gomp_")) == 0)
+        return false;
     bool *is_open = SB_FIND(&state->is_open, function, bool);
     if (is_open)
         return *is_open;
