@@ -23,7 +23,8 @@ endforeach()
 file(CREATE_LINK ${headers} ${CMAKE_BINARY_DIR}/include SYMBOLIC)
 
 # A compiled Fortran module suits one release of one compiler, so users get its source.
-cmake_path(SET fortran NORMALIZE ${headers}/../fortran)
+set(fortran ${CMAKE_CURRENT_BINARY_DIR}/fortran)
+include(${headers}/../fortran/module.cmake)
 add_library(sb_fortran INTERFACE)
 set_target_properties(sb_fortran PROPERTIES EXPORT_NAME fortran)
 target_link_libraries(sb_fortran INTERFACE sb_library)
