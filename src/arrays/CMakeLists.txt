@@ -1,9 +1,8 @@
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(ARCHIVE_READERS REQUIRED IMPORTED_TARGET libzip libdeflate zlib)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(sb_arrays STATIC ${sources})
-target_link_libraries(sb_arrays PUBLIC sb_base PRIVATE PkgConfig::JANSSON PkgConfig::DEFLATE PkgConfig::ZLIB)
+target_link_libraries(sb_arrays PUBLIC sb_base PRIVATE PkgConfig::JANSSON PkgConfig::ARCHIVE_READERS)
 
 # Their inner loops are plain C, left to the compiler to vectorize and unroll.
 set_source_files_properties(dtype.c tally.c PROPERTIES COMPILE_OPTIONS -O3)

@@ -5,73 +5,31 @@
 
 #include <jansson.h>
 #include <libdeflate.h>
-#include <unistd.h>
-#include <zlib.h>
+#include <sys/param.h>
+#include <zip.h>
 
-enum { MOST_MEMBERS = 100000, INPUT_SIZE = 1 << 17 };
+enum { MOST_MEMBERS = 100000 };
 
-static _Noreturn void reject(const char *name)
+static const char *damage_in(sb_arena *arena, const char *name)
 {
-    sb_raise(SB_MALFORMED,
-             "cannot use %s: the archive is cut short (truncated) or damaged. See that the program which "
-             "wrote it finished",
-             name);
+    return sb_arena_format(
+        arena,
+        "cannot use %s: the archive is cut short (truncated) or damaged. See that the program which wrote it finished",
+        name);
 }
 
-// Offsets and sizes below are those of PKWARE's APPNOTE, section 4.3.
-static const char *bytes_at(const sb_file *file, uint64_t offset, uint64_t size, const char *signature)
-{
-    if (offset > file->size || size > file->size - offset ||
-        memcmp(file->bytes + offset, signature, strlen(signature)) != 0)
-        reject(file->name);
-    return file->bytes + offset;
-}
-
-static uint64_t number(const char *bytes, size_t size)
-{
-    uint64_t value = 0;
-    memcpy(&value, bytes, size);
-    return value;
-}
-
-// Gives the number of entries, and sets where the first is.
-static uint64_t find_directory(const sb_file *file, uint64_t *offset)
-{
-    enum { END = 22, LOCATOR = 20, END64 = 56 };
-    uint64_t end = file->size - END;
-    // A comment of up to 64 KiB may follow the last record.
-    while (memcmp(bytes_at(file, end, END, ""), "PK\5\6", 4) != 0)
-        if (file->size - --end > END + UINT16_MAX)
-            reject(file->name);
-    const char *record = file->bytes + end;
-    if (end < LOCATOR || memcmp(record - LOCATOR, "PK\6\7", 4) != 0) {
-        *offset = number(record + 16, 4);
-        return number(record + 10, 2);
-    }
-    record = bytes_at(file, number(record - LOCATOR + 8, 8), END64, "PK\6\6");
-    *offset = number(record + 48, 8);
-    return number(record + 32, 8);
-}
-
-// Each field that is all ones has its true value in the zip64 extension, in this order.
-static void widen(sb_member *m, const char *extra, const char *end)
-{
-    enum { ZIP64 = 1 };
-    uint64_t *fields[] = {&m->size, &m->packed_size, &m->offset};
-    while (end - extra >= 4 && number(extra, 2) != ZIP64 && number(extra + 2, 2) <= (uint64_t)(end - extra - 4))
-        extra += 4 + number(extra + 2, 2);
-    for (size_t i = 0, used = 4; i < SB_COUNT(fields) && (size_t)(end - extra) >= used + 8; i++) {
-        if (*fields[i] == UINT32_MAX) {
-            *fields[i] = number(extra + used, 8);
-            used += 8;
-        }
-    }
-}
+typedef struct directory {
+    sb_arena *arena;
+    const sb_file *file;
+    zip_source_t *source;
+    zip_t *zip;
+    sb_archive archive;
+} directory;
 
 // See write_archive in python/samebits/formats/members.py.
-static void read_comment(sb_arena *arena, sb_member *m, const char *bytes, size_t size)
+static void read_comment(sb_arena *arena, sb_member *m, const char *text)
 {
-    json_t *comment = json_loadb(bytes, size, 0, NULL);
+    json_t *comment = json_loads(text, 0, NULL);
     const char *role = "", *note = "", *error = "";
     json_unpack(comment, "{ss ss ss}", "role", &role, "note", &note, "error", &error);
     m->role = strcmp(role, "auxiliary") == 0     ? SB_ROLE_AUXILIARY
@@ -82,52 +40,77 @@ static void read_comment(sb_arena *arena, sb_member *m, const char *bytes, size_
     json_decref(comment);
 }
 
-// Gives where the next entry is.
-static uint64_t read_entry(sb_arena *arena, const sb_file *file, sb_archive *archive, uint64_t offset)
+// Where a member's data begins, or 0 if its header is damaged. libzip has no call for that, so this sees where its
+// first byte is read from.
+static uint64_t data_offset(const directory *d, uint64_t index)
 {
-    enum { ENTRY = 46, ENCRYPTED = 1 };
-    const char *entry = bytes_at(file, offset, ENTRY, "PK\1\2");
-    uint64_t name_size = number(entry + 28, 2), extra_size = number(entry + 30, 2), method = number(entry + 10, 2);
-    char *name = sb_arena_text(arena, bytes_at(file, offset + ENTRY, name_size + extra_size, ""), name_size);
-    uint64_t comment = offset + ENTRY + name_size + extra_size, next = comment + number(entry + 32, 2);
-    if (sb_ends_with(name, "/") || sb_starts_with(name, "__MACOSX/"))
-        return next;
-    if (!sb_ends_with(name, ".npy"))
+    zip_file_t *data = zip_fopen_index(d->zip, index, ZIP_FL_COMPRESSED);
+    if (!data)
+        return 0;
+    int64_t end = zip_fread(data, &(char){0}, 1) == 1 ? zip_source_tell(d->source) : 0;
+    zip_fclose(data);
+    return end > 0 ? (uint64_t)end - 1 : 0;
+}
+
+static void read_entry(directory *d, uint64_t index)
+{
+    const sb_file *file = d->file;
+    zip_stat_t entry;
+    if (zip_stat_index(d->zip, index, ZIP_FL_ENC_RAW, &entry))
+        sb_raise(SB_MALFORMED, "%s", damage_in(d->arena, file->name));
+    if (sb_ends_with(entry.name, "/") || sb_starts_with(entry.name, "__MACOSX/"))
+        return;
+    if (!sb_ends_with(entry.name, ".npy"))
         sb_raise(SB_UNSUPPORTED,
                  "%s is a zip archive but not an .npz, since it holds %.200s. Save arrays with "
                  "numpy.savez, and a spreadsheet as CSV",
-                 file->name, name);
-    if (entry[8] & ENCRYPTED || (method && method != Z_DEFLATED))
+                 file->name, entry.name);
+    if (entry.encryption_method || (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE))
         sb_raise(SB_UNSUPPORTED, "%s is encrypted, or compressed in a way that NumPy does not use; unpack it",
                  file->name);
-    *strrchr(name, '.') = 0;
-    if (sb_find_member(archive, name))
+    const char *name = sb_arena_text(d->arena, entry.name, strlen(entry.name) - strlen(".npy"));
+    if (sb_find_member(&d->archive, name))
         sb_raise(SB_MALFORMED, "%s holds two arrays named %.200s; save it again", file->name, name);
-    sb_member *m = SB_NEW(arena, sb_member, 1);
+    sb_member *m = SB_NEW(d->arena, sb_member, 1);
     *m = (sb_member){*name || !file->signature ? name : NULL,
-                     .offset = number(entry + 42, 4),
-                     number(entry + 20, 4),
-                     number(entry + 24, 4),
-                     (uint32_t)number(entry + 16, 4),
-                     method == Z_DEFLATED};
-    widen(m, entry + ENTRY + name_size, entry + ENTRY + name_size + extra_size);
+                     .offset = data_offset(d, index),
+                     entry.comp_size,
+                     entry.size,
+                     entry.crc,
+                     entry.comp_method == ZIP_CM_DEFLATE ? SB_DEFLATE : SB_UNCOMPRESSED};
     if (file->signature)
-        read_comment(arena, m, bytes_at(file, comment, next - comment, ""), next - comment);
-    sb_add_member(arena, archive, m);
-    return next;
+        read_comment(d->arena, m, zip_file_get_comment(d->zip, index, NULL, ZIP_FL_ENC_RAW));
+    sb_add_member(d->arena, &d->archive, m);
+}
+
+static void read_directory(void *context)
+{
+    directory *d = context;
+    if (!d->zip)
+        sb_raise(SB_MALFORMED, "%s", damage_in(d->arena, d->file->name));
+    uint64_t count = (uint64_t)zip_get_num_entries(d->zip, 0);
+    if (count > MOST_MEMBERS)
+        sb_raise(SB_UNSUPPORTED, "%s holds more than %d arrays; save them as one", d->file->name, MOST_MEMBERS);
+    for (uint64_t index = 0; index < count; index++)
+        read_entry(d, index);
+}
+
+// An open archive owns its source.
+static void close_directory(void *context)
+{
+    directory *d = context;
+    if (d->zip)
+        zip_discard(d->zip);
+    else
+        zip_source_free(d->source);
 }
 
 sb_archive sb_open_archive(sb_arena *arena, const sb_file *file)
 {
-    sb_archive archive = {0};
-    uint64_t offset, count = find_directory(file, &offset);
-    if (count > MOST_MEMBERS)
-        sb_raise(SB_UNSUPPORTED, "%s holds more than %d arrays; save them as one", file->name, MOST_MEMBERS);
-    while (count--)
-        offset = read_entry(arena, file, &archive, offset);
-    if (memcmp(bytes_at(file, offset, 4, ""), "PK\1\2", 4) == 0) // an entry beyond the count
-        reject(file->name);
-    return archive;
+    directory d = {arena, file, sb_need(zip_source_buffer_create(file->bytes, file->size, 0, NULL))};
+    d.zip = zip_open_from_source(d.source, ZIP_RDONLY, NULL);
+    sb_finally(read_directory, close_directory, &d);
+    return d.archive;
 }
 
 void sb_add_member(sb_arena *arena, sb_archive *archive, sb_member *member)
@@ -142,92 +125,52 @@ const sb_member *sb_find_member(const sb_archive *archive, const char *name)
     return name ? sb_map_get(&archive->by_name, name, strlen(name) + 1) : NULL;
 }
 
-typedef struct member_reader {
-    z_stream z;
-    const char *name;
-    int descriptor;
-    sb_member left; // what remains of it
-    uint32_t checksum;
-    Bytef *input;
-} member_reader;
+typedef struct checked_stream {
+    sb_stream data;
+    uint64_t left;
+    uint32_t checksum, expected;
+    const char *damaged;
+} checked_stream;
 
-static void *allocate(void *arena, unsigned count, unsigned size)
+// zip_fread would do this too, but with zlib's checksum, which takes four times as long as libdeflate's.
+static size_t pull_checked(void *state, void *bytes, size_t size)
 {
-    return sb_arena_alloc(arena, count, size);
-}
-
-static void leave_to_arena(void *arena, void *memory)
-{
-    (void)arena;
-    (void)memory;
-}
-
-static void read_packed(member_reader *in, void *bytes, size_t size)
-{
-    if (pread(in->descriptor, bytes, size, (off_t)in->left.offset) != (ssize_t)size)
-        reject(in->name);
-    in->left.offset += size;
-    in->left.packed_size -= size;
-}
-
-static void read_inflated(member_reader *in, void *bytes, size_t size)
-{
-    in->z.next_out = bytes;
-    in->z.avail_out = (uInt)size;
-    while (in->z.avail_out) {
-        if (!in->z.avail_in) {
-            in->z.next_in = in->input;
-            in->z.avail_in = (uInt)(in->left.packed_size < INPUT_SIZE ? in->left.packed_size : INPUT_SIZE);
-            read_packed(in, in->input, in->z.avail_in);
-        }
-        int status = inflate(&in->z, Z_NO_FLUSH);
-        if (status != Z_OK && (status != Z_STREAM_END || in->z.avail_out))
-            reject(in->name);
-    }
-}
-
-static size_t pull(void *state, void *bytes, size_t size)
-{
-    member_reader *in = state;
-    size = size < in->left.size ? size : in->left.size;
-    (in->left.is_deflated ? read_inflated : read_packed)(in, bytes, size);
-    in->checksum = libdeflate_crc32(in->checksum, bytes, size); // zlib's takes four times as long
-    in->left.size -= size;
-    if (!in->left.size && in->checksum != in->left.checksum)
-        reject(in->name);
+    checked_stream *in = state;
+    size = MIN(size, in->left);
+    size_t count = in->data.pull(in->data.state, bytes, size);
+    in->checksum = libdeflate_crc32(in->checksum, bytes, count);
+    in->left -= count;
+    if (count != size || (!in->left && in->checksum != in->expected))
+        sb_raise(SB_MALFORMED, "%s", in->damaged);
     return size;
 }
 
-static sb_stream begin_reading(sb_arena *arena, const sb_file *file, const char *name, sb_member m, char *bytes,
-                               size_t size)
+// Reads the member's first `size` bytes, and gives the stream of the rest.
+static sb_stream begin_reading(sb_arena *arena, const sb_file *file, const sb_member *m, const char *damaged,
+                               char *bytes, size_t size)
 {
-    member_reader *in = SB_NEW(arena, member_reader, 1);
-    *in = (member_reader){{.zalloc = allocate, .zfree = leave_to_arena, .opaque = arena}, name, file->descriptor, m};
-    if (m.is_deflated) {
-        in->input = sb_arena_alloc(arena, INPUT_SIZE, 1);
-        if (inflateInit2(&in->z, -MAX_WBITS) != Z_OK)
-            reject(name);
-    }
-    pull(in, bytes, size);
-    return (sb_stream){pull, in};
+    checked_stream *in = SB_NEW(arena, checked_stream, 1);
+    *in = (checked_stream){sb_stream_from(arena, file->descriptor, m->offset, m->packed_size, m->compression, damaged),
+                           m->size, 0, m->checksum, damaged};
+    pull_checked(in, bytes, size);
+    return (sb_stream){pull_checked, in};
 }
 
 sb_stored sb_open_member(sb_arena *arena, const sb_file *file, const sb_member *member)
 {
-    enum { HEADER = 30 };
-    sb_member m = *member;
-    const char *name = m.name ? sb_arena_format(arena, "%.200s in %s", m.name, file->name) : file->name;
-    if (m.error)
-        sb_raise(SB_UNSUPPORTED, "cannot use %s: %s", name, m.error);
-    const char *local = bytes_at(file, m.offset, HEADER, "PK\3\4");
-    m.offset += HEADER + number(local + 26, 2) + number(local + 28, 2);
-    bytes_at(file, m.offset, m.is_deflated ? m.packed_size : m.size, "");
+    const char *name = member->name ? sb_arena_format(arena, "%.200s in %s", member->name, file->name) : file->name;
+    const char *damaged = damage_in(arena, name);
+    if (member->error)
+        sb_raise(SB_UNSUPPORTED, "cannot use %s: %s", name, member->error);
+    if (member->size &&
+        (!member->offset || (member->compression ? member->packed_size : member->size) > file->size - member->offset))
+        sb_raise(SB_MALFORMED, "%s", damaged);
     // The header's length is known only once it is read, so the member is then begun again.
     char *header = sb_arena_alloc(arena, SB_LONGEST_NPY_HEADER, 1);
-    begin_reading(arena, file, name, m, header, SB_LONGEST_NPY_HEADER);
-    sb_stored array = sb_stored_as_npy(arena, file, name, header, m.size);
-    array.stream = begin_reading(arena, file, name, m, header, array.start);
-    array.descriptor = m.is_deflated ? -1 : file->descriptor;
-    array.start += m.offset;
+    begin_reading(arena, file, member, damaged, header, SB_LONGEST_NPY_HEADER);
+    sb_stored array = sb_stored_as_npy(arena, file, name, header, member->size);
+    array.stream = begin_reading(arena, file, member, damaged, header, array.start);
+    array.descriptor = member->compression ? -1 : file->descriptor;
+    array.start += member->offset;
     return array;
 }

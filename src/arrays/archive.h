@@ -1,5 +1,5 @@
-// NumPy's .npz files, which are zip archives of .npy files. The directory is read here, so that a stored member can be
-// used where it lies; zlib inflates the others. Functions here raise.
+// NumPy's .npz files, which are zip archives of .npy files. libzip reads the directory. The data is read apart from it,
+// so that an uncompressed member can be used where it lies. Functions here raise.
 #pragma once
 
 #include "arrays/stored.h"
@@ -17,7 +17,7 @@ typedef struct sb_member {
     const char *note, *error; // from the library that read it, or NULL
     uint64_t offset, packed_size, size;
     uint32_t checksum;
-    bool is_deflated;
+    sb_compression compression;
 } sb_member;
 
 typedef SB_LIST(const sb_member *) sb_members;

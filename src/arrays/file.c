@@ -12,7 +12,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { EXAMINED = 4096 };
 
@@ -51,8 +50,6 @@ typedef struct copying {
     sb_file *copy, original;
     const char *encoding;
     iconv_t converter;
-    z_stream z;
-    bool is_whole; // the gzip data so far
     char *next;
     size_t left;
 } copying;
@@ -92,34 +89,15 @@ static void copy_as_utf8(void *context)
     sb_spool(c->arena, (sb_stream){pull_utf8, c}, c->copy->name, &c->copy->descriptor);
 }
 
-// A gzip file may be several, end to end. zlib's gzread would pass over damage between them in silence.
-static size_t pull_unpacked(void *state, void *bytes, size_t size)
-{
-    copying *c = state;
-    c->z.next_out = bytes;
-    c->z.avail_out = (uInt)size;
-    while (c->z.avail_out && (c->left || !c->is_whole)) {
-        uInt offered = c->z.avail_in = (uInt)(c->left < size ? c->left : size);
-        int status = inflate(&c->z, Z_NO_FLUSH);
-        c->left -= offered - c->z.avail_in;
-        c->is_whole = status == Z_STREAM_END;
-        if ((c->is_whole ? inflateReset(&c->z) : status) != Z_OK)
-            sb_raise(SB_MALFORMED,
-                     "%s is compressed with gzip, and is cut short (truncated) or damaged. See that the program which "
-                     "wrote it finished",
-                     c->copy->name);
-    }
-    return size - c->z.avail_out;
-}
-
 static void copy_unpacked(void *context)
 {
-    enum { GZIP = 16 };
     copying *c = context;
-    c->z.next_in = (Bytef *)c->next;
-    if (inflateInit2(&c->z, MAX_WBITS + GZIP) != Z_OK)
-        sb_need(NULL);
-    sb_spool(c->arena, (sb_stream){pull_unpacked, c}, c->copy->name, &c->copy->descriptor);
+    const char *damaged = sb_arena_format(c->arena,
+                                          "%s is compressed with gzip, and is cut short (truncated) or damaged. See "
+                                          "that the program which wrote it finished",
+                                          c->copy->name);
+    sb_spool(c->arena, sb_stream_from(c->arena, c->original.descriptor, 0, c->original.size, SB_GZIP, damaged),
+             c->copy->name, &c->copy->descriptor);
 }
 
 static void copy_as_npz(void *context)
@@ -134,7 +112,6 @@ static void end_copying(void *context)
     copying *c = context;
     if (c->converter)
         iconv_close(c->converter);
-    inflateEnd(&c->z);
     sb_close_file(&c->original);
 }
 

@@ -1,4 +1,4 @@
-// Bytes that can be read only in order, and the temporary file that lifts that limit.
+// Bytes that can be read only in order: a part of a file, or what it inflates to. Functions here raise.
 #pragma once
 
 #include "base/arena.h"
@@ -8,7 +8,14 @@ typedef struct sb_stream {
     void *state;
 } sb_stream;
 
-// A nameless file under TMPDIR, for a copy of the file `name`. Raises.
+typedef enum sb_compression { SB_UNCOMPRESSED, SB_DEFLATE, SB_GZIP } sb_compression;
+
+// Reads `size` bytes from `offset`, and decompresses them. It gives less than is asked only at the end. `damaged` is
+// the message to raise if they are not all there, or are not valid.
+sb_stream sb_stream_from(sb_arena *arena, int descriptor, uint64_t offset, uint64_t size, sb_compression compression,
+                         const char *damaged);
+
+// A nameless file under TMPDIR, for a copy of the file `name`.
 int sb_nameless_file(sb_arena *arena, const char *name);
 
 // Copies the rest of the stream into such a file. The caller closes `descriptor`, which is set before
