@@ -50,6 +50,7 @@ elseif(NOT SAMEBITS_CUDA_INCLUDE)
 endif()
 
 message(STATUS "The command needs the packages that docs/building.md lists; -DSAMEBITS_COMMAND=OFF does without")
+enable_language(CXX)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)

@@ -22,20 +22,25 @@ version below. To use another build of one, install that build and then install 
 """
 
 
+def add_licence(name: str, package: str, folder: Path) -> str:
+    """Gives the package's source and version."""
+    terms = Path("/usr/share/doc", package.partition(":")[0], "copyright").read_text()
+    (folder / f"{name}.txt").write_text(terms)
+    for cited in re.findall(r"common-licenses/([\w.-]*\w)", terms):
+        if (COMMON_LICENCES / cited).exists():
+            shutil.copy(COMMON_LICENCES / cited, folder)
+    return output_of("dpkg-query", "--show", "--showformat=${source:Package}=${source:Version}", package)
+
+
 def add_licences(libraries: list[Path], folder: Path) -> None:
     folder.mkdir(parents=True)
     notice = NOTICE
     for library in sorted(libraries):
         name = library.name.replace("samebits-", "")
         package = output_of("dpkg-query", "--search", f"*/lib/x86_64-linux-gnu/{name}").partition(": ")[0]
-        source = output_of("dpkg-query", "--show", "--showformat=${source:Package}=${source:Version}", package)
-        terms = Path("/usr/share/doc", package.partition(":")[0], "copyright").read_text()
-        (folder / f"{name}.txt").write_text(terms)
-        for cited in re.findall(r"common-licenses/([\w.-]*\w)", terms):
-            if (COMMON_LICENCES / cited).exists():
-                shutil.copy(COMMON_LICENCES / cited, folder)
-        notice += f"{library.name:31} {source:35} {name}.txt\n"
-    (folder / "NOTICE").write_text(notice)
+        notice += f"{library.name:31} {add_licence(name, package, folder):35} {name}.txt\n"
+    source = add_licence("fast_float", "libfast-float-dev", folder)
+    (folder / "NOTICE").write_text(f"{notice}\nThe command has {source} compiled into it; see fast_float.txt.\n")
 
 
 def oldest_glibc(binaries: list[Path]) -> int:

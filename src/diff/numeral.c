@@ -1,9 +1,9 @@
 #include "diff/numeral.h"
 
 #include "base/arena.h"
-#include "base/bits.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "diff/parse_float.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -14,13 +14,13 @@
 enum {
     WORD_DIGITS = 19,    // as many as always fit in 64 bits
     LONGEST = 1500,      // a double written out in full is shorter
-    WIDEST_POWER = 300,  // of the quick conversion
     WIDEST_EXPONENT = 6, // digits
 };
 
 typedef struct mantissa {
     const char *start, *end;
     uint64_t word; // the digits as a number, if there are few enough
+    bool has_groups;
 } mantissa;
 
 static inline const char *take_digits(const char *text, const char *limit, mantissa *m, int *digits)
@@ -36,74 +36,28 @@ static inline const char *take_digits(const char *text, const char *limit, manti
     return text;
 }
 
-static long double power_of_ten(int exponent)
-{
-    static _Thread_local long double powers[2 * WIDEST_POWER + 1];
-    long double *power = &powers[exponent + WIDEST_POWER];
-    if (*power == 0) {
-        char text[16];
-        snprintf(text, sizeof text, "1e%d", exponent);
-        *power = strtold(text, NULL);
-    }
-    return *power;
-}
-
-// The product has 64 bits and two roundings, so it is within two units of the truth. It rounds as the truth does,
-// unless it is that near to half way between two doubles.
-static bool convert_quickly(uint64_t word, int exponent, double *value)
-{
-    enum { EXTRA_BITS = 0x7FF, HALF_WAY = 0x400, MARGIN = 4 };
-    _Static_assert(LDBL_MANT_DIG == 64, "x86's extended precision");
-    if (abs(exponent) > WIDEST_POWER)
-        return false;
-    long double product = (long double)word * power_of_ten(exponent);
-    uint64_t significand;
-    memcpy(&significand, &product, sizeof significand);
-    *value = (double)product;
-    return abs((int)(significand & EXTRA_BITS) - HALF_WAY) > MARGIN && isfinite(*value);
-}
-
-// A whole number below 2^53 and a power of ten up to 10^22 are both exact, so one operation rounds correctly.
-static bool convert_exactly(uint64_t word, int exponent, double *value)
-{
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (word >> DBL_MANT_DIG || abs(exponent) >= (int)SB_COUNT(powers))
-        return false;
-    *value = exponent < 0 ? (double)(int64_t)word / powers[-exponent] : (double)(int64_t)word * powers[exponent];
-    return true;
-}
-
-// Rounding twice goes wrong only by way of a double that is half way between two floats.
-static bool narrow_to_float(double *value)
-{
-    enum { EXTRA_BITS = DBL_MANT_DIG - FLT_MANT_DIG };
-    bool is_half_way = (sb_bits_of_double(*value) & sb_low_bits(EXTRA_BITS)) == UINT64_C(1) << (EXTRA_BITS - 1);
-    *value = (float)*value;
-    return !is_half_way && *value > FLT_MIN && *value <= FLT_MAX;
-}
-
-static void convert(mantissa m, bool to_float, sb_numeral *numeral)
+// `end` follows the exponent, if there is one.
+static void convert(mantissa m, const char *end, bool to_float, sb_numeral *numeral)
 {
     if (!numeral->digits)
         return;
     bool is_long_integer = !numeral->is_rounded && numeral->digits > (to_float ? FLT_DIG : DBL_DIG);
+    bool overflows_word = numeral->digits > WORD_DIGITS && !to_float;
     numeral->excess = numeral->digits > DBL_DECIMAL_DIG && !to_float ? m.word : 0;
-    if (numeral->digits <= WORD_DIGITS && !is_long_integer &&
-        (convert_exactly(m.word, numeral->last_place, &numeral->value) ||
-         convert_quickly(m.word, numeral->last_place, &numeral->value)) &&
-        (!to_float || narrow_to_float(&numeral->value)))
+    if (!is_long_integer && !overflows_word && !m.has_groups &&
+        sb_parse_float(m.start, end, to_float, &numeral->value) && isnormal(numeral->value))
         return;
-    char text[LONGEST + 16], *end = text;
+    // Any other numeral is first rewritten as its significant digits and an exponent.
+    char text[LONGEST + 16], *next = text;
     for (const char *c = m.start; c < m.end; c++)
-        if (sb_is_digit(*c) && (end > text || *c != '0'))
-            *end++ = *c;
-    end += sprintf(end, "e%d", numeral->last_place);
-    numeral->value = to_float ? strtof(text, NULL) : strtod(text, NULL);
+        if (sb_is_digit(*c) && (next > text || *c != '0'))
+            *next++ = *c;
+    next += sprintf(next, "e%d", numeral->last_place);
+    sb_parse_float(text, next, to_float, &numeral->value);
     if (is_long_integer && numeral->value <= 0x1p64)
         numeral->rest = (double)(strtold(text, NULL) - numeral->value);
-    if ((numeral->digits > WORD_DIGITS && !to_float) || numeral->value == 0 || isinf(numeral->value))
-        numeral->excess = sb_hash(SB_EMPTY_HASH, text, (size_t)(end - text));
+    if (overflows_word || numeral->value == 0 || isinf(numeral->value))
+        numeral->excess = sb_hash(SB_EMPTY_HASH, text, (size_t)(next - text));
 }
 
 static const char *read_name(const char *text, sb_numeral *numeral)
@@ -169,8 +123,10 @@ static const char *take_groups(const char *text, char group, mantissa *m, int *d
 {
     if (text - m->start > 3 || text == m->start || *m->start == '0')
         return text;
-    while (*text == group && sb_past_digits(text + 1) == text + 4)
+    while (*text == group && sb_past_digits(text + 1) == text + 4) {
         text = take_digits(text + 1, NULL, m, digits);
+        m->has_groups = true;
+    }
     return text;
 }
 
@@ -238,7 +194,7 @@ static const char *read_decimal(const char *text, sb_notation *notation, sb_nume
     text = read_exponent(text, has_point, numeral);
     if (!has_point && continues_as_word(text, numeral))
         return NULL;
-    convert(m, notation->rounds_to_float, numeral);
+    convert(m, text, notation->rounds_to_float, numeral);
     return text;
 }
 
