@@ -90,7 +90,8 @@ def test_the_math_functions_fit_the_oldest_ptx_that_they_are_put_in(agree, kept)
     agree("--flags=", PROGRAMS / "arithmetic.cu", CARD_KEEPS=str(kept))
     [path] = kept.iterdir()
     text = path.read_text()
-    functions = text[text.index(".address_size") : text.index(".visible .entry")]
+    functions = re.sub(r"(?ms)^\.visible \.entry [^\n]*(;|\n\{.*?^\})$", "", text[text.index(".address_size") :])
+    functions = functions.partition(".section")[0]
     assert "substitute_pow" in functions
     path.write_text(".version 6.0\n.target sm_52\n" + re.sub(r"(?m)^\s*\.(file|loc)\b.*", "", functions))
 
@@ -120,10 +121,10 @@ UNKNOWN_TO_THE_ENGINE = """
 def test_what_the_engine_does_not_know_is_kept_for_the_card(samebits, agree, kept):
     agree(samebits.write("textured.cu", UNKNOWN_TO_THE_ENGINE), CARD_KEEPS=str(kept))
     text = max(kept.iterdir()).read_text()
-    textured = text[text.index(".entry _Z8textured") :]
+    textured = text[text.rindex(".entry _Z8textured") :].partition("\n}")[0]
     assert "tex.1d" in textured
     assert "fma." not in textured
-    assert "mul.rn.f16x2" in textured
+    assert "mul.rn.f16x2" in text
 
 
 LEFT_OVER = """
@@ -148,7 +149,7 @@ LEFT_OVER = """
 def test_what_is_left_is_said_of_each_kernel_that_ran_and_still_works(samebits, agree, kept):
     result = agree(samebits.write("left.cu", LEFT_OVER), CARD_KEEPS=str(kept))
     assert result.stdout == f"{math.sinh(0.5) * math.erf(0.5) + 1:.12f} 0 {5 << 6}\n"
-    starts = ["special calls sinh and erf,", "assembled has approximate", "wide may shift 128-bit"]
+    starts = ["special calls sinh and erf,", "assembled has approximate"]
     assert [sentence[: len(start)] for sentence, start in zip(result.unsettled, starts, strict=True)] == starts
 
 
@@ -226,7 +227,7 @@ def test_without_a_twin_ptxas_still_fuses_nothing(samebits, agree):
 
 
 def test_a_module_that_the_driver_refuses_runs_unchanged_and_is_named(agree):
-    result = agree(FACE_FLUX / "case.cu", CARD_REFUSES="%sb_t")
+    result = agree(FACE_FLUX / "case.cu", CARD_REFUSES="%temporary")
     assert result.stdout == (FACE_FLUX / "gpu.txt").read_text()
     [sentence] = result.unsettled
     assert sentence.startswith("flux ran unchanged")

@@ -112,12 +112,13 @@ def essence(result):
     return [(each["cause"], each["line"], each.get("example")) for each in result.report["findings"]]
 
 
-@pytest.mark.parametrize(
-    "kernel", ["half", "padded", "linked_list", "table", "indirect", "allocating", "too_large", "printing"]
-)
-def test_a_capture_of_cuda_c_holds_only_what_is_read_and_explains_the_same(samebits, kernel):
+KERNELS = ["half", "padded", "linked_list", "table", "indirect", "allocating", "too_large", "printing"]
+
+
+@pytest.mark.parametrize(("kernel", "flags"), [*((kernel, "") for kernel in KERNELS), ("half", "-use_fast_math")])
+def test_a_capture_of_cuda_c_holds_only_what_is_read_and_explains_the_same(samebits, kernel, flags):
     program = TESTS / "captures/private.cu"
-    whole = samebits("why", "--kernel", kernel, "--capture", "saved", program, kernel)
+    whole = samebits("why", f"--flags={flags}", "--kernel", kernel, "--capture", "saved", program, kernel)
     for secret in (b"PRIVATE", b"unrelated", b"40FE240C9FBE76C9", b"80, 82, 73, 86"):
         assert secret not in contents(samebits.folder / "saved")
     alone = samebits("why", "saved")

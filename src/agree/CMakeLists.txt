@@ -1,4 +1,4 @@
-add_library(sb_agree STATIC agree.c arithmetic.c device_math.c edit.c import.c outline.c prune.c unsettled.c)
+add_library(sb_agree STATIC agree.c arithmetic.c device_math.c legalize.c prune.c unsettled.c)
 target_link_libraries(sb_agree PUBLIC sb_passes sb_ptx sb_base)
 
 # src/numerics/device has looked for it.

@@ -2,118 +2,97 @@
 
 #include "agree/arithmetic.h"
 #include "agree/device_math.h"
-#include "agree/import.h"
 #include "agree/unsettled.h"
 #include "base/twin.h"
 #include "passes/cures.h"
 #include "passes/gcc.h"
 #include "passes/library.h"
+#include "ptx/closure.h"
+#include "ptx/ptx.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 // The oldest PTX in which the math functions can stand. Nothing changes its meaning between GCC's and this.
 enum { OLDEST_VERSION = 60, OLDEST_TARGET = 52 };
 
-// What is known of one item.
+// What is known of one function.
 typedef struct note {
     unsigned left;
     const char *math; // the name of a math function that stays the card's
-    int registers;
 } note;
 
-typedef struct module {
-    const sb_outline *outline;
+typedef struct unit {
+    sb_module *module;
     bool is_twin, is_gcc, stays;
-    note *notes;
-} module;
+    bool mixes_fma, is_newlib;
+} unit;
+
+// Where math functions come from. Its symbols take a prefix when a module first needs them.
+typedef struct math_source {
+    sb_module *module;
+    const char *prefix;
+    sb_map by_name;
+} math_source;
 
 struct sb_agreement {
     sb_arena *arena;
-    SB_LIST(module) modules;
-    SB_LIST(const sb_outline *) bodies; // the card's own math functions, which come with a twin
-    const sb_outline *library;
-    int newest_version; // of PTX that the driver takes: 90 for 9.0
+    SB_LIST(unit) units;
+    math_source library;
+    SB_LIST(math_source) bodies; // the card's own math functions, which come with a twin
+    sb_map notes;
+    bool has_changed;
 };
 
-static bool holds_math_bodies(const sb_outline *outline)
+static note *note_of(sb_agreement *agreement, const sb_function *function)
+{
+    return SB_RECORD(agreement->arena, &agreement->notes, function, note);
+}
+
+static bool is_public(const sb_function *function)
+{
+    return function->is_defined && (function->is_visible || function->is_weak);
+}
+
+static bool holds_math_bodies(const sb_module *module)
 {
     bool found = false;
-    SB_EACH (item, outline->items) {
-        if (item->is_kernel || (item->body && item->is_public && !sb_starts_with(item->name, "__")))
+    SB_EACH (each, module->functions) {
+        const sb_function *function = *each;
+        if (function->is_kernel || (is_public(function) && !sb_starts_with(function->name, "__")))
             return false;
         found |=
-            item->body && item->is_public && sb_starts_with(item->name, "__nv_") && sb_library_kind_named(item->name);
+            is_public(function) && sb_starts_with(function->name, "__nv_") && sb_library_kind_named(function->name);
     }
     return found;
 }
 
-sb_agreement *sb_agreement_new(sb_arena *arena, const sb_part *parts, size_t count, int driver)
+// Its symbols become private, and lose their lines, which count in another module's files.
+static math_source offer(sb_arena *arena, sb_module *module, const char *prefix)
 {
-    sb_agreement *agreement = SB_NEW(arena, sb_agreement, 1);
-    agreement->arena = arena;
-    // PTX 8.0 came with CUDA 12.0, and each release since has added one, but for 12.6.
-    agreement->newest_version = 10 * (driver / 1000 - 4) + driver % 1000 / 10 - (driver >= 12060 && driver < 13000);
-    for (const sb_part *part = parts; part < parts + count; part++) {
-        if (sb_starts_with(part->text, SB_FAST_PART))
-            continue; // the strict twin stands for it
-        const sb_outline *outline = sb_outline_of(arena, part->text);
-        bool is_gcc = sb_is_from_gcc(part->text, strlen(part->text)); // which leaves math calls as calls
-        if (sb_is_library_module(part->text, strlen(part->text)))
+    math_source source = {module, prefix};
+    SB_EACH (each, module->functions) {
+        sb_function *function = *each;
+        if (!function->is_defined)
             continue;
-        if (part->is_twin && holds_math_bodies(outline))
-            SB_PUSH(arena, agreement->bodies, outline);
-        else
-            SB_PUSH(arena, agreement->modules,
-                    (module){outline, part->is_twin || is_gcc, is_gcc, part->stays,
-                             SB_NEW(arena, note, outline->items.count + 1)});
+        sb_map_set(arena, &source.by_name, function->name, strlen(function->name), function);
+        function->name = sb_arena_format(arena, "%s%s", prefix, function->name);
+        function->is_visible = function->is_weak = function->is_debug = false;
+        function->label_names.count = 0;
+        SB_EACH (instruction, function->instructions)
+            instruction->location = NULL;
     }
-    return agreement;
-}
-
-sb_words sb_agreement_kernels(const sb_agreement *agreement)
-{
-    sb_words names = {0};
-    SB_EACH (each, agreement->modules)
-        SB_EACH (item, each->outline->items)
-            if (item->is_kernel && item->body)
-                SB_PUSH(agreement->arena, names, item->name);
-    return names;
-}
-
-static note *note_of(const module *holder, const sb_item *item)
-{
-    return &holder->notes[item - holder->outline->items.items];
-}
-
-typedef struct symbol {
-    const module *holder;
-    const sb_item *item;
-} symbol;
-
-// The definition that the linker would choose; with no item if there is none.
-static symbol definition_of(const sb_agreement *agreement, const char *name)
-{
-    SB_EACH (each, agreement->modules) {
-        const sb_item *item = sb_outline_find(each->outline, name, strlen(name));
-        if (item && item->is_defined && (item->is_public || item->is_kernel))
-            return (symbol){each, item};
+    SB_EACH (each, module->variables) {
+        (*each)->name = sb_arena_format(arena, "%s%s", prefix, (*each)->name);
+        (*each)->is_visible = (*each)->is_weak = false;
     }
-    return (symbol){0};
-}
-
-void sb_agreement_limit(sb_agreement *agreement, const char *entry, int registers)
-{
-    symbol kernel = definition_of(agreement, entry);
-    if (kernel.item)
-        note_of(kernel.holder, kernel.item)->registers = registers;
+    return source;
 }
 
 // The C name of the math function that a module declares, or NULL if this is none.
-static const char *math_name(sb_arena *arena, const module *holder, const sb_item *item)
+static const char *math_name(sb_arena *arena, const unit *holder, const sb_function *function)
 {
-    const char *name = item->name;
-    if (!item->is_function || item->is_defined || !holder->is_twin)
+    const char *name = function->name;
+    if (function->is_defined || !holder->is_twin)
         return NULL;
     if (holder->is_gcc) { // its complex functions are the real ones' names after a c
         bool is_math = sb_library_kind_named(name) || (*name == 'c' && sb_library_kind_named(name + 1)) ||
@@ -137,50 +116,81 @@ static bool is_exact(const char *name)
     return false;
 }
 
-// Chooses what each declared math function becomes, and gives the definitions that the module then needs.
-static const char *bind_math(sb_agreement *agreement, const module *holder, sb_map *renamed)
+static sb_function *offered(const math_source *source, const char *name)
 {
-    sb_arena *arena = agreement->arena;
-    sb_import *imports = SB_NEW(arena, sb_import, agreement->bodies.count + 1);
-    for (uint32_t i = 0; i < agreement->bodies.count; i++)
-        imports[i + 1] = (sb_import){arena, agreement->bodies.items[i], sb_arena_format(arena, "__card%u_", i)};
-    SB_EACH (item, holder->outline->items) {
-        bool is_declared_only = sb_outline_find(holder->outline, item->name, strlen(item->name)) == item;
-        const char *name = is_declared_only ? math_name(arena, holder, item) : NULL;
-        if (!name)
-            continue;
-        if (!imports->from) {
-            agreement->library = agreement->library ?: sb_outline_of(arena, sb_device_math_ptx);
-            *imports = (sb_import){arena, agreement->library, "__same_"};
-        }
-        const char *bound = sb_import_function(imports, sb_arena_format(arena, "substitute_%s", name));
-        note_of(holder, item)->math = bound || is_exact(name) ? NULL : name;
-        for (uint32_t i = 1; !bound && i <= agreement->bodies.count; i++)
-            bound = sb_import_function(&imports[i], item->name);
-        if (bound)
-            *(const char **)sb_map_record(arena, renamed, item->name, strlen(item->name), sizeof bound) = bound;
-    }
-    const char *text = "";
-    for (uint32_t i = 0; imports->from && i <= agreement->bodies.count; i++)
-        text = sb_arena_format(arena, "%s%s", text, sb_import_text(&imports[i]));
-    return text;
+    return sb_map_get(&source->by_name, name, strlen(name));
 }
 
-// A driver runs the machine code of a later toolkit, but refuses its PTX by the number alone.
-static void fit_header(const sb_agreement *agreement, sb_edit *edit, const sb_outline *outline, bool gains_math)
+// The library's version of a math function if it has one, else the card's, else NULL.
+static sb_function *choose_math(sb_agreement *agreement, const sb_function *declared, const char *name)
 {
-    sb_token version = outline->version, target = outline->target;
-    char *dot = NULL;
-    long major = strtol(version.text, &dot, 10), given = 10 * major + strtol(dot + 1, NULL, 10);
-    long fit = gains_math && given < OLDEST_VERSION ? OLDEST_VERSION : given;
-    fit = fit < agreement->newest_version ? fit : agreement->newest_version;
-    if (fit != given)
-        sb_edit_replace(edit, version.text, version.text + version.length,
-                        sb_arena_format(edit->arena, "%ld.%ld", fit / 10, fit % 10));
-    if (gains_math && strtol(target.text + strcspn(target.text, "0123456789"), NULL, 10) < OLDEST_TARGET)
-        sb_edit_replace(edit, target.text, target.text + target.length,
-                        sb_arena_format(edit->arena, "sm_%d", OLDEST_TARGET));
-    edit->changes = 0; // these alone are no reason to replace a module
+    sb_arena *arena = agreement->arena;
+    if (!agreement->library.module)
+        agreement->library =
+            offer(arena, sb_ptx_parse(arena, sb_device_math_ptx, strlen(sb_device_math_ptx)), "__same_");
+    sb_function *chosen = offered(&agreement->library, sb_arena_format(arena, "substitute_%s", name));
+    note_of(agreement, declared)->math = chosen || is_exact(name) ? NULL : name;
+    SB_EACH (source, agreement->bodies)
+        chosen = chosen ?: offered(source, declared->name);
+    return chosen;
+}
+
+// Replaces each declared math function by a definition, and all that this needs. Returns whether there was any.
+static bool bind_math(sb_agreement *agreement, const unit *holder)
+{
+    sb_arena *arena = agreement->arena;
+    sb_module *module = holder->module;
+    sb_closure needed = {arena};
+    uint32_t kept = 0;
+    SB_EACH (each, module->functions) {
+        const char *name = math_name(arena, holder, *each);
+        sb_function *chosen = name ? choose_math(agreement, *each, name) : NULL;
+        sb_close_over_function(&needed, chosen);
+        if (chosen)
+            (*each)->name = chosen->name; // by which its calls are printed
+        else
+            module->functions.items[kept++] = *each;
+    }
+    module->functions.count = kept;
+    SB_EACH (function, needed.functions) {
+        if (!(*function)->is_defined)
+            sb_raise(SB_UNSUPPORTED, "a math function needs %s, which nothing defines", (*function)->name);
+        SB_PUSH(arena, module->functions, *function);
+    }
+    SB_EACH (variable, needed.variables)
+        if ((*variable)->space == SB_MOD_GLOBAL || (*variable)->space == SB_MOD_CONST)
+            SB_PUSH(arena, module->variables, *variable);
+    return needed.functions.count;
+}
+
+// Nothing defines the calls that include/samebits/twin.h offers in a twin, and no card reaches them.
+static void define_as_trap(sb_arena *arena, sb_function *function)
+{
+    function->is_defined = true;
+    SB_PUSH(arena, function->instructions, (sb_instruction){{SB_OP_TRAP}});
+}
+
+static void settle_unit(sb_agreement *agreement, const unit *holder, int newest_version)
+{
+    sb_module *module = holder->module;
+    bool has_changed = false;
+    SB_EACH (each, module->functions) {
+        sb_settling settling = {holder->is_twin, holder->mixes_fma};
+        if (sb_is_offered_whole(*each))
+            define_as_trap(agreement->arena, *each);
+        else if ((*each)->is_defined && !holder->is_newlib)
+            sb_settle_function(agreement->arena, *each, &settling);
+        note_of(agreement, *each)->left = settling.left | (holder->stays && settling.has_changed ? SB_LEFT_NO_TWIN : 0);
+        has_changed |= settling.has_changed;
+    }
+    bool gains_math = !holder->is_newlib && bind_math(agreement, holder);
+    agreement->has_changed |= !holder->stays && (has_changed || gains_math);
+    if ((gains_math || holder->is_gcc) && module->version < OLDEST_VERSION)
+        module->version = OLDEST_VERSION;
+    if (gains_math && module->target < OLDEST_TARGET)
+        module->target = OLDEST_TARGET;
+    // A driver runs the machine code of a later toolkit, but refuses its PTX by the number alone.
+    module->version = module->version < newest_version ? module->version : newest_version;
 }
 
 // gfortran's names, or its files'.
@@ -189,112 +199,93 @@ static bool is_fortran(const char *text)
     return strstr(text, "MAIN__") || strstr(text, "_MOD_") || strstr(text, "_$_omp_fn") || strcasestr(text, ".f90\"");
 }
 
-// A call that include/samebits/twin.h offers in a twin. Nothing defines it, and no card reaches it.
-static bool is_offer(const sb_item *item)
+sb_agreement *sb_agreement_new(sb_arena *arena, const sb_part *parts, size_t count, int driver)
 {
-    return item->is_function && !item->is_defined && sb_starts_with(item->name, "_Z") &&
-           sb_starts_with(item->name + 2 + strspn(item->name + 2, "0123456789"), "sb_") && strstr(item->name, "_twin");
-}
-
-static void define_as_trap(sb_edit *edit, const sb_item *declaration)
-{
-    sb_edit_replace(edit, declaration->start, declaration->unlinked, "");
-    sb_edit_replace(edit, declaration->end - 1, declaration->end, "{ trap; }");
-}
-
-static sb_edit rewrite(sb_agreement *agreement, const module *holder)
-{
-    const sb_outline *outline = holder->outline;
-    sb_edit edit = {agreement->arena, outline->text};
-    sb_map renamed = {0};
-    // GCC's math library stays as it is, like NVIDIA's.
-    bool is_newlib = holder->is_gcc && strstr(outline->text, "/newlib/libm/");
-    const char *definitions = is_newlib ? "" : bind_math(agreement, holder, &renamed);
-    fit_header(agreement, &edit, outline, *definitions);
-    if (*definitions)
-        sb_edit_replace(&edit, outline->header_end, outline->header_end,
-                        sb_arena_format(edit.arena, "%s\n", definitions));
-    sb_setting setting = {outline, holder->is_twin, .renamed = &renamed};
-    setting.mixes_fma = holder->is_gcc && !is_fortran(outline->text);
-    SB_EACH (item, outline->items) {
-        note *known = note_of(holder, item);
-        unsigned changes = edit.changes;
-        if (known->registers && !memmem(item->start, (size_t)(item->body - item->start), ".maxnreg", 8))
-            sb_edit_replace(&edit, item->body, item->body,
-                            sb_arena_format(edit.arena, ".maxnreg %d\n", known->registers));
-        if (sb_map_find(&renamed, item->name, strlen(item->name)))
-            sb_edit_replace(&edit, item->start, item->end, "");
-        else if (is_offer(item))
-            define_as_trap(&edit, item);
-        else if (item->body && !is_newlib)
-            known->left = sb_settle_function(&edit, &setting, item);
+    sb_agreement *agreement = SB_NEW(arena, sb_agreement, 1);
+    agreement->arena = arena;
+    for (const sb_part *part = parts; part < parts + count; part++) {
+        size_t length = strlen(part->text);
+        // A strict twin stands for a fast one.
+        if (sb_is_library_module(part->text, length) || sb_starts_with(part->text, SB_FAST_PART))
+            continue;
+        bool is_gcc = sb_is_from_gcc(part->text, length); // which leaves math calls as calls
+        sb_module *module = (is_gcc ? sb_gcc_parse : sb_ptx_parse)(arena, part->text, length);
+        // GCC's math library stays as it is, like NVIDIA's.
+        if (part->is_twin && holds_math_bodies(module))
+            SB_PUSH(arena, agreement->bodies, offer(arena, module, sb_arena_format(arena, "__card%td_", part - parts)));
         else
-            sb_rename(&edit, &renamed, item, item->start);
-        if (holder->stays)
-            known->left |= edit.changes > changes ? SB_LEFT_NO_TWIN : 0;
+            SB_PUSH(arena, agreement->units,
+                    (unit){module, part->is_twin || is_gcc, is_gcc, part->stays, is_gcc && !is_fortran(part->text),
+                           is_gcc && strstr(part->text, "/newlib/libm/")});
     }
-    sb_edit_keep(&edit, strchr(edit.next, 0));
-    return edit;
+    // PTX 8.0 came with CUDA 12.0, and each release since has added one, but for 12.6.
+    int newest_version = 10 * (driver / 1000 - 4) + driver % 1000 / 10 - (driver >= 12060 && driver < 13000);
+    SB_EACH (each, agreement->units)
+        settle_unit(agreement, each, newest_version);
+    return agreement;
 }
 
-sb_words sb_agreement_texts(sb_agreement *agreement)
+sb_words sb_agreement_kernels(const sb_agreement *agreement)
+{
+    sb_words names = {0};
+    SB_EACH (each, agreement->units)
+        SB_EACH (function, each->module->functions)
+            if ((*function)->is_kernel && (*function)->is_defined)
+                SB_PUSH(agreement->arena, names, (*function)->name);
+    return names;
+}
+
+// The definition that the linker would choose, or NULL.
+static sb_function *definition_of(const sb_agreement *agreement, const char *name)
+{
+    SB_EACH (each, agreement->units) {
+        sb_function *function = sb_module_function(each->module, name);
+        if (function && (is_public(function) || (function->is_defined && function->is_kernel)))
+            return function;
+    }
+    return NULL;
+}
+
+void sb_agreement_limit(sb_agreement *agreement, const char *entry, int registers)
+{
+    sb_function *kernel = definition_of(agreement, entry);
+    if (kernel && !kernel->max_registers)
+        kernel->max_registers = (uint32_t)registers;
+}
+
+sb_words sb_agreement_texts(const sb_agreement *agreement)
 {
     sb_words texts = {0};
-    bool has_changed = false;
-    SB_EACH (each, agreement->modules) {
-        sb_edit edit = rewrite(agreement, each);
-        if (each->stays)
-            continue;
-        has_changed |= edit.changes;
-        SB_PUSH(agreement->arena, texts, edit.text);
-    }
-    return has_changed ? texts : (sb_words){0};
-}
-
-typedef struct search {
-    const sb_agreement *agreement;
-    SB_LIST(symbol) reached;
-    sb_map seen;
-} search;
-
-static void reach(search *s, symbol found)
-{
-    bool *is_seen = found.item ? SB_RECORD(s->agreement->arena, &s->seen, found.item, bool) : NULL;
-    if (!is_seen || *is_seen)
-        return;
-    *is_seen = true;
-    SB_PUSH(s->agreement->arena, s->reached, found);
+    SB_EACH (each, agreement->units)
+        if (agreement->has_changed && !each->stays)
+            SB_PUSH(agreement->arena, texts, sb_ptx_print(agreement->arena, each->module));
+    return texts;
 }
 
 // A call through a pointer may reach any function that a variable starts with.
-static void reach_from(search *s, symbol from)
+static void close_over_variables(const sb_agreement *agreement, sb_closure *reached)
 {
-    const sb_outline *outline = from.holder->outline;
-    if (!from.item->is_defined && !math_name(s->agreement->arena, from.holder, from.item))
-        reach(s, definition_of(s->agreement, from.item->name));
-    if (memmem(from.item->start, (size_t)(from.item->end - from.item->start), ".callprototype", 14))
-        SB_EACH (item, outline->items)
-            if (!item->is_function)
-                reach(s, (symbol){from.holder, item});
-    sb_lexer lexer;
-    sb_lexer_start(&lexer, from.item->start);
-    for (sb_token word; (word = sb_next_name(&lexer, from.item)).kind != SB_TOKEN_END;)
-        reach(s, (symbol){from.holder, sb_outline_find(outline, word.text, word.length)});
+    SB_EACH (each, agreement->units)
+        SB_EACH (variable, each->module->variables)
+            sb_close_over_variable(reached, *variable);
 }
 
 sb_words sb_agreement_unsettled(const sb_agreement *agreement, const char *entry, const char *name)
 {
-    search s = {agreement};
+    sb_closure reached = {agreement->arena};
     unsigned left = 0;
     sb_words math = {0};
-    reach(&s, definition_of(agreement, entry));
-    for (uint32_t i = 0; i < s.reached.count; i++) {
-        symbol next = s.reached.items[i];
-        const note *known = note_of(next.holder, next.item);
-        left |= known->left;
-        if (known->math)
+    sb_close_over_function(&reached, definition_of(agreement, entry));
+    if (reached.calls_indirectly)
+        close_over_variables(agreement, &reached);
+    for (uint32_t i = 0; i < reached.functions.count; i++) {
+        const sb_function *function = reached.functions.items[i];
+        const note *known = SB_FIND(&agreement->notes, function, note);
+        left |= known ? known->left : 0;
+        if (known && known->math)
             SB_PUSH(agreement->arena, math, known->math);
-        reach_from(&s, next);
+        else if (!function->is_defined)
+            sb_close_over_function(&reached, definition_of(agreement, function->name));
     }
     return sb_word_unsettled(agreement->arena, name, left, math);
 }

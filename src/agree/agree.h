@@ -24,7 +24,7 @@ sb_words sb_agreement_kernels(const sb_agreement *agreement);
 void sb_agreement_limit(sb_agreement *agreement, const char *entry, int registers);
 
 // The modules to load, which need linking if there are several or if a part stays. None if the program's own will do.
-sb_words sb_agreement_texts(sb_agreement *agreement);
+sb_words sb_agreement_texts(const sb_agreement *agreement);
 
-// Once there are texts: in sentences, what may still differ from the CPU in a kernel, and what would settle it.
+// In sentences, what may still differ from the CPU in a kernel, and what would settle it.
 sb_words sb_agreement_unsettled(const sb_agreement *agreement, const char *entry, const char *name);

@@ -1,32 +1,14 @@
 #include "agree/prune.h"
 
-#include "agree/outline.h"
-#include "base/text.h"
+#include "base/twin.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct pruner {
     sb_pruning *pruning;
-    sb_outline **modules;
+    sb_module *const *modules;
     size_t count;
-    sb_words pieces; // of the module being written
 } pruner;
-
-static bool is_reached(const pruner *work, const char *name)
-{
-    return sb_map_find(&work->pruning->is_needed, name, strlen(name));
-}
-
-static void reach(pruner *work, const char *text, size_t length)
-{
-    sb_pruning *pruning = work->pruning;
-    if (sb_map_find(&pruning->is_needed, text, length))
-        return;
-    const char *name = sb_arena_text(pruning->arena, text, length);
-    sb_map_record(pruning->arena, &pruning->is_needed, name, length, sizeof(bool));
-    SB_PUSH(pruning->arena, pruning->needed, name);
-}
 
 // The linker may have added $N to a private name.
 static size_t stem_length(const char *name)
@@ -36,98 +18,113 @@ static size_t stem_length(const char *name)
     return is_numbered ? (size_t)(dollar - name) : strlen(name);
 }
 
-static void find_needed(pruner *work)
+static void need_named(const pruner *work, const char *name)
 {
-    SB_EACH (root, work->pruning->roots) {
-        reach(work, *root, strlen(*root));
-        reach(work, *root, stem_length(*root));
+    for (size_t i = 0; i < work->count; i++) {
+        sb_close_over_function(&work->pruning->needed, sb_module_function(work->modules[i], name));
+        sb_close_over_variable(&work->pruning->needed, sb_module_variable(work->modules[i], name));
     }
-    for (uint32_t next = 0; next < work->pruning->needed.count; next++) {
-        const char *name = work->pruning->needed.items[next];
-        for (size_t i = 0; i < work->count; i++) {
-            const sb_item *item = sb_outline_find(work->modules[i], name, strlen(name));
-            if (!item)
-                continue;
-            sb_lexer lexer;
-            sb_lexer_start(&lexer, item->start);
-            for (sb_token word; (word = sb_next_name(&lexer, item)).kind != SB_TOKEN_END;)
-                reach(work, word.text, word.length);
-        }
+}
+
+static void find_needed(const pruner *work)
+{
+    const sb_closure *needed = &work->pruning->needed;
+    SB_EACH (root, work->pruning->roots) {
+        need_named(work, *root);
+        if (work->count > 1)
+            need_named(work, sb_arena_text(needed->arena, *root, stem_length(*root)));
+    }
+    for (uint32_t functions = 0, variables = 0;
+         functions < needed->functions.count || variables < needed->variables.count;) {
+        if (variables < needed->variables.count)
+            need_named(work, needed->variables.items[variables++]->name);
+        else if (!needed->functions.items[functions++]->is_defined)
+            need_named(work, needed->functions.items[functions - 1]->name);
     }
 }
 
 // The linker numbers the private names that clash, so a name that takes part in that has to stay.
 static bool affects_numbering(const pruner *work, const char *name)
 {
-    size_t definitions = 0;
-    for (size_t i = 0; i < work->count; i++) {
-        const sb_item *item = sb_outline_find(work->modules[i], name, strlen(name));
-        definitions += item && item->is_defined;
+    size_t with_fast = 0, with_strict = 0; // a fast twin and a strict one are linked apart
+    for (size_t i = 0; work->count > 1 && i < work->count; i++) {
+        const sb_function *function = sb_module_function(work->modules[i], name);
+        const sb_variable *variable = sb_module_variable(work->modules[i], name);
+        bool defines = (function && function->is_defined) || (variable && !variable->is_extern);
+        with_fast += defines && !sb_starts_with(work->modules[i]->preamble, SB_STRICT_PART);
+        with_strict += defines && !sb_starts_with(work->modules[i]->preamble, SB_FAST_PART);
     }
-    return definitions > 1 || (work->count > 1 && stem_length(name) < strlen(name));
-}
-
-static void add(pruner *work, const char *start, const char *end, const char *after)
-{
-    sb_arena *arena = work->pruning->arena;
-    SB_PUSH(arena, work->pieces, sb_arena_format(arena, "%.*s%s\n", (int)(end - start), start, after));
-}
-
-static void add_empty(pruner *work, const sb_item *item)
-{
-    const char *initializer = memchr(item->start, '=', (size_t)(item->end - item->start));
-    if (item->is_function)
-        add(work, item->start, item->body, "{ trap; }");
-    else
-        add(work, item->start, initializer ?: item->end - 1, ";");
+    return with_fast > 1 || with_strict > 1 || (work->count > 1 && stem_length(name) < strlen(name));
 }
 
 // An indirect call can reach the functions whose addresses are taken anywhere, and that may have been in pruned code.
-static void take_addresses(pruner *work, size_t module)
+static void take_addresses(sb_arena *arena, sb_module *module, size_t number)
 {
-    sb_arena *arena = work->pruning->arena;
-    SB_PUSH(arena, work->pieces, sb_arena_format(arena, ".func __call_targets_%zu() {\n.reg .u64 %%a;\n", module));
-    SB_EACH (item, work->modules[module]->items)
-        if (item->body && !item->is_kernel && is_reached(work, item->name))
-            SB_PUSH(arena, work->pieces, sb_arena_format(arena, "mov.u64 %%a, %s;\n", item->name));
-    SB_PUSH(arena, work->pieces, "ret;\n}\n");
-}
-
-static const char *pruned_text(pruner *work, size_t module)
-{
-    const sb_outline *outline = work->modules[module];
-    work->pieces.count = 0;
-    add(work, outline->text, outline->header_end, "");
-    SB_EACH (line, outline->line_information)
-        if (sb_starts_with(line->text, ".file"))
-            add(work, line->text, line->text + line->length, "");
-    SB_EACH (item, outline->items) {
-        if (is_reached(work, item->name))
-            add(work, item->start, item->end, "");
-        else if (item->is_defined && affects_numbering(work, item->name))
-            add_empty(work, item);
+    sb_variable *table = SB_NEW(arena, sb_variable, 1);
+    *table =
+        (sb_variable){sb_arena_format(arena, "__call_targets_%zu", number), SB_MOD_GLOBAL, SB_TYPE_U64, .alignment = 8};
+    SB_EACH (function, module->functions) {
+        if (!(*function)->is_defined || (*function)->is_kernel)
+            continue;
+        SB_PUSH(arena, table->relocations,
+                (sb_relocation){table->size, {SB_OPERAND_FUNCTION, .function = *function}, .byte = -1});
+        table->size += sizeof(uint64_t);
     }
-    if (work->pruning->calls_indirectly)
-        take_addresses(work, module);
-    SB_EACH (line, outline->line_information)
-        if (!sb_starts_with(line->text, ".file"))
-            add(work, line->text, line->text + line->length, "");
-    return sb_words_join(work->pruning->arena, work->pieces, "");
+    table->initial = SB_NEW(arena, uint8_t, table->initial_size = table->size);
+    if (table->size)
+        SB_PUSH(arena, module->variables, table);
 }
 
-void sb_prune(sb_pruning *pruning, const char **texts, size_t count)
+static sb_module pruned(const pruner *work, const sb_module *whole)
 {
-    pruner work = {pruning, SB_NEW(pruning->arena, sb_outline *, count), count};
-    for (size_t i = 0; i < count; i++)
-        work.modules[i] = sb_outline_of(pruning->arena, texts[i]);
+    const sb_closure *needed = &work->pruning->needed;
+    sb_arena *arena = needed->arena;
+    sb_module module = {whole->version, whole->target, .preamble = whole->preamble, .target_text = whole->target_text};
+    SB_EACH (each, whole->functions) {
+        sb_function *function = *each;
+        if (!sb_closure_has(needed, function)) {
+            if (!function->is_defined || !affects_numbering(work, function->name))
+                continue;
+            function->instructions.count = function->variables.count = 0;
+            function->refusal = NULL;
+            function->alias_of = NULL;
+        }
+        SB_PUSH(arena, module.functions, function);
+    }
+    SB_EACH (each, whole->variables) {
+        sb_variable *variable = *each;
+        if (!sb_closure_has(needed, variable)) {
+            if (variable->is_extern || !affects_numbering(work, variable->name))
+                continue;
+            variable->initial_size = variable->relocations.count = 0;
+        }
+        sb_map_record(arena, &work->pruning->kept, variable->name, strlen(variable->name), sizeof(bool));
+        SB_PUSH(arena, module.variables, variable);
+    }
+    SB_EACH (directive, whole->directives)
+        if (sb_is_string_section(*directive) || sb_starts_with(*directive, ".pragma"))
+            SB_PUSH(arena, module.directives, *directive);
+    return module;
+}
+
+void sb_prune(sb_pruning *pruning, sb_module *const *modules, size_t count)
+{
+    pruner work = {pruning, modules, count};
+    sb_module *results = SB_NEW(pruning->needed.arena, sb_module, count);
+    pruning->kept = (sb_map){0};
     pruning->module_count = count;
     find_needed(&work);
     for (size_t i = 0; i < count; i++)
-        texts[i] = pruned_text(&work, i);
+        results[i] = pruned(&work, modules[i]);
+    for (size_t i = 0; i < count; i++) {
+        *modules[i] = results[i];
+        if (pruning->needed.calls_indirectly)
+            take_addresses(pruning->needed.arena, modules[i], i);
+    }
 }
 
 bool sb_is_kept(const sb_pruning *pruning, const char *name)
 {
-    return sb_map_find(&pruning->is_needed, name, strlen(name)) ||
-           (pruning->module_count > 1 && sb_map_find(&pruning->is_needed, name, stem_length(name)));
+    return sb_map_find(&pruning->kept, name, strlen(name)) ||
+           (pruning->module_count > 1 && sb_map_find(&pruning->kept, name, stem_length(name)));
 }

@@ -23,8 +23,6 @@ static const struct {
     {SB_LEFT_OWN_FMA,
      "is not known to be Fortran, and GCC compiles C's fma() as it does a fused multiply and add, so any call of it "
      "was undone too. To keep one, call sb_fma and build with -g."},
-    {SB_LEFT_WIDE_SHIFT, "may shift 128-bit integers, so its 64-bit shifts stay the card's. They differ from the CPU's "
-                         "for a count of 64 or more; mask the count to settle that."},
 };
 
 sb_words sb_word_unsettled(sb_arena *arena, const char *kernel, unsigned left, sb_words math)

@@ -9,7 +9,6 @@
 #include "explain/request.h"
 #include "passes/vary.h"
 
-enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1 };
 enum { SB_WORKSPACE_BYTES = 64 }; // for a cooperative grid's barrier
 
 struct sb_kernel {

@@ -3,6 +3,8 @@
 #include "agree/prune.h"
 #include "explain/pointers.h"
 #include "explain/reads.h"
+#include "passes/gcc.h"
+#include "ptx/ptx.h"
 #include "report/json.h"
 #include "report/source.h"
 
@@ -40,8 +42,6 @@ static void note_code(recording *work, const sb_program *program)
         const sb_instruction *instruction = step->instruction;
         if (step->function && step->function != latest)
             SB_PUSH(&work->arena, work->pruning.roots, (latest = step->function)->name);
-        work->pruning.calls_indirectly |=
-            instruction && instruction->form.op == SB_OP_CALL && !sb_callee_of(instruction);
         for (const sb_location *frame = instruction ? instruction->location : NULL; frame; frame = frame->inlined_at)
             quote(work, frame->place);
     }
@@ -49,13 +49,16 @@ static void note_code(recording *work, const sb_program *program)
 
 static const sb_text *pruned(recording *work, const sb_text *texts, size_t count)
 {
-    const char **plain = SB_NEW(&work->arena, const char *, count);
+    sb_module **modules = SB_NEW(&work->arena, sb_module *, count);
     sb_text *result = SB_NEW(&work->arena, sb_text, count);
+    bool is_gcc = count && sb_is_from_gcc(texts->bytes, texts->length);
     for (size_t i = 0; i < count; i++)
-        plain[i] = texts[i].bytes;
-    sb_prune(&work->pruning, plain, count);
-    for (size_t i = 0; i < count; i++)
-        result[i] = (sb_text){plain[i], strlen(plain[i])};
+        modules[i] = (is_gcc ? sb_gcc_parse : sb_ptx_parse)(&work->arena, texts[i].bytes, texts[i].length);
+    sb_prune(&work->pruning, modules, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = sb_ptx_print(&work->arena, modules[i]);
+        result[i] = (sb_text){text, strlen(text)};
+    }
     return result;
 }
 
@@ -183,7 +186,7 @@ void sb_record_launch(sb_session *session, const sb_request *request, const sb_l
     recording work = {session,
                       request,
                       launch,
-                      .pruning.arena = &work.arena,
+                      .pruning.needed.arena = &work.arena,
                       .source.arena = &work.arena,
                       .capture.gpu = session->settings.gpu};
     sb_with_arena(&work.arena, record, &work);

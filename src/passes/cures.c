@@ -101,6 +101,12 @@ bool sb_is_library_module(const char *ptx, size_t length)
     return end && memmem(line, (size_t)(end + 1 - line), mark, strlen(mark));
 }
 
+bool sb_is_offered_whole(const sb_function *function)
+{
+    routine found = function->is_defined ? (routine){0} : routine_of(function);
+    return found.form.type && !found.is_fortran;
+}
+
 bool sb_offers_cures_whole(const sb_module *module)
 {
     SB_EACH (function, module->functions)

@@ -14,3 +14,6 @@ bool sb_offers_cures_whole(const sb_module *module);
 
 // Gives the function a new body, if it has any such call. Raises.
 void sb_take_cures_whole(sb_arena *arena, sb_function *function);
+
+// Whether this declares one of the calls that include/samebits/twin.h offers.
+bool sb_is_offered_whole(const sb_function *function);

@@ -3,12 +3,6 @@
 
 #include "passes/fold.h"
 
-// Of any width, alone or in pairs.
-static inline bool sb_holds_floats(sb_type type)
-{
-    return sb_kind_of(type) >= SB_KIND_FLOAT && type != SB_TYPE_U16X2 && type != SB_TYPE_S16X2;
-}
-
 // An approximate division is a product with a reciprocal, and a reciprocal that keeps subnormals ends by scaling back.
 static inline bool sb_is_product(const sb_form *form)
 {

@@ -16,6 +16,8 @@ typedef enum sb_behaviour {
     SB_BEHAVIOUR_COUNT
 } sb_behaviour;
 
+enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1 };
+
 typedef struct sb_variation {
     unsigned behaviours; // a bit for each sb_behaviour to change
     bool is_twin;        // if not, only an fma marked SB_FLAG_FUSED is known to be contraction

@@ -15,6 +15,7 @@ typedef struct specifier {
     sb_type type;
     uint32_t vector, alignment;
     bool is_managed;
+    const char *type_text;
 } specifier;
 
 // How an array nests: strides[0] is the size of it all, or 0 if unstated, and strides[depth] that of one scalar.
@@ -31,7 +32,9 @@ sb_linkage sb_parse_linkage(sb_parser *parser)
         return (sb_linkage){.is_extern = true};
     if (sb_accept_word(lexer, ".visible"))
         return (sb_linkage){.is_visible = true};
-    return (sb_linkage){.is_weak = sb_accept_word(lexer, ".weak") || sb_accept_word(lexer, ".common")};
+    if (sb_accept_word(lexer, ".common"))
+        return (sb_linkage){.is_weak = true, .is_common = true};
+    return (sb_linkage){.is_weak = sb_accept_word(lexer, ".weak")};
 }
 
 static sb_modifier accept_space(sb_lexer *lexer)
@@ -66,24 +69,22 @@ static bool attribute(sb_lexer *lexer)
 static sb_type type_word(sb_lexer *lexer)
 {
     sb_token token = sb_take(lexer);
-    // An opaque handle does no harm: the instructions that use it are refused.
-    if (sb_token_is(&token, ".texref") || sb_token_is(&token, ".surfref") || sb_token_is(&token, ".samplerref"))
-        return SB_TYPE_B64;
     sb_type type = sb_type_named(token.text + 1, token.length - 1);
     if (!type)
-        sb_reject(lexer, &token, sb_token_is(&token, ".b128") ? SB_UNSUPPORTED : SB_MALFORMED,
-                  "%.*s is not a type that samebits has", (int)token.length, token.text);
+        sb_reject(lexer, &token, SB_MALFORMED, "%.*s is not a type that samebits has", (int)token.length, token.text);
     return type;
 }
 
 // specifier = (".reg" | space) (alignment | attribute | ".v2" | ".v4" | type | ".ptr" space? alignment?)+
-static specifier parse_specifier(sb_lexer *lexer)
+static specifier parse_specifier(sb_parser *parser)
 {
+    sb_lexer *lexer = &parser->lexer;
     const sb_token first = lexer->token;
     specifier found = {accept_space(lexer), .vector = 1};
     if (!found.space && !sb_accept_word(lexer, ".reg"))
         sb_reject(lexer, &first, SB_MALFORMED, "expected a declaration or a directive");
     while (lexer->token.kind == SB_TOKEN_DIRECTIVE) {
+        const char *start = lexer->token.text;
         if (sb_accept_word(lexer, ".align")) {
             found.alignment = alignment(lexer);
         } else if (sb_accept_word(lexer, ".attribute")) {
@@ -94,6 +95,12 @@ static specifier parse_specifier(sb_lexer *lexer)
             accept_space(lexer);
             if (sb_accept_word(lexer, ".align"))
                 alignment(lexer);
+            found.type_text = sb_arena_format(parser->arena, ".%s %s", sb_type_name(found.type),
+                                              sb_text_since(parser->arena, lexer, start));
+        } else if (sb_accept_word(lexer, ".texref") || sb_accept_word(lexer, ".surfref") ||
+                   sb_accept_word(lexer, ".samplerref")) {
+            found.type = SB_TYPE_B64; // a handle does no harm: the instructions that use it are refused
+            found.type_text = sb_text_since(parser->arena, lexer, start);
         } else {
             found.type = type_word(lexer);
         }
@@ -230,7 +237,8 @@ static uint64_t value(initializer *filling, unsigned level, uint64_t offset)
 
 static void initialize(sb_parser *parser, sb_variable *variable, const shape *nesting)
 {
-    if (variable->is_extern || (variable->space != SB_MOD_GLOBAL && variable->space != SB_MOD_CONST))
+    if (variable->is_extern || variable->type == SB_TYPE_B128 ||
+        (variable->space != SB_MOD_GLOBAL && variable->space != SB_MOD_CONST))
         sb_reject(&parser->lexer, &parser->lexer.token, SB_MALFORMED, "this variable cannot have an initializer");
     initializer filling = {parser, variable, nesting};
     uint64_t span = value(&filling, 0, 0);
@@ -251,7 +259,8 @@ static sb_variable *new_variable(sb_parser *parser, const sb_token *name, const 
                               specified->type,
                               nesting->strides[0],
                               specified->alignment ? specified->alignment : natural,
-                              .is_managed = specified->is_managed};
+                              .is_managed = specified->is_managed,
+                              .type_text = specified->type_text};
     if (parser->function)
         sb_make_name_unique(parser, variable);
     return variable;
@@ -290,6 +299,7 @@ static void variable_declarator(sb_parser *parser, const sb_token *name, const s
     variable->is_extern = linkage.is_extern;
     variable->is_visible = linkage.is_visible;
     variable->is_weak = linkage.is_weak;
+    variable->is_common = linkage.is_common;
     variable = merge_variable(parser, name, variable);
     if (sb_accept(&parser->lexer, '='))
         initialize(parser, variable, &nesting);
@@ -330,7 +340,7 @@ void sb_parse_declaration(sb_parser *parser, sb_linkage linkage)
 {
     sb_lexer *lexer = &parser->lexer;
     const sb_token first = lexer->token;
-    specifier specified = parse_specifier(lexer);
+    specifier specified = parse_specifier(parser);
     if (!parser->function && (!specified.space || specified.space == SB_MOD_PARAM || specified.space == SB_MOD_LOCAL))
         sb_reject(lexer, &first, SB_MALFORMED, "this can be declared only inside a function");
     do {
@@ -350,7 +360,7 @@ sb_operand sb_parse_parameter(sb_parser *parser)
 {
     sb_lexer *lexer = &parser->lexer;
     const sb_token first = lexer->token;
-    specifier specified = parse_specifier(lexer);
+    specifier specified = parse_specifier(parser);
     sb_token name = sb_expect(lexer, SB_TOKEN_WORD, "a name");
     if (!specified.space && specified.vector == 1 && !parser->function->is_kernel)
         return sb_bind(parser, &name, sb_add_register(parser, &name, specified.type, 1))->operand;

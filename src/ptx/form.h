@@ -61,6 +61,16 @@ static inline bool sb_has(const sb_form *form, sb_flag flag)
     return form->flags & SB_BIT(flag);
 }
 
+// A mov's `vector` follows from its operands, and is no part of its name.
+static inline bool sb_is_same_form(const sb_form *one, const sb_form *other)
+{
+    return one->op == other->op && one->type == other->type && one->source_type == other->source_type &&
+           one->rounding == other->rounding && one->compare == other->compare && one->operation == other->operation &&
+           one->space == other->space && one->order == other->order && one->scope == other->scope &&
+           one->mode == other->mode && (one->vector == other->vector || one->op == SB_OP_MOV) &&
+           one->function == other->function && one->flags == other->flags;
+}
+
 static inline unsigned sb_type_bits(sb_type type)
 {
     static const uint8_t bits[] = {
@@ -87,6 +97,12 @@ static inline sb_type_kind sb_kind_of(sb_type type)
 static inline bool sb_is_real(sb_type type)
 {
     return type == SB_TYPE_F32 || type == SB_TYPE_F64;
+}
+
+// Whether it is a floating-point type, or a pair of them.
+static inline bool sb_holds_floats(sb_type type)
+{
+    return sb_kind_of(type) >= SB_KIND_FLOAT && type != SB_TYPE_U16X2 && type != SB_TYPE_S16X2;
 }
 
 const char *sb_op_name(sb_op op);

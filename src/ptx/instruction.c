@@ -14,18 +14,19 @@ enum { LONGEST_MNEMONIC = 200 };
 
 typedef struct known_mnemonic {
     sb_mnemonic mnemonic;
-    const char *text, *refusal;
+    const char *refusal;
+    sb_spelling spelling;
 } known_mnemonic;
 
 // mnemonic = word directive*, since white space may come before a modifier
-static sb_mnemonic mnemonic(sb_parser *parser, const sb_token *word)
+static const known_mnemonic *mnemonic(sb_parser *parser, const sb_token *word)
 {
     sb_lexer *lexer = &parser->lexer;
     char text[LONGEST_MNEMONIC];
     size_t length = 0;
     for (sb_token part = *word;; part = sb_take(lexer)) {
         if (part.length >= sizeof text - length)
-            sb_reject(lexer, word, SB_UNSUPPORTED, "no such instruction is known");
+            sb_reject(lexer, word, SB_MALFORMED, "no instruction has so long a name");
         memcpy(text + length, part.text, part.length);
         length += part.length;
         if (lexer->token.kind != SB_TOKEN_DIRECTIVE)
@@ -33,15 +34,14 @@ static sb_mnemonic mnemonic(sb_parser *parser, const sb_token *word)
     }
     known_mnemonic *known = sb_map_get(&parser->mnemonics, text, length);
     if (!known) {
-        known = SB_NEW(&parser->scratch, known_mnemonic, 1);
-        known->text = sb_arena_text(&parser->scratch, text, length);
-        known->refusal = sb_read_mnemonic(known->text, &known->mnemonic);
-        sb_map_set(&parser->scratch, &parser->mnemonics, known->text, length, known);
+        known = SB_NEW(parser->arena, known_mnemonic, 1);
+        known->spelling.mnemonic = sb_arena_text(parser->arena, text, length);
+        known->refusal = sb_read_mnemonic(known->spelling.mnemonic, &known->mnemonic);
+        known->spelling.form = known->mnemonic.form;
+        sb_map_set(&parser->scratch, &parser->mnemonics, text, length, known);
     }
-    lexer->instruction = known->text;
-    if (known->refusal)
-        sb_reject(lexer, word, SB_UNSUPPORTED, "%s", known->refusal);
-    return known->mnemonic;
+    lexer->instruction = known->spelling.mnemonic;
+    return known;
 }
 
 static void push(sb_parser *parser, const sb_token *token, sb_operand operand)
@@ -65,7 +65,7 @@ static _Noreturn void reject_name(const sb_lexer *lexer, const sb_token *name)
 }
 
 // element = vector register "." ("x" | "y" | "z" | "w" | "r" | "g" | "b" | "a")
-static bool find_element(sb_parser *parser, sb_token name, sb_operand *element)
+bool sb_find_element(sb_parser *parser, sb_token name, sb_operand *element)
 {
     static const char letters[] = "xyzwrgba";
     const char *letter = strchr(letters, name.text[name.length - 1]);
@@ -88,7 +88,7 @@ static void named(sb_parser *parser)
     sb_token name = sb_expect(lexer, SB_TOKEN_WORD, "a name");
     const sb_binding *binding = sb_look_up(parser, &name);
     sb_operand operand = binding ? binding->operand : (sb_operand){0};
-    if (!binding && !sb_token_is(&name, "_") && !find_element(parser, name, &operand)) {
+    if (!binding && !sb_token_is(&name, "_") && !sb_find_element(parser, name, &operand)) {
         operand = (sb_operand){SB_OPERAND_SPECIAL, .index = sb_special_named(name.text, name.length)};
         if (operand.index == SB_SPECIAL_COUNT)
             reject_name(lexer, &name);
@@ -160,7 +160,7 @@ static uint32_t operands(sb_parser *parser, const sb_instruction *instruction)
 }
 
 // call = ("(" list ",")? name ("," "(" list)? ("," prototype)?
-static uint32_t call(sb_parser *parser)
+static uint32_t call(sb_parser *parser, const char **prototype)
 {
     sb_lexer *lexer = &parser->lexer;
     if (sb_accept(lexer, '(')) {
@@ -174,8 +174,13 @@ static uint32_t call(sb_parser *parser)
         list(parser, ')');
         more = sb_accept(lexer, ',');
     }
-    if (more)
-        sb_expect(lexer, SB_TOKEN_WORD, "a prototype");
+    if (more) {
+        sb_token name = sb_expect(lexer, SB_TOKEN_WORD, "a prototype");
+        const sb_binding *binding = sb_look_up(parser, &name);
+        // A table of functions may stand for a list of them.
+        *prototype =
+            binding && binding->prototype ? binding->prototype : sb_text_since(parser->arena, lexer, name.text);
+    }
     return results;
 }
 
@@ -235,6 +240,8 @@ static void settle(sb_parser *parser, sb_instruction *instruction, bool results)
         if (written->bracketed != (role == 'a'))
             sb_reject(lexer, &written->token, SB_MALFORMED,
                       role == 'a' ? "expected an address in brackets" : "an address cannot stand here");
+        if (written->operand.type == SB_TYPE_B128)
+            sb_reject(lexer, &written->token, SB_UNSUPPORTED, "it works on 128-bit registers");
         *settled = written->operand;
         settled->type = sb_role_type(role, &instruction->form, settled, parser->function);
         if (settled->kind == SB_OPERAND_LABEL)
@@ -295,29 +302,89 @@ static void finish_pair(sb_parser *parser, sb_instruction move, const sb_token *
     }
 }
 
-// instruction = mnemonic (operands | call | branch) ";"
-void sb_parse_instruction(sb_parser *parser, sb_operand guard, sb_token word)
+typedef struct reading {
+    sb_parser *parser;
+    const known_mnemonic *known;
+    sb_instruction instruction;
+    sb_token word;
+} reading;
+
+static sb_spelling *own_spelling(reading *job)
 {
+    sb_spelling *own = SB_NEW(job->parser->arena, sb_spelling, 1);
+    *own = *job->instruction.spelling;
+    job->instruction.spelling = own;
+    return own;
+}
+
+static void read_known(void *context)
+{
+    reading *job = context;
+    sb_parser *parser = job->parser;
     sb_lexer *lexer = &parser->lexer;
-    sb_mnemonic read = mnemonic(parser, &word);
-    sb_instruction instruction = {read.form, guard, .location = lexer->location, .ptx_line = word.line};
+    sb_instruction *instruction = &job->instruction;
+    sb_mnemonic read = job->known->mnemonic;
+    if (job->known->refusal)
+        sb_reject(lexer, &job->word, SB_UNSUPPORTED, "%s", job->known->refusal);
+    if (read.ignores_operands || read.has_policy) {
+        const sb_lexer start = *lexer;
+        sb_parse_verbatim(parser, own_spelling(job));
+        *lexer = start;
+    } else if (read.moves_pair) {
+        own_spelling(job)->mnemonic = NULL;
+    }
+    const char *prototype = NULL;
     parser->written.count = 0;
     if (read.ignores_operands)
-        instruction.result_count = ignored_operands(parser, &instruction);
+        instruction->result_count = ignored_operands(parser, instruction);
     else if (read.form.op == SB_OP_CALL)
-        instruction.result_count = call(parser);
+        instruction->result_count = call(parser, &prototype);
     else if (read.form.op == SB_OP_BRA || read.form.op == SB_OP_BRX)
-        instruction.result_count = branch(parser, read.form.op == SB_OP_BRX);
+        instruction->result_count = branch(parser, read.form.op == SB_OP_BRX);
     else
-        instruction.result_count = operands(parser, &instruction);
+        instruction->result_count = operands(parser, instruction);
     sb_expect(lexer, ';', "`,` or `;`");
+    if (prototype)
+        own_spelling(job)->prototype = prototype;
 
-    parser->written.count -= read.has_policy && parser->written.count > instruction.result_count;
+    parser->written.count -= read.has_policy && parser->written.count > instruction->result_count;
     if (read.moves_pair)
-        finish_pair(parser, instruction, &word);
+        finish_pair(parser, *instruction, &job->word);
     else
-        finish(parser, instruction, &word);
-    lexer->instruction = NULL;
+        finish(parser, *instruction, &job->word);
+}
+
+static void read_opaque(reading *job)
+{
+    sb_parser *parser = job->parser;
+    sb_instruction *instruction = &job->instruction;
+    sb_spelling *spelling = own_spelling(job);
+    sb_parse_verbatim(parser, spelling);
+    sb_take(&parser->lexer);
+    instruction->form = spelling->form = (sb_form){SB_OP_OPAQUE};
+    instruction->sources = spelling->names;
+    instruction->source_count = spelling->name_count;
+    SB_PUSH(&parser->scratch, parser->instructions, *instruction);
+}
+
+// instruction = mnemonic (operands | call | branch | verbatim) ";"
+void sb_parse_instruction(sb_parser *parser, sb_instruction start, sb_token word)
+{
+    reading job = {parser, mnemonic(parser, &word), start, word};
+    job.instruction.form = job.known->mnemonic.form;
+    job.instruction.spelling = &job.known->spelling;
+    if (parser->pragmas)
+        own_spelling(&job)->pragmas = parser->pragmas;
+    parser->pragmas = NULL;
+    const sb_lexer after_mnemonic = parser->lexer;
+    uint32_t instructions = parser->instructions.count, label_uses = parser->label_uses.count;
+    if (sb_refuse_unless(parser, read_known, &(reading){parser, job.known, job.instruction, word})) {
+        parser->lexer = after_mnemonic;
+        parser->instructions.count = instructions;
+        parser->label_uses.count = label_uses;
+        read_opaque(&job);
+    }
+    parser->lexer.instruction = NULL;
 }
 
 // guard = ("@" "!"? name)?

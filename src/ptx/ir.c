@@ -1,8 +1,14 @@
 #include "ptx/ir.h"
 
 #include "base/ownership.h"
+#include "base/text.h"
 
 #include <string.h>
+
+bool sb_is_string_section(const char *directive)
+{
+    return sb_skip(&directive, ".section") && sb_starts_with(directive + strspn(directive, " \t\n"), ".debug_str");
+}
 
 sb_function *sb_module_function(const sb_module *module, const char *name)
 {

@@ -20,7 +20,8 @@ typedef struct sb_location {
     sb_place place;
     int column;
     const struct sb_location *inlined_at;
-    bool is_library; // it lies in libsamebits, or in what that has called
+    const char *function_name; // of an inlined frame: its label in the section .debug_str
+    bool is_library;           // it lies in libsamebits, or in what that has called
 } sb_location;
 
 typedef enum sb_operand_kind {
@@ -53,9 +54,24 @@ typedef struct sb_open_order {
     void *context;
 } sb_open_order;
 
+enum { SB_NAME_MARK = 1 };
+
+// What was written of an instruction beyond its form and operands. Only the printer needs it.
+typedef struct sb_spelling {
+    const char *mnemonic; // with its hints, such as .uni and .L2::128B; it stands while the form is still this one
+    sb_form form;
+    // If the instruction does not hold all its operands: their text, with SB_NAME_MARK in the place of each name.
+    const char *operands;
+    sb_operand *names;
+    uint32_t name_count;
+    const char *prototype; // of an indirect call: the directive that describes its callee
+    const char *pragmas;   // that stand before it
+} sb_spelling;
+
 // Operands stand in the order written, with braces, brackets, parentheses and p|q flattened. So an address is always
 // sources[0] (and cp's second one sources[1]); call has its callee as sources[0], then its arguments, and what it
-// returns as results; brx has its index, then its labels; a label is an instruction with itself as sources[0].
+// returns as results; brx has its index, then its labels; a label is an instruction with itself as sources[0]. An
+// instruction that samebits does not know is SB_OP_OPAQUE, with every name that it mentions as a source.
 typedef struct sb_instruction {
     sb_form form;
     sb_operand guard;
@@ -63,6 +79,8 @@ typedef struct sb_instruction {
     uint32_t result_count, source_count;
     const sb_location *location; // NULL without line information
     uint32_t ptx_line;
+    bool is_assembly;            // it comes from inline assembly
+    const sb_spelling *spelling; // NULL if a pass has made it
     // Set where sb_fuse has done more than fuse a mul with an add: the instructions that this one stands for. A step
     // that only prepares another's operands stands for none, and has a count of 0.
     uint32_t written_count;
@@ -80,13 +98,17 @@ typedef struct sb_relocation {
     int byte;          // -1, or the one byte of the address that a mask such as 0xff00(name) selects and stores
 } sb_relocation;
 
+// A special register that the IR takes for a variable in shared memory.
+#define SB_RESERVED_SHARED "%reserved_smem_offset_1"
+
 struct sb_variable {
     const char *name;
     sb_modifier space;
     sb_type type;
     uint64_t size; // 0 for an array of unstated length, such as dynamic shared memory
     uint32_t alignment;
-    bool is_extern, is_visible, is_weak, is_managed;
+    bool is_extern, is_visible, is_weak, is_common, is_managed;
+    const char *type_text;  // if more was written than `type`: `.texref`, or `.u64 .ptr .global .align 16`
     const uint8_t *initial; // the first `initial_size` bytes; the rest are zero
     uint64_t initial_size;
     SB_LIST(sb_relocation) relocations;
@@ -107,18 +129,35 @@ struct sb_function {
     SB_LIST(sb_variable *) variables;        // declared in the body, in any scope
     SB_LIST(sb_instruction) instructions;
     uint32_t label_count;
+    SB_LIST(const char *) label_names; // of the first labels, as written
+    const char *directives;            // the rest of its header, such as .noreturn; or NULL
+    const sb_function *alias_of;
+    uint32_t max_registers;                       // .maxnreg, or 0
     uint32_t max_threads[3], required_threads[3]; // .maxntid and .reqntid, or zeros
     uint32_t openmp_stack; // a warp's, if this is a kernel in which each warp is one OpenMP thread; see passes/gcc.h
     bool has_simd;         // and its lanes then all run, in step
-    const char *refusal;   // set instead of a body that uses what samebits does not support: the message for the user
+    const char *refusal;   // if it uses what the engine cannot run: the message for the user
 };
+
+typedef struct sb_source_name {
+    int number;
+    const char *name;
+} sb_source_name;
 
 typedef struct sb_module {
     int version; // 90 for PTX 9.0
     int target;  // 90 for sm_90
     SB_LIST(sb_function *) functions;
     SB_LIST(sb_variable *) variables;
+    // Linking drops the rest.
+    const char *preamble;    // the comments before .version, by which a compiler is known
+    const char *target_text; // what follows the target's number: "a, texmode_independent"
+    SB_LIST(sb_source_name) files;
+    SB_LIST(const char *) directives; // pragmas and sections of debugging information, as written
 } sb_module;
+
+// Whether one of a module's directives is the section that holds the names of inlined functions.
+bool sb_is_string_section(const char *directive);
 
 // These return NULL when there is none.
 sb_function *sb_module_function(const sb_module *module, const char *name);

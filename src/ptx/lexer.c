@@ -108,10 +108,22 @@ static bool is_pair(const char *at)
     return at[1] == *at && (*at == '<' || *at == '>' || *at == '&' || *at == '|');
 }
 
+// Older compilers write the same comment on both sides, without `begin` and `end`.
+static void note_assembly(sb_lexer *lexer)
+{
+    static const char mark[] = " inline asm";
+    const char *end = lexer->token.text;
+    for (const char *at = lexer->taken;
+         end - at > (long)strlen(mark) && (at = memmem(at + 1, (size_t)(end - at - 1), mark, strlen(mark)));)
+        lexer->in_assembly = at[-1] == 'n' || (at[-1] == '/' && !lexer->in_assembly);
+}
+
 static void scan(sb_lexer *lexer, const char *at)
 {
     sb_token *token = &lexer->token;
+    lexer->taken = at;
     token->text = at = skip_space(at, &token->line);
+    note_assembly(lexer);
     const char *end = at + 1;
     if (is_digit(*at) || (*at == '.' && is_digit(at[1]))) {
         token->kind = SB_TOKEN_NUMBER;
@@ -139,7 +151,7 @@ static void scan(sb_lexer *lexer, const char *at)
 
 void sb_lexer_start(sb_lexer *lexer, const char *text)
 {
-    *lexer = (sb_lexer){text, {.line = 1}};
+    *lexer = (sb_lexer){text, .token.line = 1};
     scan(lexer, text);
 }
 
@@ -173,6 +185,11 @@ sb_token sb_expect(sb_lexer *lexer, int kind, const char *what)
     if (lexer->token.kind != kind)
         sb_reject(lexer, &lexer->token, SB_MALFORMED, "expected %s", what);
     return sb_take(lexer);
+}
+
+const char *sb_text_since(sb_arena *arena, const sb_lexer *lexer, const char *start)
+{
+    return sb_arena_text(arena, start, (size_t)(lexer->taken - start));
 }
 
 void sb_skip_statement(sb_lexer *lexer)

@@ -21,8 +21,10 @@ typedef struct sb_token {
 } sb_token;
 
 typedef struct sb_lexer {
-    const char *text; // ends with a zero byte
-    sb_token token;   // the next one to be parsed
+    const char *text;  // ends with a zero byte
+    const char *taken; // the end of the last token that was parsed
+    sb_token token;    // the next one to be parsed
+    bool in_assembly;  // that token lies between NVVM's comments around inline assembly
     // What an error says of its surroundings; either may be NULL.
     const char *instruction;
     const sb_location *location;
@@ -39,6 +41,9 @@ bool sb_accept_word(sb_lexer *lexer, const char *text);
 
 // `what` completes "expected ...".
 sb_token sb_expect(sb_lexer *lexer, int kind, const char *what);
+
+// The text from `start` up to the current token, without the space and comments before that.
+const char *sb_text_since(sb_arena *arena, const sb_lexer *lexer, const char *start);
 
 // Moves past the next semicolon.
 void sb_skip_statement(sb_lexer *lexer);

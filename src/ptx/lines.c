@@ -33,7 +33,7 @@ static char *unquote(sb_arena *arena, const char *at)
     return name;
 }
 
-void sb_read_files(sb_lines *lines, const char *text)
+void sb_read_files(sb_lines *lines, const char *text, sb_module *module)
 {
     const char *end = text + strlen(text);
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), ".file", 5)); at++) {
@@ -48,8 +48,11 @@ void sb_read_files(sb_lines *lines, const char *text)
         if (*rest != '"')
             continue;
         const char *name = unquote(lines->scratch, rest + 1);
-        sb_map_set(lines->scratch, &lines->files, &number, sizeof number,
-                   sb_arena_text(lines->arena, name, strlen(name)));
+        if (sb_map_get(&lines->files, &number, sizeof number))
+            continue;
+        char *kept = sb_arena_text(lines->arena, name, strlen(name));
+        sb_map_set(lines->scratch, &lines->files, &number, sizeof number, kept);
+        SB_PUSH(lines->arena, module->files, (sb_source_name){number, kept});
     }
 }
 
@@ -72,7 +75,7 @@ static frame *frame_at(sb_lines *lines, position at, const frame *caller)
     frame *made = SB_NEW(lines->arena, frame, 1);
     const char *file = sb_map_get(&lines->files, &at.file, sizeof at.file);
     bool is_library = (inlined_at && inlined_at->is_library) || (file && sb_is_library_file(file));
-    *made = (frame){{{file, at.line}, at.column, inlined_at, is_library}, caller ? caller->depth + 1 : 0};
+    *made = (frame){{{file, at.line}, at.column, inlined_at, .is_library = is_library}, caller ? caller->depth + 1 : 0};
     sb_map_set(lines->scratch, &lines->latest, &at, sizeof at, made);
     return made;
 }
@@ -83,6 +86,7 @@ void sb_parse_location(sb_lines *lines, sb_lexer *lexer)
 {
     position at = parse_position(lexer);
     const frame *caller = NULL;
+    const char *name = NULL;
     while (sb_accept(lexer, ',')) {
         if (sb_accept_word(lexer, "inlined_at")) {
             position outer = parse_position(lexer);
@@ -91,11 +95,14 @@ void sb_parse_location(sb_lines *lines, sb_lexer *lexer)
                 caller = frame_at(lines, outer, NULL);
         } else {
             sb_expect(lexer, SB_TOKEN_WORD, "function_name or inlined_at");
-            sb_take(lexer);
+            const char *start = sb_take(lexer).text;
             sb_parse_offset(lexer);
+            name = sb_text_since(lines->scratch, lexer, start);
         }
     }
-    const frame *here = frame_at(lines, at, caller);
+    frame *here = frame_at(lines, at, caller);
+    if (name && caller && !here->location.function_name)
+        here->location.function_name = sb_arena_text(lines->arena, name, strlen(name));
     // Line 0 is code that the compiler made up, which is best blamed on its surroundings.
     if (at.line || caller)
         lexer->location = &here->location;

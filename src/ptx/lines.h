@@ -14,7 +14,7 @@ typedef struct sb_lines {
 } sb_lines;
 
 // Compilers list the files last, but an error needs their names at once, so this looks ahead through the whole text.
-void sb_read_files(sb_lines *lines, const char *text);
+void sb_read_files(sb_lines *lines, const char *text, sb_module *module);
 
 // Parses what follows `.loc`, and sets the lexer's location.
 void sb_parse_location(sb_lines *lines, sb_lexer *lexer);

@@ -109,9 +109,12 @@ static void redirect(const linker *linking, sb_operand *operand)
 
 static void redirect_body(const linker *linking, sb_function *function)
 {
+    function->alias_of = NULL; // its body calls whichever definition has won
     SB_EACH (instruction, function->instructions) {
         for (uint32_t i = 0; i < instruction->source_count; i++)
             redirect(linking, &instruction->sources[i]);
+        for (uint32_t i = 0; instruction->spelling && i < instruction->spelling->name_count; i++)
+            redirect(linking, &instruction->spelling->names[i]);
         if (instruction->form.op == SB_OP_CALL && !sb_call_fits(instruction)) {
             function->refusal = sb_arena_format(
                 linking->arena, "%s calls %s with other parameters than its definition has; declare the two alike",

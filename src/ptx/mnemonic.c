@@ -4,6 +4,7 @@
 #include "ptx/ptx.h"
 #include "ptx/table.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

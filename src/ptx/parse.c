@@ -16,8 +16,11 @@ enum { DEEPEST_BLOCK = 200 };
 static void label(sb_parser *parser, const sb_token *name)
 {
     sb_lexer *lexer = &parser->lexer;
+    const char *start = lexer->token.text;
     if (sb_accept_word(lexer, ".callprototype") || sb_accept_word(lexer, ".calltargets")) {
         sb_skip_statement(lexer);
+        sb_bind(parser, name,
+                (sb_binding){SB_BINDING_PROTOTYPE, .prototype = sb_text_since(parser->arena, lexer, start)});
     } else if (sb_accept_word(lexer, ".branchtargets")) {
         sb_binding *list = sb_bind(parser, name, (sb_binding){SB_BINDING_TARGETS});
         do
@@ -28,6 +31,7 @@ static void label(sb_parser *parser, const sb_token *name)
         sb_operand *itself = SB_NEW(parser->arena, sb_operand, 1);
         *itself = (sb_operand){SB_OPERAND_LABEL, .index = parser->function->label_count++};
         sb_bind(parser, name, (sb_binding){.operand = *itself});
+        SB_PUSH(parser->arena, parser->function->label_names, sb_arena_text(parser->arena, name->text, name->length));
         sb_instruction place = {
             {SB_OP_LABEL}, .sources = itself, .source_count = 1, .location = lexer->location, .ptx_line = name->line};
         SB_PUSH(&parser->scratch, parser->instructions, place);
@@ -46,14 +50,28 @@ static bool accept_file(sb_lexer *lexer)
     return true;
 }
 
-// pragma = ".pragma" string ("," string)* ";", the directive having been read
-static void pragma(sb_parser *parser)
+// pragma = ".pragma" string ("," string)* ";"
+static const char *pragma(sb_parser *parser)
+{
+    const char *start = parser->lexer.token.text;
+    sb_skip_statement(&parser->lexer);
+    return sb_text_since(parser->arena, &parser->lexer, start);
+}
+
+static const char *joined(sb_arena *arena, const char *first, const char *second)
+{
+    return first ? sb_arena_format(arena, "%s %s", first, second) : second;
+}
+
+static void pragma_in_body(sb_parser *parser)
 {
     sb_instruction *last =
         parser->instructions.count ? &parser->instructions.items[parser->instructions.count - 1] : NULL;
-    if (last && last->form.op == SB_OP_LABEL && sb_token_is(&parser->lexer.token, "\"nounroll\""))
+    const char *text = pragma(parser);
+    if (last && last->form.op == SB_OP_LABEL && strstr(text, "\"nounroll\""))
         last->form.flags |= SB_BIT(SB_FLAG_NOUNROLL);
-    sb_skip_statement(&parser->lexer);
+    else
+        parser->pragmas = joined(parser->arena, parser->pragmas, text);
 }
 
 // statement = label | guard instruction | ".loc" location | file | pragma | linkage declaration | ";"
@@ -63,16 +81,18 @@ static void statement(sb_parser *parser)
     if (lexer->token.kind != SB_TOKEN_DIRECTIVE) {
         if (sb_accept(lexer, ';'))
             return;
-        sb_operand guard = sb_parse_guard(parser);
+        sb_instruction start = {.location = lexer->location, .is_assembly = lexer->in_assembly};
+        start.guard = sb_parse_guard(parser);
         sb_token word = sb_expect(lexer, SB_TOKEN_WORD, "an instruction, a label or `}`");
-        if (!guard.kind && sb_accept(lexer, ':'))
+        start.ptx_line = word.line;
+        if (!start.guard.kind && sb_accept(lexer, ':'))
             label(parser, &word);
         else
-            sb_parse_instruction(parser, guard, word);
+            sb_parse_instruction(parser, start, word);
     } else if (sb_accept_word(lexer, ".loc")) {
         sb_parse_location(&parser->lines, lexer);
-    } else if (sb_accept_word(lexer, ".pragma")) {
-        pragma(parser);
+    } else if (sb_token_is(&lexer->token, ".pragma")) {
+        pragma_in_body(parser);
     } else if (!accept_file(lexer)) {
         sb_parse_declaration(parser, sb_parse_linkage(parser));
     }
@@ -102,12 +122,13 @@ static void extent(sb_lexer *lexer, uint32_t threads[3])
         threads[i] = !i || sb_accept(lexer, ',') ? (uint32_t)sb_parse_count(lexer, UINT32_MAX) : 1;
 }
 
-// tuning = (".maxntid" extent | ".reqntid" extent | pragma | directive (count ("," count)*)?)*
+// tuning = (".maxntid" extent | ".reqntid" extent | ".maxnreg" count | pragma | directive (count ("," count)*)?)*
 // Returns the directive that asks for clusters, if there is one.
-static sb_token tuning(sb_lexer *lexer, sb_function *function)
+static sb_token tuning(sb_parser *parser, sb_function *function)
 {
-    static const char *const harmless[] = {".maxnreg",  ".minnctapersm", ".maxnctapersm",        ".maxclusterrank",
-                                           ".noreturn", ".abi_preserve", ".abi_preserve_control"};
+    sb_lexer *lexer = &parser->lexer;
+    static const char *const harmless[] = {".minnctapersm", ".maxnctapersm", ".maxclusterrank",
+                                           ".noreturn",     ".abi_preserve", ".abi_preserve_control"};
     sb_token clusters = {0};
     while (lexer->token.kind == SB_TOKEN_DIRECTIVE) {
         const sb_token token = lexer->token;
@@ -118,13 +139,17 @@ static sb_token tuning(sb_lexer *lexer, sb_function *function)
             extent(lexer, function->max_threads);
         } else if (sb_accept_word(lexer, ".reqntid")) {
             extent(lexer, function->required_threads);
-        } else if (sb_accept_word(lexer, ".pragma")) {
-            sb_skip_statement(lexer);
+        } else if (sb_accept_word(lexer, ".maxnreg")) {
+            function->max_registers = (uint32_t)sb_parse_count(lexer, UINT32_MAX);
+        } else if (sb_token_is(&token, ".pragma")) {
+            function->directives = joined(parser->arena, function->directives, pragma(parser));
         } else if (is_harmless || memmem(token.text, token.length, "cluster", 7)) {
             clusters = is_harmless ? clusters : token;
             sb_take(lexer);
             while (sb_accept(lexer, SB_TOKEN_NUMBER) && sb_accept(lexer, ','))
                 continue;
+            function->directives =
+                joined(parser->arena, function->directives, sb_text_since(parser->arena, lexer, token.text));
         } else {
             break;
         }
@@ -137,13 +162,30 @@ typedef struct definition {
     sb_token clusters;
 } definition;
 
-static void body(void *context)
+static void refuse_clusters(void *context)
 {
     const definition *defining = context;
-    sb_parser *parser = defining->parser;
-    if (defining->clusters.kind)
-        sb_reject(&parser->lexer, &defining->clusters, SB_UNSUPPORTED, "the kernel is launched in clusters");
+    sb_reject(&defining->parser->lexer, &defining->clusters, SB_UNSUPPORTED, "the kernel is launched in clusters");
+}
+
+// Once a function is refused, what looks malformed in it may well be PTX that samebits does not know.
+sb_result_code sb_refuse_unless(sb_parser *parser, void (*check)(void *context), void *context)
+{
+    sb_error error;
+    sb_result_code status = sb_protect(check, context, &error);
+    const char **refusal = &parser->function->refusal;
+    if (status && status != SB_UNSUPPORTED && !(status == SB_MALFORMED && *refusal))
+        sb_raise(status, "%s", error.message);
+    if (status && !*refusal)
+        *refusal = sb_arena_text(parser->arena, error.message, strlen(error.message));
+    return status;
+}
+
+static void body(void *context)
+{
+    sb_parser *parser = context;
     parser->instructions.count = parser->label_uses.count = 0;
+    parser->pragmas = NULL;
     block(parser, 0);
     sb_resolve_labels(parser);
     uint32_t count = parser->instructions.count;
@@ -154,19 +196,16 @@ static void body(void *context)
         memcpy(function->instructions.items, parser->instructions.items, count * sizeof(sb_instruction));
 }
 
-// What is unsupported spoils this function alone.
+// What is unsupported spoils this function alone. It loses its body only if that cannot even be read.
 static void define(sb_parser *parser, sb_token clusters)
 {
     const sb_lexer start = parser->lexer;
-    sb_error error;
-    sb_result_code status = sb_protect(body, &(definition){parser, clusters}, &error);
-    if (status == SB_UNSUPPORTED) {
-        parser->function->refusal = sb_arena_text(parser->arena, error.message, strlen(error.message));
+    if (clusters.kind)
+        sb_refuse_unless(parser, refuse_clusters, &(definition){parser, clusters});
+    if (sb_refuse_unless(parser, body, parser)) {
         parser->function->label_count = 0;
         parser->lexer = start;
         sb_skip_block(&parser->lexer);
-    } else if (status) {
-        sb_raise(status, "%s", error.message);
     }
 }
 
@@ -221,7 +260,7 @@ static void function(sb_parser *parser, sb_linkage linkage, bool is_kernel)
     sb_token name = sb_expect(lexer, SB_TOKEN_WORD, "the function's name");
     header->name = sb_arena_text(parser->arena, name.text, name.length);
     parameters(parser, false);
-    sb_token clusters = tuning(lexer, header);
+    sb_token clusters = tuning(parser, header);
     sb_function *declared = declare(parser, &name, header);
     if (lexer->token.kind == '{') {
         if (declared->is_defined)
@@ -272,12 +311,14 @@ static void alias(sb_parser *parser)
     SB_PUSH(parser->arena, from->instructions, call);
     SB_PUSH(parser->arena, from->instructions, (sb_instruction){{SB_OP_RET}, .ptx_line = first.line});
     from->is_defined = true;
+    from->alias_of = to;
 }
 
 // header = ".version" major "." minor ".target" word ("," word)* (".address_size" "64")?
 static void header(sb_parser *parser)
 {
     sb_lexer *lexer = &parser->lexer;
+    parser->module->preamble = sb_arena_text(parser->arena, lexer->text, (size_t)(lexer->token.text - lexer->text));
     if (!sb_accept_word(lexer, ".version"))
         sb_reject(lexer, &lexer->token, SB_MALFORMED, "a module must start with .version");
     const sb_token token = lexer->token;
@@ -290,11 +331,18 @@ static void header(sb_parser *parser)
     parser->module->version = (int)lround(10 * number);
     if (!sb_accept_word(lexer, ".target"))
         sb_reject(lexer, &lexer->token, SB_MALFORMED, "expected .target");
+    parser->module->target_text = "";
     do {
         sb_token word = sb_expect(lexer, SB_TOKEN_WORD, "a target such as sm_90");
         const char *digits = memchr(word.text, '_', word.length);
-        if (!parser->module->target && digits)
-            parser->module->target = (int)(strtoul(digits + 1, NULL, 10) % 10000);
+        char *rest = NULL;
+        sb_module *module = parser->module;
+        if (!module->target && digits && (module->target = (int)(strtoul(digits + 1, &rest, 10) % 10000)))
+            module->target_text =
+                sb_arena_format(parser->arena, "%s%s", sb_text_since(parser->arena, lexer, rest), module->target_text);
+        else if (!sb_token_is(&word, "debug"))
+            module->target_text =
+                sb_arena_format(parser->arena, "%s, %.*s", module->target_text, (int)word.length, word.text);
         parser->is_debug |= sb_token_is(&word, "debug");
     } while (sb_accept(lexer, ','));
     if (sb_accept_word(lexer, ".address_size") && !sb_accept_word(lexer, "64"))
@@ -305,11 +353,13 @@ static void header(sb_parser *parser)
 static void item(sb_parser *parser)
 {
     sb_lexer *lexer = &parser->lexer;
+    const char *start = lexer->token.text;
     if (sb_accept_word(lexer, ".section")) {
         sb_take(lexer);
         sb_skip_block(lexer);
-    } else if (sb_accept_word(lexer, ".pragma")) {
-        sb_skip_statement(lexer);
+        SB_PUSH(parser->arena, parser->module->directives, sb_text_since(parser->arena, lexer, start));
+    } else if (sb_token_is(&lexer->token, ".pragma")) {
+        SB_PUSH(parser->arena, parser->module->directives, pragma(parser));
     } else if (sb_accept_word(lexer, ".alias")) {
         alias(parser);
     } else if (!accept_file(lexer) && !sb_accept(lexer, ';')) {
@@ -337,7 +387,7 @@ static void module(void *context)
     parser->module = SB_NEW(parser->arena, sb_module, 1);
     parser->scope = &parser->globals;
     parser->lines = (sb_lines){parser->arena, &parser->scratch};
-    sb_read_files(&parser->lines, text);
+    sb_read_files(&parser->lines, text, parser->module);
     sb_lexer_start(&parser->lexer, text);
     header(parser);
     while (parser->lexer.token.kind != SB_TOKEN_END) {

@@ -4,9 +4,10 @@
 #include "ptx/lines.h"
 
 typedef enum sb_binding_kind {
-    SB_BINDING_OPERAND, // a register, variable, function or label
-    SB_BINDING_RANGE,   // %r<count>, whose registers come into being as they are used
-    SB_BINDING_TARGETS, // a .branchtargets list
+    SB_BINDING_OPERAND,   // a register, variable, function or label
+    SB_BINDING_RANGE,     // %r<count>, whose registers come into being as they are used
+    SB_BINDING_TARGETS,   // a .branchtargets list
+    SB_BINDING_PROTOTYPE, // a .callprototype, or a .calltargets list
 } sb_binding_kind;
 
 typedef struct sb_binding {
@@ -15,6 +16,7 @@ typedef struct sb_binding {
     uint32_t vector;    // the elements of a register, 1 for a scalar
     uint32_t count;     // of a range
     SB_LIST(sb_token) targets;
+    const char *prototype;
 } sb_binding;
 
 typedef struct sb_scope {
@@ -48,7 +50,8 @@ typedef struct sb_parser {
     SB_LIST(sb_written) written;
     SB_LIST(sb_instruction) instructions; // of the current function
     SB_LIST(sb_label_use) label_uses;
-    uint32_t renamed; // variables that got a number to make their names unique
+    const char *pragmas; // for the next instruction
+    uint32_t renamed;    // variables that got a number to make their names unique
 
     sb_function *function;
     sb_arena function_scratch; // lasts until the function is parsed
@@ -77,7 +80,7 @@ void sb_resolve_labels(sb_parser *parser);
 // declaration.c
 
 typedef struct sb_linkage {
-    bool is_extern, is_visible, is_weak;
+    bool is_extern, is_visible, is_weak, is_common;
 } sb_linkage;
 
 sb_linkage sb_parse_linkage(sb_parser *parser);
@@ -89,7 +92,19 @@ sb_operand sb_parse_parameter(sb_parser *parser);
 
 // instruction.c
 
-// Parses the rest of an instruction whose guard and first word have been read.
-void sb_parse_instruction(sb_parser *parser, sb_operand guard, sb_token word);
+// Parses the rest of an instruction whose first word has been read, and appends it. `start` has its guard and its
+// place.
+void sb_parse_instruction(sb_parser *parser, sb_instruction start, sb_token word);
 
 sb_operand sb_parse_guard(sb_parser *parser);
+
+// Whether a name, such as %v.x, is an element of a vector register.
+bool sb_find_element(sb_parser *parser, sb_token name, sb_operand *element);
+
+// Makes the engine refuse the current function, if nothing else has, for what `check` raises. Returns that status.
+sb_result_code sb_refuse_unless(sb_parser *parser, void (*check)(void *context), void *context);
+
+// verbatim.c
+
+// Reads up to an instruction's semicolon, into the spelling's `operands` and `names`.
+void sb_parse_verbatim(sb_parser *parser, sb_spelling *spelling);

@@ -4,8 +4,6 @@
 
 #include "ptx/ir.h"
 
-#include <stdio.h>
-
 // Parses and verifies. An unsupported instruction spoils only its own function: see sb_function.refusal.
 sb_module *sb_ptx_parse(sb_arena *arena, const char *text, size_t length);
 
@@ -16,8 +14,9 @@ sb_module *sb_ptx_link(sb_arena *arena, sb_module *const *modules, size_t count)
 // Holds every instruction against the table. Passes must leave a function that verifies.
 void sb_ptx_verify(const sb_function *function);
 
-// Prints text that parses back to the same module.
-void sb_ptx_print(FILE *out, const sb_module *module);
+// Text that parses back to the same module. Unless a pass has left forms that are not PTX, or a function has lost its
+// body, a driver takes it and computes what the module did.
+char *sb_ptx_print(sb_arena *arena, const sb_module *module);
 
 // Spells a form, as in "fma.rn.f64", and returns `text`. Never raises.
 const char *sb_form_text(const sb_form *form, char *text, size_t size);

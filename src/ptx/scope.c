@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define RESERVED_SHARED "%reserved_smem_offset_1"
-
 static sb_arena *arena_of(sb_parser *parser, const sb_scope *scope)
 {
     return scope->outer ? &parser->function_scratch : &parser->scratch;
@@ -84,7 +82,7 @@ static const sb_binding *reserve_shared(sb_parser *parser, const sb_token *name)
 {
     enum { RESERVED_BYTES = 512 };
     sb_variable *variable = SB_NEW(parser->arena, sb_variable, 1);
-    *variable = (sb_variable){RESERVED_SHARED, SB_MOD_SHARED, SB_TYPE_B8, RESERVED_BYTES, 16, .is_weak = true};
+    *variable = (sb_variable){SB_RESERVED_SHARED, SB_MOD_SHARED, SB_TYPE_B8, RESERVED_BYTES, 16, .is_weak = true};
     SB_PUSH(parser->arena, parser->module->variables, variable);
     return bind_in(parser, &parser->globals, name,
                    (sb_binding){.operand = {SB_OPERAND_VARIABLE, .variable = variable}});
@@ -102,7 +100,7 @@ const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
         if (range)
             return bind_in(parser, scope, name, sb_add_register(parser, name, range->operand.type, range->vector));
     }
-    return parser->function && sb_token_is(name, RESERVED_SHARED) ? reserve_shared(parser, name) : NULL;
+    return parser->function && sb_token_is(name, SB_RESERVED_SHARED) ? reserve_shared(parser, name) : NULL;
 }
 
 void sb_resolve_labels(sb_parser *parser)

@@ -133,7 +133,7 @@ sb_op sb_op_named(const char *word, size_t length)
     sb_op op = 0;
     while (op < SB_OP_COUNT && !spells(rules[op].spelling, word, length))
         op++;
-    return op == SB_OP_LABEL ? SB_OP_COUNT : op;
+    return op == SB_OP_LABEL || op == SB_OP_OPAQUE ? SB_OP_COUNT : op;
 }
 
 sb_type sb_type_named(const char *word, size_t length)

@@ -119,6 +119,8 @@ static const char *labels_fault(const sb_function *function, const sb_instructio
 void sb_ptx_verify(const sb_function *function)
 {
     SB_EACH (instruction, function->instructions) {
+        if (instruction->form.op == SB_OP_OPAQUE)
+            continue;
         const sb_operand *culprit;
         const char *fault = sb_form_fault(&instruction->form);
         if (!fault)

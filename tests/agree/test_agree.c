@@ -6,7 +6,8 @@
 #include <string.h>
 
 #define HEADER ".version 9.0\n.target sm_90\n.address_size 64\n"
-#define KERNEL(body) ".visible .entry k()\n{\n" body "\nret;\n}\n"
+#define REGISTERS ".reg .pred %p; .reg .f32 %f, %g; .reg .f64 %c, %d; .reg .b32 %r, %n; .reg .b64 %a;\n"
+#define KERNEL(body) ".visible .entry k()\n{\n" REGISTERS body "\nret;\n}\n"
 
 typedef struct job {
     sb_part part;
@@ -44,28 +45,27 @@ static bool says(const char *words)
     return latest.unsettled.count == 1 && strstr(latest.unsettled.items[0], words);
 }
 
-static void only_the_last_step_keeps_a_guard(void **state)
+static void each_step_of_an_unfused_fma_keeps_its_guard(void **state)
 {
     (void)state;
-    assert_true(
-        gives(HEADER KERNEL("top: @!%p fma.rn.ftz.sat.f32 %a, %a, 0f3F800000, %b;"), true,
-              "top: { .reg .f32 %sb_t; mul.rn.f32 %sb_t, %a, 0f3F800000; @!%p add.rn.sat.f32 %a, %sb_t, %b; }"));
+    assert_true(gives(HEADER KERNEL("@!%p fma.rn.ftz.sat.f32 %f, %f, 0f3F800000, %g;"), true,
+                      "@!%p mul.rn.f32 %temporary, %f, 0f3F800000;\n    @!%p add.rn.sat.f32 %f, %temporary, %g;"));
 }
 
 static void inline_assembly_keeps_its_meaning_but_cannot_be_fused(void **state)
 {
     (void)state;
-    const char *text = HEADER KERNEL("// begin inline asm\nfma.rn.f64 %a, %a, %a, %a; mul .ftz.f32 %f, %f, %f;\n"
-                                     "// end inline asm\nfma.rn.f64 %b, %b, %b, %b;");
-    assert_true(gives(text, true, "fma.rn.f64 %a, %a, %a, %a; mul.rn.ftz.f32 %f, %f, %f;"));
-    assert_null(strstr(latest.text, "fma.rn.f64 %b"));
+    const char *text = HEADER KERNEL("// begin inline asm\nfma.rn.f64 %c, %c, %c, %c; mul .ftz.f32 %f, %f, %f;\n"
+                                     "// end inline asm\nfma.rn.f64 %d, %d, %d, %d;");
+    assert_true(gives(text, true, "fma.rn.f64 %c, %c, %c, %c;\n    mul.rn.ftz.f32 %f, %f, %f;"));
+    assert_null(strstr(latest.text, "fma.rn.f64 %d"));
 }
 
 static void an_fma_of_unknown_origin_stays_and_is_reported(void **state)
 {
     (void)state;
-    assert_true(gives(HEADER KERNEL("fma.rn.ftz.f32 %a, %a, %a, %a; div.full.f32 %a, %a, %b;"), false,
-                      "fma.rn.f32 %a, %a, %a, %a; div.rn.f32 %a, %a, %b;"));
+    assert_true(gives(HEADER KERNEL("fma.rn.ftz.f32 %f, %f, %f, %f; div.full.f32 %f, %f, %g;"), false,
+                      "fma.rn.f32 %f, %f, %f, %f;\n    div.rn.f32 %f, %f, %g;"));
     assert_true(says("has no twin"));
 }
 
@@ -103,7 +103,8 @@ static void the_version_is_one_that_the_driver_takes(void **state)
 
 static const char through_table[] =
     HEADER ".file 1 \"a.cu\"\n"
-           ".func total() { .loc 1 2 3\n red.global.add.f32 [%a], %f; shl.b32 %r, %r, %n; cvt.rzi.u64.f32 %a, %f; }\n"
+           ".func total() { " REGISTERS
+           ".loc 1 2 3\n red.global.add.f32 [%a], %f; shl.b32 %r, %r, %n; cvt.rzi.u64.f32 %a, %f; }\n"
            ".global .u64 table[1] = {total};\n" KERNEL("shape: .callprototype ()_ (); call %a, (), shape;");
 
 static void what_a_pointer_may_call_counts_for_the_kernel(void **state)
@@ -113,11 +114,12 @@ static void what_a_pointer_may_call_counts_for_the_kernel(void **state)
     assert_true(says("atomically"));
 }
 
-static void tensor_cores_are_reported(void **state)
+static void tensor_cores_are_passed_on_and_reported(void **state)
 {
     (void)state;
-    const char *text = HEADER KERNEL("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%a, %b}, {%c}, {%d}, {%a, %b};");
-    assert_int_equal(attempt(text, true, 13000), SB_SUCCESS);
+    const char *text = HEADER KERNEL("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%c, %d}, {%c}, {%d}, {%c, %d};"
+                                     "mul.f32 %f, %f, %f;");
+    assert_true(gives(text, true, "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%c, %d}, {%c}, {%d}, {%c, %d};"));
     assert_true(says("tensor cores"));
 }
 
@@ -132,7 +134,7 @@ static void damaged_text_is_refused_or_passed_on(void **state)
             memcpy(text, through_table, sizeof text);
             text[at] = *put;
             sb_result_code status = attempt(text, true, 13000);
-            assert_true(status == SB_SUCCESS || status == SB_MALFORMED);
+            assert_true(status == SB_SUCCESS || status == SB_MALFORMED || status == SB_UNSUPPORTED);
             refused += status != SB_SUCCESS;
         }
     }
@@ -142,14 +144,14 @@ static void damaged_text_is_refused_or_passed_on(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_the_last_step_keeps_a_guard),
+        cmocka_unit_test(each_step_of_an_unfused_fma_keeps_its_guard),
         cmocka_unit_test(inline_assembly_keeps_its_meaning_but_cannot_be_fused),
         cmocka_unit_test(an_fma_of_unknown_origin_stays_and_is_reported),
         cmocka_unit_test(a_module_with_nothing_to_change_is_not_replaced),
         cmocka_unit_test(a_part_that_stays_machine_code_is_reported_if_it_would_have_changed),
         cmocka_unit_test(the_version_is_one_that_the_driver_takes),
         cmocka_unit_test(what_a_pointer_may_call_counts_for_the_kernel),
-        cmocka_unit_test(tensor_cores_are_reported),
+        cmocka_unit_test(tensor_cores_are_passed_on_and_reported),
         cmocka_unit_test(damaged_text_is_refused_or_passed_on),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

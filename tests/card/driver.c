@@ -28,7 +28,7 @@ static bool accepts(const char *code)
         (void)fputs(code, file);
         (void)fclose(file);
     }
-    latest_is_large = getenv("CARD_IS_SMALL") && strstr(code, "%sb_t") && !strstr(code, ".maxnreg");
+    latest_is_large = getenv("CARD_IS_SMALL") && strstr(code, "%temporary") && !strstr(code, ".maxnreg");
     return !refused || !strstr(code, refused);
 }
 

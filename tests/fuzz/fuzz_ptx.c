@@ -30,23 +30,11 @@ static void read_and_link(void *context)
     input->module = sb_ptx_link(&input->arena, modules, feed ? 2 : 1);
 }
 
-static const char *printed(sb_arena *arena, const sb_module *module)
-{
-    char *text;
-    size_t size;
-    FILE *out = sb_need(open_memstream(&text, &size));
-    sb_ptx_print(out, module);
-    fclose(out);
-    const char *kept = sb_arena_text(arena, text, size);
-    free(text);
-    return kept;
-}
-
 static void print_and_read_back(void *context)
 {
     trial *input = context;
-    const char *text = printed(&input->arena, input->module);
-    const char *again = printed(&input->arena, sb_ptx_parse(&input->arena, text, strlen(text)));
+    const char *text = sb_ptx_print(&input->arena, input->module);
+    const char *again = sb_ptx_print(&input->arena, sb_ptx_parse(&input->arena, text, strlen(text)));
     if (strcmp(text, again) != 0)
         sb_raise(SB_INVALID, "the printed module reads back as another");
 }

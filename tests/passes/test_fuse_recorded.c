@@ -6,6 +6,7 @@
 #include "ptx/ptx.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

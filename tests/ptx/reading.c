@@ -47,14 +47,7 @@ sb_error error_of(const char *text)
 
 const char *printed(const sb_module *module)
 {
-    char *text;
-    size_t size;
-    FILE *out = sb_need(open_memstream(&text, &size));
-    sb_ptx_print(out, module);
-    fclose(out);
-    const char *kept = sb_arena_text(&arena, text, size);
-    free(text);
-    return kept;
+    return sb_ptx_print(&arena, module);
 }
 
 const char *mnemonics(const sb_function *function)

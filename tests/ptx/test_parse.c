@@ -192,7 +192,7 @@ static void an_unsupported_instruction_spoils_only_its_function(void)
         {"barrier.cluster.arrive;", "cluster"},
         {".reg .u32 a; mov.u32 a, %clusterid.x;", "%clusterid.x"},
         {"vmad.u32.u32.u32 a, b.b0, c, d;", "video"},
-        {"{ .reg .b128 wide; }", ".b128"},
+        {"{ .reg .b128 wide; .reg .u64 a; ld.u64 wide, [a]; }", "128-bit"},
         {"shfl.idx.b32 a, b, 0, 31;", ".sync form"},
         {"add.lo.f32 a, b, c;", "`add.lo.f32`"},
         {"frobnicate a;", "no such instruction"},
@@ -229,7 +229,15 @@ static void prints_what_it_reads(void)
                                             "{ .local .b32 g; mov.u64 a, g; } t: .branchtargets L, L; "
                                             "L: @!p ld.global.v2.f32 {x, y}, [g+8]; brx.idx 1, t; }"));
     assert_contains(text, ".global .align 4 .f32 g[2] = {0f3F800000};");
-    assert_contains(text, "mov.u64 %_0, g$1;\n$L_0:\n    @!%_1 ld.global.v2.f32 {%_2, %_3}, [g+8];");
+    assert_contains(text, "mov.u64 a, g$1;\nL:\n    @!p ld.global.v2.f32 {x, y}, [g+8];");
+    assert_string_equal(printed(parse(text)), text);
+}
+
+static void prints_an_unknown_instruction_with_the_names_that_scopes_gave(void)
+{
+    const char *text = printed(parse(HEADER ".entry k() { .reg .f32 x; .reg .v2 .f32 v; { .reg .f32 x;"
+                                            "frobnicate.hard x,v.y /* */, [x.h0 + %clusterid.x], v; } }"));
+    assert_contains(text, "frobnicate.hard %_3,%_2 , [%_3.h0 + %clusterid.x], {v, %_2};");
     assert_string_equal(printed(parse(text)), text);
 }
 
@@ -251,6 +259,7 @@ int main(void)
         PROTECTED_TEST(an_unsupported_instruction_spoils_only_its_function),
         PROTECTED_TEST(the_verifier_catches_a_pass_that_breaks_an_instruction),
         PROTECTED_TEST(prints_what_it_reads),
+        PROTECTED_TEST(prints_an_unknown_instruction_with_the_names_that_scopes_gave),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
