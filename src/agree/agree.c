@@ -187,8 +187,10 @@ static void settle_unit(sb_agreement *agreement, const unit *holder, int newest_
     agreement->has_changed |= !holder->stays && (has_changed || gains_math);
     if ((gains_math || holder->is_gcc) && module->version < OLDEST_VERSION)
         module->version = OLDEST_VERSION;
-    if (gains_math && module->target < OLDEST_TARGET)
+    if (gains_math && module->target < OLDEST_TARGET) {
         module->target = OLDEST_TARGET;
+        module->target_text = NULL;
+    }
     // A driver runs the machine code of a later toolkit, but refuses its PTX by the number alone.
     module->version = module->version < newest_version ? module->version : newest_version;
 }

@@ -151,7 +151,7 @@ typedef struct sb_module {
     SB_LIST(sb_variable *) variables;
     // Linking drops the rest.
     const char *preamble;    // the comments before .version, by which a compiler is known
-    const char *target_text; // what follows the target's number: "a, texmode_independent"
+    const char *target_text; // as written: "sm_90a, debug"; it stands for `target` unless it is NULL
     SB_LIST(sb_source_name) files;
     SB_LIST(const char *) directives; // pragmas and sections of debugging information, as written
 } sb_module;

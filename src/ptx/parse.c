@@ -331,20 +331,15 @@ static void header(sb_parser *parser)
     parser->module->version = (int)lround(10 * number);
     if (!sb_accept_word(lexer, ".target"))
         sb_reject(lexer, &lexer->token, SB_MALFORMED, "expected .target");
-    parser->module->target_text = "";
+    const char *targets = lexer->token.text;
     do {
         sb_token word = sb_expect(lexer, SB_TOKEN_WORD, "a target such as sm_90");
         const char *digits = memchr(word.text, '_', word.length);
-        char *rest = NULL;
-        sb_module *module = parser->module;
-        if (!module->target && digits && (module->target = (int)(strtoul(digits + 1, &rest, 10) % 10000)))
-            module->target_text =
-                sb_arena_format(parser->arena, "%s%s", sb_text_since(parser->arena, lexer, rest), module->target_text);
-        else if (!sb_token_is(&word, "debug"))
-            module->target_text =
-                sb_arena_format(parser->arena, "%s, %.*s", module->target_text, (int)word.length, word.text);
+        if (!parser->module->target && digits)
+            parser->module->target = (int)(strtoul(digits + 1, NULL, 10) % 10000);
         parser->is_debug |= sb_token_is(&word, "debug");
     } while (sb_accept(lexer, ','));
+    parser->module->target_text = sb_text_since(parser->arena, lexer, targets);
     if (sb_accept_word(lexer, ".address_size") && !sb_accept_word(lexer, "64"))
         sb_reject(lexer, &lexer->token, SB_UNSUPPORTED, "addresses must have 64 bits");
 }

@@ -19,6 +19,12 @@ typedef struct trial {
     const sb_function *kernel;
 } trial;
 
+static void read_alone(void *context)
+{
+    trial *input = context;
+    input->module = sb_ptx_parse(&input->arena, input->text, input->size);
+}
+
 static void read_and_link(void *context)
 {
     trial *input = context;
@@ -32,11 +38,16 @@ static void read_and_link(void *context)
 
 static void print_and_read_back(void *context)
 {
+    enum { CONTEXT = 60 };
     trial *input = context;
     const char *text = sb_ptx_print(&input->arena, input->module);
     const char *again = sb_ptx_print(&input->arena, sb_ptx_parse(&input->arena, text, strlen(text)));
+    size_t at = 0;
+    while (text[at] && text[at] == again[at])
+        at++;
+    at -= at < CONTEXT ? at : CONTEXT;
     if (strcmp(text, again) != 0)
-        sb_raise(SB_INVALID, "the printed module reads back as another");
+        sb_raise(SB_INVALID, "the printed module reads back as another:\n%.200s\nas\n%.200s", text + at, again + at);
 }
 
 static void run_passes(void *context)
@@ -72,6 +83,8 @@ static void insist(void (*work)(void *context), trial *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     trial input = {.text = (const char *)data, .size = size};
+    if (size && !sb_protect(read_alone, &input, NULL))
+        insist(print_and_read_back, &input);
     if (size && !sb_protect(read_and_link, &input, NULL)) {
         insist(print_and_read_back, &input);
         insist(run_passes, &input);
