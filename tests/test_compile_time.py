@@ -31,6 +31,14 @@ def test_as_cpu_gives_the_hosts_values(samebits, card, where):
     assert [gpu == host for gpu, host in pairs(result)] == [True] * 8
 
 
+@pytest.mark.parametrize(("text", "is_folded"), [("x * factor", True), ("x / 4", False)])
+def test_a_trace_says_when_its_columns_keep_a_fold(samebits, text, is_folded):
+    line = next(n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) if text in line)
+    result = samebits("trace", "--at", f"folded.cu:{line}", FAST, SOURCE)
+    assert len(result.report["trace"]) == 1
+    assert ("every column of the trace keeps that" in result.words) == is_folded
+
+
 def test_a_capture_keeps_the_build_without_fast_math(samebits):
     samebits("why", "--capture", "saved", FAST, SOURCE)
     assert samebits("why", "saved").finding("fast-math")["example"]["cpu"] == pytest.approx(0.5e-30 / 3e-41, rel=1e-4)

@@ -251,16 +251,6 @@ static sb_gap gap_from(const experiment *test, const sb_world *world, const sb_w
     return replayed ? sb_trial_gap(test->trial, world, replayed) : (sb_gap){0};
 }
 
-// What parts the results of two programs.
-static sb_gap gap_between(const experiment *test, const sb_program *one, const sb_program *other)
-{
-    sb_world *first = replay_whole(test, one), *second = first ? replay_whole(test, other) : NULL;
-    sb_gap gap = gap_from(test, first, second);
-    sb_discard(first);
-    sb_discard(second);
-    return gap;
-}
-
 // Tries the build without fast math, and returns whether that has settled the cause. `switched` is what fast math
 // changes at run time.
 static bool try_strict_twin(experiment *test, const sb_gap *switched)
@@ -271,9 +261,7 @@ static bool try_strict_twin(experiment *test, const sb_gap *switched)
     sb_gap gap = gap_from(test, test->gpu, strict), from_twin = gap_from(test, test->baseline, strict);
     bool differs = sb_gap_shows(&gap) && sb_gap_shows(&from_twin);
     if (differs) {
-        // Whatever still parts the two twins under the CPU's arithmetic was done at compile time.
-        sb_gap folded = gap_between(test, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS),
-                                    sb_kernel_reference(kernel, SB_ALL_BEHAVIOURS));
+        sb_gap folded = sb_folding_gap(trial);
         bool is_switched = sb_gap_shows(switched) && (!sb_gap_shows(&folded) || switched->weight > folded.weight);
         conclude(test, &gap, strict, is_switched ? SWITCHED : sb_gap_shows(&folded) ? FOLDED : REBUILT);
     }
@@ -288,8 +276,8 @@ static bool is_due_to_fast_math(const experiment *test)
     if (test->behaviour != SB_BEHAVIOUR_MATH || !kernel->strict)
         return false;
     unsigned strict = 1U << SB_BEHAVIOUR_FAST_MATH;
-    sb_gap gap = gap_between(test, sb_kernel_reference(kernel, strict),
-                             sb_kernel_reference(kernel, strict | 1U << SB_BEHAVIOUR_MATH));
+    sb_gap gap = sb_gap_between(test->trial, sb_kernel_reference(kernel, strict),
+                                sb_kernel_reference(kernel, strict | 1U << SB_BEHAVIOUR_MATH));
     return !sb_gap_shows(&gap);
 }
 

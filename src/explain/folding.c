@@ -73,6 +73,12 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
             meet(self, warp, lane, step, ~access->after[lane]);
 }
 
+sb_gap sb_folding_gap(sb_trial *trial)
+{
+    return sb_gap_between(trial, sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS),
+                          sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS));
+}
+
 void sb_find_folded_lines(sb_trial *trial, const sb_program *fast, const sb_program *strict, sb_finding *finding)
 {
     comparison with = {trial, sb_arena_alloc(&trial->arena, 1, 1U << (TABLE_BITS - 3))};

@@ -5,5 +5,8 @@
 
 #include "explain/trial.h"
 
+// What parts the two twins' results under the CPU's arithmetic, which was done at compile time. Raises.
+sb_gap sb_folding_gap(sb_trial *trial);
+
 // Gives the finding those lines, if there are any. Raises.
 void sb_find_folded_lines(sb_trial *trial, const sb_program *fast, const sb_program *strict, sb_finding *finding);

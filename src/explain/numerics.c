@@ -6,6 +6,7 @@
 #include "explain/discontinuity.h"
 #include "explain/exact_run.h"
 #include "explain/expectation.h"
+#include "explain/folding.h"
 #include "explain/non_finite.h"
 #include "explain/order.h"
 #include "explain/partial_sums.h"
@@ -248,6 +249,11 @@ static bool replay_versions(sb_numerics *numerics)
     sb_advance advance = {trial, versions, .in_parallel = numerics->threads > 1};
     if (settings->command == SB_COMMAND_TRACE) {
         advance.tracer = sb_tracer_new(trial, settings);
+        if (advance.tracer && trial->kernel->strict && sb_folding_gap(trial).differing)
+            sb_report_unchecked(numerics->report,
+                                "Fast math changed the results of %s as it was compiled, and every column of the trace "
+                                "keeps that. Build without it to trace the CPU's values.",
+                                trial->kernel->name);
     } else {
         advance.sites =
             sb_precision_sites(&numerics->precision, trial->kernel, trial->scene, sb_exact_variant(trial->kernel));

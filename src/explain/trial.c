@@ -149,6 +149,16 @@ sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *
     return gap;
 }
 
+sb_gap sb_gap_between(sb_trial *trial, const sb_program *one, const sb_program *other)
+{
+    sb_world *first = sb_replay_blocks(trial, one, trial->before, trial->blocks, NULL);
+    sb_world *second = first ? sb_replay_blocks(trial, other, trial->before, trial->blocks, NULL) : NULL;
+    sb_gap gap = second ? sb_trial_gap(trial, first, second) : (sb_gap){0};
+    sb_discard(first);
+    sb_discard(second);
+    return gap;
+}
+
 void sb_trial_announce(const sb_trial *trial, const char *activity)
 {
     sb_pulse *pulse = trial->scene->launch->pulse;

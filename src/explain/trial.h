@@ -59,6 +59,9 @@ void sb_discard(sb_world *world);
 
 sb_gap sb_trial_gap(const sb_trial *trial, const sb_world *one, const sb_world *other);
 
+// The same between replays of two programs. There is none if either does not finish.
+sb_gap sb_gap_between(sb_trial *trial, const sb_program *one, const sb_program *other);
+
 // For the progress line.
 void sb_trial_announce(const sb_trial *trial, const char *activity);
 
