@@ -18,8 +18,9 @@ typedef struct comparison {
 
 static void meet(comparison *with, const sb_warp *warp, unsigned lane, const sb_step *step, uint64_t value)
 {
-    uint64_t key[] = {warp->block, sb_thread_of(warp, lane), value};
-    uint64_t bit = sb_hash(SB_EMPTY_HASH, key, sizeof key) * SB_GOLDEN_RATIO >> (64 - TABLE_BITS);
+    uint64_t thread = sb_thread_number(warp, lane, sb_volume(with->trial->scene->launch->block));
+    uint64_t mixed = (value ^ value >> 32) * SB_GOLDEN_RATIO + thread;
+    uint64_t bit = (mixed ^ mixed >> 32) * SB_GOLDEN_RATIO >> (64 - TABLE_BITS);
     sb_lanes *voted = &with->voted.items[warp->resident];
     if (!with->is_strict) {
         with->seen[bit / 8] |= (uint8_t)(1U << bit % 8);

@@ -12,7 +12,8 @@ static const double digits_per_bit = 0.30103;
 
 // Some element of any large result lies near zero by chance, and loses digits harmlessly. So a loss must be common, or
 // nearly total and not too rare, or large beside the whole array.
-enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8, FEWEST_ERROR_TERMS = 8 };
+enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8 };
+enum { FEWEST_ERROR_TERMS = 8, SLACK_BITS = 16 };
 
 const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_scene *scene,
                                    const sb_program *program)
@@ -57,7 +58,7 @@ typedef struct survey {
     uint64_t count, poor, ruined, poor_on_cpu;
     uint64_t not_nil;
     uint64_t nil, determined; // of the poor: exactly zero, and fixed by the inputs
-    double largest_poor;
+    double largest_poor, most_bound;
     double gpu_errors, cpu_errors; // their totals
     double scale, most_error;
     double *site_weights;
@@ -136,6 +137,7 @@ static void survey_element(survey *all, size_t offset, sb_truth *truth)
         all->worst_offset = offset;
     }
     all->most_error = fmax(all->most_error, error);
+    all->most_bound = fmax(all->most_bound, truth->number.bound);
 }
 
 static bool is_last_place_of_array(const survey *all, double size)
@@ -276,12 +278,15 @@ static void conclude(survey *all)
 }
 
 // A formula whose exact value is zero for every input, and which both processors round alike, is there to compute a
-// rounding error, as Dekker's and Knuth's are.
+// rounding error, as Dekker's and Knuth's are. Its root or its arc cosine is a loss again, and that shows in the
+// shadow's own bound, which then no longer shrinks in step with the precision.
 static bool holds_error_terms(const survey *all)
 {
     const sb_host_result *result = all->result;
     sb_gap gap = {0};
-    if (all->not_nil || all->count < FEWEST_ERROR_TERMS || !isfinite(all->most_error))
+    int more_bits = sb_exact_bits(result->exact) - all->worst.precision;
+    if (all->not_nil || all->count < FEWEST_ERROR_TERMS || !isfinite(all->most_error) ||
+        !(all->most_bound <= ldexp(all->most_error, SLACK_BITS - more_bits)))
         return false;
     sb_measure_gap(&gap, result->span, result->gpu, result->cpu);
     return !gap.differing;

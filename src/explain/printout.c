@@ -77,12 +77,12 @@ static const array *other_lines_at(const sb_printout *printout, sb_place place)
     return NULL;
 }
 
-sb_printout *sb_printout_new(sb_arena *arena, const sb_scene *scene, const sb_program *const *programs, size_t count)
+sb_printout *sb_printout_new(sb_arena *arena, const sb_scene *scene, const sb_program *const *programs)
 {
     sb_printout *printout = SB_NEW(arena, sb_printout, 1);
     *printout = (sb_printout){arena, scene};
-    for (size_t i = 0; i < count; i++)
-        SB_EACH_STEP (step, programs[i])
+    for (; *programs; programs++)
+        SB_EACH_STEP (step, *programs)
             if (sb_prints(step) && !other_lines_at(printout, sb_place_of_step(scene, step)))
                 add_array(printout, (array){.kind = OTHER_LINES, sb_place_of_step(scene, step)}, SB_TYPE_U32, 1);
     return printout->arrays.count ? printout : NULL;

@@ -10,8 +10,8 @@
 
 typedef struct sb_printout sb_printout;
 
-// For a launch that may be replayed with any of these programs. NULL if none of them calls printf.
-sb_printout *sb_printout_new(sb_arena *arena, const sb_scene *scene, const sb_program *const *programs, size_t count);
+// For a launch that may be replayed with any of these programs, which NULL ends. NULL if none of them calls printf.
+sb_printout *sb_printout_new(sb_arena *arena, const sb_scene *scene, const sb_program *const *programs);
 
 // The printer for one replay with the card's arithmetic, which comes first.
 sb_printer sb_printout_recorder(sb_printout *printout);

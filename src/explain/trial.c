@@ -37,8 +37,8 @@ void sb_trial_note_output(sb_trial *trial, const sb_allocation *allocation, cons
 void sb_trial_note_printing(sb_trial *trial, sb_world *before)
 {
     const sb_program *programs[] = {trial->kernel->program, sb_kernel_variant(trial->kernel, 0),
-                                    sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS)};
-    sb_printout *printout = sb_printout_new(&trial->arena, trial->scene, programs, SB_COUNT(programs));
+                                    sb_kernel_reference(trial->kernel, SB_ALL_BEHAVIOURS), NULL};
+    sb_printout *printout = sb_printout_new(&trial->arena, trial->scene, programs);
     if (!printout)
         return;
     sb_launch launch = sb_trial_launch(trial, trial->kernel->program, sb_trial_world(trial, before));
