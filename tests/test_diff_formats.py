@@ -4,6 +4,7 @@ import gzip
 import pickle
 import sys
 import zipfile
+from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -40,13 +41,34 @@ def save_netcdf(form):
     return save
 
 
+def put_in_mat73(group, name, value):
+    """As MATLAB lays a value out: with its axes reversed, its class in an attribute, and cells as references."""
+    if isinstance(value, dict):
+        group.create_group(name)
+        for field, item in value.items():
+            put_in_mat73(group[name], field, item)
+    elif scipy.sparse.issparse(value):
+        group.create_group(name).update(data=value.data, ir=value.indices.astype("u8"), jc=value.indptr.astype("u8"))
+        group[name].attrs["MATLAB_sparse"] = value.shape[0]
+    elif isinstance(value, str):
+        group[name] = np.frombuffer(value.encode("utf-16-le"), "u2")[:, None]
+    elif not np.size(value):
+        group[name] = np.array(np.shape(value), "u8")
+        group[name].attrs["MATLAB_empty"] = 1
+    elif np.asarray(value).dtype == object:
+        cells = group.file.require_group("#refs#")
+        references = [put_in_mat73(cells, f"{name}{i}", cell).ref for i, cell in enumerate(value.T.flat)]
+        group[name] = np.array(references, h5py.ref_dtype).reshape(value.T.shape)
+    else:
+        group[name] = np.atleast_2d(value).T
+    group[name].attrs["MATLAB_class"] = np.bytes_("char" if isinstance(value, str) else "double")
+    return group[name]
+
+
 def save_mat73(path, **variables):
-    """As MATLAB lays them out: with their axes reversed, and their classes in attributes."""
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, value in variables.items():
-            is_text = isinstance(value, str)
-            file[name] = np.frombuffer(value.encode("utf-16-le"), "u2")[:, None] if is_text else np.atleast_2d(value).T
-            file[name].attrs["MATLAB_class"] = np.bytes_("char" if is_text else "double")
+            put_in_mat73(file, name, value)
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
 
@@ -138,11 +160,12 @@ def test_netcdf_is_unpacked_and_only_fill_values_are_missing(diff, tmp_path, for
     assert "Fill values, 1 of 3, are read as NaN" in result.words
 
 
-def test_matlab_vectors_structs_cells_and_sparse_matrices(diff, tmp_path):
-    cells = np.array([X, "two"], object)
-    variables = {"v": X[0], "s": {"dt": 0.5, "z": X * 1j}, "c": cells, "e": [], "sparse": scipy.sparse.eye(3)}
-    scipy.io.savemat(path := tmp_path / "a.mat", variables)
-    same = {"v": X[0], "s/dt": 0.5, "s/z": X * 1j, "c/0": X, "c/1": "two", "e": [], "sparse": np.eye(3)}
+@pytest.mark.parametrize("save", [scipy.io.savemat, lambda path, variables: save_mat73(path, **variables)])
+def test_matlab_vectors_structs_cells_and_sparse_matrices(diff, tmp_path, save):
+    cells, triangle = np.array([[X, "two"], [3.0, np.zeros((1, 0))]], object), np.triu(X)
+    variables = {"v": X[0], "s": {"dt": 0.5, "z": X * 1j}, "c": cells, "e": [], "m": scipy.sparse.csc_matrix(triangle)}
+    save(path := tmp_path / "a.mat", variables)
+    same = {"v": X[0], "s/dt": 0.5, "s/z": X * 1j, "c/0": X, "c/1": 3, "c/2": "two", "c/3": [], "e": [], "m": triangle}
     assert verdicts(diff(path, same)) == dict.fromkeys(same, True)
 
 
@@ -156,6 +179,12 @@ def test_the_two_versions_of_matlabs_format_agree(diff, tmp_path):
         "title": True,
         "row": False,
     }
+
+
+def test_empty_matlab_values_agree_between_versions(diff, tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"none": np.zeros((0, 1), [("x", object)]), "unset": np.zeros((1, 0))})
+    save_mat73(tmp_path / "b.mat", none=np.zeros((0, 1)), unset=np.zeros((0, 0)))
+    assert verdicts(diff(tmp_path / "a.mat", tmp_path / "b.mat")) == {"none": True, "unset": True}
 
 
 def test_narrow_floats_in_safetensors(diff, tmp_path):
@@ -187,25 +216,55 @@ def test_what_only_pytorch_reads(diff, checkpoint):
     same = {"eight": QUARTERS, "sparse": QUARTERS, "conj": (1j * QUARTERS).conj()}
     assert verdicts(diff(checkpoint("rare.pt"), same)) == dict.fromkeys(same, True)
     assert diff(checkpoint("legacy.pt"), QUARTERS).status == 0
-    assert "it holds torch.nn.modules.linear.Linear" in diff(checkpoint("module.pt"), QUARTERS).words
+    assert "it holds torch.nn.modules.linear.Linear" in diff(checkpoint("module.pt"), same).words
 
 
 @pytest.mark.skipif(bool(find_spec("torch")), reason="needs an environment without PyTorch")
 def test_a_missing_library_is_named(diff, checkpoint):
     result = diff(checkpoint("rare.pt"), X, env={"PATH": f"{sys.prefix}/bin"})
     assert result.status == 2
-    assert "-m pip install 'torch>=2.6'" in result.words
+    assert "-m pip install 'torch>=2.10'" in result.words
+
+
+def checkpoint_of(value, path):
+    with zipfile.ZipFile(CHECKPOINTS / "view.pt") as real, zipfile.ZipFile(path, "w") as archive:
+        for name in real.namelist():
+            archive.writestr(name, pickle.dumps(value, 2) if name.endswith("data.pkl") else real.read(name))
+    return path
+
+
+class Call:
+    def __init__(self, *reduced):
+        self.reduced = reduced
+
+    def __reduce__(self):
+        return self.reduced
 
 
 def test_no_code_is_run_from_a_checkpoint_or_from_the_working_folder(diff, tmp_path):
-    class Toucher:
-        def __reduce__(self):
-            return open, (str(tmp_path / "touched"), "w")
-
     (tmp_path / "numpy.py").write_text("open('touched', 'w')")
-    with zipfile.ZipFile(CHECKPOINTS / "view.pt") as real, zipfile.ZipFile(path := tmp_path / "a.pt", "w") as archive:
-        for name in real.namelist():
-            archive.writestr(name, pickle.dumps(Toucher(), 2) if name.endswith("data.pkl") else real.read(name))
-    result = diff(path, X)
+    result = diff(checkpoint_of(Call(open, (str(tmp_path / "touched"), "w")), tmp_path / "a.pt"), X)
     assert result.status == 2, result.words
     assert not (tmp_path / "touched").exists()
+
+
+def test_a_checkpoint_that_is_cut_short(diff, checkpoint):
+    (path := checkpoint("view.pt")).write_bytes((CHECKPOINTS / "view.pt").read_bytes()[:-100])
+    assert "cut short (truncated)" in diff(path, X).words
+
+
+@needs_loader
+@pytest.mark.parametrize("more", [{}, pytest.param({"options": Namespace(rate=0.5)}, marks=needs_torch)])
+def test_numpy_values_in_a_checkpoint_are_only_ever_numbers(diff, tmp_path, more):
+    same = {
+        "loss": np.float32(0.1),
+        "x": X,
+        "columns": np.asfortranarray(X, ">f4"),
+        "name": np.str_("run"),
+        "none": X[:0],
+    }
+    result = diff(checkpoint_of(same | more, tmp_path / "a.pt"), same | {f"{key}/rate": 0.5 for key in more})
+    assert result.status == 0, result.words
+    # NumPy itself would take these zeros for a pointer to an object.
+    pointers = {"x": Call(np.ndarray, ((1,), "O", bytes(8)))}
+    assert diff(checkpoint_of(pointers | more, tmp_path / "a.pt"), "None 1", "--array", "x").report["errors"]

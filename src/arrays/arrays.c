@@ -19,7 +19,10 @@ void sb_open_arrays(sb_arena *arena, const sb_file_options *options, sb_arrays *
         return;
     }
     *archive = sb_open_archive(arena, &arrays->file);
-    if (!options->array || !*options->array || !archive->members.count || !archive->members.items[0]->name)
+    const sb_member *first = archive->members.count ? archive->members.items[0] : NULL;
+    if (first && !first->name && first->error)
+        sb_raise(SB_UNSUPPORTED, "cannot use %s: %s", arrays->file.name, first->error);
+    if (!options->array || !*options->array || !first || !first->name)
         return;
     const sb_member *found = sb_find_member(archive, options->array + (*options->array == '/'));
     if (!found)

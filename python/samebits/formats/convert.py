@@ -9,7 +9,7 @@ from pathlib import Path
 
 # With either status, ARCHIVE holds a message in its place.
 UNREADABLE, LACKS_LIBRARY = 3, 4
-REQUIREMENTS = {"torch": "'torch>=2.6'"}
+REQUIREMENTS = {"torch": "'torch>=2.10' (for dense tensors, ptloader is enough)"}
 
 
 def convert(reader: str, path: Path, archive: Path) -> None:
@@ -19,7 +19,7 @@ def convert(reader: str, path: Path, archive: Path) -> None:
         reader = "netcdf"
     module = import_module(f".{reader}", __package__)
     # These libraries only warn when they pass over a variable.
-    warnings.filterwarnings("error", ".*(Unreadable variable|Duplicate variable|skipping)")
+    warnings.filterwarnings("error", '.*(Unreadable variable|Duplicate variable(?! name "None")|skipping)')
     with archive.open("wb") as file:
         write_archive(file, module.read(path))
 

@@ -32,8 +32,12 @@ def each_cell(cells: Any, convert: Any) -> Any:
 def from_scipy(value: Any) -> Any:
     if scipy.sparse.issparse(value):
         return dense(value)
+    if value is None:  # a struct with no fields
+        return []
     if type(value) is not np.ndarray:
         return Member("", error=OBJECT)
+    if not value.size:  # the versions disagree on the shapes and fields of empty arrays
+        return value if value.dtype.kind == "U" else []
     if value.dtype.names:
         return {field: from_scipy(value[field]) for field in value.dtype.names}
     return each_cell(value, from_scipy) if value.dtype == object else value
@@ -53,10 +57,10 @@ def from_hdf5(item: Any) -> Any:
     if isinstance(item, h5py.Group):
         return {key: from_hdf5(item[key]) for key in item if key not in ("#refs#", "#subsystem#")}
     values = np.transpose(item[()])
-    if item.attrs.get("MATLAB_empty"):  # then the values are the extents
-        return np.zeros(0, "U1") if kind == b"char" else np.zeros(values.ravel())
+    if item.attrs.get("MATLAB_empty"):
+        return np.zeros(0, "U1") if kind == b"char" else []
     if kind == b"char":
-        return np.array([row.astype("<u2").tobytes().decode("utf-16-le", "replace") for row in values])
+        return np.array([row.tobytes().decode(f"utf-{8 * values.itemsize}-le", "replace") for row in values])
     return each_cell(values, lambda cell: from_hdf5(item.file[cell])) if values.dtype == object else values
 
 
@@ -65,4 +69,7 @@ def read(path: Path) -> Iterator[Member]:
         with h5py.File(path) as file:
             return members_of("", from_hdf5(file))
     variables = scipy.io.loadmat(path, appendmat=False)
+    if isinstance(variables.get("None"), scipy.io.matlab.MatlabOpaque):  # SciPy keeps the last object, under this name
+        opaque = variables.pop("None")
+        variables[opaque[0][0].decode()] = opaque
     return members_of("", {key: from_scipy(value) for key, value in variables.items() if not key.startswith("__")})
