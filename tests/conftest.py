@@ -3,6 +3,7 @@
 The command is the one that the variable SAMEBITS names, or else .venv/bin/samebits.
 """
 
+import hashlib
 import json
 import os
 import shutil
@@ -18,6 +19,16 @@ from diffing import diff  # noqa: F401
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("SAMEBITS", ROOT / ".venv/bin/samebits")).absolute()
 SECONDS = 600
+
+
+def pytest_ignore_collect(collection_path, config):
+    """This file cannot even be imported without PyTorch."""
+    return (collection_path.name == "test_tensors.py" and config.option.markexpr == "not frameworks") or None
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_installing.py")
 
 
 @dataclass
@@ -47,6 +58,7 @@ class Samebits:
     def __init__(self, folder, cache):
         self.command = COMMAND
         self.folder = folder
+        self.cache = cache
         self.environment = os.environ | {"VIRTUAL_ENV": sys.prefix, "XDG_CACHE_HOME": str(cache)}
         self.environment["CUDA_VISIBLE_DEVICES"] = ""  # a machine's real card plays no part
 
@@ -56,6 +68,12 @@ class Samebits:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(textwrap.dedent(text).lstrip("\n"))
         return path
+
+    def write_shared(self, name, text):
+        """Saves a program at a path that every test with the same text gets, so that nvcc builds it only once."""
+        path = self.cache / hashlib.sha256(text.encode()).hexdigest() / name
+        path.parent.mkdir(exist_ok=True)
+        return self.write(name, text).replace(path)
 
     def move_to(self, prefix):
         """From now on runs a copy of the installation, in that folder."""
@@ -89,8 +107,12 @@ class Samebits:
 
 
 @pytest.fixture(scope="session")
-def build_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+def build_cache(request, tmp_path_factory):
+    """One for the whole run. Each of xdist's workers has its own folder inside the run's."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if hasattr(request.config, "workerinput") else base) / "cache"
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 @pytest.fixture
@@ -100,7 +122,7 @@ def samebits(tmp_path, build_cache):
 
 @pytest.fixture(scope="session")
 def card(tmp_path_factory):
-    """The environment of a machine with a card: samebits's own driver, under another name."""
+    """The environment of a machine with a mock card: samebits's own driver and engine, under another name."""
     libraries = COMMAND.resolve().parent.parent / "lib/samebits"
     folder = tmp_path_factory.mktemp("card")
     renamed = (libraries / "libcuda.so.1").read_bytes().replace(b"libcuda.so.1\0", b"libcard.so.1\0")

@@ -46,15 +46,14 @@ ENDINGS = """
         ("trap", "a kernel trapped"),
     ],
 )
-def test_a_program_that_fails_without_a_fault_gives_status_3(samebits, ending, failure):
-    result = samebits("why", samebits.write("endings.cu", ENDINGS), ending)
+def test_a_program_that_fails_without_a_fault_gives_status_3(samebits, program, ending, failure):
+    result = samebits("why", program, ending)
     assert (result.status, result.causes, result.report["failure"]) == (3, [], failure)
     assert f"The program failed: {failure}." in result.words
     assert "Found no fault" not in result.words
 
 
-def test_a_fault_outranks_the_failure_unless_it_is_not_to_count(samebits):
-    program = samebits.write("endings.cu", ENDINGS)
+def test_a_fault_outranks_the_failure_unless_it_is_not_to_count(samebits, program):
     assert samebits("why", program, "race").status == 1
     assert samebits("why", "--fail-on", "none", program, "race").status == 3
     assert samebits("why", program, "well").status == 0
@@ -75,9 +74,13 @@ def eventually(condition):
 
 
 @pytest.fixture
+def program(samebits):
+    return samebits.write_shared("endings.cu", ENDINGS)
+
+
+@pytest.fixture
 def started(samebits):
     """started("run", ...) gives the command and the program's process number, once its long kernel is about to run."""
-    samebits.write("endings.cu", ENDINGS)
     (samebits.folder / "tmp").mkdir()
     commands = []
 
@@ -101,30 +104,30 @@ def started(samebits):
         command.kill()
 
 
-def wrapped(samebits):
+def wrapped(samebits, program):
     """The endless program, beneath a shell that passes no signal on."""
-    assert samebits("build", "nvcc", "endings.cu", "-o", "endings").status == 0
+    assert samebits("build", "nvcc", program, "-o", "endings").status == 0
     return ["sh", "-c", "./endings endless; echo after"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_the_program_before_it_can_print_a_stopped_kernels_result(started, number):
-    command, _ = started("run", "endings.cu", "endless")
+def test_a_signal_ends_the_program_before_it_can_print_a_stopped_kernels_result(started, program, number):
+    command, _ = started("run", program, "endless")
     command.send_signal(number)
     output, _ = command.communicate(timeout=60)
     assert (command.returncode, output) == (128 + number, "")
 
 
-def test_a_program_that_handles_the_signal_gets_its_kernels_whole_result(started):
-    command, _ = started("run", "endings.cu", "handler")
+def test_a_program_that_handles_the_signal_gets_its_kernels_whole_result(started, program):
+    command, _ = started("run", program, "handler")
     command.terminate()
     output, _ = command.communicate(timeout=300)
     assert (command.returncode, sorted(output.splitlines())) == (0, ["handled", "result 17"])
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_nothing_outlives_the_command(samebits, started, number):
-    command, process = started("why", *wrapped(samebits))
+def test_nothing_outlives_the_command(samebits, started, program, number):
+    command, process = started("why", *wrapped(samebits, program))
     command.send_signal(number)
     output, _ = command.communicate(timeout=60)
     assert output == ""

@@ -72,5 +72,5 @@ DOUBTFUL = """
 
 @pytest.mark.parametrize("arguments", [[], ["much"]])
 def test_a_stack_or_a_heap_that_may_not_suffice_on_a_card_is_owned_up_to(samebits, arguments):
-    words = samebits("why", samebits.write("doubtful.cu", DOUBTFUL), *arguments).words
+    words = samebits("why", samebits.write_shared("doubtful.cu", DOUBTFUL), *arguments).words
     assert ["cudaLimitStackSize" in words, "cudaLimitMallocHeapSize" in words] == [bool(arguments)] * 2

@@ -62,7 +62,7 @@ def test_namespaces_instances_and_overloads_each_have_their_own_finding(samebits
     ],
 )
 def test_a_pattern_matches_the_short_name_or_the_long_one(samebits, pattern, chosen):
-    program = samebits.write("families.cu", FAMILIES)
+    program = samebits.write_shared("families.cu", FAMILIES)
     assert set(kernels(samebits("why", "--kernel", pattern, program))) == chosen
     suppressed = samebits("why", "--suppress", f"fault:{pattern}", program).report["suppressed"]
     assert {each["kernel"] for each in suppressed} == chosen

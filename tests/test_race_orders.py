@@ -114,7 +114,7 @@ LIMITS = """
     [("few", None), ("read-only", None), ("overwritten", "So many threads"), ("allocates", "in another order")],
 )
 def test_the_run_says_so_only_when_it_could_not_tell(samebits, which, phrase):
-    result = samebits("why", "--all", samebits.write("limits.cu", LIMITS), which)
+    result = samebits("why", "--all", samebits.write_shared("limits.cu", LIMITS), which)
     about_races = [sentence for sentence in result.report["unchecked"] if "races" in sentence]
     assert (result.report["launches"], racing_kernels(result)) == (1, set()), result.stderr
     assert [phrase in sentence for sentence in about_races] == ([True] if phrase else [])
