@@ -21,10 +21,9 @@ def program_words(name):
     return ["--flags=" + flags, source_of(name)] if flags else [source_of(name)]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_why_names_the_cause(samebits, name):
+def assert_as_recorded(result, name):
+    """Holds a run of `why` to the case's expect.json, and to what a real card printed."""
     case, source = CASES[name], source_of(name)
-    result = samebits("why", *program_words(name))
     findings = result.report["findings"]
     lines = {wanted["cause"]: wanted["lines"] for wanted in case["findings"]}
     hits = [f for f in findings if f["file"] == str(source) and f["line"] in lines.get(f["cause"], [])]
@@ -40,6 +39,11 @@ def test_why_names_the_cause(samebits, name):
         assert case["values"] in [{key: f.get("example", {}).get(key) for key in case["values"]} for f in findings]
     if case["repeatable"]:
         assert result.stdout == source.with_name("gpu.txt").read_text()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_why_names_the_cause(samebits, name):
+    assert_as_recorded(samebits("why", *program_words(name)), name)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,14 @@
-"""`--on gpu` with no GPU: samebits's own driver, under another name, is the card beneath the relay."""
+"""`--on gpu` with no GPU. Beneath the relay is a mock card, which is samebits's own driver and engine.
+
+A replay that equals the mock's result shows that the relay captured the launch's inputs, and nothing about hardware.
+What ties these tests to hardware is recorded: each case's gpu.txt and captures/format-1.capture come from an H200.
+"""
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+from test_cases import assert_as_recorded, program_words
 
 TESTS = Path(__file__).parent
 
@@ -11,17 +17,23 @@ def findings(result):
     return [(finding["cause"], finding["line"], finding.get("example")) for finding in result.report["findings"]]
 
 
-@pytest.mark.parametrize(
-    "case", ["option-tree/case.py", "option-tree-unwritten/case.py", "column-offset/case.cu", "logistic-chain/case.cu"]
-)
-def test_a_card_gives_the_findings_of_the_cpu(samebits, card, case):
-    program = TESTS / "cases" / case
-    on_card, on_cpu = samebits("why", program, env=card), samebits("why", "--on", "cpu", program, env=card)
-    assert (on_card.report["on"], on_cpu.report["on"]) == ("gpu", "cpu"), on_card.stderr
-    assert findings(on_card) == findings(on_cpu) != [], on_card.stderr
-    assert (on_card.status, on_card.stdout) == (on_cpu.status, on_cpu.stdout)
-    ran = 0 if on_card.causes == ["launch"] else on_card.report["launches"]
-    assert on_card.report["replays"] == {"compared": ran, "identical": ran}
+@pytest.mark.parametrize("name", ["option-tree", "option-tree-unwritten", "column-offset", "logistic-chain"])
+def test_the_relay_keeps_the_recorded_output_and_the_findings(samebits, card, name):
+    relayed = samebits("why", *program_words(name), env=card)
+    assert_as_recorded(relayed, name)
+
+    direct = samebits("why", "--on", "cpu", *program_words(name), env=card)
+    assert (relayed.report["on"], direct.report["on"]) == ("gpu", "cpu"), relayed.stderr
+    assert findings(relayed) == findings(direct) != [], relayed.stderr
+    assert (relayed.status, relayed.stdout) == (direct.status, direct.stdout)
+    # Every launch was captured whole, since its replay stored what the mock did.
+    ran = 0 if relayed.causes == ["launch"] else relayed.report["launches"]
+    assert relayed.report["replays"] == {"compared": ran, "identical": ran}
+
+
+def test_the_relays_capture_is_explained_like_the_one_recorded_on_a_real_card(samebits, card):
+    assert samebits("why", "--capture", "saved", *program_words("curvature"), env=card).report["on"] == "gpu"
+    assert findings(samebits("why", "saved")) == findings(samebits("why", TESTS / "captures/format-1.capture")) != []
 
 
 PIPELINE = """
@@ -46,27 +58,31 @@ PIPELINE = """
 
 
 def test_a_replay_sees_what_uncaptured_work_wrote_behind_pointers_and_in_variables(samebits, card):
-    result = samebits("why", "--kernel", "square", samebits.write("pipeline.cu", PIPELINE), env=card)
+    result = samebits("why", "--kernel", "square", samebits.write_shared("pipeline.cu", PIPELINE), env=card)
     assert result.finding("contraction")["line"] == 6
     assert "uninitialized" not in result.causes
     assert (result.report["launches"], result.report["replays"]) == (2, {"compared": 1, "identical": 1})
-    assert len(result.stdout.splitlines()) == 1, "only the card prints"
+    x, offset = float(1 + np.float32(1 / 3)), float(np.float32(1.7777779))
+    fused = np.float32(x * x - offset)  # exact in float64, so rounded once
+    assert [*map(float.fromhex, result.stdout.splitlines())] == [fused], "the mock prints, and the replay does not"
 
 
-def test_a_launch_captured_on_a_card_is_explained_without_one(samebits, card):
-    program = samebits.write("pipeline.cu", PIPELINE)
-    on_card = samebits("why", "--launch", "2", "--capture", "saved", program, env=card)
-    assert findings(samebits("why", "saved")) == findings(on_card) != []
+def test_a_launch_captured_by_the_relay_is_explained_without_it(samebits, card):
+    program = samebits.write_shared("pipeline.cu", PIPELINE)
+    relayed = samebits("why", "--launch", "2", "--capture", "saved", program, env=card)
+    assert findings(samebits("why", "saved")) == findings(relayed) != []
 
 
-def test_a_replay_that_differs_from_the_card_is_reported(samebits, card):
+def test_a_replay_that_differs_from_the_mock_is_reported(samebits, card):
+    """The replay has a Tesla's arithmetic, while the program still gets the results that an H200 gave."""
     program = TESTS / "cases/rotate-vector/case.cu"
     result = samebits("why", "--on", "gpu", "--gpu", "sm_13", program, env=card)
+    assert result.stdout == program.with_name("gpu.txt").read_text()
     assert "the card stored other bits than the replay" in result.words
     assert result.report["replays"]["identical"] < result.report["replays"]["compared"]
 
 
-def test_run_leaves_the_program_to_the_card(samebits, card):
+def test_run_prints_the_recorded_output_through_the_mock(samebits, card):
     case = TESTS / "cases/curvature"
     assert samebits("run", case / "case.cu", env=card).stdout == (case / "gpu.txt").read_text()
 
