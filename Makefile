@@ -14,11 +14,15 @@ C_FILES = $(shell find src include fortran tests tools bench -name '*.[ch]') \
           $(shell find src include tools bench -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 
 export VIRTUAL_ENV := $(VENV)
-PIP := .venv/bin/python -m pip --quiet --disable-pip-version-check
+PIP_MODULE := -m pip --quiet --disable-pip-version-check
+PIP := .venv/bin/python $(PIP_MODULE)
+REQUIREMENTS = -r requirements.txt \
+               $(if $(shell nvcc --version 2>&1 | grep 'release 13\.0,'),,'cuda-toolkit[nvcc]==13.0.*')
 WITH_TESTS := -GNinja -DSAMEBITS_COMMAND=ON -DSAMEBITS_TESTS=ON
-ACTIVE = PATH="$(VENV)/bin:$$(echo "$(VENV)"/lib/python3*/site-packages/nvidia/cu13/bin):$$PATH"
+ACTIVE = PATH="$$VIRTUAL_ENV/bin:$$(echo "$$VIRTUAL_ENV"/lib/python3*/site-packages/nvidia/cu13/bin):$$PATH"
+PYTEST := pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal --durations=10
 
-.PHONY: all demo wheel test sanitize lint bench clean packages
+.PHONY: all demo wheel test test-frameworks sanitize lint bench clean packages
 .NOTPARALLEL:
 
 all: .venv/.installed
@@ -32,7 +36,14 @@ test: all $(if $(shell command -v dpkg-query),wheel)
 	@tools/install-packages $(BROWSER) $(FORTRAN) git groff-base openmpi-bin libopenmpi-dev
 	cmake -B build/tests $(WITH_TESTS) && cmake --build build/tests
 	ctest --test-dir build/tests -j $$(nproc) --output-on-failure
-	$(ACTIVE) pytest --numprocesses=auto --maxprocesses=8
+	$(ACTIVE) $(PYTEST)
+
+# The tests that need PyTorch, numba-cuda-mlir or CUDA 12, which are large and so have environments of their own.
+# Only the modules that the tests import are compiled to bytecode, on first use.
+test-frameworks: all build/frameworks/.ready build/cuda-12/.ready build/nvcc-12/.ready
+	build/frameworks/bin/python $(PIP_MODULE) install --no-deps --force-reinstall build/plain/*.whl
+	export VIRTUAL_ENV="$(CURDIR)/build/frameworks" && \
+	    $(ACTIVE) SAMEBITS=build/frameworks/bin/samebits PYTHONDONTWRITEBYTECODE= $(PYTEST) -m frameworks
 
 sanitize: .venv/.ready
 	cmake -B build/sanitize $(WITH_TESTS) -DSAMEBITS_SANITIZE=ON && cmake --build build/sanitize
@@ -64,8 +75,24 @@ packages:
 
 .venv/.ready: requirements.txt | packages
 	$(PYTHON) -m venv .venv
-	$(PIP) install -r requirements.txt \
-	    $(if $(shell nvcc --version 2>&1 | grep 'release 13\.0,'),,'cuda-toolkit[nvcc]==13.0.*')
+	$(PIP) install $(REQUIREMENTS)
+	@touch $@
+
+# PyTorch comes first, since it pins a release of cuda-toolkit that an older pip cannot backtrack to.
+build/frameworks/.ready: requirements.txt tests/frameworks/requirements.txt | packages
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP_MODULE) install --no-compile -r tests/frameworks/requirements.txt
+	$(@D)/bin/python $(PIP_MODULE) install --no-compile $(REQUIREMENTS)
+	@touch $@
+
+build/cuda-12/.ready: tests/frameworks/requirements-cuda-12.txt | packages
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP_MODULE) install --no-compile -r $<
+	@touch $@
+
+# The wheels of CUDA 12 have ptxas but no nvcc.
+build/nvcc-12/.ready: | build/frameworks/.ready
+	build/frameworks/bin/python tools/install_conda.py $(@D) 'cuda-nvcc-impl=12.9' 'cuda-cudart-static=12.9'
 	@touch $@
 
 .venv/.installed: .venv/.ready $(INPUTS)

@@ -18,6 +18,8 @@ from diffing import diff  # noqa: F401
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("SAMEBITS", ROOT / ".venv/bin/samebits")).absolute()
+if "SAMEBITS" in os.environ:
+    os.environ["SAMEBITS"] = str(COMMAND)  # the Python package reads it too, in programs that run in other folders
 SECONDS = 600
 
 

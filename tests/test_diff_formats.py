@@ -21,8 +21,6 @@ from safetensors.numpy import save_file
 X = uniform(4, 5)
 CHECKPOINTS = Path(__file__).with_name("checkpoints")
 QUARTERS = np.arange(6.0).reshape(2, 3) / 4  # the x of checkpoints/record.py
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
-needs_loader = pytest.mark.skipif(not (find_spec("torch") or find_spec("ptloader")), reason="needs PyTorch or ptloader")
 
 
 def save_hdf5(path, x):
@@ -203,15 +201,22 @@ def checkpoint(tmp_path):
     return copy
 
 
-@needs_loader
-def test_pytorch_tensors_and_state_dicts(diff, checkpoint):
+@pytest.mark.parametrize(
+    "reader",
+    [
+        pytest.param("ptloader", marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="needs Python 3.11")),
+        pytest.param("torch", marks=pytest.mark.frameworks),
+    ],
+)
+def test_pytorch_tensors_and_state_dicts(diff, checkpoint, reader):
+    assert find_spec(reader)
     x = QUARTERS
     assert diff(checkpoint("view.pt"), x.T[1:]).status == 0
     same = {"model/weight": x, "model/bias": x[:, 1], "half": x, "both/0": x > 0, "both/1": 1j * x}
     assert verdicts(diff(checkpoint("state.pt"), same | {"step": 8})) == dict.fromkeys(same, True) | {"step": False}
 
 
-@needs_torch
+@pytest.mark.frameworks
 def test_what_only_pytorch_reads(diff, checkpoint):
     same = {"eight": QUARTERS, "sparse": QUARTERS, "conj": (1j * QUARTERS).conj()}
     assert verdicts(diff(checkpoint("rare.pt"), same)) == dict.fromkeys(same, True)

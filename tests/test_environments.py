@@ -1,12 +1,12 @@
 """Other front ends and other Pythons than the usual, test suites, and child processes."""
 
-import os
 import sys
 import sysconfig
 import venv
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
 PACKAGES = Path(sysconfig.get_path("purelib"))
 
@@ -69,16 +69,18 @@ def test_numbas_built_in_target_is_explained(samebits):
     assert result.finding("contraction")["array"] == "squares"
 
 
+@pytest.mark.frameworks
 def test_numba_cuda_mlir_is_explained(samebits):
-    if not (PACKAGES / "numba_cuda_mlir").exists():
-        pytest.skip("needs numba-cuda-mlir, which is large")
     assert_explained(samebits("why", samebits.write("work.py", PROGRAM.format(package="numba_cuda_mlir"))))
 
 
-@pytest.mark.skipif("SAMEBITS_CUDA_12" not in os.environ, reason="needs a second environment: see docs/building.md")
+@pytest.mark.frameworks
 def test_numba_on_the_wheels_of_cuda_12_is_explained(samebits):
+    environment = ROOT / "build/cuda-12"
     samebits.write("work.py", PROGRAM.format(package="numba"))
-    assert_explained(samebits("why", "work.py", env={"VIRTUAL_ENV": os.environ["SAMEBITS_CUDA_12"]}))
+    result = samebits("why", "work.py", env={"VIRTUAL_ENV": str(environment)})
+    assert_explained(result)
+    assert result.stdout.startswith(str(environment))
 
 
 def test_a_pytest_suite_and_its_child_processes_give_one_report(samebits):

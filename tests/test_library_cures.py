@@ -4,7 +4,6 @@ In the programs, «this|that» is the text before and after following the cures.
 many values differ: from the CPU's, or for the last from the true ones. With an argument, the total has a race.
 """
 
-import importlib.util
 import re
 
 import pytest
@@ -130,10 +129,8 @@ LANGUAGES["mlir.py"] = (
     *LANGUAGES["py"][1:],
 )
 
-NEEDS_MLIR = pytest.mark.skipif(not importlib.util.find_spec("numba_cuda_mlir"), reason="needs numba-cuda-mlir")
 
-
-@pytest.mark.parametrize("ending", ["py", "cu", "f90", pytest.param("mlir.py", marks=NEEDS_MLIR)])
+@pytest.mark.parametrize("ending", ["py", "cu", "f90", pytest.param("mlir.py", marks=pytest.mark.frameworks)])
 def test_following_the_librarys_cures_removes_the_findings_and_the_differences(samebits, ending):
     template, importing, names = LANGUAGES[ending]
     program = samebits.write(f"program.{ending}", version(template, cured=False))
@@ -152,12 +149,12 @@ def test_following_the_librarys_cures_removes_the_findings_and_the_differences(s
     assert after.stdout.split() == ["0"] * 4
 
 
-@NEEDS_MLIR
+@pytest.mark.frameworks
 def test_the_doctor_tries_numba_cuda_mlir(samebits):
     assert re.search(r"^ok +Numba +numba-cuda-mlir \S+; a kernel ran$", samebits("doctor").stdout, re.MULTILINE)
 
 
-@NEEDS_MLIR
+@pytest.mark.frameworks
 def test_a_half_cured_kernel_of_numba_cuda_mlir_keeps_its_lines(samebits):
     program = version(LANGUAGES["mlir.py"][0].replace("«x * x|samebits.mul(x, x)»", "x * x"), cured=True)
     path = samebits.write("program.py", program)

@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
 WHEELS = Path(sysconfig.get_path("purelib")) / "nvidia"
 
@@ -116,9 +117,9 @@ def test_a_project_of_c_and_cuda_files_is_explained_fully(project, tool):
     assert (result.finding("contraction")["file"], result.finding("contraction")["line"]) == ("kernels.cu", 2)
 
 
-@pytest.mark.skipif("SAMEBITS_NVCC_12" not in os.environ, reason="needs CUDA 12's nvcc: see docs/building.md")
+@pytest.mark.frameworks
 def test_the_nvcc_of_cuda_12_builds_a_source_file_with_its_twin(project):
-    path = {"PATH": f"{os.environ['SAMEBITS_NVCC_12']}:{os.environ['PATH']}"}
+    path = {"PATH": f"{ROOT}/build/nvcc-12/bin:{os.environ['PATH']}"}
     project.write("release.c", "#include <cuda_runtime_api.h>\n_Static_assert(CUDART_VERSION / 1000 == 12);\n")
     result = project("why", "--flags=main.c release.c", "kernels.cu", env=path)
     assert (result.stdout, result.finding("contraction")["line"]) == (FUSED, 2)

@@ -34,14 +34,21 @@ def library_named(name):
         import cupy
 
         return SimpleNamespace(put=cupy.array, get=cupy.asnumpy, kind=cupy.ndarray)
-    torch = pytest.importorskip("torch")
+    import torch
+
     device = "cuda" if name == "gpu-torch" else "cpu"
     return SimpleNamespace(
         put=lambda array: torch.tensor(array, device=device), get=lambda array: array.cpu().numpy(), kind=torch.Tensor
     )
 
 
-@pytest.fixture(params=["numpy", "torch", *["gpu-numba", "gpu-cupy", "gpu-torch"] * HAS_GPU])
+@pytest.fixture(
+    params=[
+        "numpy",
+        pytest.param("torch", marks=pytest.mark.frameworks),
+        *["gpu-numba", "gpu-cupy", "gpu-torch"] * HAS_GPU,
+    ]
+)
 def lib(request):
     library = library_named(request.param)
     library.name = request.param
@@ -253,8 +260,10 @@ def test_arrays_of_accumulators_gather_several_calls(name):
     assert lib.get(out).tolist() == [1, 1]
 
 
+@pytest.mark.frameworks
 def test_torch_tensors_that_need_care():
-    torch = pytest.importorskip("torch")
+    import torch
+
     weights = torch.ones(3, requires_grad=True)
     with pytest.raises(ValueError, match="detach"):
         sb.sum(weights)

@@ -1,7 +1,6 @@
 """The library in plain Python, how it is imported, and its manual. It also runs the other files' tests of GPU code."""
 
 import copy
-import importlib.util
 import math
 import os
 import pickle
@@ -27,10 +26,8 @@ def python(*words, **environment):
 
 
 @pytest.mark.parametrize("file", ["test_python_compiled.py", "test_python_arrays.py"])
-@pytest.mark.parametrize("package", ["numba", "numba_cuda_mlir"])
+@pytest.mark.parametrize("package", ["numba", pytest.param("numba_cuda_mlir", marks=pytest.mark.frameworks)])
 def test_on_the_engine(samebits, file, package):
-    if not importlib.util.find_spec(package):
-        pytest.skip("needs numba-cuda-mlir, which is large")
     words = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "gpu and not torch", ROOT / "tests" / file]
     result = samebits("run", sys.executable, *words, env={"SAMEBITS_TEST_GPU": package})
     assert result.status == 0, result.stdout + result.stderr
