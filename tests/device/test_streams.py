@@ -1,6 +1,6 @@
 """The library waits for the work that makes its inputs, and its results are ready where their library expects them.
 
-Only a real card runs work late enough to show this: SAMEBITS_TEST_CARD=1 pytest tests/device
+Only a real card runs work late enough to show this: SAMEBITS_TEST_CARD=1 pytest -m '' tests/device
 """
 
 import os
