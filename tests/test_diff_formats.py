@@ -21,6 +21,7 @@ from safetensors.numpy import save_file
 X = uniform(4, 5)
 CHECKPOINTS = Path(__file__).with_name("checkpoints")
 QUARTERS = np.arange(6.0).reshape(2, 3) / 4  # the x of checkpoints/record.py
+PTLOADER = pytest.mark.skipif(sys.version_info < (3, 11), reason="ptloader needs Python 3.11")
 
 
 def save_hdf5(path, x):
@@ -202,11 +203,7 @@ def checkpoint(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "reader",
-    [
-        pytest.param("ptloader", marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="needs Python 3.11")),
-        pytest.param("torch", marks=pytest.mark.frameworks),
-    ],
+    "reader", [pytest.param("ptloader", marks=PTLOADER), pytest.param("torch", marks=pytest.mark.frameworks)]
 )
 def test_pytorch_tensors_and_state_dicts(diff, checkpoint, reader):
     assert find_spec(reader)
@@ -258,8 +255,14 @@ def test_a_checkpoint_that_is_cut_short(diff, checkpoint):
     assert "cut short (truncated)" in diff(path, X).words
 
 
-@needs_loader
-@pytest.mark.parametrize("more", [{}, pytest.param({"options": Namespace(rate=0.5)}, marks=needs_torch)])
+@pytest.mark.parametrize(
+    "more",
+    [
+        pytest.param({}, marks=PTLOADER, id="ptloader"),
+        pytest.param({}, marks=pytest.mark.frameworks, id="torch"),
+        pytest.param({"options": Namespace(rate=0.5)}, marks=pytest.mark.frameworks, id="torch-namespace"),
+    ],
+)
 def test_numpy_values_in_a_checkpoint_are_only_ever_numbers(diff, tmp_path, more):
     same = {
         "loss": np.float32(0.1),
