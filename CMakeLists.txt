@@ -38,7 +38,7 @@ if(SAMEBITS_CUDA_INCLUDE)
 endif()
 option(SAMEBITS_COMMAND "Build the command as well as libsamebits" ${has_cuda})
 
-add_subdirectory(src/numerics)
+add_subdirectory(libsamebits/src)
 install(FILES README.md LICENSE DESTINATION share/doc/samebits)
 install(DIRECTORY docs examples DESTINATION share/doc/samebits PATTERN __pycache__ EXCLUDE)
 if(NOT SAMEBITS_COMMAND)
@@ -58,8 +58,20 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 set(SAMEBITS_REAL_DRIVER libsamebits-driver.so)
 
-# Each room is a static library, sb_<room>, that links only rooms named before it.
-foreach(room base arrays report diff ptx sass meaning passes agree engine checks shadow build explain replay cuda cli)
+pkg_check_modules(CODE_READERS REQUIRED IMPORTED_TARGET libzstd liblz4 libelf libdw)
+
+# The static library sb_<room>, of the C files in and below the current folder but for those that follow EXCEPT.
+function(samebits_room room)
+  cmake_parse_arguments(PARSE_ARGV 1 room "" "" EXCEPT)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+  list(REMOVE_ITEM sources ${room_EXCEPT} "")
+  add_library(sb_${room} STATIC ${sources})
+  target_link_libraries(sb_${room} ${room_UNPARSED_ARGUMENTS})
+endfunction()
+
+# Each room links only rooms named before it.
+foreach(room base report arrays diff ptx semantics ptxas engine frontend transform analysis kernels experiments device
+             replay intercept cli)
   add_subdirectory(src/${room})
 endforeach()
 

@@ -8,10 +8,10 @@ PACKAGES := build-essential cmake ninja-build pkg-config python3-venv \
 BROWSER := $(if $(shell grep -sx ID=debian /etc/os-release),chromium)
 FORTRAN = gfortran gcc-$(shell gcc -dumpversion)-offload-nvptx
 INPUTS := pyproject.toml CMakeLists.txt tools/bundle_libraries.py \
-          $(shell find src include fortran python -name __pycache__ -prune -o -print)
+          $(shell find src libsamebits python -name __pycache__ -prune -o -print)
 # The tests' .cu files stand for users' programs, whose lines the tests count.
-C_FILES = $(shell find src include fortran tests tools bench -name '*.[ch]') \
-          $(shell find src include tools bench -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+C_FILES = $(shell find src libsamebits tests tools bench -name '*.[ch]') \
+          $(shell find src libsamebits tools bench -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 
 export VIRTUAL_ENV := $(VENV)
 PIP_MODULE := -m pip --quiet --disable-pip-version-check
@@ -65,7 +65,7 @@ bench: all
 	$(ACTIVE) python bench/run.py
 	$(ACTIVE) python bench/diff.py
 	$(ACTIVE) python bench/cpu_totals.py
-	$(CC) -O2 -D_GNU_SOURCE -Iinclude bench/math_host.c .venv/lib/libsamebits.a -lm -o build/math_host && build/math_host
+	$(CC) -O2 -D_GNU_SOURCE -Ilibsamebits/include bench/math_host.c .venv/lib/libsamebits.a -lm -o build/math_host && build/math_host
 
 clean:
 	rm -rf build dist .venv

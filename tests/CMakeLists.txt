@@ -1,16 +1,18 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # The instructions that were recorded on a card, with their operands.
-add_library(form_replay STATIC meaning/form_operands.c meaning/form_replay.c)
-target_link_libraries(form_replay sb_meaning sb_ptx)
-set(also_for_meaning form_replay)
+add_library(form_replay STATIC semantics/form_operands.c semantics/form_replay.c)
+target_link_libraries(form_replay sb_semantics sb_ptx)
+set(also_for_semantics form_replay)
 set(also_for_engine form_replay)
+set(also_for_experiments sb_device)
 
 add_library(ptx_reading STATIC ptx/reading.c)
 target_link_libraries(ptx_reading sb_ptx PkgConfig::CMOCKA)
 target_include_directories(ptx_reading PRIVATE .)
-set(also_for_passes ptx_reading)
-set(also_for_numerics PkgConfig::MPFR)
+set(also_for_ptxas ptx_reading sb_transform)
+set(also_for_transform ptx_reading)
+set(also_for_libsamebits PkgConfig::MPFR)
 
 # Every tests/<room>/test_*.c is one cmocka program, linked with its room and with the folder's other C files.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

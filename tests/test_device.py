@@ -40,7 +40,7 @@ def test_totals_in_a_users_kernel_are_exact(samebits, flags):
 
 def test_the_embedded_ptx_needs_no_more_than_the_version_it_claims(tmp_path):
     modules = re.findall(rb"\.version 8\.0 // libsamebits[^\0]*", LIBRARY.read_bytes())
-    assert len(modules) == len(list(ROOT.glob("src/numerics/device/*.cu")))
+    assert len(modules) == len(list(ROOT.glob("libsamebits/src/device/*.cu")))
     for text in modules:
         # The assembler checks all of the text, whichever kernel it is asked for.
         kernel = min(re.findall(rb"\.entry (\w+)(.*?)\n\n}", text, re.DOTALL), key=lambda found: len(found[1]))[0]
@@ -64,9 +64,9 @@ def test_with_no_card_a_call_says_so(samebits):
 
 
 def test_a_library_built_without_nvcc_says_so(samebits):
-    sources = [path for path in ROOT.glob("src/numerics/device/*.c") if path.name != "call.c"]
-    sources += [ROOT / "src/numerics/arguments.c", ROOT / "src/numerics/axes.c"]
+    sources = [path for path in ROOT.glob("libsamebits/src/device/*.c") if path.name != "call.c"]
+    sources += [ROOT / "libsamebits/src/arguments.c", ROOT / "libsamebits/src/axes.c"]
     library = samebits.folder / "library.so"
-    words = ["cc", "-shared", "-fPIC", f"-I{ROOT}/include", *sources, "-o", library]
+    words = ["cc", "-shared", "-fPIC", f"-I{ROOT}/libsamebits/include", *sources, "-o", library]
     subprocess.run([*words, "-Wl,--no-undefined"], check=True)
     assert re.match(r"7 5.0 .*built without nvcc", refusal_of(samebits, library))

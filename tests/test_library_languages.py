@@ -121,7 +121,7 @@ def test_the_manuals_fortran_builds_as_it_says(samebits):
     terms = "integer, parameter :: n = 9\nreal(8) :: x(n) = 0, y(n), a = 2, b = 0.5\n"
     samebits.write("program.f90", body.replace("type(", f"{terms}type(") + "end\n")
     # The second folder is a build tree's.
-    environment = os.environ | {"PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig:{PREFIX}/src/numerics"}
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig:{PREFIX}/libsamebits/src"}
     subprocess.run(["sh", "-c", command], cwd=samebits.folder, env=environment, check=True)
     result = samebits("run", "./a.out", env={"LD_LIBRARY_PATH": f"{PREFIX}/lib"})
     assert [*map(float, result.stdout.split())] == [22.5, 22.5], result.stderr

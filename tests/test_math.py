@@ -1,4 +1,4 @@
-"""The math functions in device code, run on the engine. tests/numerics/test_math.c holds the host's to MPFR."""
+"""The math functions in device code, run on the engine. tests/libsamebits/test_math.c holds the host's to MPFR."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import COMMAND, ROOT, SECONDS
 
-HERE = Path(__file__).parent / "numerics"
+HERE = Path(__file__).parent / "libsamebits"
 PREFIX = COMMAND.parent.parent
 LINKING = f"-I{PREFIX}/include -L{PREFIX}/lib -Xlinker -rpath={PREFIX}/lib -lsamebits"
 SEEDED = 2000  # as many as when math_digests.txt was recorded, on an H200

@@ -1,4 +1,4 @@
-"""Writes the tables of the math functions: python tools/math_tables.py include/samebits/math/tables"""
+"""Writes the tables of the math functions: python tools/math_tables.py libsamebits/include/samebits/math/tables"""
 
 import math
 import struct

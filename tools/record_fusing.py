@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Marks, in place, each floating-point add and sub of PTX files with what ptxas made of it: fused or unfused.
 
-It needs ptxas and nvdisasm on PATH, and no GPU. tests/passes/test_fuse_recorded.c holds sb_fuse against the marks.
+It needs ptxas and nvdisasm on PATH, and no GPU. tests/ptxas/test_fuse_recorded.c holds sb_fuse against the marks.
 A sum that ptxas removed, or compiled both ways, gets no mark.
 """
 

@@ -23,7 +23,7 @@ PATCHES = {
     "cupy": "cupy_memory",
     "cupy.cuda.compiler": "cupy_compiler",
     "numba_cuda_mlir.decorators": "mlir_options",
-    "numba_cuda_mlir.mlir_optimization": "mlir_twins",
+    "numba_cuda_mlir.mlir_optimization": "mlir_references",
 }
 
 

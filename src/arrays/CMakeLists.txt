@@ -1,8 +1,6 @@
 pkg_check_modules(ARCHIVE_READERS REQUIRED IMPORTED_TARGET libzip libdeflate zlib)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(sb_arrays STATIC ${sources})
-target_link_libraries(sb_arrays PUBLIC sb_base PRIVATE PkgConfig::JANSSON PkgConfig::ARCHIVE_READERS)
+samebits_room(arrays PUBLIC sb_base PRIVATE PkgConfig::JANSSON PkgConfig::ARCHIVE_READERS)
 
 # Their inner loops are plain C, left to the compiler to vectorize and unroll.
 set_source_files_properties(dtype.c tally.c PROPERTIES COMPILE_OPTIONS -O3)

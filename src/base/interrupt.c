@@ -12,7 +12,7 @@ extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));
 
 static bool is_deferred[SIGNAL_COUNT];
 static struct sigaction programs_own[SIGNAL_COUNT];
-static _Atomic(sb_pulse *) listener;
+static _Atomic(sb_progress *) listener;
 static atomic_int arrived;
 
 static void defer(int number)
@@ -27,9 +27,9 @@ static bool stops_program(int number, const struct sigaction *action)
     return action->sa_handler == SIG_DFL || (number == SIGINT && action->sa_handler != SIG_IGN && Py_IsInitialized);
 }
 
-void sb_defer_signals(sb_pulse *pulse)
+void sb_defer_signals(sb_progress *progress)
 {
-    listener = pulse;
+    listener = progress;
     for (int i = 0; i < SIGNAL_COUNT; i++) {
         is_deferred[i] =
             sigaction(signals[i], NULL, &programs_own[i]) == 0 && stops_program(signals[i], &programs_own[i]);

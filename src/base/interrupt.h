@@ -4,10 +4,10 @@
 // kernel run on, as on a card. One launch at a time.
 #pragma once
 
-#include "base/pulse.h"
+#include "base/progress.h"
 
-// Such a signal now sets the pulse's `interrupt`.
-void sb_defer_signals(sb_pulse *pulse);
+// Such a signal now sets the progress record's `interrupt`.
+void sb_defer_signals(sb_progress *progress);
 
 // Leaves the handlers as they were, and delivers the signal if one came.
 void sb_deliver_signals(void);

@@ -5,6 +5,11 @@
 #include <stdint.h>
 #include <string.h>
 
+typedef struct sb_slice {
+    const char *bytes;
+    size_t length;
+} sb_slice;
+
 static inline bool sb_starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;

@@ -1,7 +1,7 @@
 #include "cli/card.h"
 
-#include "build/fortran.h"
-#include "build/nvcc.h"
+#include "base/tools.h"
+#include "frontend/build/fortran.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,11 +1,11 @@
 #include "cli/collect.h"
 
-#include "agree/unsettled.h"
 #include "base/ownership.h"
 #include "report/cause.h"
 #include "report/cure.h"
 #include "report/json.h"
 #include "report/rank.h"
+#include "transform/agree/unsettled.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,13 +64,13 @@ static void merge_process(json_t *report, json_t *entries, json_t *saved)
 }
 
 // Gives the entries of all processes.
-static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_pulses *pulses)
+static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_processes *processes)
 {
     json_t *entries = json_array();
     json_int_t launches = 0;
-    SB_EACH (watched, pulses->list)
-        launches += (json_int_t)watched->pulse->launches;
-    sb_words paths = sb_matching(arena, pulses->folder, "[0-9]*.json");
+    SB_EACH (watched, processes->list)
+        launches += (json_int_t)watched->progress->launches;
+    sb_words paths = sb_matching(arena, processes->folder, "[0-9]*.json");
     SB_EACH (path, paths) {
         json_error_t error;
         json_t *saved = json_load_file(*path, 0, &error);
@@ -79,8 +79,8 @@ static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_pulses 
             sb_remark(report, "errors",
                       sb_arena_format(arena, "the report of process %d is damaged: %s", process, error.text));
         json_int_t uncounted = json_integer_value(json_object_get(saved, "launches"));
-        SB_EACH (watched, pulses->list)
-            uncounted -= watched->process == process ? (json_int_t)watched->pulse->launches : 0;
+        SB_EACH (watched, processes->list)
+            uncounted -= watched->process == process ? (json_int_t)watched->progress->launches : 0;
         launches += uncounted > 0 ? uncounted : 0;
         merge_process(report, entries, saved);
         json_decref(saved);
@@ -137,23 +137,23 @@ static const char *ending_words(sb_arena *arena, sb_program_ending ending)
     return sb_arena_format(arena, "ended with status %d", ending.status);
 }
 
-void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, const sb_pulses *pulses,
+void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, const sb_processes *processes,
                 sb_program_ending ending)
 {
-    json_object_set_new(report, "entries", merge_processes(report, arena, pulses));
+    json_object_set_new(report, "entries", merge_processes(report, arena, processes));
     json_int_t passed_over = 0;
-    SB_EACH (watched, pulses->list) {
-        passed_over += (json_int_t)watched->pulse->passed_over;
+    SB_EACH (watched, processes->list) {
+        passed_over += (json_int_t)watched->progress->passed_over;
         char launch[200];
-        sb_pulse_describe(watched->pulse, launch, sizeof launch);
-        if (watched->pulse->is_unsaved)
+        sb_progress_describe(watched->progress, launch, sizeof launch);
+        if (watched->progress->is_unsaved)
             sb_remark(report, "errors", "the program could not save its findings, so this report is incomplete.");
-        if (!watched->pulse->busy && !watched->pulse->is_finished && watched->pulse->launches && !ending.status &&
-            options->settings.command == SB_COMMAND_WHY)
+        if (!watched->progress->busy && !watched->progress->is_finished && watched->progress->launches &&
+            !ending.status && options->settings.command == SB_COMMAND_WHY)
             sb_remark(report, "unchecked",
                       "A process that launched kernels was killed or is still running, so the checks that wait for its "
                       "end were not made: those of results that it never copied back, and of launches made in pieces.");
-        if (watched->pulse->busy)
+        if (watched->progress->busy)
             sb_remark(report, options->settings.command == SB_COMMAND_RUN ? "warnings" : "errors",
                       sb_arena_format(arena, "the program %s during %s, which is therefore not checked.",
                                       ending_words(arena, ending), launch));

@@ -11,7 +11,7 @@ json_t *sb_empty_report(sb_arena *arena, const sb_options *options);
 void sb_remark(json_t *report, const char *list, const char *sentence);
 
 // Merges what the processes left into the report, where it waits for sb_conclude_report.
-void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, const sb_pulses *pulses,
+void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, const sb_processes *processes,
                 sb_program_ending ending);
 
 // Merges the MPI ranks' collected reports into an empty one, and gives the ending that stands for the job.

@@ -1,10 +1,10 @@
 #include "cli/doctor.h"
 
 #include "base/save.h"
-#include "build/compile.h"
-#include "build/nvcc.h"
+#include "base/tools.h"
 #include "cli/card.h"
 #include "engine/vector.h"
+#include "frontend/build/compile.h"
 
 #include <stdlib.h>
 #include <string.h>

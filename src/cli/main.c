@@ -1,8 +1,6 @@
 // The samebits command.
 #include "base/save.h"
-#include "build/divert.h"
-#include "build/nvcc.h"
-#include "build/wrap.h"
+#include "base/tools.h"
 #include "cli/card.h"
 #include "cli/collect.h"
 #include "cli/descendants.h"
@@ -12,6 +10,8 @@
 #include "cli/program.h"
 #include "cli/ranks.h"
 #include "cli/saved.h"
+#include "frontend/build/divert.h"
+#include "frontend/build/wrap.h"
 #include "report/cause.h"
 #include "report/html.h"
 #include "report/json.h"
@@ -31,7 +31,7 @@ typedef struct job {
     sb_home home;
     sb_options options;
     sb_source source;
-    sb_pulses pulses;
+    sb_processes processes;
     sb_program_ending ending;
     sb_mpi_rank rank;
     json_t *report; // NULL once it has been left to another rank
@@ -51,7 +51,7 @@ static void blame_full_disk(job *work)
 {
     json_t *errors = json_object_get(work->report, "errors");
     bool has_failed =
-        work->ending.status || (work->options.settings.command != SB_COMMAND_RUN && !work->pulses.list.count);
+        work->ending.status || (work->options.settings.command != SB_COMMAND_RUN && !work->processes.list.count);
     uint64_t wanted = json_array_size(errors) ? SB_ROOM_TO_COMPILE : has_failed ? SB_LEAST_ROOM : 0;
     if (work->home.folder && sb_room_in(work->home.folder) < wanted &&
         strcmp(json_string_value(json_array_get(errors, 0)) ?: "", no_room(work)) != 0)
@@ -104,9 +104,9 @@ static void run_program(void *context)
         sb_pass_settings(&work->options, work->home);
     else
         sb_prepare_environment(&work->arena, &work->options, work->home);
-    work->pulses = (sb_pulses){&work->arena, work->home.folder};
-    work->ending = sb_supervise(command.items, &work->pulses, sb_is_capable_terminal(stderr));
-    sb_collect(work->report, &work->arena, &work->options, &work->pulses, work->ending);
+    work->processes = (sb_processes){&work->arena, work->home.folder};
+    work->ending = sb_supervise(command.items, &work->processes, sb_is_capable_terminal(stderr));
+    sb_collect(work->report, &work->arena, &work->options, &work->processes, work->ending);
 }
 
 // Each machine of a job has its own report, and only that of rank 0's takes the files' own names.
@@ -256,7 +256,7 @@ int main(int count, char **arguments)
         sb_print_error(sb_terminal_of(stderr), error.message);
         work.status = STATUS_TROUBLE;
     }
-    sb_pulses_close(&work.pulses);
+    sb_processes_close(&work.processes);
     if (work.home.folder)
         sb_remove_folder(work.home.folder);
     sb_release_descendants();

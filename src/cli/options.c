@@ -2,7 +2,7 @@
 
 #include "arrays/npy.h"
 #include "base/text.h"
-#include "explain/capture.h"
+#include "device/capture.h"
 #include "report/cause.h"
 #include "report/json.h"
 #include "report/page.h"

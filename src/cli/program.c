@@ -1,8 +1,8 @@
 #include "cli/program.h"
 
-#include "build/compile.h"
-#include "build/fortran.h"
-#include "build/nvcc.h"
+#include "base/tools.h"
+#include "frontend/build/compile.h"
+#include "frontend/build/fortran.h"
 
 #include <errno.h>
 #include <stdlib.h>

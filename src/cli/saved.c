@@ -1,6 +1,6 @@
 #include "cli/saved.h"
 
-#include "explain/capture.h"
+#include "device/capture.h"
 
 #include <stdlib.h>
 #include <string.h>

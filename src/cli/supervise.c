@@ -1,7 +1,7 @@
 #include "cli/supervise.h"
 
 #include "cli/descendants.h"
-#include "cli/progress.h"
+#include "cli/progress_line.h"
 
 #include <signal.h>
 #include <spawn.h>
@@ -18,11 +18,11 @@ static const double echo = 0.5; // `timeout` signals a process and then its grou
 
 typedef struct supervisor {
     pid_t child;
-    sb_pulses *pulses;
+    sb_processes *processes;
     double started, signalled; // `signalled` is 0 unless a signal is being dealt with
     bool is_from_terminal;     // which sends its signals to the program too
     double last_busy;
-    sb_progress progress;
+    sb_progress_line line;
     sb_program_ending ending;
 } supervisor;
 
@@ -56,20 +56,20 @@ static double now(void)
 
 static void update_progress(supervisor *s)
 {
-    const sb_pulse *pulse = sb_pulses_busy(s->pulses);
+    const sb_progress *progress = sb_processes_busy(s->processes);
     bool is_in_front = tcgetpgrp(STDERR_FILENO) == getpgrp();
-    if (pulse && is_in_front && now() - s->started > quiet) {
-        sb_progress_show(&s->progress, pulse, now() - s->started);
+    if (progress && is_in_front && now() - s->started > quiet) {
+        sb_progress_line_show(&s->line, progress, now() - s->started);
         s->last_busy = now();
     } else if (now() - s->last_busy > quiet) {
-        sb_progress_hide(&s->progress);
+        sb_progress_line_hide(&s->line);
     }
 }
 
 // Ctrl-Z must hand the shell a whole terminal.
 static void suspend(supervisor *s)
 {
-    sb_progress_hide(&s->progress);
+    sb_progress_line_hide(&s->line);
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
@@ -98,9 +98,9 @@ static void end_the_rest(const supervisor *s)
 {
     if (!s->is_from_terminal)
         sb_signal_descendants(s->ending.interruption);
-    for (double since = now(); sb_pulses_busy(s->pulses) && now() - since < grace;)
+    for (double since = now(); sb_processes_busy(s->processes) && now() - since < grace;)
         usleep((useconds_t)(tick * 1e6));
-    if (sb_pulses_busy(s->pulses))
+    if (sb_processes_busy(s->processes))
         sb_signal_descendants(SIGKILL);
 }
 
@@ -119,7 +119,7 @@ static pid_t start(const char *const *command, const sigset_t *mask)
     return child;
 }
 
-sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_progress)
+sb_program_ending sb_supervise(const char *const *command, sb_processes *processes, bool show_progress)
 {
     sigset_t awaited, before;
     sigemptyset(&awaited);
@@ -130,7 +130,7 @@ sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bo
     sigprocmask(SIG_BLOCK, &awaited, &before);
     if (early_request)
         sb_raise(SB_INTERRUPTED, "interrupted before the program had started");
-    supervisor s = {start(command, &before), pulses, now()};
+    supervisor s = {start(command, &before), processes, now()};
 
     int status = 0;
     for (bool ended = false; !ended;) {
@@ -140,8 +140,8 @@ sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bo
             suspend(&s);
         else if (number > 0 && number != SIGCHLD)
             on_signal(&s, &signal);
-        sb_pulses_refresh(pulses);
-        if (s.signalled && now() - s.signalled > grace && !sb_pulses_busy(pulses))
+        sb_processes_refresh(processes);
+        if (s.signalled && now() - s.signalled > grace && !sb_processes_busy(processes))
             s.signalled = 0;
         if (show_progress)
             update_progress(&s);
@@ -149,8 +149,8 @@ sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bo
     }
     if (s.signalled)
         end_the_rest(&s);
-    sb_pulses_refresh(pulses);
-    sb_progress_hide(&s.progress);
+    sb_processes_refresh(processes);
+    sb_progress_line_hide(&s.line);
     s.ending.fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     s.ending.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return s.ending;

@@ -2,7 +2,7 @@
 // passes signals on.
 #pragma once
 
-#include "cli/pulses.h"
+#include "cli/processes.h"
 
 typedef struct sb_program_ending {
     int status;       // as a shell gives it
@@ -14,4 +14,4 @@ typedef struct sb_program_ending {
 void sb_catch_requests(void);
 
 // Raises if the program cannot be started.
-sb_program_ending sb_supervise(const char *const *command, sb_pulses *pulses, bool show_progress);
+sb_program_ending sb_supervise(const char *const *command, sb_processes *processes, bool show_progress);

@@ -1,6 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(sb_engine STATIC ${sources})
-target_link_libraries(sb_engine PUBLIC sb_meaning sb_ptx Threads::Threads)
+samebits_room(engine PUBLIC sb_semantics sb_ptx Threads::Threads)
 
 # Slots are read at several types, and only the vector forms may assume AVX2.
 target_compile_options(sb_engine PUBLIC -fno-strict-aliasing)

@@ -11,7 +11,7 @@
 
 enum { NEAR_MISS = 4096 }; // bytes outside shared or local memory that a card would most likely let pass
 
-// One stretch of addresses, and where its bytes are.
+// One basic block of addresses, and where its bytes are.
 typedef struct region {
     sb_memory_window window;
     sb_modifier space;
@@ -76,12 +76,12 @@ static uint8_t *bytes_to_write(sb_worker *worker, sb_allocation *allocation, con
         sb_finally(announce_once, unlock_grid, &(announcement){worker->grid, allocation, step});
         worker->last_written = allocation;
     }
-    if (!launch->world)
+    if (!launch->overlay)
         return allocation->bytes;
     // Loads may still be looking at the parent's bytes.
-    if (!sb_world_copy(launch->world, allocation))
+    if (!sb_overlay_copy(launch->overlay, allocation))
         sb_forget_windows(worker);
-    return sb_world_write(launch->world, allocation);
+    return sb_overlay_write(launch->overlay, allocation);
 }
 
 static sb_modifier space_of_generic(uint64_t address)
@@ -116,7 +116,7 @@ static region region_of(sb_warp_state *warp, sb_modifier space, uint64_t address
     if (!writes || kind_of(writes) != SB_ACCESS_ATOMIC)
         sb_close_backlog(worker, allocation);
     uint8_t *bytes =
-        writes ? bytes_to_write(worker, allocation, writes) : (uint8_t *)sb_world_read(launch->world, allocation);
+        writes ? bytes_to_write(worker, allocation, writes) : (uint8_t *)sb_overlay_read(launch->overlay, allocation);
     return (region){{allocation->address, allocation->size, bytes, allocation}, space};
 }
 
@@ -146,46 +146,48 @@ bool sb_peek(sb_warp *warp, unsigned lane, uint64_t address, void *to, size_t si
     return true;
 }
 
-static sb_result_code fate_of(const sb_stray *stray, const region *near, const sb_worker *worker)
+static sb_result_code fate_of(const sb_invalid_access *invalid_access, const region *near, const sb_worker *worker)
 {
     if (near->space == SB_MOD_GLOBAL)
-        return stray->nearest ? SB_SUCCESS : SB_ILLEGAL_ADDRESS;
+        return invalid_access->nearest ? SB_SUCCESS : SB_ILLEGAL_ADDRESS;
     bool has_stack = worker->launch->program->local_size > worker->code->frames_size;
-    if (near->space == SB_MOD_LOCAL && has_stack && (int64_t)stray->address > 0)
+    if (near->space == SB_MOD_LOCAL && has_stack && (int64_t)invalid_access->address > 0)
         return SB_STACK_OVERFLOW;
-    return near->space != SB_MOD_PARAM && stray->address + NEAR_MISS < near->window.size + UINT64_C(2) * NEAR_MISS
+    return near->space != SB_MOD_PARAM &&
+                   invalid_access->address + NEAR_MISS < near->window.size + UINT64_C(2) * NEAR_MISS
                ? SB_SUCCESS
                : SB_ILLEGAL_ADDRESS;
 }
 
-static void go_astray(sb_warp *warp, const sb_step *step, unsigned lane, uint64_t address, const region *near)
+static void access_invalid(sb_warp *warp, const sb_step *step, unsigned lane, uint64_t address, const region *near)
 {
     const sb_worker *worker = sb_state_of(warp)->worker;
-    sb_stray stray = {step, kind_of(step), near->space, lane, sb_type_bits(step->form.type) / 8, address};
+    sb_invalid_access invalid_access = {step,   kind_of(step), near->space, lane, sb_type_bits(step->form.type) / 8,
+                                        address};
     if (near->space == SB_MOD_GLOBAL)
-        stray.nearest = sb_memory_nearest(worker->launch->memory, address);
+        invalid_access.nearest = sb_memory_nearest(worker->launch->memory, address);
     else
-        stray.address -= near->window.start;
-    stray.status = fate_of(&stray, near, worker);
-    if (!stray.status && address % step->alignment)
-        stray.status = SB_MISALIGNED_ADDRESS;
+        invalid_access.address -= near->window.start;
+    invalid_access.status = fate_of(&invalid_access, near, worker);
+    if (!invalid_access.status && address % step->alignment)
+        invalid_access.status = SB_MISALIGNED_ADDRESS;
     for (unsigned i = 0; i < worker->launch->observer_count; i++)
-        if (worker->launch->observers[i]->stray)
-            worker->launch->observers[i]->stray(worker->launch->observers[i]->self, warp, &stray);
+        if (worker->launch->observers[i]->invalid_access)
+            worker->launch->observers[i]->invalid_access(worker->launch->observers[i]->self, warp, &invalid_access);
 
-    const char *verb = stray.kind == SB_ACCESS_LOAD ? "reads" : "writes";
+    const char *verb = invalid_access.kind == SB_ACCESS_LOAD ? "reads" : "writes";
     const char *space = near->space == SB_MOD_SHARED ? "shared " : near->space == SB_MOD_LOCAL ? "local " : "";
-    if (stray.status == SB_STACK_OVERFLOW)
-        sb_stop(warp, step, lane, stray.status, "a thread needs more than %" PRIu64 " bytes of stack",
+    if (invalid_access.status == SB_STACK_OVERFLOW)
+        sb_stop(warp, step, lane, invalid_access.status, "a thread needs more than %" PRIu64 " bytes of stack",
                 near->window.size);
-    if (stray.status == SB_MISALIGNED_ADDRESS)
-        sb_stop(warp, step, lane, stray.status,
+    if (invalid_access.status == SB_MISALIGNED_ADDRESS)
+        sb_stop(warp, step, lane, invalid_access.status,
                 "a thread %s %u bytes at %saddress %#" PRIx64 ", which is not a multiple of %u", verb, step->alignment,
-                space, stray.address, step->alignment);
-    if (stray.status)
-        sb_stop(warp, step, lane, stray.status,
+                space, invalid_access.address, step->alignment);
+    if (invalid_access.status)
+        sb_stop(warp, step, lane, invalid_access.status,
                 "a thread %s %saddress 0x%" PRIx64 ", which is outside the device's memory", verb, space,
-                stray.address);
+                invalid_access.address);
 }
 
 // Relaxed atomics, since the kernel's own races must not become ours.
@@ -358,7 +360,7 @@ void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes 
             lanes &= ~inside;
             continue;
         }
-        go_astray(warp, step, first, addresses[first], &within);
+        access_invalid(warp, step, first, addresses[first], &within);
         if (step->result.width)
             sb_set_lane_value(result, step->result.width, first, 0);
         lanes &= lanes - 1;

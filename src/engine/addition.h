@@ -3,7 +3,7 @@
 
 #include "base/bits.h"
 #include "base/inline.h"
-#include "meaning/formats.h"
+#include "semantics/formats.h"
 
 static inline bool sb_is_quick_addition(sb_type type)
 {

@@ -9,7 +9,7 @@ static void copy_pieces(sb_emitter *emitter, sb_type type, uint32_t size, const 
     for (uint32_t at = 0, piece = sb_type_bits(type) / 8; at < size;
          at += piece, to.offset += piece, from.offset += piece) {
         sb_slot value = sb_new_value(emitter, type);
-        uint32_t store = available ? sb_add_stretch(emitter->draft) : 0;
+        uint32_t store = available ? sb_add_basic_block(emitter->draft) : 0;
         if (available) {
             sb_slot within = sb_new_value(emitter, SB_TYPE_PRED), position = sb_literal(emitter, SB_TYPE_U32, at);
             sb_emit_move(emitter, value, sb_literal(emitter, SB_TYPE_B32, 0));
@@ -19,7 +19,7 @@ static void copy_pieces(sb_emitter *emitter, sb_type type, uint32_t size, const 
         }
         sb_emit_access(emitter, (sb_form){SB_OP_LD, type, .space = SB_MOD_GLOBAL}, value, from, NULL, 0);
         if (available)
-            sb_end_stretch(emitter, SB_ENDING_JUMP, store, NULL, 0);
+            sb_end_basic_block(emitter, SB_ENDING_JUMP, store, NULL, 0);
         sb_emit_access(emitter, (sb_form){SB_OP_ST, type, .space = SB_MOD_SHARED}, SB_NO_SLOT, to, &value, 1);
     }
 }
@@ -32,7 +32,7 @@ void sb_lower_copy(sb_emitter *emitter)
     uint64_t size = instruction->sources[2].value;
     if (size != 4 && size != 8 && size != 16)
         sb_refuse_instruction(emitter, "it copies 4, 8 or 16 bytes");
-    uint32_t done = sb_add_stretch(emitter->draft);
+    uint32_t done = sb_add_basic_block(emitter->draft);
     if (instruction->source_count > 3) {
         sb_slot available = sb_source_slot(emitter, &instruction->sources[3]), is_short = available;
         if (available.width == SB_WIDTH_PREDICATE) {
@@ -43,14 +43,14 @@ void sb_lower_copy(sb_emitter *emitter)
             sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_U32, .compare = SB_MOD_LT}, is_short,
                          SB_SLOTS(available, whole));
         }
-        uint32_t in_words = sb_add_stretch(emitter->draft);
+        uint32_t in_words = sb_add_basic_block(emitter->draft);
         sb_emit_branch(emitter, is_short, false, in_words);
         copy_pieces(emitter, SB_TYPE_U8, (uint32_t)size, &available);
-        sb_end_stretch(emitter, SB_ENDING_JUMP, done, NULL, 0);
+        sb_end_basic_block(emitter, SB_ENDING_JUMP, done, NULL, 0);
         emitter->current = in_words;
     }
     copy_pieces(emitter, SB_TYPE_B32, (uint32_t)size, NULL);
-    sb_end_stretch(emitter, SB_ENDING_JUMP, done, NULL, 0);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, done, NULL, 0);
 }
 
 // An mbarrier is a word that atomics change: from the bottom, the arrivals still pending, those that each phase
@@ -158,9 +158,9 @@ void sb_lower_bulk_copy(sb_emitter *emitter)
     sb_slot size = sb_source_slot(emitter, &operands[2]), zero = sb_literal(emitter, SB_TYPE_S32, 0),
             left = sb_new_value(emitter, SB_TYPE_S32);
     sb_slot is_done = sb_new_value(emitter, SB_TYPE_PRED), value = sb_new_value(emitter, SB_TYPE_B64);
-    uint32_t top = sb_add_stretch(emitter->draft), done = sb_add_stretch(emitter->draft);
+    uint32_t top = sb_add_basic_block(emitter->draft), done = sb_add_basic_block(emitter->draft);
     sb_emit_move(emitter, left, size);
-    sb_end_stretch(emitter, SB_ENDING_JUMP, top, NULL, 0);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, top, NULL, 0);
     sb_emit_step(emitter, (sb_form){SB_OP_SETP, SB_TYPE_S32, .compare = SB_MOD_LE}, is_done, SB_SLOTS(left, zero));
     sb_emit_branch(emitter, is_done, true, done);
     sb_emit_access(emitter, (sb_form){SB_OP_LD, SB_TYPE_B64, .space = from.space}, value, from, NULL, 0);
@@ -168,7 +168,7 @@ void sb_lower_bulk_copy(sb_emitter *emitter)
     sb_emit_binary(emitter, SB_OP_ADD, from.base, from.base, 8);
     sb_emit_binary(emitter, SB_OP_ADD, to.base, to.base, 8);
     sb_emit_binary(emitter, SB_OP_SUB, left, left, 8);
-    sb_end_stretch(emitter, SB_ENDING_JUMP, top, NULL, 0);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, top, NULL, 0);
     emitter->current = done;
     if (loads)
         signal_barrier(emitter, deliver, SB_NO_SLOT, sb_address_of(emitter, &operands[3], SB_MOD_SHARED), zero, size);

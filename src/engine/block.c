@@ -41,7 +41,7 @@ void sb_begin_block(sb_worker *worker, sb_block *block, uint64_t number)
 static void go_on(sb_warp_state *warp)
 {
     for (sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++)
-        *group = (sb_group){warp->worker->code->stretches[group->at].next, group->lanes};
+        *group = (sb_group){warp->worker->code->basic_blocks[group->at].next, group->lanes};
     warp->block->ready |= 1U << warp->view.index;
 }
 
@@ -82,7 +82,7 @@ static void release_if_full(sb_worker *worker, sb_block *block, unsigned number)
 
 static uint32_t barrier_operand(const sb_warp_state *warp, const sb_group *group, unsigned index)
 {
-    return (uint32_t)sb_slot_value(&warp->view, warp->worker->code->stretches[group->at].last->sources[index],
+    return (uint32_t)sb_slot_value(&warp->view, warp->worker->code->basic_blocks[group->at].last->sources[index],
                                    sb_first_lane(group->lanes));
 }
 
@@ -90,7 +90,7 @@ static void list_arrivals(sb_worker *worker, sb_barrier *barrier, const sb_warp_
 {
     for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++)
         SB_PUSH(&worker->arena, barrier->arrivals,
-                (sb_arrival){&warp->view, worker->code->stretches[group->at].last, group->lanes,
+                (sb_arrival){&warp->view, worker->code->basic_blocks[group->at].last, group->lanes,
                              barrier_operand(warp, group, 0) % SB_BARRIERS});
 }
 
@@ -109,7 +109,7 @@ static void arrive(sb_worker *worker, sb_block *block, sb_warp_state *warp)
     list_arrivals(worker, barrier, warp);
     for (uint32_t i = first; i < barrier->arrivals.count; i++)
         SB_NOTIFY(worker->launch, arrival, &barrier->arrivals.items[i]);
-    if (worker->code->stretches[warp->groups[0].at].last->form.mode == SB_MOD_ARRIVE)
+    if (worker->code->basic_blocks[warp->groups[0].at].last->form.mode == SB_MOD_ARRIVE)
         go_on(warp);
     else
         barrier->waiting |= 1U << warp->view.index;
@@ -123,7 +123,7 @@ static _Noreturn void report_deadlock(sb_worker *worker, sb_block *block)
         list_arrivals(worker, &stuck, &block->warps[index]);
     SB_NOTIFY(worker->launch, barrier, stuck.arrivals.items, stuck.arrivals.count, true);
     sb_warp_state *first = &block->warps[sb_first_lane(block->live)];
-    sb_stop(&first->view, worker->code->stretches[first->groups[0].at].last, sb_first_lane(first->groups[0].lanes),
+    sb_stop(&first->view, worker->code->basic_blocks[first->groups[0].at].last, sb_first_lane(first->groups[0].lanes),
             SB_DEADLOCK, "threads wait at a barrier that the rest of their block can never reach");
 }
 

@@ -57,7 +57,7 @@ void sb_lower_exit(sb_emitter *emitter)
     const sb_routine *routine = emitter->routine;
     const sb_function *function = routine->function;
     if (function->is_kernel) {
-        sb_end_stretch(emitter, SB_ENDING_EXIT, routine->exit, NULL, 0);
+        sb_end_basic_block(emitter, SB_ENDING_EXIT, routine->exit, NULL, 0);
         return;
     }
     if (routine->allocates_stack)
@@ -65,7 +65,7 @@ void sb_lower_exit(sb_emitter *emitter)
     for (uint32_t i = 0; i < function->returns.count; i++)
         if (function->returns.items[i].kind == SB_OPERAND_REGISTER)
             transfer(emitter, SB_OP_ST, sb_source_slot(emitter, &function->returns.items[i]), own_offset(function, i));
-    sb_end_stretch(emitter, SB_ENDING_SWITCH, routine->exit, &routine->return_to, 1)->returns = true;
+    sb_end_basic_block(emitter, SB_ENDING_SWITCH, routine->exit, &routine->return_to, 1)->returns = true;
 }
 
 // A function that can be re-entered keeps its registers in its frame across a call.
@@ -93,7 +93,8 @@ static void call_service(sb_emitter *emitter, const sb_service *service)
     emitter->draft->program->allocates |= service->allocates;
 }
 
-// Ends the current stretch with a call that comes back to `after`. A callee that cannot run fails only when reached.
+// Ends the current basic block with a call that comes back to `after`. A callee that cannot run fails only when
+// reached.
 static void call_function(sb_emitter *emitter, const sb_function *function, uint32_t after)
 {
     sb_draft *draft = emitter->draft;
@@ -109,32 +110,33 @@ static void call_function(sb_emitter *emitter, const sb_function *function, uint
         sb_emit_failure(emitter, SB_UNSUPPORTED,
                         function->refusal ? function->refusal : sb_arena_format(draft->keep, format, function->name));
     } else {
-        uint32_t back = sb_add_stretch(draft), frame_size = emitter->routine->frame_size;
-        sb_stretch *exit = &draft->stretches.items[callee->exit]->stretch;
+        uint32_t back = sb_add_basic_block(draft), frame_size = emitter->routine->frame_size;
+        sb_basic_block *exit = &draft->basic_blocks.items[callee->exit]->basic_block;
         uint32_t key = exit->cases.count;
         SB_PUSH(draft->keep, exit->cases, (sb_case){key, back});
         keep_registers(emitter, SB_OP_ST);
         sb_emit_move(emitter, callee->return_to, sb_literal(emitter, SB_TYPE_U32, key));
         sb_emit_binary(emitter, SB_OP_ADD, emitter->frame, emitter->frame, frame_size);
-        sb_draft_stretch *stretch = sb_end_stretch(emitter, SB_ENDING_JUMP, back, NULL, 0);
-        stretch->calls = true;
-        stretch->stretch.taken = callee->entry;
+        sb_draft_basic_block *basic_block = sb_end_basic_block(emitter, SB_ENDING_JUMP, back, NULL, 0);
+        basic_block->calls = true;
+        basic_block->basic_block.taken = callee->entry;
         sb_emit_binary(emitter, SB_OP_SUB, emitter->frame, emitter->frame, frame_size);
         keep_registers(emitter, SB_OP_LD);
     }
-    sb_end_stretch(emitter, SB_ENDING_JUMP, after, NULL, 0);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, after, NULL, 0);
 }
 
 static void call_through_pointer(sb_emitter *emitter, uint32_t after)
 {
     sb_draft *draft = emitter->draft;
     sb_slot pointer = sb_source_slot(emitter, &emitter->instruction->sources[0]);
-    sb_stretch *choice = &sb_end_stretch(emitter, SB_ENDING_SWITCH, sb_add_stretch(draft), &pointer, 1)->stretch;
+    sb_basic_block *choice =
+        &sb_end_basic_block(emitter, SB_ENDING_SWITCH, sb_add_basic_block(draft), &pointer, 1)->basic_block;
     sb_emit_failure(emitter, SB_ILLEGAL_ADDRESS, "a call goes through a pointer to no function of this module");
     SB_EACH (target, draft->pointed_to) {
         if (!sb_can_reach(emitter->instruction, *target))
             continue;
-        emitter->current = sb_add_stretch(draft);
+        emitter->current = sb_add_basic_block(draft);
         SB_PUSH(draft->keep, choice->cases, (sb_case){sb_function_address(*target), emitter->current});
         call_function(emitter, *target, after);
     }
@@ -148,7 +150,7 @@ void sb_lower_call(sb_emitter *emitter)
         if (call->sources[i].kind != SB_OPERAND_VARIABLE)
             transfer(emitter, SB_OP_ST, sb_source_slot(emitter, &call->sources[i]),
                      callee_offset(emitter, call->result_count + i - 1));
-    uint32_t after = sb_add_stretch(emitter->draft);
+    uint32_t after = sb_add_basic_block(emitter->draft);
     if (call->sources[0].kind == SB_OPERAND_FUNCTION)
         call_function(emitter, call->sources[0].function, after);
     else

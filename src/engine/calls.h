@@ -7,5 +7,5 @@
 void sb_lower_entry(sb_emitter *emitter);
 void sb_lower_call(sb_emitter *emitter);
 
-// Fills the routine's exit stretch, which must be the current one.
+// Fills the routine's exit basic block, which must be the current one.
 void sb_lower_exit(sb_emitter *emitter);

@@ -1,5 +1,5 @@
-// Decoded code, as the scheduler follows it. A stretch is a basic block: steps that a warp runs without a choice.
-// Stretches are numbered so that running the lowest one first brings diverged lanes together again.
+// Decoded code, as the scheduler follows it. A basic block is a basic block: steps that a warp runs without a choice.
+// Basic blocks are numbered so that running the lowest one first brings diverged lanes together again.
 #pragma once
 
 #include "engine/step.h"
@@ -19,7 +19,7 @@ typedef struct sb_case {
     uint32_t target;
 } sb_case;
 
-typedef struct sb_stretch {
+typedef struct sb_basic_block {
     const sb_step *first, *last; // `last` is the step of the ending; one more follows it for a second result
     uint32_t next, taken;
     sb_ending ending;
@@ -28,7 +28,7 @@ typedef struct sb_stretch {
     SB_LIST(sb_case) cases;
     sb_result_code status; // of a failure
     const char *message;
-} sb_stretch;
+} sb_basic_block;
 
 // A slot that holds a literal, or a special register.
 typedef struct sb_preset {
@@ -40,7 +40,7 @@ typedef struct sb_preset {
 typedef void sb_merge(void *to, const void *from, sb_width width, sb_lanes lanes);
 
 typedef struct sb_decoded {
-    const sb_stretch *stretches;
+    const sb_basic_block *basic_blocks;
     uint32_t entry;
     SB_LIST(sb_preset) literals;
     SB_LIST(sb_preset) launch_specials; // the same for every thread

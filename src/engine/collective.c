@@ -109,12 +109,12 @@ static void work_out(meeting *all, sb_warp *warp, const sb_step *step, sb_lanes 
 
 void sb_perform_collective(sb_warp_state *warp, const sb_group *groups, unsigned count)
 {
-    const sb_stretch *stretches = warp->worker->code->stretches;
+    const sb_basic_block *basic_blocks = warp->worker->code->basic_blocks;
     sb_warp *view = &warp->view;
     meeting all;
     all.met = 0;
     for (const sb_group *group = groups; group < groups + count; group++) {
-        const sb_step *step = stretches[group->at].last;
+        const sb_step *step = basic_blocks[group->at].last;
         all.met |= group->lanes;
         SB_EACH_LANE (lane, group->lanes) {
             all.masks[lane] = (sb_lanes)sb_slot_value(view, mask_slot(step), lane);
@@ -122,7 +122,7 @@ void sb_perform_collective(sb_warp_state *warp, const sb_group *groups, unsigned
         }
     }
     for (const sb_group *group = groups; group < groups + count; group++) {
-        const sb_step *step = stretches[group->at].last;
+        const sb_step *step = basic_blocks[group->at].last;
         view->active = group->lanes;
         work_out(&all, view, step, group->lanes);
         SB_NOTIFY(warp->worker->launch, collective, view,
@@ -130,9 +130,9 @@ void sb_perform_collective(sb_warp_state *warp, const sb_group *groups, unsigned
                                    sb_named_lanes(view, step, group->lanes) & view->alive & ~all.met});
     }
     for (const sb_group *group = groups; group < groups + count; group++) {
-        const sb_stretch *stretch = &stretches[group->at];
-        for (const sb_step *step = stretch->last;
-             step <= stretch->last + stretch->has_second_result && step->result.width; step++)
+        const sb_basic_block *basic_block = &basic_blocks[group->at];
+        for (const sb_step *step = basic_block->last;
+             step <= basic_block->last + basic_block->has_second_result && step->result.width; step++)
             SB_EACH_LANE (lane, group->lanes)
                 sb_set_lane_value(sb_slot_values(view, step->result), step->result.width, lane,
                                   all.results[step->part][lane]);

@@ -37,10 +37,10 @@ static void finish(sb_draft *draft)
     bool vector = !draft->decoding->portable && sb_has_vector_unit();
     sb_program *program = draft->program;
     size_t count = draft->prologue.count;
-    SB_EACH (stretch, draft->order)
-        count += (*stretch)->steps.count;
+    SB_EACH (basic_block, draft->order)
+        count += (*basic_block)->steps.count;
     sb_step *steps = SB_NEW(draft->keep, sb_step, count), *step = steps;
-    sb_stretch *stretches = SB_NEW(draft->keep, sb_stretch, draft->order.count);
+    sb_basic_block *basic_blocks = SB_NEW(draft->keep, sb_basic_block, draft->order.count);
 
     SB_EACH (hoisted, draft->prologue) {
         *step = *hoisted;
@@ -48,14 +48,14 @@ static void finish(sb_draft *draft)
         step++;
     }
     SB_EACH (drafted, draft->order) {
-        sb_stretch *stretch = &stretches[(*drafted)->position];
-        *stretch = (*drafted)->stretch;
-        stretch->first = step;
-        stretch->last = step + (*drafted)->body_count;
-        stretch->only_exits = stretch->ending == SB_ENDING_EXIT && stretch->first == stretch->last;
+        sb_basic_block *basic_block = &basic_blocks[(*drafted)->position];
+        *basic_block = (*drafted)->basic_block;
+        basic_block->first = step;
+        basic_block->last = step + (*drafted)->body_count;
+        basic_block->only_exits = basic_block->ending == SB_ENDING_EXIT && basic_block->first == basic_block->last;
         SB_EACH (original, (*drafted)->steps) {
             *step = *original;
-            if (step < stretch->last && !step->run)
+            if (step < basic_block->last && !step->run)
                 step->run = choose_handler(step, vector);
             step++;
         }
@@ -67,7 +67,7 @@ static void finish(sb_draft *draft)
     draft->code->defers = !draft->code->polls && sb_may_defer(steps, count);
     program->steps = steps;
     program->step_count = (uint32_t)count;
-    draft->code->stretches = stretches;
+    draft->code->basic_blocks = basic_blocks;
     draft->code->prologue_count = draft->prologue.count;
     draft->code->merge = vector ? sb_vector_merge : sb_merge_lanes;
 }

@@ -14,14 +14,14 @@ typedef struct sb_draft_value {
     const sb_variable *variable; // that it is the address of
 } sb_draft_value;
 
-typedef struct sb_draft_stretch {
-    sb_stretch stretch;
+typedef struct sb_draft_basic_block {
+    sb_basic_block basic_block;
     SB_LIST(sb_step) steps;
     uint32_t body_count; // the steps before those of the ending
     bool calls;          // it goes to `taken`, a function's entry, which comes back to `next`
-    bool returns;        // its cases are the stretches that follow calls to its function
+    bool returns;        // its cases are the basic blocks that follow calls to its function
     uint32_t position;   // in the finished code
-} sb_draft_stretch;
+} sb_draft_basic_block;
 
 // A function that the kernel can reach. Its frame holds what it returns, its parameters, its local variables and,
 // if it can be re-entered, room to save its registers; a callee's frame follows it.
@@ -33,7 +33,7 @@ typedef struct sb_routine {
     uint32_t depth; // the local memory that it and its callees need
     bool recursive, allocates_stack;
     uint32_t mark;
-    uint32_t entry, exit; // stretches
+    uint32_t entry, exit; // basic blocks
     sb_slot return_to;
 } sb_routine;
 
@@ -50,8 +50,8 @@ typedef struct sb_draft {
     uint32_t stack_start; // of the local memory that alloca hands out
     SB_LIST(sb_draft_value) values;
     sb_map presets;
-    SB_LIST(sb_draft_stretch *) stretches;
-    SB_LIST(sb_draft_stretch *) order;
+    SB_LIST(sb_draft_basic_block *) basic_blocks;
+    SB_LIST(sb_draft_basic_block *) order;
     SB_LIST(sb_step) prologue;
 } sb_draft;
 
@@ -69,9 +69,9 @@ uint32_t sb_argument_offset(const sb_operand *returns, uint32_t return_count, co
 // Whether an indirect call's operands fit this function.
 bool sb_can_reach(const sb_instruction *call, const sb_function *function);
 
-static inline uint32_t sb_add_stretch(sb_draft *draft)
+static inline uint32_t sb_add_basic_block(sb_draft *draft)
 {
-    sb_draft_stretch *stretch = SB_NEW(draft->arena, sb_draft_stretch, 1);
-    SB_PUSH(draft->arena, draft->stretches, stretch);
-    return draft->stretches.count - 1;
+    sb_draft_basic_block *basic_block = SB_NEW(draft->arena, sb_draft_basic_block, 1);
+    SB_PUSH(draft->arena, draft->basic_blocks, basic_block);
+    return draft->basic_blocks.count - 1;
 }

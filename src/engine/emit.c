@@ -60,9 +60,9 @@ sb_slot sb_register_slot(const sb_emitter *emitter, uint32_t index)
     return (sb_slot){emitter->first_register + index, width_of(type), type};
 }
 
-static sb_draft_stretch *current(const sb_emitter *emitter)
+static sb_draft_basic_block *current(const sb_emitter *emitter)
 {
-    return emitter->draft->stretches.items[emitter->current];
+    return emitter->draft->basic_blocks.items[emitter->current];
 }
 
 sb_step *sb_emit_step(sb_emitter *emitter, sb_form form, sb_slot result, const sb_slot *sources, size_t count)
@@ -76,9 +76,9 @@ sb_step *sb_emit_step(sb_emitter *emitter, sb_form form, sb_slot result, const s
                     .function = emitter->routine->function};
     for (size_t i = 0; i < count; i++)
         step.sources[i] = sources[i];
-    sb_draft_stretch *stretch = current(emitter);
-    SB_PUSH(emitter->draft->arena, stretch->steps, step);
-    return &stretch->steps.items[stretch->steps.count - 1];
+    sb_draft_basic_block *basic_block = current(emitter);
+    SB_PUSH(emitter->draft->arena, basic_block->steps, step);
+    return &basic_block->steps.items[basic_block->steps.count - 1];
 }
 
 void sb_emit_move(sb_emitter *emitter, sb_slot to, sb_slot from)
@@ -237,36 +237,37 @@ sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_ad
     return step;
 }
 
-sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
-                                 size_t count)
+sb_draft_basic_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
+                                         size_t count)
 {
-    sb_draft_stretch *stretch = current(emitter);
-    stretch->body_count = stretch->steps.count;
-    stretch->stretch.ending = ending;
-    stretch->stretch.next = next;
+    sb_draft_basic_block *basic_block = current(emitter);
+    basic_block->body_count = basic_block->steps.count;
+    basic_block->basic_block.ending = ending;
+    basic_block->basic_block.next = next;
     bool is_own = ending == SB_ENDING_BARRIER || ending == SB_ENDING_COLLECTIVE;
     sb_emit_step(emitter, is_own ? emitter->instruction->form : (sb_form){SB_OP_BRA}, SB_NO_SLOT, sources, count);
     emitter->current = next;
-    return stretch;
+    return basic_block;
 }
 
 void sb_emit_branch(sb_emitter *emitter, sb_slot predicate, bool when, uint32_t target)
 {
-    uint32_t onward = sb_add_stretch(emitter->draft);
-    sb_end_stretch(emitter, SB_ENDING_BRANCH, when ? onward : target, &predicate, 1)->stretch.taken =
+    uint32_t onward = sb_add_basic_block(emitter->draft);
+    sb_end_basic_block(emitter, SB_ENDING_BRANCH, when ? onward : target, &predicate, 1)->basic_block.taken =
         when ? target : onward;
     emitter->current = onward;
 }
 
 void sb_emit_jump(sb_emitter *emitter, uint32_t target)
 {
-    sb_end_stretch(emitter, SB_ENDING_JUMP, target, NULL, 0);
-    emitter->current = sb_add_stretch(emitter->draft);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, target, NULL, 0);
+    emitter->current = sb_add_basic_block(emitter->draft);
 }
 
 void sb_emit_failure(sb_emitter *emitter, sb_result_code status, const char *message)
 {
-    sb_stretch *stretch = &sb_end_stretch(emitter, SB_ENDING_FAILURE, sb_add_stretch(emitter->draft), NULL, 0)->stretch;
-    stretch->status = status;
-    stretch->message = message;
+    sb_basic_block *basic_block =
+        &sb_end_basic_block(emitter, SB_ENDING_FAILURE, sb_add_basic_block(emitter->draft), NULL, 0)->basic_block;
+    basic_block->status = status;
+    basic_block->message = message;
 }

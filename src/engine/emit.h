@@ -7,7 +7,7 @@ typedef struct sb_emitter {
     sb_draft *draft;
     sb_routine *routine;
     const sb_instruction *instruction; // being lowered
-    uint32_t current;                  // the stretch being filled
+    uint32_t current;                  // the basic block being filled
     uint32_t first_register, first_label;
     sb_slot frame, stack, carry; // where the frame starts, where alloca goes on, and the carry flag
 } sb_emitter;
@@ -45,11 +45,12 @@ uint64_t sb_window_of(sb_modifier space);
 sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_address address, const sb_slot *operands,
                         size_t count);
 
-// Closes the current stretch and opens `next`. The ending's own step, which has these sources, is the stretch's last.
-sb_draft_stretch *sb_end_stretch(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
-                                 size_t count);
+// Closes the current basic block and opens `next`. The ending's own step, which has these sources, is the basic block's
+// last.
+sb_draft_basic_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
+                                         size_t count);
 
-// Goes to `target` where `predicate` is `when`, and on in a new stretch elsewhere.
+// Goes to `target` where `predicate` is `when`, and on in a new basic block elsewhere.
 void sb_emit_branch(sb_emitter *emitter, sb_slot predicate, bool when, uint32_t target);
 void sb_emit_jump(sb_emitter *emitter, uint32_t target);
 void sb_emit_failure(sb_emitter *emitter, sb_result_code status, const char *message);

@@ -1,9 +1,9 @@
 // Runs kernels on the CPU with the card's bits: decoded once, 32 lanes to a dispatch, blocks across threads.
 #pragma once
 
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "engine/observer.h"
-#include "engine/world.h"
+#include "engine/overlay.h"
 
 #include <stdio.h>
 
@@ -81,7 +81,7 @@ typedef struct sb_launch {
     uint64_t grid_workspace; // for a cooperative launch, zeroed device memory for the grid's barrier; else 0
 
     sb_memory *memory;
-    sb_world *world; // another version of memory to run on, or NULL for the real one
+    sb_overlay *overlay; // another version of memory to run on, or NULL for the real one
     // If set, called once for each allocation before the launch first writes it. May raise.
     void (*writing)(void *context, sb_allocation *allocation, const sb_step *step);
     void *context;
@@ -92,11 +92,11 @@ typedef struct sb_launch {
     uint64_t first_block, block_count, enough_work;
     sb_observer *const *observers;
     unsigned observer_count;
-    bool strays_only;    // observers get no other event, and the launch runs at full speed
-    FILE *output;        // for the kernel's printf, or NULL to drop it
-    sb_printer printer;  // may be all zeros
-    sb_pulse *pulse;     // may be NULL
-    uint64_t work_limit; // ends the launch with SB_INTERRUPTED after about this much work; 0 for no limit
+    bool invalid_accesses_only; // observers get no other event, and the launch runs at full speed
+    FILE *output;               // for the kernel's printf, or NULL to drop it
+    sb_printer printer;         // may be all zeros
+    sb_progress *progress;      // may be NULL
+    uint64_t work_limit;        // ends the launch with SB_INTERRUPTED after about this much work; 0 for no limit
     // Added to the indices that the kernel reads, to run blocks or threads that the launch's shape lacks.
     sb_dimensions block_shift, thread_shift;
 } sb_launch;

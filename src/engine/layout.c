@@ -1,5 +1,5 @@
-// Orders stretches so that the lowest-numbered one is always the right one to run next: every stretch comes before
-// those that it leads to, a loop stands whole before what follows it, and callees come before callers.
+// Orders basic blocks so that the lowest-numbered one is always the right one to run next: every basic block comes
+// before those that it leads to, a loop stands whole before what follows it, and callees come before callers.
 #include "engine/draft.h"
 
 #include <string.h>
@@ -23,41 +23,41 @@ typedef struct layout {
 } layout;
 
 // Edge number `index` that stays within the function, or NULL past the last.
-static uint32_t *edge(sb_draft_stretch *from, uint32_t index)
+static uint32_t *edge(sb_draft_basic_block *from, uint32_t index)
 {
-    sb_stretch *stretch = &from->stretch;
-    if (from->returns || stretch->ending == SB_ENDING_EXIT || stretch->ending == SB_ENDING_FAILURE)
+    sb_basic_block *basic_block = &from->basic_block;
+    if (from->returns || basic_block->ending == SB_ENDING_EXIT || basic_block->ending == SB_ENDING_FAILURE)
         return NULL;
     if (index == 0)
-        return &stretch->next;
-    if (stretch->ending == SB_ENDING_BRANCH)
-        return index == 1 ? &stretch->taken : NULL;
-    return index <= stretch->cases.count ? &stretch->cases.items[index - 1].target : NULL;
+        return &basic_block->next;
+    if (basic_block->ending == SB_ENDING_BRANCH)
+        return index == 1 ? &basic_block->taken : NULL;
+    return index <= basic_block->cases.count ? &basic_block->cases.items[index - 1].target : NULL;
 }
 
-static bool only_jumps(const sb_draft_stretch *stretch)
+static bool only_jumps(const sb_draft_basic_block *basic_block)
 {
-    return stretch->steps.count == 1 && stretch->stretch.ending == SB_ENDING_JUMP && !stretch->calls;
+    return basic_block->steps.count == 1 && basic_block->basic_block.ending == SB_ENDING_JUMP && !basic_block->calls;
 }
 
-static void skip_empty_stretches(sb_draft *draft)
+static void skip_empty_basic_blocks(sb_draft *draft)
 {
     enum { MOST_HOPS = 16 }; // an empty endless loop never stops hopping
-    SB_EACH (stretch, draft->stretches) {
+    SB_EACH (basic_block, draft->basic_blocks) {
         uint32_t *target;
-        for (uint32_t i = 0; (target = edge(*stretch, i)); i++)
-            for (int hops = 0; hops < MOST_HOPS && only_jumps(draft->stretches.items[*target]); hops++)
-                *target = draft->stretches.items[*target]->stretch.next;
+        for (uint32_t i = 0; (target = edge(*basic_block, i)); i++)
+            for (int hops = 0; hops < MOST_HOPS && only_jumps(draft->basic_blocks.items[*target]); hops++)
+                *target = draft->basic_blocks.items[*target]->basic_block.next;
     }
 }
 
-static void enter(layout *plan, uint32_t stretch)
+static void enter(layout *plan, uint32_t basic_block)
 {
-    plan->nodes[stretch] = (node){.visit = plan->visit};
-    SB_PUSH(plan->draft->arena, plan->pending, stretch);
+    plan->nodes[basic_block] = (node){.visit = plan->visit};
+    SB_PUSH(plan->draft->arena, plan->pending, basic_block);
 }
 
-// Reverse postorder, with each stretch's predecessors.
+// Reverse postorder, with each basic block's predecessors.
 static void walk(layout *plan, uint32_t entry)
 {
     sb_arena *arena = plan->draft->arena;
@@ -66,7 +66,7 @@ static void walk(layout *plan, uint32_t entry)
     enter(plan, entry);
     while (plan->pending.count) {
         uint32_t at = plan->pending.items[plan->pending.count - 1];
-        const uint32_t *target = edge(plan->draft->stretches.items[at], plan->nodes[at].next_edge++);
+        const uint32_t *target = edge(plan->draft->basic_blocks.items[at], plan->nodes[at].next_edge++);
         if (!target) {
             plan->pending.count--;
             SB_PUSH(arena, plan->order, at);
@@ -96,14 +96,14 @@ static void join_back_edges(layout *plan, uint32_t header)
         count += plan->nodes[*from].rank >= head->rank;
     if (count < 2)
         return;
-    uint32_t latch = sb_add_stretch(draft), *target;
-    const sb_step *first = draft->stretches.items[header]->steps.items;
-    draft->stretches.items[latch]->stretch.next = header;
-    SB_PUSH(draft->arena, draft->stretches.items[latch]->steps,
+    uint32_t latch = sb_add_basic_block(draft), *target;
+    const sb_step *first = draft->basic_blocks.items[header]->steps.items;
+    draft->basic_blocks.items[latch]->basic_block.next = header;
+    SB_PUSH(draft->arena, draft->basic_blocks.items[latch]->steps,
             (sb_step){.form.op = SB_OP_BRA, .instruction = first->instruction, .function = first->function});
     SB_EACH (from, head->predecessors)
-        for (uint32_t i = 0; plan->nodes[*from].rank >= head->rank && (target = edge(draft->stretches.items[*from], i));
-             i++)
+        for (uint32_t i = 0;
+             plan->nodes[*from].rank >= head->rank && (target = edge(draft->basic_blocks.items[*from], i)); i++)
             if (*target == header)
                 *target = latch;
 }
@@ -141,37 +141,37 @@ static void lay_out_routine(layout *plan, const sb_routine *routine)
 {
     sb_draft *draft = plan->draft;
     walk(plan, routine->entry);
-    SB_EACH (stretch, plan->order)
-        join_back_edges(plan, *stretch);
+    SB_EACH (basic_block, plan->order)
+        join_back_edges(plan, *basic_block);
     walk(plan, routine->entry);
     for (uint32_t i = 0; i < plan->order.count; i++)
         gather_loop(plan, plan->order.items[i]);
     SB_EACH (number, plan->order) {
-        sb_draft_stretch *stretch = draft->stretches.items[*number];
-        stretch->position = draft->order.count;
-        SB_PUSH(draft->arena, draft->order, stretch);
+        sb_draft_basic_block *basic_block = draft->basic_blocks.items[*number];
+        basic_block->position = draft->order.count;
+        SB_PUSH(draft->arena, draft->order, basic_block);
     }
 }
 
-static uint32_t position_of(const sb_draft *draft, uint32_t stretch)
+static uint32_t position_of(const sb_draft *draft, uint32_t basic_block)
 {
-    return draft->stretches.items[stretch]->position;
+    return draft->basic_blocks.items[basic_block]->position;
 }
 
 void sb_lay_out(sb_draft *draft)
 {
-    skip_empty_stretches(draft);
-    layout plan = {draft, SB_NEW(draft->arena, node, 2 * (size_t)draft->stretches.count)}; // room for the latches
-    SB_EACH (stretch, draft->stretches)
-        (*stretch)->position = UNPLACED;
+    skip_empty_basic_blocks(draft);
+    layout plan = {draft, SB_NEW(draft->arena, node, 2 * (size_t)draft->basic_blocks.count)}; // room for the latches
+    SB_EACH (basic_block, draft->basic_blocks)
+        (*basic_block)->position = UNPLACED;
     SB_EACH (routine, draft->routines)
         lay_out_routine(&plan, *routine);
 
     SB_EACH (placed, draft->order) {
-        sb_stretch *stretch = &(*placed)->stretch;
-        stretch->next = position_of(draft, (*placed)->calls ? stretch->taken : stretch->next);
-        stretch->taken = position_of(draft, stretch->taken);
-        SB_EACH (option, stretch->cases)
+        sb_basic_block *basic_block = &(*placed)->basic_block;
+        basic_block->next = position_of(draft, (*placed)->calls ? basic_block->taken : basic_block->next);
+        basic_block->taken = position_of(draft, basic_block->taken);
+        SB_EACH (option, basic_block->cases)
             option->target = position_of(draft, option->target);
     }
     draft->code->entry = position_of(draft, draft->routines.items[draft->routines.count - 1]->entry);

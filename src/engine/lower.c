@@ -1,4 +1,4 @@
-// Turns each function's instructions into stretches of steps with one result each.
+// Turns each function's instructions into basic blocks of steps with one result each.
 #include "engine/addresses.h"
 #include "engine/asynchronous.h"
 #include "engine/calls.h"
@@ -160,7 +160,8 @@ static void lower_alloca(sb_emitter *emitter)
     sb_emit_move(emitter, sb_destination(emitter, &instruction->results[0]), start);
 }
 
-// Barriers and warp operations end a stretch, since lanes may have to wait there; the scheduler writes their results.
+// Barriers and warp operations end a basic block, since lanes may have to wait there; the scheduler writes their
+// results.
 static void lower_meeting(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
@@ -174,22 +175,24 @@ static void lower_meeting(sb_emitter *emitter)
     }
     if (instruction->form.op == SB_OP_SHFL ? count < 4 : instruction->form.op == SB_OP_VOTE && count < 2)
         sb_refuse_instruction(emitter, "cards since sm_70 need the .sync form");
-    sb_draft_stretch *stretch = sb_end_stretch(emitter, is_barrier ? SB_ENDING_BARRIER : SB_ENDING_COLLECTIVE,
-                                               sb_add_stretch(emitter->draft), sources, count);
-    sb_step step = stretch->steps.items[--stretch->steps.count];
+    sb_draft_basic_block *basic_block =
+        sb_end_basic_block(emitter, is_barrier ? SB_ENDING_BARRIER : SB_ENDING_COLLECTIVE,
+                           sb_add_basic_block(emitter->draft), sources, count);
+    sb_step step = basic_block->steps.items[--basic_block->steps.count];
     do {
         if (step.part < instruction->result_count)
             step.result = sb_destination(emitter, &instruction->results[step.part]);
-        SB_PUSH(emitter->draft->arena, stretch->steps, step);
+        SB_PUSH(emitter->draft->arena, basic_block->steps, step);
     } while (++step.part < instruction->result_count);
-    stretch->stretch.has_second_result = instruction->result_count > 1;
+    basic_block->basic_block.has_second_result = instruction->result_count > 1;
 }
 
 static void lower_branch_table(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
     sb_slot index = sb_source_slot(emitter, &instruction->sources[0]);
-    sb_stretch *choice = &sb_end_stretch(emitter, SB_ENDING_SWITCH, sb_add_stretch(emitter->draft), &index, 1)->stretch;
+    sb_basic_block *choice =
+        &sb_end_basic_block(emitter, SB_ENDING_SWITCH, sb_add_basic_block(emitter->draft), &index, 1)->basic_block;
     for (uint32_t i = 1; i < instruction->source_count; i++)
         SB_PUSH(emitter->draft->keep, choice->cases,
                 (sb_case){i - 1, emitter->first_label + instruction->sources[i].index});
@@ -202,13 +205,13 @@ static void lower_unguarded(sb_emitter *emitter)
     sb_slot sources[SB_MOST_SOURCES];
     switch (instruction->form.op) {
     case SB_OP_LABEL:
-        sb_end_stretch(emitter, SB_ENDING_JUMP, emitter->first_label + instruction->sources[0].index, NULL, 0);
+        sb_end_basic_block(emitter, SB_ENDING_JUMP, emitter->first_label + instruction->sources[0].index, NULL, 0);
         break;
     case SB_OP_BRA: sb_emit_jump(emitter, emitter->first_label + instruction->sources[0].index); break;
     case SB_OP_BRX: lower_branch_table(emitter); break;
     case SB_OP_CALL: sb_lower_call(emitter); break;
     case SB_OP_RET: sb_emit_jump(emitter, emitter->routine->exit); break;
-    case SB_OP_EXIT: sb_end_stretch(emitter, SB_ENDING_EXIT, sb_add_stretch(emitter->draft), NULL, 0); break;
+    case SB_OP_EXIT: sb_end_basic_block(emitter, SB_ENDING_EXIT, sb_add_basic_block(emitter->draft), NULL, 0); break;
     case SB_OP_TRAP:
     case SB_OP_BRKPT: sb_emit_failure(emitter, SB_TRAPPED, "the kernel executed a trap"); break;
     case SB_OP_LD:
@@ -258,10 +261,10 @@ static void lower_instruction(sb_emitter *emitter)
         return;
     }
     sb_slot guard = sb_register_slot(emitter, instruction->guard.index);
-    uint32_t after = sb_add_stretch(emitter->draft);
+    uint32_t after = sb_add_basic_block(emitter->draft);
     sb_emit_branch(emitter, guard, instruction->guard.negated, after);
     lower_unguarded(emitter);
-    sb_end_stretch(emitter, SB_ENDING_JUMP, after, NULL, 0);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, after, NULL, 0);
 }
 
 static void lower_routine(sb_emitter *emitter, sb_routine *routine)
@@ -273,9 +276,9 @@ static void lower_routine(sb_emitter *emitter, sb_routine *routine)
     emitter->first_register = emitter->draft->values.count;
     SB_EACH (declared, function->registers)
         sb_new_value(emitter, declared->type);
-    emitter->first_label = emitter->draft->stretches.count;
+    emitter->first_label = emitter->draft->basic_blocks.count;
     for (uint32_t i = 0; i < function->label_count; i++)
-        sb_add_stretch(emitter->draft);
+        sb_add_basic_block(emitter->draft);
 
     emitter->current = routine->entry;
     emitter->instruction = function->instructions.count ? function->instructions.items : &nowhere;
@@ -284,7 +287,7 @@ static void lower_routine(sb_emitter *emitter, sb_routine *routine)
         emitter->instruction = instruction;
         lower_instruction(emitter);
     }
-    sb_end_stretch(emitter, SB_ENDING_JUMP, routine->exit, NULL, 0);
+    sb_end_basic_block(emitter, SB_ENDING_JUMP, routine->exit, NULL, 0);
     sb_lower_exit(emitter);
 }
 
@@ -294,8 +297,8 @@ void sb_lower(sb_draft *draft)
     emitter.frame = sb_new_value(&emitter, SB_TYPE_U64);
     emitter.stack = sb_new_value(&emitter, SB_TYPE_U64);
     SB_EACH (routine, draft->routines) {
-        (*routine)->entry = sb_add_stretch(draft);
-        (*routine)->exit = sb_add_stretch(draft);
+        (*routine)->entry = sb_add_basic_block(draft);
+        (*routine)->exit = sb_add_basic_block(draft);
         (*routine)->return_to = sb_new_value(&emitter, SB_TYPE_U32);
     }
     SB_EACH (routine, draft->routines)

@@ -24,7 +24,7 @@ typedef struct sb_access {
 
 // One lane's access outside all memory. As on a card, a near miss or a use after free goes on (a load gives zero, a
 // store is dropped), and anything else ends the launch.
-typedef struct sb_stray {
+typedef struct sb_invalid_access {
     const sb_step *step;
     sb_access_kind kind;
     sb_modifier space;
@@ -33,7 +33,7 @@ typedef struct sb_stray {
     uint64_t address;       // in `space`
     sb_allocation *nearest; // for global, as sb_memory_nearest gives it
     sb_result_code status;  // SB_SUCCESS if the launch goes on
-} sb_stray;
+} sb_invalid_access;
 
 // Lanes that meet in shfl, vote, match, redux, elect or bar.warp.sync, reported before results are written. Lanes that
 // meet at different instructions give an event each, with the same `met`.
@@ -64,7 +64,7 @@ typedef struct sb_observer {
     // Its slots hold nothing yet but literals, parameters and integer functions of those, which give no events.
     void (*warp_begin)(void *self, const sb_warp *warp);
     void (*access)(void *self, const sb_warp *warp, const sb_access *access);
-    void (*stray)(void *self, const sb_warp *warp, const sb_stray *stray);
+    void (*invalid_access)(void *self, const sb_warp *warp, const sb_invalid_access *invalid_access);
     void (*fence)(void *self, const sb_warp *warp, const sb_step *step);
     void (*collective)(void *self, const sb_warp *warp, const sb_collective *collective);
     void (*arrival)(void *self, const sb_arrival *arrival);

@@ -48,8 +48,8 @@ void sb_trace_provenance(sb_draft *draft)
         bases[i] = draft->values.items[i].kind == SB_VALUE_COMPUTED ? &undecided : draft->values.items[i].variable;
     for (bool changed = true; changed;) {
         changed = false;
-        SB_EACH (stretch, draft->order)
-            SB_EACH (step, (*stretch)->steps) {
+        SB_EACH (basic_block, draft->order)
+            SB_EACH (step, (*basic_block)->steps) {
                 const sb_variable *base = bases[step->sources[0].index];
                 step->variable = step->accesses && base != &undecided ? base : NULL;
                 if (!step->result.width)

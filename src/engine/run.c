@@ -47,8 +47,8 @@ static bool claim(shift *own, uint64_t *number)
         } while (!atomic_compare_exchange_weak(&grid->next_block, &next, next + count));
         own->next = next;
         own->end = next + count;
-        if (launch->pulse)
-            atomic_store_explicit(&launch->pulse->blocks_done, next, memory_order_relaxed);
+        if (launch->progress)
+            atomic_store_explicit(&launch->progress->blocks_done, next, memory_order_relaxed);
     }
     *number = own->next++;
     return true;
@@ -156,11 +156,11 @@ static void prepare(crew *all, const sb_launch *launch, sb_outcome *outcome)
     }
     grid->end_block = launch->block_count ? launch->first_block + launch->block_count : sb_volume(launch->grid);
     atomic_init(&grid->next_block, launch->first_block);
-    if (launch->pulse)
-        atomic_store(&launch->pulse->blocks_total, sb_volume(launch->grid));
+    if (launch->progress)
+        atomic_store(&launch->progress->blocks_total, sb_volume(launch->grid));
 
     all->wanted = launch->threads < MOST_WORKERS ? launch->threads : MOST_WORKERS;
-    if (all->wanted > 1 && !launch->observer_count && !launch->world && !launch->program->allocates)
+    if (all->wanted > 1 && !launch->observer_count && !launch->overlay && !launch->program->allocates)
         grid->recruit = recruit;
 }
 

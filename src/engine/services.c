@@ -217,7 +217,7 @@ static void fail_assertion(void *result, const void *a, const void *b, const voi
 static sb_memory *heap_of(sb_warp *warp, const sb_step *step)
 {
     const sb_launch *launch = sb_state_of(warp)->worker->launch;
-    if (launch->world)
+    if (launch->overlay)
         sb_stop(warp, step, sb_first_lane(warp->active), SB_UNSUPPORTED,
                 "a kernel that calls malloc or free cannot be replayed");
     return launch->memory;

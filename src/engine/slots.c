@@ -1,5 +1,5 @@
 // Gives each value a slot. What is the same for a whole launch is computed once, in the prologue. What lives within
-// one stretch shares a few slots that stay in the cache, and is written whole even by a diverged warp.
+// one basic block shares a few slots that stay in the cache, and is written whole even by a diverged warp.
 #include "engine/draft.h"
 
 typedef struct usage {
@@ -7,7 +7,7 @@ typedef struct usage {
     uint32_t alias; // the value that stands for it
     bool fixed;     // never changes while a warp runs
     bool uniform;   // nor between warps
-    const sb_draft_stretch *home;
+    const sb_draft_basic_block *home;
     bool lasting; // is needed beyond its home
     const sb_step *last_use;
     bool has_slot;
@@ -66,37 +66,39 @@ static bool hoist(allocator *slots, sb_step *step)
     return true;
 }
 
-static void hoist_from(allocator *slots, sb_draft_stretch *stretch)
+static void hoist_from(allocator *slots, sb_draft_basic_block *basic_block)
 {
-    uint32_t kept = 0, body_count = stretch->body_count;
-    for (uint32_t i = 0; i < stretch->steps.count; i++) {
-        if (i < body_count && hoist(slots, &stretch->steps.items[i]))
-            stretch->body_count--;
+    uint32_t kept = 0, body_count = basic_block->body_count;
+    for (uint32_t i = 0; i < basic_block->steps.count; i++) {
+        if (i < body_count && hoist(slots, &basic_block->steps.items[i]))
+            basic_block->body_count--;
         else
-            stretch->steps.items[kept++] = stretch->steps.items[i];
+            basic_block->steps.items[kept++] = basic_block->steps.items[i];
     }
-    stretch->steps.count = kept;
+    basic_block->steps.count = kept;
 }
 
-static void note_use(allocator *slots, const sb_draft_stretch *stretch, const sb_step *step, sb_slot *slot, bool reads)
+static void note_use(allocator *slots, const sb_draft_basic_block *basic_block, const sb_step *step, sb_slot *slot,
+                     bool reads)
 {
     slot->index = slots->values[slot->index].alias;
     slot->is_literal = slots->draft->values.items[slot->index].kind == SB_VALUE_LITERAL;
     usage *value = &slots->values[slot->index];
     // Other lanes run while some wait at a meeting, and would overwrite a shared slot.
-    bool waits = stretch && step >= stretch->steps.items + stretch->body_count &&
-                 (stretch->stretch.ending == SB_ENDING_BARRIER || stretch->stretch.ending == SB_ENDING_COLLECTIVE);
-    value->lasting |= waits || (value->home ? value->home != stretch : reads);
-    value->home = stretch;
+    bool waits = basic_block && step >= basic_block->steps.items + basic_block->body_count &&
+                 (basic_block->basic_block.ending == SB_ENDING_BARRIER ||
+                  basic_block->basic_block.ending == SB_ENDING_COLLECTIVE);
+    value->lasting |= waits || (value->home ? value->home != basic_block : reads);
+    value->home = basic_block;
     value->last_use = step;
 }
 
-static void note_uses(allocator *slots, const sb_draft_stretch *stretch, sb_step *step)
+static void note_uses(allocator *slots, const sb_draft_basic_block *basic_block, sb_step *step)
 {
     for (unsigned i = 0; i < step->source_count; i++)
-        note_use(slots, stretch, step, &step->sources[i], true);
+        note_use(slots, basic_block, step, &step->sources[i], true);
     if (step->result.width)
-        note_use(slots, stretch, step, &step->result, false);
+        note_use(slots, basic_block, step, &step->result, false);
 }
 
 static uint32_t slot_of(allocator *slots, uint32_t index)
@@ -163,22 +165,22 @@ void sb_assign_slots(sb_draft *draft)
                                   .uniform = value->kind == SB_VALUE_LITERAL ||
                                              (value->kind == SB_VALUE_SPECIAL && is_uniform_special(value->number))};
     }
-    SB_EACH (stretch, draft->order)
-        SB_EACH (step, (*stretch)->steps)
+    SB_EACH (basic_block, draft->order)
+        SB_EACH (step, (*basic_block)->steps)
             count_uses(&slots, step);
-    SB_EACH (stretch, draft->order)
-        hoist_from(&slots, *stretch);
+    SB_EACH (basic_block, draft->order)
+        hoist_from(&slots, *basic_block);
 
     SB_EACH (step, draft->prologue)
         note_uses(&slots, NULL, step);
-    SB_EACH (stretch, draft->order)
-        SB_EACH (step, (*stretch)->steps)
-            note_uses(&slots, *stretch, step);
+    SB_EACH (basic_block, draft->order)
+        SB_EACH (step, (*basic_block)->steps)
+            note_uses(&slots, *basic_block, step);
 
     draft->program->slot_count = 2; // slot 0 stands for every absent operand
     SB_EACH (step, draft->prologue)
         assign(&slots, step);
-    SB_EACH (stretch, draft->order)
-        SB_EACH (step, (*stretch)->steps)
+    SB_EACH (basic_block, draft->order)
+        SB_EACH (step, (*basic_block)->steps)
             assign(&slots, step);
 }

@@ -1,8 +1,8 @@
 // A kernel as the engine runs it, and as observers see it: steps, each with one result, over slots of 32 lanes.
 #pragma once
 
-#include "meaning/meaning.h"
 #include "ptx/ir.h"
+#include "semantics/semantics.h"
 
 enum { SB_LANES = 32, SB_SLOT_BYTES = 128 };
 

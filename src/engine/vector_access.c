@@ -183,11 +183,12 @@ SB_ALWAYS_INLINE bool find_offsets(uint64_t *offsets, const uint8_t *addresses, 
                                    const sb_memory_window *window, shape form)
 {
     uint64_t last = window->size - form.size, shift = (uint64_t)step->offset - window->start;
-    sb_lanes strays = outliers(addresses, step, window->start, last, form) |
-                      outliers(addresses + HALF * form.address_bits / 8, step, window->start, last, form) << HALF;
+    sb_lanes invalid_accesses = outliers(addresses, step, window->start, last, form) |
+                                outliers(addresses + HALF * form.address_bits / 8, step, window->start, last, form)
+                                    << HALF;
     SB_ALL_LANES (lane)
         offsets[lane] = address_at(addresses, lane, form) + shift;
-    return window->size >= form.size && !(strays & lanes);
+    return window->size >= form.size && !(invalid_accesses & lanes);
 }
 
 // An atomic addition whose result nobody reads.

@@ -4,7 +4,7 @@
 #include "engine/collective.h"
 
 enum {
-    CHECK_EVERY = 1 << 14, // steps between looks at the outside world
+    CHECK_EVERY = 1 << 14, // steps between looks at the outside overlay
     TURN = 1 << 20,        // steps before a warp that may be waiting for another gives way regardless
 };
 
@@ -44,11 +44,11 @@ static bool anyone_wants_steps(const sb_launch *launch)
     return wanted;
 }
 
-static void run_observed(sb_warp *warp, sb_worker *worker, const sb_stretch *stretch)
+static void run_observed(sb_warp *warp, sb_worker *worker, const sb_basic_block *basic_block)
 {
     const sb_launch *launch = worker->launch;
     bool wanted = anyone_wants_steps(launch);
-    for (const sb_step *step = stretch->first; step < stretch->last; step++) {
+    for (const sb_step *step = basic_block->first; step < basic_block->last; step++) {
         void *result = sb_slot_values(warp, step->result);
         if (step->accesses) {
             worker->unreported = false;
@@ -71,16 +71,16 @@ static void run_observed(sb_warp *warp, sb_worker *worker, const sb_stretch *str
                 launch->observers[i]->step(launch->observers[i]->self, warp, step, computed);
         worker->code->merge(result, computed, step->result.width, warp->active);
     }
-    if (stretch->ending == SB_ENDING_BRANCH || stretch->ending == SB_ENDING_SWITCH)
+    if (basic_block->ending == SB_ENDING_BRANCH || basic_block->ending == SB_ENDING_SWITCH)
         for (unsigned i = 0; i < launch->observer_count; i++)
             if (launch->observers[i]->wants_steps && launch->observers[i]->branch)
-                launch->observers[i]->branch(launch->observers[i]->self, warp, stretch->last);
+                launch->observers[i]->branch(launch->observers[i]->self, warp, basic_block->last);
 }
 
 static void add_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, sb_group_state state)
 {
     // Lanes with nothing left to do go at once, so that the rest count as converged.
-    if (state <= SB_GROUP_RESTING && warp->worker->code->stretches[at].only_exits) {
+    if (state <= SB_GROUP_RESTING && warp->worker->code->basic_blocks[at].only_exits) {
         warp->view.alive &= ~lanes;
         return;
     }
@@ -101,7 +101,7 @@ static sb_group take_group(sb_warp_state *warp, uint32_t index, sb_lanes lanes)
     return taken;
 }
 
-// Takes the next lanes to run, and gives the stretch at which they should stop for others. Returns no lanes if none
+// Takes the next lanes to run, and gives the basic block at which they should stop for others. Returns no lanes if none
 // can.
 static sb_group choose(sb_warp_state *warp, uint32_t *limit)
 {
@@ -131,7 +131,7 @@ static sb_lanes lanes_waiting_like(const sb_warp_state *warp, const sb_step *ste
 {
     sb_lanes found = 0;
     for (const sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++) {
-        const sb_step *other = warp->worker->code->stretches[group->at].last;
+        const sb_step *other = warp->worker->code->basic_blocks[group->at].last;
         if (group->state == SB_GROUP_AT_COLLECTIVE && other->form.op == step->form.op &&
             other->form.mode == step->form.mode)
             SB_EACH_LANE (lane, group->lanes)
@@ -149,7 +149,7 @@ static void release_lanes(sb_warp_state *warp, sb_lanes lanes)
             met[count++] = take_group(warp, i, lanes);
     sb_perform_collective(warp, met, count);
     for (unsigned i = 0; i < count; i++)
-        add_group(warp, warp->worker->code->stretches[met[i].at].next, met[i].lanes, SB_GROUP_READY);
+        add_group(warp, warp->worker->code->basic_blocks[met[i].at].next, met[i].lanes, SB_GROUP_READY);
 }
 
 // Lets go one set of lanes whose mask is complete. If `forced`, and there is none, the earliest group goes on alone.
@@ -161,7 +161,7 @@ static bool release_collective(sb_warp_state *warp, bool forced)
         if (group->state != SB_GROUP_AT_COLLECTIVE)
             continue;
         earliest = earliest && earliest->at < group->at ? earliest : group;
-        const sb_step *step = warp->worker->code->stretches[group->at].last;
+        const sb_step *step = warp->worker->code->basic_blocks[group->at].last;
         while (group->lanes & ~tried) {
             sb_lanes mask = sb_named_lanes(&warp->view, step, 1U << sb_first_lane(group->lanes & ~tried));
             sb_lanes waiting = lanes_waiting_like(warp, step, mask);
@@ -186,7 +186,7 @@ static bool attend(sb_warp_state *warp, const sb_step *step)
     worker->next_check = worker->work + CHECK_EVERY;
     if (atomic_load_explicit(&grid->failed, memory_order_relaxed) ||
         (launch->work_limit && worker->work > launch->work_limit) ||
-        (launch->pulse && atomic_load_explicit(&launch->pulse->interrupt, memory_order_relaxed)))
+        (launch->progress && atomic_load_explicit(&launch->progress->interrupt, memory_order_relaxed)))
         sb_stop(&warp->view, step, sb_first_lane(warp->view.active), SB_INTERRUPTED, "the kernel was interrupted");
     if (grid->recruit && worker->work >= CHECK_EVERY)
         grid->recruit(grid);
@@ -198,32 +198,32 @@ static bool attend(sb_warp_state *warp, const sb_step *step)
     return worker->next_check == 0;
 }
 
-static void part_by_value(sb_warp_state *warp, const sb_stretch *stretch, sb_lanes lanes)
+static void part_by_value(sb_warp_state *warp, const sb_basic_block *basic_block, sb_lanes lanes)
 {
-    sb_slot slot = stretch->last->sources[0];
+    sb_slot slot = basic_block->last->sources[0];
     while (lanes) {
         uint64_t key = sb_slot_value(&warp->view, slot, sb_first_lane(lanes));
         sb_lanes same = 0;
         SB_EACH_LANE (lane, lanes)
             same |= (sb_lanes)(sb_slot_value(&warp->view, slot, lane) == key) << lane;
-        uint32_t target = stretch->next;
-        if (key < stretch->cases.count && stretch->cases.items[key].key == key)
-            target = stretch->cases.items[key].target;
+        uint32_t target = basic_block->next;
+        if (key < basic_block->cases.count && basic_block->cases.items[key].key == key)
+            target = basic_block->cases.items[key].target;
         else
-            SB_EACH (option, stretch->cases)
+            SB_EACH (option, basic_block->cases)
                 target = option->key == key ? option->target : target;
         add_group(warp, target, same, SB_GROUP_READY);
         lanes &= ~same;
     }
 }
 
-// Deals with any ending but a jump or a branch. Returns whether all the lanes simply go on to the next stretch.
+// Deals with any ending but a jump or a branch. Returns whether all the lanes simply go on to the next basic block.
 static bool end_otherwise(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
 {
-    const sb_stretch *stretch = &warp->worker->code->stretches[at];
-    switch (stretch->ending) {
+    const sb_basic_block *basic_block = &warp->worker->code->basic_blocks[at];
+    switch (basic_block->ending) {
     case SB_ENDING_COLLECTIVE:
-        if (!(sb_named_lanes(&warp->view, stretch->last, lanes) & warp->view.alive & ~lanes)) {
+        if (!(sb_named_lanes(&warp->view, basic_block->last, lanes) & warp->view.alive & ~lanes)) {
             sb_perform_collective(warp, &(sb_group){at, lanes}, 1);
             return true;
         }
@@ -231,9 +231,10 @@ static bool end_otherwise(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
         release_collective(warp, false);
         return false;
     case SB_ENDING_BARRIER: add_group(warp, at, lanes, SB_GROUP_AT_BARRIER); return false;
-    case SB_ENDING_SWITCH: part_by_value(warp, stretch, lanes); return false;
+    case SB_ENDING_SWITCH: part_by_value(warp, basic_block, lanes); return false;
     case SB_ENDING_EXIT: warp->view.alive &= ~lanes; return false;
-    default: sb_stop(&warp->view, stretch->last, sb_first_lane(lanes), stretch->status, "%s", stretch->message);
+    default:
+        sb_stop(&warp->view, basic_block->last, sb_first_lane(lanes), basic_block->status, "%s", basic_block->message);
     }
 }
 
@@ -247,37 +248,37 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
 {
     sb_worker *worker = warp->worker;
     sb_warp *view = &warp->view;
-    const sb_stretch *stretches = worker->code->stretches;
-    bool observed = worker->launch->observer_count && !worker->launch->strays_only;
+    const sb_basic_block *basic_blocks = worker->code->basic_blocks;
+    bool observed = worker->launch->observer_count && !worker->launch->invalid_accesses_only;
     for (;;) {
-        const sb_stretch *stretch = &stretches[at];
+        const sb_basic_block *basic_block = &basic_blocks[at];
         view->active = lanes;
         if (observed) {
             uint64_t stores = worker->stores;
-            run_observed(view, worker, stretch);
+            run_observed(view, worker, basic_block);
             limit = has_had_turn(worker, stores) ? 0 : limit;
         } else if (lanes == view->alive) {
-            run_converged(view, stretch->first, stretch->last);
+            run_converged(view, basic_block->first, basic_block->last);
         } else {
-            run_diverged(view, worker, stretch->first, stretch->last);
+            run_diverged(view, worker, basic_block->first, basic_block->last);
         }
-        worker->work += stretch->last->index - stretch->first->index + 1;
-        bool gives_way = worker->work >= worker->next_check && attend(warp, stretch->last);
+        worker->work += basic_block->last->index - basic_block->first->index + 1;
+        bool gives_way = worker->work >= worker->next_check && attend(warp, basic_block->last);
 
-        uint32_t next = stretch->next;
-        if (stretch->ending == SB_ENDING_BRANCH) {
-            sb_lanes taken = *(const sb_lanes *)sb_slot_values(view, stretch->last->sources[0]) & lanes;
+        uint32_t next = basic_block->next;
+        if (basic_block->ending == SB_ENDING_BRANCH) {
+            sb_lanes taken = *(const sb_lanes *)sb_slot_values(view, basic_block->last->sources[0]) & lanes;
             if (taken == lanes) {
-                next = stretch->taken;
+                next = basic_block->taken;
             } else if (taken) {
-                bool taken_first = stretch->taken < next;
-                uint32_t later = taken_first ? next : stretch->taken;
+                bool taken_first = basic_block->taken < next;
+                uint32_t later = taken_first ? next : basic_block->taken;
                 add_group(warp, later, taken_first ? lanes & ~taken : taken, SB_GROUP_READY);
                 limit = later < limit ? later : limit;
                 lanes = taken_first ? taken : lanes & ~taken;
-                next = taken_first ? stretch->taken : next;
+                next = taken_first ? basic_block->taken : next;
             }
-        } else if (stretch->ending != SB_ENDING_JUMP && !end_otherwise(warp, at, lanes)) {
+        } else if (basic_block->ending != SB_ENDING_JUMP && !end_otherwise(warp, at, lanes)) {
             return;
         }
 

@@ -1,4 +1,4 @@
-// Runs one warp. Lanes that part ways form groups; the group at the lowest stretch runs first, which brings them
+// Runs one warp. Lanes that part ways form groups; the group at the lowest basic block runs first, which brings them
 // together again, and a group that spins gives way to the others, as on cards since Volta.
 #pragma once
 

@@ -48,7 +48,7 @@ typedef enum sb_group_state {
     SB_GROUP_AT_BARRIER
 } sb_group_state;
 
-// Lanes that are at the same point. One that waits is at the end of its stretch, any other at the start.
+// Lanes that are at the same point. One that waits is at the end of its basic block, any other at the start.
 typedef struct sb_group {
     uint32_t at;
     sb_lanes lanes;
@@ -115,7 +115,7 @@ static inline sb_warp_state *sb_state_of(sb_warp *warp)
 
 // Calls one callback of each observer that has it.
 #define SB_NOTIFY(launch, callback, ...)                                                                               \
-    for (sb_observer *const *each_ = (launch)->strays_only ? NULL : (launch)->observers,                               \
+    for (sb_observer *const *each_ = (launch)->invalid_accesses_only ? NULL : (launch)->observers,                     \
                             *const *end_ = each_ ? each_ + (launch)->observer_count : NULL;                            \
          each_ != end_; each_++)                                                                                       \
     (*each_)->callback ? (*each_)->callback((*each_)->self, __VA_ARGS__) : (void)0

@@ -85,9 +85,9 @@ typedef struct sb_instruction {
     // that only prepares another's operands stands for none, and has a count of 0.
     uint32_t written_count;
     const struct sb_instruction *as_written;
-    const sb_operand *remainder_of; // a dividend and a divisor: see passes/remainders.h
+    const sb_operand *remainder_of; // a dividend and a divisor: see frontend/languages/remainders.h
     const sb_open_order *open_order;
-    bool must_clamp; // see passes/shifts.h
+    bool must_clamp; // see frontend/languages/shifts.h
 } sb_instruction;
 
 // Eight bytes of an initializer that hold an address.
@@ -134,7 +134,8 @@ struct sb_function {
     const sb_function *alias_of;
     uint32_t max_registers;                       // .maxnreg, or 0
     uint32_t max_threads[3], required_threads[3]; // .maxntid and .reqntid, or zeros
-    uint32_t openmp_stack; // a warp's, if this is a kernel in which each warp is one OpenMP thread; see passes/gcc.h
+    uint32_t openmp_stack; // a warp's, if this is a kernel in which each warp is one OpenMP thread; see
+                           // frontend/languages/gcc.h
     bool has_simd;         // and its lanes then all run, in step
     const char *refusal;   // if it uses what the engine cannot run: the message for the user
 };

@@ -430,7 +430,8 @@ static void print_module(printer *printing)
         is_debug |= (*function)->is_debug;
     fprintf(out, "%s.version %d.%d\n.target %s\n.address_size 64\n\n", module->preamble ?: "", module->version / 10,
             module->version % 10,
-            module->target_text ?: sb_arena_format(&printing->scratch, "sm_%d%s", module->target, is_debug ? ", debug" : ""));
+            module->target_text
+                ?: sb_arena_format(&printing->scratch, "sm_%d%s", module->target, is_debug ? ", debug" : ""));
     SB_EACH (function, module->functions) {
         print_header(printing, *function);
         fputs(";\n", out);

@@ -3,11 +3,11 @@
 #include "base/bits.h"
 #include "base/demangle.h"
 #include "base/files.h"
+#include "base/reference.h"
 #include "base/save.h"
 #include "base/text.h"
-#include "base/twin.h"
 #include "engine/engine.h"
-#include "explain/loaded.h"
+#include "experiments/loaded.h"
 #include "ptx/table.h"
 
 #include <jansson.h>
@@ -218,25 +218,25 @@ static void *read_arguments(reader *state, const json_t *arguments, sb_kernel_fa
     return parameters;
 }
 
-// With no twin of its own, the module stands for one.
+// With no reference build of its own, the module stands for one.
 static sb_image *load(const reader *state)
 {
-    sb_text ptx;
+    sb_slice ptx;
     ptx.bytes = sb_read(state->arena, state->ptx_path, &ptx.length);
     size_t size = 0;
-    const char *packed = sb_twin_unpack(state->arena, ptx.bytes, &ptx.length, &size);
-    SB_LIST(sb_text) twin = {0};
+    const char *packed = sb_reference_unpack(state->arena, ptx.bytes, &ptx.length, &size);
+    SB_LIST(sb_slice) reference = {0};
     for (const char *part = packed; part && part < packed + size; part += strlen(part) + 1)
-        SB_PUSH(state->arena, twin, (sb_text){part, strlen(part)});
+        SB_PUSH(state->arena, reference, (sb_slice){part, strlen(part)});
     if (!packed) {
-        SB_PUSH(state->arena, twin, ptx);
+        SB_PUSH(state->arena, reference, ptx);
         if (strstr(ptx.bytes, "fma.") || strstr(ptx.bytes, ".approx"))
             sb_session_unchecked(
                 state->session, "PTX alone does not say where an instruction came from. Every fma counted as possible "
                                 "contraction, and every approximate instruction as fast math, even if you asked for it "
                                 "or it is part of an inlined math function.");
     }
-    return sb_session_load(state->session, &(sb_sources){&ptx, twin.items, 1, twin.count}, NULL);
+    return sb_session_load(state->session, &(sb_sources){&ptx, reference.items, 1, reference.count}, NULL);
 }
 
 // By its name in the PTX, or as the user wrote it.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "explain/session.h"
+#include "device/session.h"
 
 // Launches, then fetches every array as a program would. Raises, naming the file and the key, if the description is
 // wrong or does not fit the kernel.

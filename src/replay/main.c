@@ -1,6 +1,6 @@
 // The program that stands in for the user's when the command is given a saved launch, or a .ptx file and its
 // launch's description.
-#include "explain/standalone.h"
+#include "device/standalone.h"
 #include "replay/described.h"
 
 typedef struct replay {

@@ -1,6 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(sb_report STATIC ${sources})
-target_link_libraries(sb_report PUBLIC sb_arrays PkgConfig::JANSSON)
+samebits_room(report PUBLIC sb_arrays PkgConfig::JANSSON)
 
 # The page's style sheet, as a C string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.css)

@@ -211,7 +211,8 @@ static void add_command(json_t *cures, const char *goal, const char *command)
     json_array_append_new(cures, json_pack("{ssso}", "goal", goal, "command", sb_json_text(command)));
 }
 
-// `--as` needs the kernel's twin. On a card it leaves the order of atomics alone, and has no exact arithmetic.
+// `--as` needs the kernel's reference build. On a card it leaves the order of atomics alone, and has no exact
+// arithmetic.
 static void offer_command(const patient *p, json_t *cures, sb_remedy remedy, const sb_rerun *rerun)
 {
     sb_cause cause = sb_cause_of(p->finding);

@@ -180,10 +180,10 @@ void sb_write_page(FILE *out, sb_source *source, const json_t *report, const cha
     sb_write_sentences(out, json_object_get(report, "warnings"), "amplifier", "Warnings", "<p>$</p>\n");
     for (size_t i = 0; i < json_array_size(html.findings); i++)
         write_finding(&html, i);
-    const json_t *births = json_object_get(report, "non_finite");
-    for (size_t i = 0; i < json_array_size(births); i++)
+    const json_t *nan_origins = json_object_get(report, "non_finite");
+    for (size_t i = 0; i < json_array_size(nan_origins); i++)
         sb_markup(out, "<section class=\"amplifier\"><h2>Not a finite number</h2>\n<p>$</p></section>\n",
-                  text_of(json_array_get(births, i), "message"));
+                  text_of(json_array_get(nan_origins, i), "message"));
     if (expect)
         sb_markup(out, "<section class=\"expect\"><h2>Your CPU result: $</h2><p>$</p></section>\n",
                   text_of(expect, "message"), text_of(expect, "explanation"));

@@ -216,15 +216,15 @@ static void print_trace(sb_printer *printer, const json_t *report)
 static void print_closing(sb_printer *printer, const json_t *report)
 {
     const json_t *unchecked = json_object_get(report, "unchecked"), *expect = json_object_get(report, "expect");
-    const json_t *births = json_object_get(report, "non_finite");
-    for (size_t i = 0; i < json_array_size(births); i++) {
-        const json_t *birth = json_array_get(births, i);
-        const char *line = sb_source_line(printer->source, sb_json_place(birth));
+    const json_t *nan_origins = json_object_get(report, "non_finite");
+    for (size_t i = 0; i < json_array_size(nan_origins); i++) {
+        const json_t *nan_origin = json_array_get(nan_origins, i);
+        const char *line = sb_source_line(printer->source, sb_json_place(nan_origin));
         sb_end_line(printer);
         sb_put(printer, SB_CYAN, "Not a finite number: ");
-        sb_paragraph(printer, sb_json_string_or(birth, "message", ""), SB_INDENT);
+        sb_paragraph(printer, sb_json_string_or(nan_origin, "message", ""), SB_INDENT);
         if (line)
-            quote(printer, sb_json_place(birth).line, SB_UNSTYLED, line, "");
+            quote(printer, sb_json_place(nan_origin).line, SB_UNSTYLED, line, "");
     }
     if (json_array_size(unchecked)) {
         sb_end_line(printer);

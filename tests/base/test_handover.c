@@ -1,7 +1,7 @@
-// What passes from the command to the user's process: settings, flags and twins.
+// What passes from the command to the user's process: settings, flags and reference builds.
+#include "base/reference.h"
 #include "base/settings.h"
 #include "base/system.h"
-#include "base/twin.h"
 #include "unit.h"
 
 #include <stdlib.h>
@@ -44,34 +44,35 @@ typedef struct parcel {
     sb_arena arena;
     char *ptx;
     size_t length, size;
-    const char *twin;
+    const char *reference;
 } parcel;
 
 static void unpack(void *context)
 {
     parcel *p = context;
     p->length = strlen(p->ptx);
-    p->twin = sb_twin_unpack(&p->arena, p->ptx, &p->length, &p->size);
+    p->reference = sb_reference_unpack(&p->arena, p->ptx, &p->length, &p->size);
 }
 
-static void a_twin_comes_back_whole_or_not_at_all(void **state)
+static void a_reference_comes_back_whole_or_not_at_all(void **state)
 {
     (void)state;
     static const char modules[] = "first \"module\"\n\0second";
     parcel p = {0};
-    p.ptx = sb_arena_format(&p.arena, "ret;%s",
-                            sb_twin_pack(&p.arena, (sb_twin){modules, modules + strlen(modules) + 1}, (sb_twin){0}));
-    assert_true(sb_twin_uncomment(p.ptx, strlen(p.ptx)));
+    p.ptx = sb_arena_format(
+        &p.arena, "ret;%s",
+        sb_reference_pack(&p.arena, (sb_reference){modules, modules + strlen(modules) + 1}, (sb_reference){0}));
+    assert_true(sb_reference_uncomment(p.ptx, strlen(p.ptx)));
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_SUCCESS);
     assert_int_equal(p.size, sizeof modules);
-    assert_memory_equal(p.twin, modules, sizeof modules);
+    assert_memory_equal(p.reference, modules, sizeof modules);
     assert_int_equal(p.length, strlen("ret;"));
 
     p.ptx[strlen(p.ptx) - 8] = '"';
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_MALFORMED);
     p.ptx[strlen("ret;")] = 0;
     assert_int_equal(sb_protect(unpack, &p, NULL), SB_SUCCESS);
-    assert_null(p.twin);
+    assert_null(p.reference);
     sb_arena_free(&p.arena);
 }
 
@@ -80,7 +81,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_arrive_as_they_were_sent),
         cmocka_unit_test(words_split_as_in_a_shell_but_expand_nothing),
-        cmocka_unit_test(a_twin_comes_back_whole_or_not_at_all),
+        cmocka_unit_test(a_reference_comes_back_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

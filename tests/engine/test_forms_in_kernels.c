@@ -2,7 +2,7 @@
 // lies between an instruction and its meaning: several results, the carry flag, narrow registers and atomics.
 #include "base/bits.h"
 #include "engine/engine.h"
-#include "meaning/form_replay.h"
+#include "semantics/form_replay.h"
 #include "unit.h"
 
 enum { THREADS = 4096, BLOCK = 128, ROW_BYTES = THREADS * 8 };
@@ -117,7 +117,7 @@ static bool kernel_agrees(const char *text, uint64_t recorded)
 static void every_form_runs_in_a_kernel(void **state)
 {
     (void)state;
-    assert_true(form_visit_recorded("../meaning/forms.txt", kernel_agrees) > 1000);
+    assert_true(form_visit_recorded("../semantics/forms.txt", kernel_agrees) > 1000);
 }
 
 int main(void)

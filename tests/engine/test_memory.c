@@ -22,10 +22,10 @@ static void a_wild_pointer_never_reaches_the_host(void **state)
     }
 }
 
-static void count_stray(void *count, const sb_warp *warp, const sb_stray *stray)
+static void count_invalid_access(void *count, const sb_warp *warp, const sb_invalid_access *invalid_access)
 {
     (void)warp;
-    *(unsigned *)count += stray->nearest != NULL;
+    *(unsigned *)count += invalid_access->nearest != NULL;
 }
 
 static void a_near_miss_reads_zero_and_stores_nothing(void **state)
@@ -35,12 +35,12 @@ static void a_near_miss_reads_zero_and_stores_nothing(void **state)
     assert_int_equal(rig_run(bench), SB_SUCCESS);
     for (uint32_t i = RIG_WORDS - 10; i < RIG_WORDS; i++)
         assert_int_equal(bench->words[i], i < RIG_WORDS - 5 ? 5 : 0);
-    unsigned strays = 0;
-    sb_observer observer = {&strays, .stray = count_stray}, *observers[] = {&observer};
+    unsigned invalid_accesses = 0;
+    sb_observer observer = {&invalid_accesses, .invalid_access = count_invalid_access}, *observers[] = {&observer};
     bench->launch.observers = observers;
     bench->launch.observer_count = 1;
     assert_int_equal(rig_run(bench), SB_SUCCESS);
-    assert_int_equal(strays, 10);
+    assert_int_equal(invalid_accesses, 10);
 }
 
 static void a_vector_access_must_be_aligned_as_a_whole(void **state)
@@ -101,14 +101,14 @@ static void loads_agree_for_every_pattern_of_addresses_and_lanes(void **state)
 static void a_replay_leaves_the_real_memory_alone_and_sees_its_own_stores(void **state)
 {
     rig *bench = *state;
-    sb_world world = {0};
+    sb_overlay overlay = {0};
     bench->words[0] = 40;
     rig_load(bench, "", "ld.u32 %r0, [%base]; add.u32 %r0, %r0, 1; st.u32 [%base], %r0;", 2, 32);
-    bench->launch.world = &world;
+    bench->launch.overlay = &overlay;
     assert_int_equal(rig_run(bench), SB_SUCCESS);
     assert_int_equal(bench->words[0], 40);
-    assert_int_equal(*(const uint32_t *)sb_world_read(&world, bench->buffer), 42);
-    sb_world_clear(&world);
+    assert_int_equal(*(const uint32_t *)sb_overlay_read(&overlay, bench->buffer), 42);
+    sb_overlay_clear(&overlay);
 }
 
 static void a_freed_address_is_remembered_and_not_given_out_again(void **state)

@@ -216,13 +216,13 @@ static void endless_recursion_overflows_the_kernels_stack_and_not_ours(void **st
 static void an_endless_kernel_says_where_it_was_interrupted(void **state)
 {
     rig *bench = *state;
-    sb_pulse pulse = {.interrupt = 1};
+    sb_progress progress = {.interrupt = 1};
     rig_load(bench, "", "setp.ne.u32 %p0, %i, 77; @%p0 ret; again: bra again;", 4, 64);
     bench->launch.work_limit = 1 << 16;
     assert_int_equal(rig_run(bench), SB_INTERRUPTED);
     assert_int_equal(bench->outcome.block, 1);
     assert_int_equal(bench->outcome.thread, 13);
-    bench->launch.pulse = &pulse;
+    bench->launch.progress = &progress;
     assert_int_equal(rig_run(bench), SB_INTERRUPTED);
     assert_in_range(bench->outcome.work, 1, 1 << 15);
 }

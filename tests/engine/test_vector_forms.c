@@ -1,7 +1,7 @@
 // Every vector form gives what src/meaning does, on the operands with which that was held against a card.
 #include "base/bits.h"
 #include "engine/vector.h"
-#include "meaning/form_replay.h"
+#include "semantics/form_replay.h"
 #include "unit.h"
 
 #include <inttypes.h>
@@ -139,7 +139,7 @@ static void every_vector_form_equals_the_reference(void **state)
     (void)state;
     if (!sb_has_vector_unit())
         skip();
-    assert_true(form_visit_recorded("../meaning/forms.txt", form_agrees) > 0);
+    assert_true(form_visit_recorded("../semantics/forms.txt", form_agrees) > 0);
     print_message("%u steps have a vector form\n", steps_tried);
     assert_true(steps_tried > 250);
 }

@@ -1,6 +1,6 @@
 # Each fuzz_<name>.c is a libFuzzer target with SAMEBITS_FUZZ. Either way, a test replays the inputs in <name>/.
-set(ptx_needs sb_passes sb_engine)
-set(fatbin_needs sb_cuda)
+set(ptx_needs sb_transform)
+set(fatbin_needs sb_frontend)
 set(diff_needs sb_diff)
 foreach(name diff ptx fatbin)
   add_executable(fuzz_${name} fuzz_${name}.c)

@@ -1,7 +1,7 @@
 // Any bytes are either refused, or give terminated text and a size that lies within them.
 #include "fuzz.h"
 
-#include "cuda/fatbin.h"
+#include "frontend/binary/fatbin.h"
 
 #include <stdlib.h>
 

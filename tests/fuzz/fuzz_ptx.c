@@ -3,10 +3,10 @@
 #include "fuzz.h"
 
 #include "engine/engine.h"
-#include "passes/fuse.h"
-#include "passes/tesla.h"
-#include "passes/vary.h"
 #include "ptx/ptx.h"
+#include "ptxas/fuse.h"
+#include "transform/tesla.h"
+#include "transform/vary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +59,7 @@ static void run_passes(void *context)
         sb_fuse(&input->arena, function, NULL);
         sb_ptx_verify(function);
         for (sb_behaviour behaviour = 0; behaviour < SB_BEHAVIOUR_COUNT; behaviour++)
-            sb_ptx_verify(sb_vary(&input->arena, function, &(sb_variation){1U << behaviour, .is_twin = true}));
+            sb_ptx_verify(sb_vary(&input->arena, function, &(sb_variation){1U << behaviour, .is_reference = true}));
         sb_tesla(&input->arena, function);
         sb_ptx_verify(sb_vary(&input->arena, function, &(sb_variation){~0U}));
     }

@@ -2,8 +2,8 @@
 //
 //   host floats [STEP]   every float argument of the one-argument functions, or every STEPth; prints digests
 //   host random COUNT    seeded arguments of each function in both formats; prints each stage's worst error
-//   host listed < FILE   arguments in the form of tests/numerics/math_hard_cases.txt
-#include "../../tests/numerics/math_oracle.h"
+//   host listed < FILE   arguments in the form of tests/libsamebits/math_hard_cases.txt
+#include "../../tests/libsamebits/math_oracle.h"
 #include "digest.h"
 
 static long wrong_count;

@@ -1,5 +1,5 @@
 // Runs the approximate instructions on the card, for measure.py. Each function returns CUDA's error code.
-#include "../../tests/meaning/approximate_trials.h"
+#include "../../tests/semantics/approximate_trials.h"
 
 #define RUN_HALF(spelling) "{.reg .b16 a, d; cvt.u16.u64 a, %1; " spelling " d, a; cvt.u64.u16 %0, d;}"
 #define RUN_WORD(spelling) "{.reg .b32 a, d; cvt.u32.u64 a, %1; " spelling " d, a; cvt.u64.u32 %0, d;}"
@@ -18,7 +18,7 @@ static __device__ uint64_t run(int form, uint32_t trial)
     case __LINE__:                                                                                                     \
         asm volatile(RUN_##kind(spelling) : "=l"(result) : "l"(operands_of_trial(kind, trial)));                       \
         break;
-#include "../../tests/meaning/approximate_forms.def"
+#include "../../tests/semantics/approximate_forms.def"
 #undef FORM
     }
     return result;

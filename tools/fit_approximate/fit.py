@@ -1,4 +1,4 @@
-"""Fit the special function unit's tables to what measure.py recorded, and print src/meaning/approximate_tables.c.
+"""Fit the special function unit's tables to what measure.py recorded, and print src/semantics/approximate_tables.c.
 
 Within a row, the unit's sum is (constant << shift) + bias + linear * x + quadratic * square(x), for a 17-bit x, and
 the result is that sum truncated to a float. So each result confines the sum to an interval. Least squares finds the
@@ -128,7 +128,7 @@ def main() -> None:
     with np.load(parser.parse_args().folder / "results.npz") as differences:
         tables = [table_text(name, differences[name].cumsum(dtype=np.int64)) for name in MEASURED]
     print("// Written by tools/fit_approximate/fit.py from measurements of the card. Do not edit.")
-    print('#include "meaning/approximate_tables.h"\n\n// clang-format off')
+    print('#include "semantics/approximate_tables.h"\n\n// clang-format off')
     print(*tables, sep="\n", end="// clang-format on\n")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from fit import MEASURED, Integers
 
 HERE = Path(__file__).resolve().parent
-FORMS = HERE.parents[1] / "tests/meaning/approximate_forms.def"
+FORMS = HERE.parents[1] / "tests/semantics/approximate_forms.def"
 
 
 def read_forms() -> dict[str, tuple[int, int]]:

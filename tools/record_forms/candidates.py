@@ -1,6 +1,6 @@
 """Every exact scalar instruction that is worth asking the card about, and many that ptxas will turn down.
 
-A register's letter says what it holds (see tests/meaning/form_replay.h). Results are numbered from 0, sources from 4.
+A register's letter says what it holds (see tests/semantics/form_replay.h). Results are numbered from 0, sources from 4.
 """
 
 import re

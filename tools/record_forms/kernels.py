@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-OPERANDS = 65536  # as FORM_OPERANDS in tests/meaning/form_replay.h
+OPERANDS = 65536  # as FORM_OPERANDS in tests/semantics/form_replay.h
 WIDTHS = dict.fromkeys("hHB", 16) | dict.fromkeys("rclFXY", 32) | dict.fromkeys("dD", 64) | {"b": 8, "p": 1}
 HEADER = ".version 9.0\n.target sm_90\n.address_size 64\n"
 PROLOGUE = """.reg .b64 %in, %out, %address, %offset; .reg .b32 %index, %thread, %word; .shared .align 8 .b64 cell[256];

@@ -3,7 +3,7 @@
     python tools/record_forms/record.py prepare WORK    with ptxas, and samebits built in build/
     python tools/record_forms/record.py record WORK     with the card, its driver and NumPy
 
-The second step writes WORK/forms.txt, to be copied to tests/meaning. It prints some operands of each form on which the
+The second step writes WORK/forms.txt, to be copied to tests/semantics. It prints some operands of each form on which the
 card and samebits disagree, and keeps all such results in WORK/disagreements.npz.
 """
 
@@ -23,9 +23,9 @@ Table = NDArray[np.uint64]
 def prepare(work: Path) -> None:
     root = Path(__file__).resolve().parents[2]
     work.mkdir(parents=True, exist_ok=True)
-    libraries = [root / f"build/src/{room}/libsb_{room}.a" for room in ("meaning", "ptx", "base")]
+    libraries = [root / f"build/src/{room}/libsb_{room}.a" for room in ("semantics", "ptx", "base")]
     command = ["cc", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{root}/src", "-o", str(work / "replay.so")]
-    subprocess.run([*command, *root.glob("tests/meaning/form_*.c"), *libraries, "-lm"], check=True)
+    subprocess.run([*command, *root.glob("tests/semantics/form_*.c"), *libraries, "-lm"], check=True)
     (work / "accepted.txt").write_text("\n".join(assemble(candidates(), work / "forms.cubin")) + "\n")
 
 

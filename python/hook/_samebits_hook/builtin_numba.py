@@ -1,10 +1,10 @@
-"""Line information and twins for the CUDA target that is built into Numba, which numba-cuda replaces."""
+"""Line information and reference builds for the CUDA target that is built into Numba, which numba-cuda replaces."""
 
 import functools
 import importlib
 from typing import Any
 
-from . import twins
+from . import references
 
 
 def add_lines(dispatcher: Any) -> None:
@@ -19,24 +19,24 @@ def add_lines(dispatcher: Any) -> None:
     dispatcher.CUDADispatcher.__init__ = start_with_lines
 
 
-def add_twins() -> None:
+def add_references() -> None:
     codegen: Any = importlib.import_module("numba.cuda.codegen")
     link = codegen.CUDACodeLibrary.get_cubin
 
     @functools.wraps(link)
-    def link_with_twin(code: Any, cc: Any = None) -> bytes:
+    def link_with_reference(code: Any, cc: Any = None) -> bytes:
         original: bytes = link(code, cc)
         if code._linking_files:
             return original
-        kept: dict[str, twins.Signature] = {}
-        irs = [twins.hide_calls(twins.keep_low_bytes(ir), kept) for ir in code.llvm_strs]
-        header = str(codegen.JITCUDACodegen("twin")._create_empty_module("twin"))
-        modules = [irs, twins.definitions(header, kept)] if kept else [irs]
+        kept: dict[str, references.Signature] = {}
+        irs = [references.hide_calls(references.keep_low_bytes(ir), kept) for ir in code.llvm_strs]
+        header = str(codegen.JITCUDACodegen("reference")._create_empty_module("reference"))
+        modules = [irs, references.definitions(header, kept)] if kept else [irs]
         card = {"arch": codegen.nvvm.get_arch_option(*code._ensure_cc(cc))}
         bundles = [
-            twins.bundle(mark, [codegen.nvvm.compile_ir(module, **options) for module in modules])
-            for mark, options in twins.builds(code._nvvm_options | card)
+            references.bundle(mark, [codegen.nvvm.compile_ir(module, **options) for module in modules])
+            for mark, options in references.builds(code._nvvm_options | card)
         ]
         return original.rstrip(b"\0") + b"".join(bundles) + b"\0"
 
-    codegen.CUDACodeLibrary.get_cubin = link_with_twin
+    codegen.CUDACodeLibrary.get_cubin = link_with_reference

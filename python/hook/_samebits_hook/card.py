@@ -5,7 +5,7 @@ import functools
 import importlib
 from typing import Any
 
-from . import twins
+from . import references
 from .driver import library
 
 
@@ -22,7 +22,7 @@ def link_to_ptx(codegen: Any, code: Any, cc: Any) -> Any:
     linker._object_codes = [each for each in inputs if each.code_type == "ltoir"]
     if linker._object_codes:
         texts.append(bytes(linker.get_linked_ptx()))
-    return type(inputs[0]).from_cubin(twins.bundle(twins.PTX_MARK, texts) + b"\0")
+    return type(inputs[0]).from_cubin(references.bundle(references.PTX_MARK, texts) + b"\0")
 
 
 def start() -> None:
@@ -30,8 +30,8 @@ def start() -> None:
     kind = codegen.CUDACodeLibrary
     link = kind.get_cubin
     kind.get_cubin = lambda code, cc: link_to_ptx(codegen, code, cc)
-    twins.start()
-    link_with_twin = kind.get_cubin
+    references.start()
+    link_with_reference = kind.get_cubin
 
     @functools.wraps(link)
     def link_and_pair(code: Any, cc: Any = None) -> Any:
@@ -42,7 +42,7 @@ def start() -> None:
             copy = object.__new__(kind)
             copy.__dict__.update(vars(code), _cubin_cache={})
             cubin = bytes(linked.code)
-            library.samebits_pair(cubin, ctypes.c_size_t(len(cubin)), bytes(link_with_twin(copy, cc).code))
+            library.samebits_pair(cubin, ctypes.c_size_t(len(cubin)), bytes(link_with_reference(copy, cc).code))
         return linked
 
     kind.get_cubin = link_and_pair

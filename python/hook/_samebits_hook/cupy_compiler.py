@@ -1,4 +1,4 @@
-"""Sends CuPy's compilations through our stand-in for NVRTC (src/cuda/compilers), which CuPy would reach around."""
+"""Sends CuPy's compilations through our stand-in for NVRTC (src/intercept/compilers), which CuPy would reach around."""
 
 import ctypes
 import os

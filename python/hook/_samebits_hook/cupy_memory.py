@@ -33,11 +33,11 @@ def leave_uploads_pending(event_class: Any) -> None:
 
 
 def patch(cupy: Any) -> None:
-    if not library.samebits_wants_twins() or library.samebits_is_agreeing():
+    if not library.samebits_wants_references() or library.samebits_is_agreeing():
         return
     replace_pools(cupy)
     leave_uploads_pending(cupy.cuda.Event)
     if library.samebits_changes_arithmetic():
-        # CuPy's ready-made CUB kernels have no twins. Without them it compiles its own.
+        # CuPy's ready-made CUB kernels have no reference builds. Without them it compiles its own.
         cupy._core.set_routine_accelerators([])
         cupy._core.set_reduction_accelerators([])

@@ -1,4 +1,4 @@
-"""Our driver's private exports, as src/cuda/private.h declares them."""
+"""Our driver's private exports, as src/intercept/common/private.h declares them."""
 
 import ctypes
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint32

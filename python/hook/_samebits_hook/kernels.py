@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from . import builtin_numba, card, lines, no_fast_math, places, twins
+from . import builtin_numba, card, lines, no_fast_math, places, references
 from .driver import Argument, library
 
 MOST_LINES_OF_ERROR = 6
@@ -116,5 +116,5 @@ def patch(dispatcher: ModuleType) -> None:
     if card.is_present():
         if not is_builtin:  # which links through the driver, where the relay sees the PTX
             card.start()
-    elif library.samebits_wants_twins():
-        (builtin_numba.add_twins if is_builtin else twins.start)()
+    elif library.samebits_wants_references():
+        (builtin_numba.add_references if is_builtin else references.start)()

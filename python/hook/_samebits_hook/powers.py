@@ -34,5 +34,5 @@ def patch(lowering: Any) -> None:
             library.samebits_note_unchecked(note.encode(errors="replace"))
         return lower(self, result_type, expression, operation)
 
-    if library.samebits_wants_twins():
+    if library.samebits_wants_references():
         lowering.Lower.lower_binop = lower_and_note

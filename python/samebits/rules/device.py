@@ -14,12 +14,12 @@ PREFIX = "sb_numba_"
 def source_of(cuda: Any, symbol: str, text: str) -> Any:
     file = str((prefix() / "include/samebits").resolve() / f"{symbol.removeprefix('sb_')}.cu")
     source = cuda.CUSource(text, name=file)
-    source.samebits_twin = cuda.CUSource(f"#define SB_TWIN 1{text}", name=file)  # for `samebits why`
+    source.samebits_reference = cuda.CUSource(f"#define SB_TWIN 1{text}", name=file)  # for `samebits why`
     return source
 
 
 def is_ours(file: Any) -> bool:
-    return hasattr(file, "samebits_twin")
+    return hasattr(file, "samebits_reference")
 
 
 @functools.cache

@@ -1,0 +1,36 @@
+// The work that a program gives the device, as the checks and the experiments are told of it.
+#pragma once
+
+#include "engine/engine.h"
+
+// The host, a stream or an event. Numbers after these two are the caller's to choose; keep them small, and reuse them.
+// The second follows the work before each host function that has run, which the host may or may not have waited for.
+typedef uint32_t sb_timeline;
+enum { SB_HOST_TIMELINE, SB_SIGNAL_TIMELINE };
+
+// Who asks for a piece of work. It follows all that its own timeline and the host's have seen.
+typedef struct sb_origin {
+    sb_place place; // the host line
+    sb_timeline timeline;
+} sb_origin;
+
+// A launch, with what the user knows it by.
+typedef struct sb_launch_info {
+    const sb_launch *launch;
+    const char *kernel;
+    const sb_array_view *arrays;
+    size_t array_count;
+    sb_place place; // the host line
+    sb_timeline timeline;
+    uint64_t number; // from 1
+} sb_launch_info;
+
+// A copy or a fill. `from` is NULL for the host's data, and `to` is NULL for a copy back to the host.
+typedef struct sb_transfer {
+    const sb_allocation *to, *from;
+    size_t to_offset, from_offset, size;
+    sb_place place;
+    sb_timeline timeline;
+    const sb_allocation *pinned_to, *pinned_from; // the host's end, if the device can reach it too
+    bool is_fill;
+} sb_transfer;

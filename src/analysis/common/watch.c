@@ -1,0 +1,116 @@
+#include "analysis/common/watch.h"
+
+const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)
+{
+    if (!step->variable)
+        return NULL;
+    SB_EACH (placement, program->placements)
+        if (placement->variable == step->variable)
+            return placement;
+    return NULL;
+}
+
+const sb_placement *sb_shared_placement_at(const sb_program *program, uint64_t offset)
+{
+    SB_EACH (placement, program->placements) {
+        const sb_variable *variable = placement->variable;
+        if (variable->space == SB_MOD_SHARED && offset >= placement->offset &&
+            (!variable->size || offset - placement->offset < variable->size))
+            return placement;
+    }
+    return NULL;
+}
+
+sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane)
+{
+    uint64_t offset = access->offsets[lane];
+    if (access->space == SB_MOD_GLOBAL) {
+        uint64_t address = access->allocation->address + offset;
+        return (sb_spot){sb_name_array(watch->info, access->allocation, address),
+                         sb_name_element(watch->info, access->allocation, address, access->size)};
+    }
+    const sb_program *program = watch->info->launch->program;
+    const sb_placement *placement = sb_placement_of(program, access->step);
+    if (access->space == SB_MOD_LOCAL && !access->step->function->is_kernel)
+        placement = NULL;
+    if (!placement && access->space == SB_MOD_SHARED)
+        placement = sb_shared_placement_at(program, offset);
+    if (!placement)
+        return (sb_spot){sb_name_variable(NULL, access->space),
+                         access->space == SB_MOD_SHARED ? (sb_name){"shared memory"} : (sb_name){"a local array"}};
+    return (sb_spot){sb_name_variable(placement->variable, access->space),
+                     sb_name_variable_element(placement->variable, access->space, (int64_t)(offset - placement->offset),
+                                              access->size)};
+}
+
+bool sb_has_parameter(const sb_launch *launch, uint64_t value)
+{
+    const sb_function *kernel = launch->program->kernel;
+    uint32_t size = sb_parameter_offset(kernel, kernel->parameters.count), word;
+    for (uint32_t at = 0; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, (const char *)launch->parameters + at, sizeof word);
+        if (word == value)
+            return true;
+    }
+    return false;
+}
+
+const char *sb_proper_name(const sb_name *name)
+{
+    return *name->text && !strchr(name->text, ' ') ? name->text : NULL;
+}
+
+const char *sb_verb_of(sb_access_kind kind)
+{
+    static const char *const verbs[] = {"reads", "writes", "atomically updates"};
+    return verbs[kind];
+}
+
+const char *sb_keep_text(sb_texts *texts, const char *text)
+{
+    if (!text)
+        return NULL;
+    for (uint32_t i = texts->kept.count; i-- > 0;)
+        if (!strcmp(texts->kept.items[i], text))
+            return texts->kept.items[i];
+    const char *copy = sb_arena_text(&texts->arena, text, strlen(text));
+    SB_PUSH(&texts->arena, texts->kept, copy);
+    return copy;
+}
+
+sb_place sb_keep_place(sb_texts *texts, sb_place place)
+{
+    return (sb_place){sb_keep_text(texts, place.file), place.line};
+}
+
+void sb_add_line(sb_finding *finding, sb_place place)
+{
+    if (!place.file || sb_is_same_place(place, finding->place))
+        return;
+    for (sb_place *line = finding->lines; line < finding->lines + SB_MOST_LINES - 1; line++)
+        if (!line->file || sb_is_same_place(*line, place)) {
+            *line = place;
+            return;
+        }
+}
+
+double sb_fault_weight(sb_cause cause, uint64_t launch_number)
+{
+    return 1 / ((double)launch_number + (double)(cause + 1) / SB_CAUSE_COUNT);
+}
+
+void sb_watch_report(sb_watch *watch, sb_finding *finding)
+{
+    finding->kernel = watch->info->kernel;
+    finding->weight = finding->benign ? 0 : sb_fault_weight(finding->cause, watch->info->number);
+    watch->faulted |= !finding->benign;
+    sb_report_add(watch->report, finding);
+    json_decref(finding->details);
+}
+
+void *sb_side_item_new(sb_arena *arena, sb_side_table *table, uint32_t index, size_t size)
+{
+    while (table->count <= index)
+        SB_PUSH(arena, *table, NULL);
+    return table->items[index] = sb_arena_alloc(arena, 1, size);
+}

@@ -1,0 +1,72 @@
+// What the checks for faults share while they watch one launch, and how their findings rank.
+#pragma once
+
+#include "analysis/common/naming.h"
+#include "base/text.h"
+#include "report/finding.h"
+
+#include <string.h>
+
+// A step whose trouble one check has explained, so that the others keep quiet about its consequences.
+typedef enum sb_excuse {
+    SB_EXCUSE_OUT_OF_BOUNDS = 1,     // it went out of bounds
+    SB_EXCUSE_TOO_EARLY = 2,         // it raced with the store that would have given it a value
+    SB_EXCUSE_UNWRITTEN_ADDRESS = 4, // its address came from a value that nobody wrote
+} sb_excuse;
+
+// Names and files that must outlive their module, each kept once.
+typedef struct sb_texts {
+    sb_arena arena;
+    SB_LIST(const char *) kept;
+} sb_texts;
+
+const char *sb_keep_text(sb_texts *texts, const char *text);
+sb_place sb_keep_place(sb_texts *texts, sb_place place);
+
+typedef struct sb_watch {
+    const sb_launch_info *info;
+    sb_report *report;
+    sb_texts *texts;
+    sb_arena arena;   // freed when the launch ends
+    uint8_t *excuses; // by step
+    bool faulted;
+} sb_watch;
+
+// Memory that a step reached, in the user's words.
+typedef struct sb_spot {
+    sb_name array, element;
+} sb_spot;
+
+sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane);
+
+// The placement of the shared or local variable that the step's address derives from, or NULL.
+const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step);
+const sb_placement *sb_shared_placement_at(const sb_program *program, uint64_t offset);
+
+// Whether a 32-bit word of the launch's parameters holds this number.
+bool sb_has_parameter(const sb_launch *launch, uint64_t value);
+
+// For sb_finding.array: the name, or NULL if it is only a description.
+const char *sb_proper_name(const sb_name *name);
+
+// "reads", "writes" or "atomically updates".
+const char *sb_verb_of(sb_access_kind kind);
+
+// Adds to the finding's other lines, unless it has this one or is full.
+void sb_add_line(sb_finding *finding, sb_place place);
+
+// A fault spoils all that follows, so the earliest launch's weighs most; within a launch, the causes rank in order.
+double sb_fault_weight(sb_cause cause, uint64_t launch_number);
+
+// Gives the finding its kernel and weight, reports it, and releases its details.
+void sb_watch_report(sb_watch *watch, sb_finding *finding);
+
+// The item of a side table for a resident warp or block, zeroed when first asked for.
+typedef SB_LIST(void *) sb_side_table;
+void *sb_side_item_new(sb_arena *arena, sb_side_table *table, uint32_t index, size_t size);
+
+static inline void *sb_side_item(sb_arena *arena, sb_side_table *table, uint32_t index, size_t size)
+{
+    return index < table->count && table->items[index] ? table->items[index]
+                                                       : sb_side_item_new(arena, table, index, size);
+}

@@ -1,0 +1,183 @@
+#include "analysis/faults/barriers.h"
+
+#include "analysis/common/flow.h"
+#include "analysis/faults/races/roles.h"
+
+enum { MOST_SHORTFALLS = 64 };
+
+static sb_name name_lane(const sb_watch *watch, const sb_warp *warp, unsigned lane)
+{
+    return sb_name_thread(watch->info->launch, warp->block, sb_thread_of(warp, lane));
+}
+
+static void find(sb_barriers *barriers, const sb_step *step, sb_remedy remedy, const char *message,
+                 const char *explanation)
+{
+    barriers->finding = (sb_finding){.cause = SB_CAUSE_BARRIER,
+                                     .remedy = remedy,
+                                     .place = sb_place_of_step(barriers->watch->info, step),
+                                     .message = message,
+                                     .explanation = explanation};
+}
+
+static void check_masks(sb_barriers *barriers, const sb_warp *warp, const sb_collective *collective)
+{
+    sb_watch *watch = barriers->watch;
+    const sb_lanes *masks = collective->masks;
+    sb_lanes agreed = 0;
+    SB_EACH_LANE (lane, collective->lanes) {
+        if (agreed >> lane & 1)
+            continue;
+        if (!(masks[lane] >> lane & 1)) {
+            find(barriers, collective->step, SB_REMEDY_WARP_MASK,
+                 "a lane takes part in a warp operation whose mask leaves it out",
+                 sb_arena_format(&watch->arena,
+                                 "For example, %s is lane %u of its warp and passes the mask 0x%08x. The result is "
+                                 "undefined unless every lane that calls is named in the mask.",
+                                 name_lane(watch, warp, lane).text, lane, masks[lane]));
+            return;
+        }
+        agreed |= masks[lane];
+        SB_ALL_LANES (other)
+            if ((masks[lane] & collective->lanes) >> other & 1 && masks[other] != masks[lane]) {
+                find(barriers, collective->step, SB_REMEDY_WARP_MASK,
+                     "lanes meet in a warp operation with different masks",
+                     sb_arena_format(&watch->arena,
+                                     "For example, %s passes 0x%08x, which names lane %u, but that lane passes 0x%08x. "
+                                     "All lanes in a mask must pass the same one.",
+                                     name_lane(watch, warp, lane).text, masks[lane], other, masks[other]));
+                return;
+            }
+    }
+}
+
+static void on_collective(void *self, const sb_warp *warp, const sb_collective *collective)
+{
+    sb_barriers *barriers = self;
+    if (!barriers->finding.message)
+        check_masks(barriers, warp, collective);
+    if (barriers->finding.message || !collective->missing)
+        return;
+    unsigned lane = sb_first_lane(collective->lanes);
+    find(barriers, collective->step, SB_REMEDY_WARP_MASK, "the mask of this warp operation names lanes that never come",
+         sb_arena_format(&barriers->watch->arena,
+                         "For example, %s passes the mask 0x%08x, but lanes 0x%08x took another path and wait "
+                         "elsewhere. A card may hang here, or go on without them.",
+                         name_lane(barriers->watch, warp, lane).text, collective->masks[lane], collective->missing));
+}
+
+// The compiler may copy one barrier of the source into several branches.
+static bool same_source(const sb_instruction *first, const sb_instruction *second)
+{
+    const sb_location *a = first->location, *b = second->location;
+    if (!a || !b)
+        return first == second;
+    for (; a && b && a->column == b->column && sb_is_same_place(a->place, b->place); b = b->inlined_at)
+        a = a->inlined_at;
+    return !a && !b;
+}
+
+static void find_split(sb_barriers *barriers, const sb_arrival *one, const sb_arrival *other)
+{
+    sb_watch *watch = barriers->watch;
+    sb_place here = sb_place_of_step(watch->info, one->step), there = sb_place_of_step(watch->info, other->step);
+    find(barriers, one->step, SB_REMEDY_UNIFORM_BARRIER, "the threads of a block wait at different barriers",
+         sb_arena_format(&watch->arena,
+                         "For example, %s waits at %s while %s waits at %s. Every thread of a block must reach the "
+                         "same barrier; otherwise a card may hang, or pair one barrier with the other and let threads "
+                         "go on too early.",
+                         name_lane(watch, one->warp, sb_first_lane(one->lanes)).text, sb_name_place(here).text,
+                         name_lane(watch, other->warp, sb_first_lane(other->lanes)).text, sb_name_place(there).text));
+    sb_add_line(&barriers->finding, there);
+}
+
+static void note_shortfall(sb_barriers *barriers, const sb_arrival *arrivals, unsigned count)
+{
+    uint32_t known = barriers->shortfalls.count;
+    bool is_new_block = !known || barriers->shortfalls.items[known - 1].block != arrivals->warp->block;
+    bool is_new_barrier = true;
+    SB_EACH (shortfall, barriers->shortfalls)
+        is_new_barrier &= shortfall->step != arrivals->step;
+    if (!is_new_barrier && (known >= MOST_SHORTFALLS || !is_new_block))
+        return;
+    sb_shortfall shortfall = {arrivals->step, arrivals->warp->block};
+    for (unsigned i = 0; i < count; i++)
+        shortfall.present[arrivals[i].warp->index] |= arrivals[i].lanes;
+    SB_PUSH(&barriers->watch->arena, barriers->shortfalls, shortfall);
+}
+
+// barrier.sync, unlike bar.sync, lets threads come by different instructions. So in effect does GCC's OpenMP runtime,
+// whose warps each come whole.
+static bool must_be_uniform(const sb_step *step)
+{
+    return sb_has(&step->form, SB_FLAG_ALIGNED) && sb_barrier_is_whole(step) &&
+           !strstr(sb_function_file(step->function), "/libgomp/");
+}
+
+static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
+{
+    sb_barriers *barriers = self;
+    sb_watch *watch = barriers->watch;
+    unsigned threads = 0;
+    for (unsigned i = 0; i < count && !barriers->finding.message; i++) {
+        const sb_step *step = arrivals[i].step;
+        threads += (unsigned)__builtin_popcount(arrivals[i].lanes);
+        if (step != arrivals->step && must_be_uniform(step) && must_be_uniform(arrivals->step) &&
+            !same_source(step->instruction, arrivals->step->instruction))
+            find_split(barriers, arrivals, &arrivals[i]);
+    }
+    if (barriers->finding.message || !count)
+        return;
+    if (stuck)
+        find(barriers, arrivals->step, SB_REMEDY_UNIFORM_BARRIER, "this barrier can never fill",
+             sb_arena_format(&watch->arena,
+                             "%u threads wait here, %s among them, for others that will never come. A card hangs.",
+                             threads, name_lane(watch, arrivals->warp, sb_first_lane(arrivals->lanes)).text));
+    else if (threads < sb_volume(watch->info->launch->block) && sb_barrier_is_whole(arrivals->step))
+        note_shortfall(barriers, arrivals, count);
+}
+
+void sb_barriers_begin(sb_barriers *barriers, sb_watch *watch)
+{
+    *barriers = (sb_barriers){.observer = {.self = barriers, .collective = on_collective, .barrier = on_barrier},
+                              .watch = watch};
+}
+
+void sb_barriers_explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, uint32_t second)
+{
+    const sb_launch *launch = barriers->watch->info->launch;
+    SB_EACH (shortfall, barriers->shortfalls) {
+        bool first_came = shortfall->present[first / SB_LANES] >> first % SB_LANES & 1;
+        bool second_came = shortfall->present[second / SB_LANES] >> second % SB_LANES & 1;
+        if (barriers->finding.message || shortfall->block != block || first_came == second_came)
+            continue;
+        find(barriers, shortfall->step, SB_REMEDY_UNIFORM_BARRIER, "only some threads of the block reach this barrier",
+             sb_arena_format(&barriers->watch->arena,
+                             "For example, %s waits here, but %s goes round it. So the barrier does not order the two, "
+                             "and they race on the memory that they share.",
+                             sb_name_thread(launch, block, first_came ? first : second).text,
+                             sb_name_thread(launch, block, first_came ? second : first).text));
+    }
+}
+
+bool sb_barriers_report(sb_barriers *barriers, const sb_outcome *outcome)
+{
+    const sb_step *cleared = NULL;
+    SB_EACH (shortfall, barriers->shortfalls) {
+        if (!barriers->finding.message && shortfall->step != cleared &&
+            sb_flow_bypasses(&barriers->watch->arena, shortfall->step))
+            find(barriers, shortfall->step, SB_REMEDY_UNIFORM_BARRIER,
+                 "only some threads of the block reach this barrier",
+                 "It stands in a branch on the thread's index, and the threads that skip it carry on. That is "
+                 "undefined: a "
+                 "card may hang, or pair this barrier with a later one.");
+        cleared = shortfall->step;
+    }
+    if (!barriers->finding.message && outcome->error.status == SB_DEADLOCK)
+        find(barriers, outcome->step, SB_REMEDY_UNIFORM_BARRIER, "the kernel waits here for ever",
+             outcome->error.message);
+    if (!barriers->finding.message)
+        return false;
+    sb_watch_report(barriers->watch, &barriers->finding);
+    return true;
+}

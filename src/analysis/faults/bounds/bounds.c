@@ -1,0 +1,406 @@
+#include "analysis/faults/bounds/bounds.h"
+
+#include "engine/addresses.h"
+
+#include <inttypes.h>
+
+enum { NULL_PAGE = 1 << 24 }; // an index into a null pointer lands below this
+
+// The first access by which a step went astray, and how many did.
+typedef struct sb_trespass {
+    sb_remedy remedy;
+    const char *message, *explanation;
+    sb_spot spot;
+    sb_place allocated_at, freed_at;
+    bool stops, writes;
+    uint64_t count;
+} trespass;
+
+// The parts of an allocation that the kernel was given.
+typedef struct views {
+    uint64_t serial;
+    bool is_known;
+    SB_LIST(const sb_array_view *) arrays; // none if it may use all
+} views;
+
+// Counts an access, and returns where to describe it if it is the step's first.
+static trespass *count(sb_bounds *bounds, const sb_step *step, sb_access_kind kind)
+{
+    trespass **slot = &bounds->trespasses[step->index];
+    if (*slot) {
+        (*slot)->count++;
+        return NULL;
+    }
+    bounds->any = true;
+    bounds->watch->excuses[step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
+    *slot = SB_NEW(&bounds->watch->arena, trespass, 1);
+    **slot = (trespass){.remedy = SB_REMEDY_GUARD_INDEX, .writes = kind != SB_ACCESS_LOAD, .count = 1};
+    return *slot;
+}
+
+// "For example, thread 3 of block 0 reads"
+static const char *opening_for(sb_watch *watch, uint64_t block, uint32_t thread, sb_access_kind kind)
+{
+    return sb_arena_format(&watch->arena, "For example, %s %s", sb_name_thread(watch->info->launch, block, thread).text,
+                           sb_verb_of(kind));
+}
+
+static const char *opening(sb_watch *watch, const sb_warp *warp, unsigned lane, sb_access_kind kind)
+{
+    return opening_for(watch, warp->block, sb_thread_of(warp, lane), kind);
+}
+
+static uint64_t bytes_of(const sb_array_view *array)
+{
+    uint64_t bytes = array->element_size;
+    for (unsigned d = 0; d < array->dimensions; d++)
+        bytes *= array->strides[d] ? (uint64_t)array->shape[d] : 1;
+    return bytes;
+}
+
+static const char *extent_text(sb_arena *arena, const sb_array_view *array, const sb_allocation *allocation,
+                               unsigned size)
+{
+    if (!array || !array->dimensions) {
+        size = array && array->element_size ? array->element_size : size;
+        return sb_arena_format(arena, "the allocation holds %zu element%s of %u byte%s", allocation->size / size,
+                               sb_plural(allocation->size / size), size, sb_plural(size));
+    }
+    if (array->extent && array->extent < bytes_of(array))
+        return sb_arena_format(arena, "the data clause maps only %" PRIu64 " of its elements",
+                               array->extent / array->element_size);
+    const char *shape = "";
+    for (unsigned d = 0; d < array->dimensions; d++)
+        shape = sb_arena_format(arena, "%s%s%" PRId64, shape, d ? ", " : "", array->shape[d]);
+    return sb_arena_format(arena, array->dimensions > 1 ? "its shape is (%s)" : "its length is %s", shape);
+}
+
+static void describe_global(sb_watch *watch, const sb_launch_info *info, trespass *first, const char *start,
+                            const sb_allocation *allocation, uint64_t address, unsigned size)
+{
+    sb_arena *arena = &watch->arena;
+    const sb_array_view *array = sb_array_at(info, allocation, address);
+    first->spot = (sb_spot){sb_name_array(info, allocation, address), sb_name_element(info, allocation, address, size)};
+    first->allocated_at = allocation->allocated_at;
+    const char *verb = first->writes ? "writes" : "reads";
+    if (!allocation->bytes) {
+        first->remedy = SB_REMEDY_FREE_LATER;
+        first->freed_at = allocation->freed_at;
+        first->message = sb_arena_format(arena, "this line %s %s after it was freed", verb, first->spot.array.text);
+        first->explanation = sb_arena_format(arena, "%s %s, which was freed at %s.", start, first->spot.element.text,
+                                             sb_name_place(allocation->freed_at).text);
+        return;
+    }
+    const char *side = address < allocation->address                             ? "before the start of"
+                       : address + size > allocation->address + allocation->size ? "past the end of"
+                                                                                 : "outside";
+    first->message = sb_arena_format(arena, "this line %s %s %s", verb, side, first->spot.array.text);
+    first->explanation = sb_arena_format(arena, "%s %s, but %s.", start, first->spot.element.text,
+                                         extent_text(arena, array, allocation, size));
+}
+
+static uint64_t size_of(const sb_watch *watch, const sb_variable *variable)
+{
+    return variable->size ? variable->size : watch->info->launch->dynamic_shared;
+}
+
+static void describe_variable(sb_watch *watch, trespass *first, const char *start, const sb_placement *placement,
+                              uint64_t address, unsigned size)
+{
+    const sb_variable *variable = placement->variable;
+    int64_t offset = (int32_t)(address - placement->offset);
+    uint64_t elements = size_of(watch, variable) / size;
+    first->spot = (sb_spot){sb_name_variable(variable, variable->space),
+                            sb_name_variable_element(variable, variable->space, offset, size)};
+    first->message = sb_arena_format(&watch->arena, "this line %s %s %s", first->writes ? "writes" : "reads",
+                                     offset < 0 ? "before the start of" : "past the end of", first->spot.array.text);
+    first->explanation = sb_arena_format(&watch->arena, "%s %s, but %s %" PRIu64 " element%s of %u byte%s.", start,
+                                         first->spot.element.text,
+                                         variable->size ? "it holds" : "the launch gives it dynamic shared memory for",
+                                         elements, sb_plural(elements), size, sb_plural(size));
+}
+
+// A real card's addresses lie among the host's, so that a stray one cannot be told for either.
+static bool has_real_addresses(sb_memory *memory)
+{
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(memory, i)); i++)
+        if (!sb_host_can_write(allocation) && allocation->address >= SB_DEVICE_END)
+            return true;
+    return false;
+}
+
+static void describe_pointer(sb_watch *watch, trespass *first, const char *start,
+                             const sb_invalid_access *invalid_access)
+{
+    const char *kind = "a pointer to no memory", *detail = "lies in no allocation";
+    first->remedy = SB_REMEDY_DEVICE_POINTER;
+    if (invalid_access->status == SB_MISALIGNED_ADDRESS) {
+        kind = "a misaligned pointer";
+        detail =
+            sb_arena_format(&watch->arena, "is no multiple of the %u bytes that this access takes at once",
+                            invalid_access->step->alignment ? invalid_access->step->alignment : invalid_access->size);
+    } else if (invalid_access->space != SB_MOD_GLOBAL) {
+        first->remedy = SB_REMEDY_GUARD_INDEX;
+        kind = invalid_access->space == SB_MOD_SHARED ? "an index outside shared memory"
+                                                      : "an index outside its local array";
+        detail = invalid_access->space == SB_MOD_SHARED ? "lies outside the block's shared memory"
+                                                        : "lies outside the thread's local memory";
+    } else if (invalid_access->address < NULL_PAGE) {
+        kind = "a null pointer";
+    } else if (invalid_access->address - SB_DEVICE_START < SB_DEVICE_END - SB_DEVICE_START) {
+        first->remedy = SB_REMEDY_GUARD_INDEX;
+        kind = "an index far outside its array";
+    } else if (invalid_access->address >= SB_DEVICE_END && invalid_access->address >> 47 == 0 &&
+               !has_real_addresses(watch->info->launch->memory)) {
+        // The host's addresses change from run to run, and the report must not.
+        first->message = sb_arena_format(&watch->arena, "this line %s through a pointer to the host's memory",
+                                         first->writes ? "writes" : "reads");
+        first->explanation = sb_arena_format(
+            &watch->arena, "%s an address on the host's heap or stack, which a kernel cannot reach.", start);
+        return;
+    }
+    first->message =
+        sb_arena_format(&watch->arena, "this line %s through %s", first->writes ? "writes" : "reads", kind);
+    first->explanation =
+        sb_arena_format(&watch->arena, "%s address 0x%" PRIx64 ", which %s.", start, invalid_access->address, detail);
+}
+
+static const sb_placement *placement_of(sb_bounds *bounds, const sb_step *step)
+{
+    static const sb_placement unknown;
+    const sb_placement **known = &bounds->placements[step->index];
+    if (!*known) {
+        const sb_placement *found = sb_placement_of(bounds->watch->info->launch->program, step);
+        if (found && found->variable->space == SB_MOD_LOCAL)
+            found = sb_narrow_placement(&bounds->frame, &bounds->watch->arena, found, step);
+        *known = found ? found : &unknown;
+    }
+    return *known == &unknown ? NULL : *known;
+}
+
+// A called function's variables lie in its frame, and that lies wherever the lane's calls have put it.
+static uint64_t frame_of(sb_bounds *bounds, const sb_warp *warp, const sb_step *step, unsigned lane)
+{
+    if (step->function->is_kernel || step->variable->space != SB_MOD_LOCAL)
+        return 0;
+    if (!bounds->frame_pointer.width)
+        bounds->frame_pointer = sb_frame_pointer(bounds->watch->info->launch->program);
+    return sb_slot_value(warp, bounds->frame_pointer, lane);
+}
+
+static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_access *invalid_access)
+{
+    sb_bounds *bounds = self;
+    sb_watch *watch = bounds->watch;
+    trespass *first = count(bounds, invalid_access->step, invalid_access->kind);
+    bounds->trespasses[invalid_access->step->index]->stops |= invalid_access->status != SB_SUCCESS;
+    if (!first)
+        return;
+    const char *start = opening(watch, warp, invalid_access->lane, invalid_access->kind);
+    const sb_placement *placement = placement_of(bounds, invalid_access->step);
+    bool is_aligned = invalid_access->status != SB_MISALIGNED_ADDRESS;
+    if (is_aligned && invalid_access->space == SB_MOD_GLOBAL && invalid_access->nearest)
+        describe_global(watch, watch->info, first, start, invalid_access->nearest, invalid_access->address,
+                        invalid_access->size);
+    else if (is_aligned && placement && placement->variable->space == invalid_access->space)
+        describe_variable(watch, first, start, placement,
+                          invalid_access->address - frame_of(bounds, warp, invalid_access->step, invalid_access->lane),
+                          invalid_access->size);
+    else
+        describe_pointer(watch, first, start, invalid_access);
+}
+
+static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    const sb_placement *placement = placement_of(bounds, access->step);
+    if (!placement)
+        return;
+    uint64_t start = placement->offset, size = size_of(bounds->watch, placement->variable);
+    // A whole warp is judged at once: either difference is negative for a lane outside.
+    bool has_one_place = access->space == SB_MOD_SHARED || access->step->function->is_kernel;
+    uint64_t outside = access->lanes == UINT32_MAX && has_one_place ? 0 : UINT64_MAX;
+    if (!outside)
+        SB_ALL_LANES (lane)
+            outside |= (access->offsets[lane] - start) | (start + size - 1 - access->offsets[lane]);
+    SB_EACH_LANE (lane, outside >> 63 ? access->lanes : 0) {
+        uint64_t offset = access->offsets[lane] - frame_of(bounds, warp, access->step, lane);
+        trespass *first = offset - start < size ? NULL : count(bounds, access->step, access->kind);
+        if (first)
+            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset,
+                              access->size);
+    }
+}
+
+static const views *views_of(sb_bounds *bounds, const sb_allocation *allocation)
+{
+    const sb_launch_info *info = bounds->watch->info;
+    views *found = sb_side_item(&bounds->watch->arena, &bounds->views, allocation->index, sizeof *found);
+    if (found->is_known && found->serial == allocation->serial)
+        return found;
+    *found = (views){.serial = allocation->serial, .is_known = true};
+    for (const sb_array_view *array = info->arrays; array && array < info->arrays + info->array_count; array++) {
+        if (array->address - allocation->address >= allocation->size)
+            continue;
+        if (!array->dimensions || !array->element_size || array->extent || bytes_of(array) >= allocation->size) {
+            found->arrays.count = 0;
+            break;
+        }
+        SB_PUSH(&bounds->watch->arena, found->arrays, array);
+    }
+    return found;
+}
+
+static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    const views *given = views_of(bounds, access->allocation);
+    SB_EACH_LANE (lane, given->arrays.count ? access->lanes : 0) {
+        uint64_t address = access->allocation->address + access->offsets[lane];
+        bool inside = false;
+        // Atomics on bytes and halves work on the whole word around them.
+        SB_EACH (array, given->arrays)
+            inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
+        trespass *first = inside ? NULL : count(bounds, access->step, access->kind);
+        if (first)
+            describe_global(bounds->watch, bounds->watch->info, first, opening(bounds->watch, warp, lane, access->kind),
+                            access->allocation, address, access->size);
+    }
+}
+
+static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    sb_watch *watch = bounds->watch;
+    sb_row_overrun overrun;
+    SB_EACH_LANE (lane, sb_rows_access(&bounds->rows, warp, access, &overrun)) {
+        trespass *first = count(bounds, access->step, access->kind);
+        if (!first)
+            continue;
+        const sb_array_view *array = overrun.length->array;
+        uint64_t address = access->allocation->address + access->offsets[lane];
+        first->spot = sb_spot_of(watch, access, lane);
+        first->allocated_at = access->allocation->allocated_at;
+        first->message =
+            sb_arena_format(&watch->arena, "this line %s past the end of axis %u of %s",
+                            first->writes ? "writes" : "reads", overrun.length->axis, first->spot.array.text);
+        first->explanation =
+            sb_arena_format(&watch->arena, "%s at index %" PRId64 " of that axis, but %s, so it reaches %s.",
+                            opening(watch, warp, lane, access->kind), overrun.column,
+                            extent_text(&watch->arena, array, access->allocation, access->size),
+                            sb_name_element(watch->info, access->allocation, address, access->size).text);
+    }
+}
+
+// Which side is the overrun shows only at the end, but the races that it meets must be excused as they happen.
+static void note_sweep(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+{
+    sb_watch *watch = bounds->watch;
+    if (!bounds->sweeps)
+        bounds->sweeps = SB_NEW(&watch->arena, sb_sweep, watch->info->launch->program->step_count);
+    if (sb_sweep_add(&bounds->sweeps[access->step->index], warp, access))
+        watch->excuses[access->step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
+}
+
+static void check_sweep(sb_bounds *bounds, const sb_step *step)
+{
+    sb_watch *watch = bounds->watch;
+    const sb_sweep *sweep = &bounds->sweeps[step->index];
+    sb_extreme outside;
+    const sb_array_view *array = sb_sweep_overrun(sweep, watch->info, &outside);
+    sb_access_kind kind = step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : SB_ACCESS_STORE;
+    trespass *first = array ? count(bounds, step, kind) : NULL;
+    if (!first)
+        return;
+    // It is described as if the array had an allocation to itself.
+    sb_allocation alone = *sweep->allocation;
+    alone.address = array->address;
+    alone.size = array->extent;
+    alone.array = *array;
+    alone.part_count = 0;
+    describe_global(watch, NULL, first, opening_for(watch, outside.block, outside.thread, kind), &alone,
+                    outside.address, sweep->size);
+}
+
+static void on_access(void *self, const sb_warp *warp, const sb_access *access)
+{
+    sb_bounds *bounds = self;
+    if (bounds->observer.wants_steps)
+        check_rows(bounds, warp, access);
+    if (access->space == SB_MOD_GLOBAL && access->allocation->part_count)
+        note_sweep(bounds, warp, access);
+    else if (access->space == SB_MOD_GLOBAL)
+        check_views(bounds, warp, access);
+    else if (access->step->variable)
+        check_variable(bounds, warp, access);
+}
+
+static void on_block(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block_resident;
+    sb_bounds *bounds = self;
+    bounds->observer.wants_steps = sb_rows_wants(&bounds->rows, block);
+}
+
+static void on_warp(void *self, const sb_warp *warp)
+{
+    sb_rows_warp(&((sb_bounds *)self)->rows, warp);
+}
+
+static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    (void)result;
+    sb_rows_step(&((sb_bounds *)self)->rows, warp, step);
+}
+
+void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch)
+{
+    uint32_t steps = watch->info->launch->program->step_count;
+    *bounds = (sb_bounds){.observer = {.self = bounds, .access = on_access, .invalid_access = on_invalid_access},
+                          .watch = watch,
+                          .trespasses = SB_NEW(&watch->arena, trespass *, steps),
+                          .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
+    if (sb_rows_begin(&bounds->rows, watch)) {
+        bounds->observer.block_begin = on_block;
+        bounds->observer.warp_begin = on_warp;
+        bounds->observer.step = on_step;
+    }
+}
+
+void sb_bounds_report(sb_bounds *bounds)
+{
+    sb_watch *watch = bounds->watch;
+    const sb_program *program = watch->info->launch->program;
+    sb_finding finding = {.cause = SB_CAUSE_OUT_OF_BOUNDS};
+    const trespass *first = NULL;
+    uint64_t total = 0;
+    bool stops = false;
+    for (uint32_t i = 0; bounds->sweeps && i < program->step_count; i++)
+        check_sweep(bounds, &program->steps[i]);
+    // The earliest in the code, since a stray read often leads the later accesses astray.
+    for (uint32_t i = 0; bounds->any && i < program->step_count; i++) {
+        const trespass *next = bounds->trespasses[i];
+        if (!next || watch->excuses[i] & SB_EXCUSE_UNWRITTEN_ADDRESS)
+            continue;
+        if (!first) {
+            first = next;
+            finding.place = sb_place_of_step(watch->info, &program->steps[i]);
+        }
+        sb_add_line(&finding, sb_place_of_step(watch->info, &program->steps[i]));
+        total += next->count;
+        stops |= next->stops;
+    }
+    if (!first)
+        return;
+    const char *effect = stops           ? "The kernel stops there, and CUDA reports an error from then on."
+                         : first->writes ? "A card lets this pass, and overwrites whatever lies there."
+                                         : "A card lets this pass, and reads whatever lies there.";
+    finding.remedy = first->remedy;
+    finding.message = first->message;
+    finding.explanation = total == 1 ? sb_arena_format(&watch->arena, "%s %s", first->explanation, effect)
+                                     : sb_arena_format(&watch->arena, "%s In all, %" PRIu64 " accesses went astray. %s",
+                                                       first->explanation, total, effect);
+    finding.related = first->freed_at.file ? first->freed_at : first->allocated_at;
+    finding.array = sb_proper_name(&first->spot.array);
+    finding.element = *first->spot.element.text ? first->spot.element.text : NULL;
+    finding.details = json_pack("{s:I}", "count", (json_int_t)total);
+    sb_watch_report(watch, &finding);
+}

@@ -1,0 +1,23 @@
+// Watches a launch for accesses outside their allocation, their shared or local variable, their Numba view or row, or
+// their Fortran array.
+#pragma once
+
+#include "analysis/faults/bounds/frame.h"
+#include "analysis/faults/bounds/packing.h"
+#include "analysis/faults/bounds/rows.h"
+
+typedef struct sb_bounds {
+    sb_observer observer;
+    sb_watch *watch;
+    struct sb_trespass **trespasses; // by step
+    const sb_placement **placements; // by step, once looked up
+    sb_side_table views;             // by allocation
+    sb_sweep *sweeps;                // by step, once an allocation with parts is met
+    sb_frame_arrays frame;
+    sb_slot frame_pointer;
+    sb_rows rows;
+    bool any;
+} sb_bounds;
+
+void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch);
+void sb_bounds_report(sb_bounds *bounds);

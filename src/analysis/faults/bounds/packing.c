@@ -1,0 +1,65 @@
+#include "analysis/faults/bounds/packing.h"
+
+// A procedure that the region calls may be given a different array each time.
+static bool is_region(const sb_function *function)
+{
+    return function->is_kernel || strstr(function->name, "_omp_fn");
+}
+
+bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access)
+{
+    const sb_allocation *allocation = access->allocation;
+    if (!sweep->allocation)
+        *sweep = (sb_sweep){allocation, {UINT64_MAX}, {0}, access->size, !is_region(access->step->function)};
+    sweep->is_ignored |= allocation != sweep->allocation;
+    bool has_grown = false;
+    SB_EACH_LANE (lane, sweep->is_ignored ? 0 : access->lanes) {
+        sb_extreme now = {allocation->address + access->offsets[lane], warp->block, sb_thread_of(warp, lane)};
+        has_grown |= now.address < sweep->low.address || now.address > sweep->high.address;
+        if (now.address < sweep->low.address)
+            sweep->low = now;
+        if (now.address > sweep->high.address)
+            sweep->high = now;
+    }
+    return has_grown && sb_part_at(allocation, sweep->low.address) != sb_part_at(allocation, sweep->high.address);
+}
+
+// Whether the array is a section with room after it for the rest, so that an earlier directive may have mapped it
+// whole.
+static bool may_be_larger(const sb_launch_info *info, const sb_allocation *allocation, const sb_array_view *array)
+{
+    if (!array->dimensions)
+        return false;
+    uint64_t declared = (uint64_t)(array->shape[array->dimensions - 1] * array->strides[array->dimensions - 1]);
+    for (size_t i = 0; i < info->array_count; i++)
+        if (info->arrays[i].address >= array->address + array->extent &&
+            info->arrays[i].address < array->address + declared)
+            return false;
+    return declared > array->extent && array->address + declared <= allocation->address + allocation->size;
+}
+
+// The largest of the launch's arrays that hold the address.
+static const sb_array_view *find_array(const sb_launch_info *info, uint64_t address)
+{
+    const sb_array_view *found = NULL;
+    for (size_t i = 0; i < info->array_count; i++) {
+        const sb_array_view *array = &info->arrays[i];
+        if (address - array->address < array->extent && (!found || array->extent > found->extent))
+            found = array;
+    }
+    return found;
+}
+
+const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, const sb_launch_info *info, sb_extreme *outside)
+{
+    if (!sweep->allocation || sweep->is_ignored)
+        return NULL;
+    uint64_t low = sweep->low.address, high = sweep->high.address + sweep->size;
+    const sb_array_view *part = find_array(info, low + (high - low) / 2);
+    if (!part || may_be_larger(info, sweep->allocation, part))
+        return NULL;
+    uint64_t end = part->address + part->extent;
+    uint64_t before = low < part->address ? part->address - low : 0, after = high > end ? high - end : 0;
+    *outside = after ? sweep->high : sweep->low;
+    return before + after && 3 * (before + after) < high - low ? part : NULL;
+}

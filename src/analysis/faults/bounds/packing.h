@@ -1,0 +1,25 @@
+// Finds overruns among the arrays that libgomp packs into one allocation. An access in a region's own code indexes one
+// array, so if it mostly stays within one, then what it reaches beyond that is out of bounds.
+#pragma once
+
+#include "analysis/common/watch.h"
+
+// An access, and who made it.
+typedef struct sb_extreme {
+    uint64_t address, block;
+    uint32_t thread;
+} sb_extreme;
+
+// The lowest and the highest address that a step has reached. All zeros is a start.
+typedef struct sb_sweep {
+    const sb_allocation *allocation;
+    sb_extreme low, high;
+    uint32_t size;
+    bool is_ignored;
+} sb_sweep;
+
+// For an allocation with parts. Returns whether the sweep has just grown across the end of one.
+bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access);
+
+// The array that the step has overrun, or NULL; and its furthest access outside.
+const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, const sb_launch_info *info, sb_extreme *outside);

@@ -1,0 +1,170 @@
+#include "analysis/faults/launches/coverage.h"
+
+#include <stdlib.h>
+
+enum { MOST_VISITS = 32, MOST_SPANS = 1000 };
+
+// The different visits to an allocation, the latest first.
+typedef struct history {
+    uint64_t serial, launch_number;
+    unsigned count;
+    sb_visit *visits[MOST_VISITS];
+} history;
+
+static void forget(history *past)
+{
+    while (past->count)
+        free(past->visits[--past->count]);
+}
+
+void sb_coverage_free(sb_coverage *coverage)
+{
+    SB_EACH (item, coverage->by_index)
+        if (*item)
+            forget(*item);
+    sb_arena_free(&coverage->arena);
+}
+
+static history *history_of(const sb_coverage *coverage, const sb_allocation *allocation)
+{
+    history *past = allocation->index < coverage->by_index.count ? coverage->by_index.items[allocation->index] : NULL;
+    return past && past->serial == allocation->serial ? past : NULL;
+}
+
+static bool writes(const sb_footprint *footprint)
+{
+    return footprint->spans[SB_ACCESS_STORE].count || footprint->spans[SB_ACCESS_ATOMIC].count;
+}
+
+static sb_visit *new_visit(const char *kernel, const sb_footprint *footprint)
+{
+    sb_visit made = {kernel, footprint->start, footprint->end, footprint->touched, .writes = writes(footprint)};
+    size_t total = 0;
+    for (unsigned kind = 0; kind < SB_COUNT(made.spans); kind++) {
+        made.spans[kind].count = footprint->spans[kind].count < MOST_SPANS ? footprint->spans[kind].count : MOST_SPANS;
+        total += made.spans[kind].count;
+    }
+    sb_visit *visit = sb_need(malloc(sizeof made + total * sizeof(sb_marked_span)));
+    sb_marked_span *room = (sb_marked_span *)(visit + 1);
+    for (unsigned kind = 0; kind < SB_COUNT(made.spans); kind++) {
+        uint32_t count = made.spans[kind].count;
+        if (!count)
+            continue;
+        made.spans[kind].items = memcpy(room, footprint->spans[kind].items, count * sizeof *room);
+        made.middle = (room[count / 2].start + room[count / 2].end) / 2;
+        room += count;
+    }
+    *visit = made;
+    return visit;
+}
+
+static bool repeats(const sb_visit *visit, const char *kernel, const sb_footprint *footprint)
+{
+    return visit->kernel == kernel && visit->start == footprint->start && visit->end == footprint->end &&
+           visit->touched == footprint->touched && visit->writes == writes(footprint);
+}
+
+// Whether the visit still holds what the footprint does, so that it need not be copied again.
+static bool has_same_spans(const sb_visit *visit, const sb_footprint *footprint)
+{
+    for (unsigned kind = 0; kind < SB_COUNT(visit->spans); kind++) {
+        const sb_spans *kept = &visit->spans[kind], *now = &footprint->spans[kind];
+        if (kept->count != (now->count < MOST_SPANS ? now->count : MOST_SPANS))
+            return false;
+        for (uint32_t i = 0; i < kept->count; i++)
+            if (kept->items[i].start != now->items[i].start || kept->items[i].end != now->items[i].end)
+                return false;
+    }
+    return true;
+}
+
+static void add_visit(history *past, const char *kernel, const sb_footprint *footprint)
+{
+    unsigned at = 0;
+    while (at < past->count &&
+           !(repeats(past->visits[at], kernel, footprint) && has_same_spans(past->visits[at], footprint)))
+        at++;
+    sb_visit *visit = at < past->count ? past->visits[at] : new_visit(kernel, footprint);
+    if (at == MOST_VISITS)
+        free(past->visits[--at]);
+    else if (at == past->count)
+        past->count++;
+    for (; at; at--)
+        past->visits[at] = past->visits[at - 1];
+    past->visits[0] = visit;
+    visit->is_fetched = false;
+}
+
+void sb_coverage_launch(sb_coverage *coverage, const char *kernel, const sb_footprint *footprints, size_t count)
+{
+    coverage->launch_number++;
+    for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
+        const sb_allocation *allocation = footprint->allocation;
+        history *past = sb_side_item(&coverage->arena, &coverage->by_index, allocation->index, sizeof *past);
+        if (past->serial != allocation->serial)
+            forget(past);
+        past->serial = allocation->serial;
+        past->launch_number = coverage->launch_number;
+        add_visit(past, kernel, footprint);
+    }
+}
+
+void sb_coverage_transfer(sb_coverage *coverage, const sb_transfer *transfer)
+{
+    history *from = transfer->from ? history_of(coverage, transfer->from) : NULL;
+    for (unsigned i = 0; from && i < from->count; i++)
+        from->visits[i]->is_fetched = true;
+    history *to = transfer->to ? history_of(coverage, transfer->to) : NULL;
+    if (to && transfer->size == transfer->to->size)
+        forget(to);
+}
+
+const sb_visit *sb_latest_visit(const sb_coverage *coverage, const sb_allocation *allocation)
+{
+    const history *past = history_of(coverage, allocation);
+    return past && past->count && past->launch_number == coverage->launch_number ? past->visits[0] : NULL;
+}
+
+static bool spans_reach(const sb_visit *visit, sb_access_kind kind, uint64_t offset)
+{
+    const sb_spans *spans = &visit->spans[kind];
+    uint32_t low = 0, high = spans->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (spans->items[middle].end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < spans->count ? spans->items[low].start <= offset : low == MOST_SPANS && offset < visit->end;
+}
+
+bool sb_visit_reaches(const sb_visit *visit, uint64_t offset, bool writes)
+{
+    return spans_reach(visit, SB_ACCESS_ATOMIC, offset) ||
+           spans_reach(visit, writes ? SB_ACCESS_STORE : SB_ACCESS_LOAD, offset);
+}
+
+bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *allocation, uint64_t offset, bool writes)
+{
+    const history *past = history_of(coverage, allocation);
+    for (unsigned i = 1; past && i < past->count; i++) {
+        const sb_visit *latest = past->visits[0], *earlier = past->visits[i];
+        // The passes of a tree shrink towards one start, and the host looks only after the last.
+        bool is_earlier_pass =
+            earlier->kernel == latest->kernel && earlier->start == latest->start && !earlier->is_fetched;
+        if (sb_visit_reaches(earlier, offset, writes) &&
+            (is_earlier_pass || !sb_visit_reaches(earlier, latest->middle, writes)))
+            return true;
+    }
+    return false;
+}
+
+bool sb_has_moved(const sb_coverage *coverage, const sb_allocation *allocation)
+{
+    const history *past = history_of(coverage, allocation);
+    for (unsigned i = 1; past && i < past->count; i++)
+        if (past->visits[i]->kernel == past->visits[0]->kernel && past->visits[i]->writes == past->visits[0]->writes)
+            return true;
+    return false;
+}

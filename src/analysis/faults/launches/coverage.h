@@ -1,0 +1,40 @@
+// Which bytes of each allocation the latest launches read and wrote.
+#pragma once
+
+#include "analysis/faults/races/marks.h"
+
+// What one launch did to one allocation.
+typedef struct sb_visit {
+    const char *kernel;
+    uint64_t start, end, touched;
+    uint64_t middle;   // a byte in the midst of what it wrote; or read, if it wrote nothing
+    sb_spans spans[3]; // by sb_access_kind
+    bool writes;
+    bool is_fetched; // the host has copied from the allocation since
+} sb_visit;
+
+// All zeros is empty.
+typedef struct sb_coverage {
+    sb_arena arena;
+    sb_side_table by_index;
+    uint64_t launch_number; // the latest
+} sb_coverage;
+
+void sb_coverage_free(sb_coverage *coverage);
+
+// `kernel` must last, and be the same pointer for the same kernel.
+void sb_coverage_launch(sb_coverage *coverage, const char *kernel, const sb_footprint *footprints, size_t count);
+void sb_coverage_transfer(sb_coverage *coverage, const sb_transfer *transfer);
+
+// The latest launch's visit, or NULL if it did not touch the allocation.
+const sb_visit *sb_latest_visit(const sb_coverage *coverage, const sb_allocation *allocation);
+
+// Where a footprint is too ragged to keep whole, all the rest of its extent counts.
+bool sb_visit_reaches(const sb_visit *visit, uint64_t offset, bool writes);
+
+// Whether an earlier launch did this byte as another part of the latest launch's job. A kernel that went over the
+// latest launch's part too, as one that clears the array does, had a job of its own.
+bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *allocation, uint64_t offset, bool writes);
+
+// Whether the latest launch's kernel has been elsewhere in the allocation before.
+bool sb_has_moved(const sb_coverage *coverage, const sb_allocation *allocation);

@@ -1,0 +1,18 @@
+// Checks each access against the marks of earlier ones, and leaves its own.
+#pragma once
+
+#include "analysis/faults/races/conflicts.h"
+#include "analysis/faults/races/marks.h"
+
+typedef struct sb_accesses {
+    const sb_ordering *ordering;
+    sb_marks *marks;
+    sb_conflicts *conflicts;
+    sb_side_table stores; // by warp
+    bool has_forgotten;   // an access that was not remembered may have raced
+} sb_accesses;
+
+void sb_accesses_warp(sb_accesses *accesses, const sb_warp *warp);
+
+// For an access to global or shared memory.
+void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_access *access);

@@ -1,0 +1,197 @@
+#include "analysis/faults/races/races.h"
+
+enum {
+    PATIENCE = 8, // a replay may make this many times the launch's accesses, since other threads may spin in it
+    LEAST_EVENTS = 4096,
+    BLOCKS_TAKING_TURNS = 8,
+};
+
+static void on_access(void *self, const sb_warp *warp, const sb_access *access)
+{
+    sb_races *races = self;
+    if (++races->events > races->most_events)
+        sb_raise(SB_INTERRUPTED, "the replay took too long");
+    if (access->space == SB_MOD_LOCAL || races->ordering.exhausted)
+        return;
+    sb_accesses_check(&races->accesses, warp, access);
+    if (races->conflicts.roles.has_releases && sb_is_strong(access->step))
+        sb_ordering_signal(&races->ordering, warp, access);
+}
+
+static void on_block(void *self, uint64_t block, uint32_t block_resident)
+{
+    sb_races *races = self;
+    races->first_blocks += block == races->first_blocks;
+    races->running_blocks++;
+    sb_ordering_block(&races->ordering, block, block_resident);
+}
+
+static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block, (void)block_resident;
+    ((sb_races *)self)->running_blocks--;
+}
+
+static void on_warp(void *self, const sb_warp *warp)
+{
+    sb_races *races = self;
+    sb_ordering_warp(&races->ordering, warp);
+    sb_accesses_warp(&races->accesses, warp);
+}
+
+static void on_fence(void *self, const sb_warp *warp, const sb_step *step)
+{
+    sb_races *races = self;
+    if (!races->ordering.exhausted)
+        sb_ordering_fence(&races->ordering, warp, step);
+}
+
+static void on_collective(void *self, const sb_warp *warp, const sb_collective *collective)
+{
+    sb_ordering_collective(&((sb_races *)self)->ordering, warp, collective);
+}
+
+static void on_arrival(void *self, const sb_arrival *arrival)
+{
+    sb_ordering_arrival(&((sb_races *)self)->ordering, arrival);
+}
+
+static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
+{
+    if (count && !stuck)
+        sb_ordering_barrier(&((sb_races *)self)->ordering, arrivals, count);
+}
+
+void sb_races_begin(sb_races *races, sb_watch *watch)
+{
+    const sb_program *program = watch->info->launch->program;
+    *races = (sb_races){
+        .observer = {.self = races,
+                     .block_begin = on_block,
+                     .block_end = on_block_end,
+                     .warp_begin = on_warp,
+                     .access = on_access,
+                     .fence = on_fence,
+                     .collective = on_collective,
+                     .arrival = on_arrival,
+                     .barrier = on_barrier},
+        .watch = watch,
+        .marks = {.arena = &watch->arena},
+        .conflicts = {watch, &races->ordering, sb_roles_of(&watch->arena, program),
+                      SB_NEW(&watch->arena, sb_access_site, program->step_count)},
+        .accesses = {&races->ordering, &races->marks, &races->conflicts},
+        .most_events = UINT64_MAX,
+    };
+    sb_ordering_begin(&races->ordering, watch);
+}
+
+void sb_races_writing(sb_races *races, const sb_allocation *allocation)
+{
+    if (races->conflicts.roles.has_releases && !races->watch->info->launch->program->allocates)
+        sb_overlay_write(&races->before, allocation);
+}
+
+static void report_limits(const sb_races *races)
+{
+    const sb_watch *watch = races->watch;
+    const char *kernel = watch->info->kernel;
+    if (races->ordering.exhausted)
+        sb_report_unchecked(
+            watch->report,
+            "%s synchronizes too often to follow to its end, so its later accesses were not checked for races.",
+            kernel);
+    if (races->marks.overflowed)
+        sb_report_unchecked(watch->report, "To save memory, part of what %s touches was not checked for races.",
+                            kernel);
+    bool gave_up = races->ordering.flags.graph && races->ordering.flags.graph->gave_up;
+    if ((gave_up || races->accesses.has_forgotten) && !races->conflicts.any)
+        sb_report_unchecked(watch->report,
+                            "So many threads of %s share memory through flags, locks or partial syncs that some of "
+                            "their accesses were not checked for races.",
+                            kernel);
+}
+
+typedef struct replay {
+    const sb_races *watched;
+    sb_launch launch;
+    const char *order; // for the finding
+    sb_overlay overlay;
+    sb_watch watch;
+    bool has_finished;
+} replay;
+
+static void run_replay(void *context)
+{
+    replay *again = context;
+    sb_races races;
+    sb_races_begin(&races, &again->watch);
+    races.most_events = PATIENCE * again->watched->events + LEAST_EVENTS;
+    races.conflicts.order = again->order;
+    again->launch.observers = (sb_observer *[]){&races.observer};
+    again->launch.observer_count = 1;
+    sb_outcome outcome;
+    if (sb_run(&again->launch, &outcome) == SB_MEMORY_EXHAUSTED)
+        sb_raise(SB_MEMORY_EXHAUSTED, "%s", outcome.error.message);
+    again->has_finished = !outcome.error.status;
+    if (races.conflicts.any)
+        sb_conflicts_report(&races.conflicts);
+    report_limits(&races);
+}
+
+static void end_replay(void *context)
+{
+    replay *again = context;
+    sb_overlay_clear(&again->overlay);
+    sb_arena_free(&again->watch.arena);
+}
+
+// Returns whether the replay ran to its end.
+static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_t blocks, const char *order)
+{
+    sb_watch *watch = races->watch;
+    sb_launch_info info = *watch->info;
+    replay again = {races, *info.launch, order, .overlay = {&races->before},
+                    .watch = {&info, watch->report, watch->texts, .excuses = watch->excuses}};
+    again.launch.schedule = schedule;
+    again.launch.block_count = blocks;
+    again.launch.overlay = &again.overlay;
+    again.launch.output = NULL;
+    info.launch = &again.launch;
+    sb_finally(run_replay, end_replay, &again);
+    watch->faulted |= again.watch.faulted;
+    return again.has_finished;
+}
+
+// Backwards, every two threads meet in the other order. Taking turns, they meet between one's critical sections.
+static void try_other_orders(void *context)
+{
+    const sb_races *races = context;
+    const sb_watch *watch = races->watch;
+    if (watch->faulted || races->running_blocks || !races->conflicts.relies_on_flags ||
+        !races->ordering.flags.has_handshakes)
+        return;
+    uint64_t blocks = races->first_blocks;
+    bool can_replay = !watch->info->launch->program->allocates;
+    bool has_finished =
+        can_replay && replay_in_order(races, SB_SCHEDULE_BACKWARDS, blocks, "blocks and warps run last to first");
+    if (can_replay && !watch->faulted)
+        replay_in_order(races, SB_SCHEDULE_TURNS, blocks < BLOCKS_TAKING_TURNS ? blocks : BLOCKS_TAKING_TURNS,
+                        "blocks and warps take turns");
+    // Without locks, a replay that does not finish is one whose blocks wait for those before them.
+    if (!has_finished && !watch->faulted && races->ordering.flags.has_locks)
+        sb_report_unchecked(watch->report,
+                            "%s could not be run with its threads taking their locks in another order, so races that "
+                            "need one were not looked for.",
+                            watch->info->kernel);
+}
+
+static void drop_snapshot(void *context)
+{
+    sb_overlay_clear(&((sb_races *)context)->before);
+}
+
+void sb_races_end(sb_races *races)
+{
+    sb_finally(try_other_orders, drop_snapshot, races);
+    report_limits(races);
+}

@@ -1,0 +1,27 @@
+// Watches a launch for conflicting accesses to global or shared memory that nothing orders. Which thread got a lock or
+// a ticket first is chance, so a launch that relied on that order is replayed in other orders.
+#pragma once
+
+#include "analysis/faults/races/accesses.h"
+
+typedef struct sb_races {
+    sb_observer observer;
+    sb_watch *watch;
+    sb_ordering ordering;
+    sb_marks marks;
+    sb_conflicts conflicts;
+    sb_accesses accesses;
+    sb_overlay before;     // the memory that the launch started from, if it may have to be replayed
+    uint64_t first_blocks; // how many were watched before any was skipped
+    uint64_t running_blocks;
+    uint64_t events, most_events; // a replay ends at this many accesses
+} sb_races;
+
+void sb_races_begin(sb_races *races, sb_watch *watch);
+
+// Precedes the launch's first write to an allocation.
+void sb_races_writing(sb_races *races, const sb_allocation *allocation);
+
+// The races of the watched run are in `conflicts`, for the caller to report first. This reports those of other orders,
+// and says what went unchecked.
+void sb_races_end(sb_races *races);

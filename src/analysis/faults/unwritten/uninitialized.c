@@ -1,0 +1,569 @@
+#include "analysis/faults/unwritten/uninitialized.h"
+
+#include "analysis/common/flow.h"
+#include "analysis/faults/unwritten/definedness.h"
+#include "base/bits.h"
+#include "engine/services.h"
+
+static const uint64_t all_written = UINT64_C(0x0101010101010101) * SB_STATE_WRITTEN;
+
+static const sb_taint clean;
+
+// The states of shared or local memory. Only as much as was used is cleared for the next block or warp.
+typedef struct scratch {
+    sb_state *states;
+    size_t used;
+} scratch;
+
+typedef struct warp_taints {
+    sb_taint **slots;
+    uint32_t live, block_resident;
+    scratch local; // eight bytes of each lane in turn
+} warp_taints;
+
+static warp_taints *taints_of(const sb_uninitialized *check, const sb_warp *warp)
+{
+    return check->warps.items[warp->resident];
+}
+
+// NULL if none of `lanes` is tainted.
+static const sb_taint *taint_of(const warp_taints *taints, sb_slot slot, sb_lanes lanes)
+{
+    const sb_taint *taint = taints->live && slot.width ? taints->slots[slot.index] : NULL;
+    return taint && taint->lanes & lanes ? taint : NULL;
+}
+
+static void count_live(sb_uninitialized *check, warp_taints *taints, int change)
+{
+    taints->live += change;
+    check->live += change;
+    check->observer.wants_steps = check->live || check->unset.has_calls;
+}
+
+// Gives `lanes` of the slot the taint `from`.
+static void assign(sb_uninitialized *check, warp_taints *taints, sb_slot slot, sb_lanes lanes, const sb_taint *from)
+{
+    if (!slot.width || !(from->lanes || taints->live))
+        return;
+    if (!taints->slots)
+        taints->slots = SB_NEW(&check->watch->arena, sb_taint *, check->watch->info->launch->program->slot_count);
+    sb_taint **to = &taints->slots[slot.index];
+    if (!*to && !from->lanes)
+        return;
+    if (!*to)
+        *to = SB_NEW(&check->watch->arena, sb_taint, 1);
+    bool was_live = (*to)->lanes;
+    (*to)->lanes &= ~lanes;
+    SB_EACH_LANE (lane, from->lanes)
+        sb_taint_lane(*to, lane, from->states[lane], from->bits[lane]);
+    count_live(check, taints, ((*to)->lanes != 0) - was_live);
+}
+
+static bool is_followed(const sb_uninitialized *check, sb_state state)
+{
+    if (state < SB_STATE_ORIGINS)
+        return false;
+    const sb_undefined *origin = sb_origin_of(&check->contents->origins, state);
+    return !origin->use && !origin->is_settled;
+}
+
+static void use_taint(sb_uninitialized *check, const sb_taint *taint, const sb_step *step, sb_lanes lanes,
+                      const char *how)
+{
+    SB_EACH_LANE (lane, taint->lanes & lanes)
+        if (is_followed(check, taint->states[lane])) {
+            sb_undefined *origin = sb_origin_of(&check->contents->origins, taint->states[lane]);
+            origin->use = how;
+            origin->used_at = sb_place_of_step(check->watch->info, step);
+            check->any_origin = true;
+        }
+}
+
+// The step's first source is put to a use that matters. Returns whether it was undefined.
+static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, sb_lanes lanes, const char *how)
+{
+    const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[0], lanes);
+    if (taint)
+        use_taint(check, taint, step, lanes, how);
+    return taint;
+}
+
+static sb_state add_origin(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, unsigned lane,
+                           sb_undefined origin)
+{
+    const sb_launch_info *info = check->watch->info;
+    origin.place = sb_place_of_step(info, step);
+    origin.thread = sb_name_thread(info->launch, warp->block, sb_thread_of(warp, lane));
+    check->any_origin = true;
+    return check->step_states[step->index] = sb_origins_add(&check->contents->origins, check->watch, origin);
+}
+
+// Cooperative groups set their bits one by one in the driver's own shared memory, which a special register names.
+static bool is_reserved(const sb_uninitialized *check, const sb_access *access, unsigned lane)
+{
+    const sb_program *program = check->watch->info->launch->program;
+    const sb_placement *placement =
+        access->space == SB_MOD_SHARED ? sb_shared_placement_at(program, access->offsets[lane]) : NULL;
+    return placement && *placement->variable->name == '%';
+}
+
+static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, const sb_access *access, unsigned lane)
+{
+    // The engine fills some of a call's parameters and results itself.
+    if (access->step->form.space == SB_MOD_PARAM || is_reserved(check, access, lane))
+        return SB_STATE_WRITTEN;
+    if (check->step_states[access->step->index])
+        return check->step_states[access->step->index];
+    sb_undefined origin = {.source = access->space == SB_MOD_SHARED ? SB_FROM_SHARED : SB_FROM_LOCAL,
+                           .spot = sb_spot_of(check->watch, access, lane)};
+    if (access->space == SB_MOD_LOCAL && check->has_numba_fill)
+        origin.source = SB_FROM_NUMBA_LOCAL;
+    if (access->space == SB_MOD_GLOBAL) {
+        origin.source = SB_FROM_GLOBAL;
+        origin.allocated_at = access->allocation->allocated_at;
+    }
+    return add_origin(check, warp, access->step, lane, origin);
+}
+
+static void read_states(sb_uninitialized *check, const sb_warp *warp, const sb_access *access, unsigned lane,
+                        const sb_state *states, sb_taint *into)
+{
+    sb_state found = 0;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < access->size; i++) {
+        sb_state state = states[i] == SB_STATE_NEVER_WRITTEN ? origin_of_read(check, warp, access, lane) : states[i];
+        if (is_followed(check, state)) {
+            found = found & SB_STATE_COMPUTED ? found : state;
+            bits |= UINT64_C(0xff) << 8 * i;
+        }
+    }
+    sb_taint_lane(into, lane, found, bits);
+}
+
+// Returns the change in the number of undefined bytes.
+static int write_states(sb_state *states, uint32_t size, sb_state state, uint64_t bits)
+{
+    int change = 0;
+    for (uint32_t i = 0; i < size; i++) {
+        // A byte in which a bit field has been set counts as written.
+        uint8_t undefined = (uint8_t)(bits >> 8 * i);
+        change -= states[i] != SB_STATE_WRITTEN;
+        states[i] = undefined == 0xff || (undefined && state & SB_STATE_COMPUTED) ? state : SB_STATE_WRITTEN;
+        change += states[i] != SB_STATE_WRITTEN;
+    }
+    return change;
+}
+
+// What a store or an atomic leaves in memory, given what an atomic found there.
+static void find_stored(sb_uninitialized *check, const warp_taints *taints, const sb_access *access,
+                        const sb_taint *found, sb_taint *stored)
+{
+    const sb_step *step = access->step;
+    bool replaces = access->kind == SB_ACCESS_STORE || step->form.operation == SB_MOD_EXCH;
+    // Padding is never copied as a lone floating-point number.
+    bool is_number =
+        !replaces || (access->space == SB_MOD_GLOBAL && !step->form.vector && !sb_is_integral(step->form.type));
+    for (unsigned i = 1; i < step->source_count; i++) {
+        const sb_taint *operand = taint_of(taints, step->sources[i], access->lanes);
+        SB_EACH_LANE (lane, operand ? operand->lanes & access->lanes : 0)
+            if (is_followed(check, operand->states[lane]))
+                sb_taint_lane(stored, lane, operand->states[lane] | (is_number ? SB_STATE_COMPUTED : 0),
+                              replaces ? operand->bits[lane] : UINT64_MAX);
+    }
+    SB_EACH_LANE (lane, replaces ? 0 : found->lanes)
+        sb_taint_lane(stored, lane, found->states[lane] | SB_STATE_COMPUTED, UINT64_MAX);
+}
+
+static sb_state *scratch_states(sb_uninitialized *check, scratch *memory, size_t size)
+{
+    if (!memory->states)
+        memory->states = SB_NEW(&check->watch->arena, sb_state, size + 2 * sizeof(uint64_t));
+    return memory->states;
+}
+
+static void note_global_write(sb_uninitialized *check, sb_content *content, const sb_access *access,
+                              const sb_taint *stored)
+{
+    if (!content->store)
+        SB_PUSH(&check->watch->arena, check->written, content);
+    content->store = access->step;
+    content->has_mixed_sizes |= content->store_size && content->store_size != access->size;
+    content->store_size = access->size;
+    content->element_size =
+        access->allocation->array.element_size ? access->allocation->array.element_size : access->size;
+    SB_EACH_LANE (lane, stored->lanes) {
+        sb_origin_of(&check->contents->origins, stored->states[lane])->is_stored = true;
+        content->has_result = true;
+    }
+}
+
+static void note_change(sb_content *content, scratch *memory, size_t at, int change)
+{
+    if (content)
+        content->undefined += change;
+    else if (at + sizeof(uint64_t) > memory->used)
+        memory->used = at + sizeof(uint64_t);
+}
+
+static inline size_t local_position(uint64_t offset, unsigned lane)
+{
+    return (offset / 8 * SB_LANES + lane) * 8 + offset % 8;
+}
+
+static inline size_t position(const sb_access *access, unsigned lane)
+{
+    return access->space == SB_MOD_LOCAL ? local_position(access->offsets[lane], lane) : access->offsets[lane];
+}
+
+// The tables have room for a whole word past their last byte.
+static inline uint64_t word_at(const sb_state *states)
+{
+    uint64_t word;
+    memcpy(&word, states, sizeof word);
+    return word;
+}
+
+static sb_lanes find_unwritten(const sb_access *access, const sb_state *states)
+{
+    uint64_t mask = sb_low_bits(8 * access->size);
+    if (access->lanes == UINT32_MAX && access->space != SB_MOD_LOCAL && access->kind == SB_ACCESS_LOAD) {
+        uint64_t differences = 0;
+        SB_ALL_LANES (lane)
+            differences |= word_at(states + access->offsets[lane]) ^ all_written;
+        if (!(differences & mask))
+            return 0;
+    }
+    sb_lanes unwritten = 0;
+    SB_EACH_LANE (lane, access->lanes)
+        unwritten |= (sb_lanes)(((word_at(states + position(access, lane)) ^ all_written) & mask) != 0) << lane;
+    return unwritten;
+}
+
+// As write_states, for a value that is wholly defined.
+static inline int define(sb_state *states, uint32_t size)
+{
+    if (word_at(states) << (64 - 8 * size) || size < 4)
+        return write_states(states, size, SB_STATE_WRITTEN, 0);
+    memcpy(states, &all_written, 4);
+    memcpy(states + size - 4, &all_written, 4);
+    return -(int)size;
+}
+
+static void on_access(void *self, const sb_warp *warp, const sb_access *access)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = taints_of(check, warp);
+    const sb_launch *launch = check->watch->info->launch;
+    const sb_step *step = access->step;
+    if (taints->live && use(check, warp, step, access->lanes, "becomes an address"))
+        check->watch->excuses[step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+
+    if (access->space == SB_MOD_LOCAL && access->kind == SB_ACCESS_STORE &&
+        !access->after[__builtin_ctz(access->lanes)] && sb_is_numba_fill(step)) {
+        check->has_numba_fill = true;
+        return;
+    }
+
+    sb_content *content = NULL;
+    scratch *memory = access->space == SB_MOD_LOCAL ? &taints->local : check->blocks.items[warp->block_resident];
+    sb_state *states = NULL;
+    if (access->space == SB_MOD_LOCAL)
+        states = scratch_states(check, memory, sb_align_up(launch->program->local_size, 8) * SB_LANES);
+    else if (access->space == SB_MOD_SHARED)
+        states = scratch_states(check, memory, (size_t)launch->program->shared_size + launch->dynamic_shared);
+    else if ((content = sb_content_of(check->contents, access->allocation))->undefined)
+        states = sb_content_states(content);
+    else if (!taints->live)
+        return;
+
+    sb_taint found, stored;
+    found.lanes = stored.lanes = 0;
+    sb_lanes unwritten = states ? find_unwritten(access, states) : 0;
+    if (access->kind != SB_ACCESS_STORE) {
+        SB_EACH_LANE (lane, unwritten)
+            read_states(check, warp, access, lane, states + position(access, lane), &found);
+        if (found.lanes && sb_is_printed(step))
+            use_taint(check, &found, step, found.lanes, "is printed");
+        if (content && !content->store)
+            content->has_result = false;
+    }
+    if (access->kind != SB_ACCESS_LOAD)
+        find_stored(check, taints, access, &found, &stored);
+    assign(check, taints, step->result, access->lanes, &found);
+    if (access->kind == SB_ACCESS_LOAD || !(unwritten | stored.lanes))
+        return;
+
+    if (!states)
+        states = sb_content_states(content);
+    if (content)
+        note_global_write(check, content, access, &stored);
+    // The lanes of an atomic all add to what memory holds, so a clean one must not hide a tainted one.
+    SB_EACH_LANE (lane, unwritten & ~stored.lanes) {
+        size_t at = position(access, lane);
+        note_change(content, memory, at, define(states + at, access->size));
+    }
+    SB_EACH_LANE (lane, stored.lanes) {
+        size_t at = position(access, lane);
+        note_change(content, memory, at,
+                    write_states(states + at, access->size, stored.states[lane], stored.bits[lane]));
+    }
+}
+
+static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_access *invalid_access)
+{
+    sb_uninitialized *check = self;
+    if (use(check, warp, invalid_access->step, 1U << invalid_access->lane, "becomes an address"))
+        check->watch->excuses[invalid_access->step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+    assign(check, taints_of(check, warp), invalid_access->step->result, 1U << invalid_access->lane, &clean);
+}
+
+// A function starts with its variables unset. A called one's lie in a frame, where earlier calls have left values.
+static void enter(sb_uninitialized *check, const sb_warp *warp, const sb_function *function, const uint64_t *frames)
+{
+    warp_taints *taints = taints_of(check, warp);
+    for (uint32_t i = 0; i < check->unset.registers.count; i++) {
+        const sb_unset *unset = &check->unset.registers.items[i];
+        if (strcmp(unset->function->name, function->name) != 0)
+            continue;
+        sb_taint taint = {0};
+        SB_EACH_LANE (lane, is_followed(check, check->unset_states[i]) ? warp->active : 0)
+            sb_taint_lane(&taint, lane, check->unset_states[i], UINT64_MAX);
+        assign(check, taints, unset->slot, taint.lanes, &taint);
+    }
+    SB_EACH (array, check->unset.arrays)
+        SB_EACH_LANE (lane, frames && !strcmp(array->function->name, function->name) ? warp->active : 0)
+            for (uint64_t at = frames[lane] + array->offset, end = at + array->size;
+                 at < end && local_position(at, lane) < taints->local.used; at++)
+                taints->local.states[local_position(at, lane)] = SB_STATE_NEVER_WRITTEN;
+}
+
+static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = taints_of(check, warp);
+    // A call's only addition makes the callee's frame.
+    if (step->form.op == SB_OP_ADD && sb_callee_of(step->instruction))
+        enter(check, warp, sb_callee_of(step->instruction), result);
+    if (!taints->live)
+        return;
+    const sb_taint *sources[SB_MOST_SOURCES] = {0};
+    sb_lanes lanes = 0;
+    for (unsigned i = 0; i < step->source_count; i++)
+        if ((sources[i] = taint_of(taints, step->sources[i], warp->active)))
+            lanes |= sources[i]->lanes & warp->active;
+    sb_taint taint;
+    taint.lanes = 0;
+    if (lanes)
+        sb_taint_compute(&taint, warp, step, lanes, sources);
+    assign(check, taints, step->result, warp->active | ~warp->alive, &taint);
+}
+
+static void on_branch(void *self, const sb_warp *warp, const sb_step *step)
+{
+    use(self, warp, step, warp->active, "decides a branch");
+}
+
+static sb_state origin_of_shuffle(sb_uninitialized *check, const sb_warp *warp, const sb_collective *shuffle,
+                                  unsigned lane)
+{
+    if (check->step_states[shuffle->step->index])
+        return check->step_states[shuffle->step->index];
+    unsigned source = shuffle->source_lanes[lane];
+    sb_undefined origin = {.source = SB_FROM_SHUFFLE};
+    sb_name *text = &origin.spot.element;
+    if (shuffle->masks[lane] >> source & 1)
+        (void)snprintf(text->text, sizeof text->text, "lane %u, which has exited or does not exist", source);
+    else
+        (void)snprintf(text->text, sizeof text->text, "lane %u, which is outside the mask 0x%08x", source,
+                       shuffle->masks[lane]);
+    return add_origin(check, warp, shuffle->step, lane, origin);
+}
+
+static void shuffle(sb_uninitialized *check, const sb_warp *warp, const sb_collective *collective, sb_taint *result)
+{
+    const sb_taint *value = taint_of(taints_of(check, warp), collective->step->sources[0], collective->lanes);
+    SB_EACH_LANE (lane, collective->lanes) {
+        unsigned source = collective->source_lanes[lane];
+        if (!((collective->met & collective->masks[lane]) >> source & 1)) {
+            sb_state state = origin_of_shuffle(check, warp, collective, lane);
+            if (is_followed(check, state))
+                sb_taint_lane(result, lane, state | SB_STATE_COMPUTED, UINT32_MAX);
+        } else if (value && (value->lanes & collective->lanes) >> source & 1) {
+            sb_taint_lane(result, lane, value->states[source], value->bits[source]);
+        }
+    }
+}
+
+static void on_collective(void *self, const sb_warp *warp, const sb_collective *collective)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = taints_of(check, warp);
+    const sb_step *step = collective->step;
+    const sb_taint *value = taint_of(taints, step->sources[0], collective->lanes);
+    sb_taint result;
+    result.lanes = 0;
+    if (step->form.op == SB_OP_SHFL)
+        shuffle(check, warp, collective, &result);
+    else if (value)
+        SB_EACH_LANE (lane, collective->lanes) {
+            sb_lanes from = value->lanes & collective->lanes & collective->masks[lane];
+            uint64_t bits = step->form.mode == SB_MOD_BALLOT           ? from
+                            : step->result.width == SB_WIDTH_PREDICATE ? 1
+                                                                       : UINT32_MAX;
+            if (from)
+                sb_taint_lane(&result, lane, value->states[__builtin_ctz(from)] | SB_STATE_COMPUTED, bits);
+        }
+    assign(check, taints, step->result, collective->lanes, &result);
+    if (step->instruction->result_count > 1)
+        assign(check, taints, step[1].result, collective->lanes, &clean);
+}
+
+static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
+{
+    (void)stuck;
+    for (const sb_arrival *arrival = arrivals; arrival < arrivals + count; arrival++)
+        assign(self, taints_of(self, arrival->warp), arrival->step->result, arrival->lanes, &clean);
+}
+
+static void clear(scratch *memory)
+{
+    if (memory->used)
+        memset(memory->states, SB_STATE_NEVER_WRITTEN, memory->used);
+    memory->used = 0;
+}
+
+static void forget(sb_uninitialized *check, warp_taints *taints)
+{
+    for (uint32_t i = 0; taints->live && i < check->watch->info->launch->program->slot_count; i++)
+        if (taints->slots[i] && taints->slots[i]->lanes) {
+            taints->slots[i]->lanes = 0;
+            count_live(check, taints, -1);
+        }
+}
+
+static void on_warp(void *self, const sb_warp *warp)
+{
+    sb_uninitialized *check = self;
+    warp_taints *taints = sb_side_item(&check->watch->arena, &check->warps, warp->resident, sizeof *taints);
+    forget(check, taints);
+    clear(&taints->local);
+    taints->block_resident = warp->block_resident;
+    enter(check, warp, check->watch->info->launch->program->kernel, NULL);
+}
+
+static void on_block(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block;
+    sb_uninitialized *check = self;
+    clear(sb_side_item(&check->watch->arena, &check->blocks, block_resident, sizeof(scratch)));
+}
+
+static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
+{
+    (void)block;
+    sb_uninitialized *check = self;
+    for (uint32_t i = 0; check->live && i < check->warps.count; i++) {
+        warp_taints *taints = check->warps.items[i];
+        if (taints && taints->block_resident == block_resident)
+            forget(check, taints);
+    }
+}
+
+void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_contents *contents)
+{
+    *check = (sb_uninitialized){
+        .observer = {.self = check,
+                     .block_begin = on_block,
+                     .block_end = on_block_end,
+                     .warp_begin = on_warp,
+                     .access = on_access,
+                     .invalid_access = on_invalid_access,
+                     .collective = on_collective,
+                     .barrier = on_barrier,
+                     .step = on_step,
+                     .branch = on_branch},
+        .watch = watch,
+        .contents = contents,
+        .step_states = SB_NEW(&watch->arena, sb_state, watch->info->launch->program->step_count),
+        .unset = sb_find_unset(&watch->arena, watch->info->launch->program),
+    };
+    check->observer.wants_steps = check->unset.has_calls;
+    if (check->unset.too_large)
+        sb_report_unchecked(watch->report, "%s is too large to search for variables with no starting value.",
+                            watch->info->kernel);
+    check->unset_states = SB_NEW(&watch->arena, sb_state, check->unset.registers.count + 1);
+    check->any_origin = check->unset.registers.count;
+    for (uint32_t i = 0; i < check->unset.registers.count; i++)
+        check->unset_states[i] =
+            sb_origins_add(&contents->origins, watch,
+                           (sb_undefined){.place = check->unset.registers.items[i].place, .source = SB_FROM_REGISTER});
+}
+
+void sb_uninitialized_excuse(sb_uninitialized *check, bool is_noise, const char *aside)
+{
+    sb_watch *watch = check->watch;
+    sb_undefined_origins *origins = &check->contents->origins;
+    for (uint32_t i = 0; check->any_origin && i < watch->info->launch->program->step_count; i++) {
+        if (check->step_states[i] < SB_STATE_ORIGINS)
+            continue;
+        sb_undefined *origin = sb_origin_of(origins, check->step_states[i]);
+        origin->is_settled |= watch->excuses[i] & (SB_EXCUSE_OUT_OF_BOUNDS | SB_EXCUSE_TOO_EARLY) ||
+                              (is_noise && (origin->source == SB_FROM_SHARED || origin->source == SB_FROM_SHUFFLE));
+        origin->aside = origin->source == SB_FROM_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
+    }
+}
+
+void sb_uninitialized_report(sb_uninitialized *check)
+{
+    sb_watch *watch = check->watch;
+    sb_undefined_origins *origins = &check->contents->origins;
+    for (sb_undefined *origin = origins->items; check->any_origin && origin < origins->items + origins->count;
+         origin++) {
+        if (origin->kernel && origin->use && !origin->is_settled) {
+            sb_origin_report(origin, watch->report, origin->use, origin->used_at);
+            watch->faulted = true;
+        }
+        origin->use = NULL;
+        if (!origin->is_stored)
+            *origin = (sb_undefined){0};
+    }
+    SB_EACH (item, check->written) {
+        sb_content *content = *item;
+        if (!content->store)
+            continue;
+        content->written_at = sb_keep_place(watch->texts, sb_place_of_step(watch->info, content->store));
+        if (!content->is_host_visible)
+            continue;
+        watch->faulted |= sb_contents_deliver(check->contents, content, 0, content->size,
+                                              "is stored where the host reads it", content->written_at);
+        content->undefined = 0;
+    }
+}
+
+void sb_uninitialized_end(sb_uninitialized *check, bool faulted)
+{
+    sb_watch *watch = check->watch;
+    const sb_launch_info *info = watch->info;
+    const sb_function *kernel = info->launch->program->kernel;
+    sb_holder holder = {sb_keep_text(watch->texts, info->kernel), sb_keep_place(watch->texts, info->place),
+                        info->number, faulted};
+    uint32_t size = sb_parameter_offset(kernel, kernel->parameters.count);
+    for (uint32_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t address;
+        memcpy(&address, (const char *)info->launch->parameters + at, sizeof address);
+        const sb_allocation *given = sb_memory_find(info->launch->memory, address);
+        if (given)
+            sb_content_of(check->contents, given)->given = holder;
+    }
+    SB_EACH (item, check->written) {
+        sb_content *content = *item;
+        if (content->store && content->undefined && !content->is_scattered)
+            content->is_scattered = sb_flow_scatters(&watch->arena, content->store);
+        if (content->store)
+            content->is_filled_as_told =
+                sb_has_parameter(info->launch, (content->size - content->undefined) / content->element_size);
+        content->writer = holder;
+        content->store = NULL;
+        sb_content_tidy(content);
+    }
+}

@@ -1,0 +1,263 @@
+#include "analysis/host/streams.h"
+
+typedef enum action { LAUNCH, COPY, FILL, ALLOCATION, FREE } action;
+
+// Kept once for each line that makes accesses.
+struct sb_stream_site {
+    const char *kernel;
+    sb_place call, step; // the host's line and the kernel's
+    action action;
+    sb_access_kind kind;
+    uint64_t element_size;
+};
+
+// What is known of an allocation.
+typedef struct record {
+    uint64_t serial;
+    sb_history history;
+    const sb_stream_site *allocation; // if that was in stream order
+    sb_epoch allocated;
+    bool is_reused; // a pool has handed it another array's memory
+} record;
+
+static void clear(record *known)
+{
+    sb_history_free(&known->history);
+    *known = (record){known->serial};
+}
+
+static record *record_of(sb_streams *streams, const sb_allocation *allocation)
+{
+    record *known = sb_side_item(&streams->arena, &streams->by_index, allocation->index, sizeof *known);
+    if (known->serial != allocation->serial)
+        clear(known);
+    known->serial = allocation->serial;
+    return known;
+}
+
+void sb_streams_free(sb_streams *streams)
+{
+    SB_EACH (item, streams->by_index)
+        if (*item)
+            clear(*item);
+    sb_arena_free(&streams->clocks.arena);
+    sb_arena_free(&streams->arena);
+}
+
+static const sb_stream_site *keep_site(sb_streams *streams, sb_stream_site site)
+{
+    site.call = sb_keep_place(streams->texts, site.call);
+    site.step = sb_keep_place(streams->texts, site.step);
+    const uint64_t key[] = {(uintptr_t)site.kernel,
+                            (uintptr_t)site.call.file,
+                            (uint64_t)site.call.line,
+                            (uintptr_t)site.step.file,
+                            (uint64_t)site.step.line,
+                            site.action,
+                            site.kind,
+                            site.element_size};
+    sb_stream_site *kept = sb_map_record(&streams->arena, &streams->sites, key, sizeof key, sizeof site);
+    *kept = site;
+    return kept;
+}
+
+static void describe(char *text, size_t size, const sb_stream_site *site, const char *object)
+{
+    static const char *const nouns[] = {
+        [LAUNCH] = "launch of ", [COPY] = "copy", [FILL] = "fill", [ALLOCATION] = "call", [FREE] = "call"};
+    const char *verb = site->action == ALLOCATION ? "allocates"
+                       : site->action == FREE     ? "frees"
+                                                  : sb_verb_of(site->kind);
+    (void)snprintf(text, size, "the %s%s at %s %s %s", nouns[site->action], site->kernel ? site->kernel : "",
+                   sb_name_place(site->call).text, verb, object);
+}
+
+// What a reader may not expect.
+static const char *rule_behind(const record *known, const sb_stream_site *earlier)
+{
+    if (earlier->action == FILL || (earlier->action == COPY && earlier->kind == SB_ACCESS_STORE))
+        return " Even a blocking call may return before the device has done its part, if it fills device memory, "
+               "copies within it or uploads pageable memory.";
+    return known->is_reused ? " The first may have been meant for an array that is gone: the pool reuses memory "
+                              "without waiting for other streams."
+                            : "";
+}
+
+// Returns whether there was a fault. `info` may be NULL.
+static bool report(sb_streams *streams, const sb_launch_info *info, const sb_allocation *allocation,
+                   const sb_hazard *hazard)
+{
+    const sb_stream_site *earlier = hazard->earlier, *later = hazard->later;
+    if (!earlier)
+        return false;
+    if (hazard->is_signalled) {
+        sb_report_unchecked(streams->report,
+                            "Only a host function or callback can order the work at %s after that at %s. Whether the "
+                            "program waits for it cannot be told; if not, the two race.",
+                            sb_name_place(later->call).text, sb_name_place(earlier->call).text);
+        return false;
+    }
+    const sb_stream_site *blamed = later->kernel || !earlier->kernel ? later : earlier;
+    uint64_t address = allocation->address + hazard->offset;
+    sb_name array = sb_name_array(info, allocation, address);
+    sb_name element = sb_name_element(info, allocation, address, (unsigned)blamed->element_size);
+    bool is_early = earlier->action == ALLOCATION, is_late = later->action == FREE;
+    char message[256], first[640], second[640], explanation[2048];
+    describe(first, sizeof first, earlier, is_early ? array.text : element.text);
+    describe(second, sizeof second, later, "it");
+    (void)snprintf(message, sizeof message,
+                   is_early  ? "%s may be used before its stream has allocated it"
+                   : is_late ? "%s may be freed while a stream still uses it"
+                             : "work in two unordered streams uses %s",
+                   array.text);
+    (void)snprintf(explanation, sizeof explanation,
+                   "For example, %s, and %s%s. Nothing makes the second wait for the first, so a card may run them at "
+                   "once or in either order.%s",
+                   first, second, is_late ? "" : " from another stream",
+                   rule_behind(record_of(streams, allocation), earlier));
+    sb_finding finding = {.cause = SB_CAUSE_RACE,
+                          .remedy = is_late ? SB_REMEDY_FREE_IN_ORDER : SB_REMEDY_ORDER_STREAMS,
+                          .kernel = blamed->kernel ? blamed->kernel : "",
+                          .place = later->call,
+                          .related = earlier->call,
+                          .message = message,
+                          .explanation = explanation,
+                          .array = sb_proper_name(&array),
+                          .element = element.text,
+                          .weight = sb_fault_weight(SB_CAUSE_RACE, streams->launch_number)};
+    const sb_place lines[] = {earlier->call, earlier->step, later->call, later->step};
+    for (unsigned i = 0; i < SB_COUNT(lines); i++)
+        sb_add_line(&finding, lines[i]);
+    sb_report_add(streams->report, &finding);
+    return true;
+}
+
+static void check(sb_streams *streams, record *known, sb_timeline timeline, const sb_stream_use *uses, size_t count,
+                  sb_hazard *found)
+{
+    sb_history_check(&known->history, &streams->clocks, timeline, uses->site->kind, uses, count, found);
+    if (known->allocation)
+        sb_check_epoch(&streams->clocks, timeline, known->allocated,
+                       (sb_hazard){known->allocation, uses->site, uses->start}, found);
+}
+
+// Work on the host's own timeline is done by the time any other starts, so it leaves no history.
+static void note_uses(sb_streams *streams, const sb_allocation *allocation, sb_timeline timeline, sb_epoch epoch,
+                      const sb_stream_use *uses, size_t count, sb_hazard *found)
+{
+    record *known = record_of(streams, allocation);
+    check(streams, known, timeline, uses, count, found);
+    if (timeline != SB_HOST_TIMELINE)
+        sb_history_add(&known->history, epoch, uses->site->kind, uses, count);
+}
+
+void sb_streams_transfer(sb_streams *streams, const sb_transfer *transfer)
+{
+    const sb_allocation *ends[] = {[SB_ACCESS_LOAD] = transfer->from ? transfer->from : transfer->pinned_from,
+                                   [SB_ACCESS_STORE] = transfer->to ? transfer->to : transfer->pinned_to};
+    sb_epoch epoch = sb_clocks_tick(&streams->clocks, transfer->timeline);
+    for (sb_access_kind kind = 0; kind <= SB_ACCESS_STORE; kind++) {
+        if (!ends[kind])
+            continue;
+        size_t offset = kind == SB_ACCESS_LOAD ? transfer->from_offset : transfer->to_offset;
+        sb_stream_site site = {
+            .call = transfer->place, .action = transfer->is_fill ? FILL : COPY, .kind = kind, .element_size = 1};
+        sb_stream_use use = {offset, offset + transfer->size, keep_site(streams, site)};
+        sb_hazard found = {0};
+        note_uses(streams, ends[kind], transfer->timeline, epoch, &use, 1, &found);
+        report(streams, NULL, ends[kind], &found);
+    }
+}
+
+typedef struct launching {
+    sb_streams *streams;
+    sb_watch *watch;
+    const sb_ordering *ordering;
+    const char *kernel;
+    const sb_stream_site **sites; // by step, made when first needed
+    sb_epoch epoch;
+} launching;
+
+static const sb_stream_site *site_of(const launching *work, sb_mark mark, sb_access_kind kind)
+{
+    const sb_launch_info *info = work->watch->info;
+    uint32_t index = sb_mark_step(work->ordering, mark);
+    const sb_step *step = &info->launch->program->steps[index];
+    // Kernels may signal to each other on purpose, which only atomic and volatile accesses can do.
+    if (step->form.order && step->form.order != SB_MOD_WEAK)
+        kind = SB_ACCESS_ATOMIC;
+    if (!work->sites[index] || work->sites[index]->kind != kind)
+        work->sites[index] =
+            keep_site(work->streams, (sb_stream_site){work->kernel, info->place, sb_place_of_step(info, step), LAUNCH,
+                                                      kind, sb_type_bits(step->form.type) / 8});
+    return work->sites[index];
+}
+
+// Passes the spans on in batches of one kind.
+static void access_spans(const launching *work, const sb_footprint *footprint, sb_access_kind kind, sb_hazard *found)
+{
+    const sb_spans *spans = &footprint->spans[kind];
+    sb_stream_use uses[512];
+    for (uint32_t next = 0; next < spans->count;) {
+        size_t count = 0;
+        for (; next < spans->count && count < SB_COUNT(uses); next++, count++) {
+            const sb_marked_span *span = &spans->items[next];
+            uses[count] = (sb_stream_use){span->start, span->end, site_of(work, span->mark, kind)};
+            if (uses[count].site->kind != uses[0].site->kind)
+                break;
+        }
+        note_uses(work->streams, footprint->allocation, work->watch->info->timeline, work->epoch, uses, count, found);
+    }
+}
+
+void sb_streams_launch(sb_streams *streams, sb_watch *watch, const sb_ordering *ordering,
+                       const sb_footprint *footprints, size_t count)
+{
+    const sb_launch_info *info = watch->info;
+    streams->launch_number = info->number;
+    launching work = {streams,
+                      watch,
+                      ordering,
+                      sb_keep_text(streams->texts, info->kernel),
+                      SB_NEW(&watch->arena, const sb_stream_site *, info->launch->program->step_count),
+                      sb_clocks_tick(&streams->clocks, info->timeline)};
+    bool has_race = false;
+    for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
+        sb_hazard found = {0};
+        for (sb_access_kind kind = 0; kind < SB_COUNT(footprint->spans); kind++)
+            access_spans(&work, footprint, kind, &found);
+        has_race = has_race || report(streams, info, footprint->allocation, &found);
+    }
+    watch->faulted |= has_race;
+}
+
+void sb_streams_allocate(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
+{
+    record *known = record_of(streams, allocation);
+    known->allocation = keep_site(streams, (sb_stream_site){.call = origin.place, .action = ALLOCATION});
+    known->allocated = sb_clocks_tick(&streams->clocks, origin.timeline);
+}
+
+void sb_streams_release(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
+{
+    sb_stream_site site = {.call = origin.place, .action = FREE, .kind = SB_ACCESS_STORE, .element_size = 1};
+    sb_hazard found = {0};
+    check(streams, record_of(streams, allocation), origin.timeline,
+          &(sb_stream_use){0, allocation->size, keep_site(streams, site)}, 1, &found);
+    report(streams, NULL, allocation, &found);
+    sb_streams_forget(streams, allocation);
+}
+
+void sb_streams_hand_over(sb_streams *streams, const sb_allocation *allocation, const sb_allocation *heir)
+{
+    record *from = record_of(streams, allocation), *to = record_of(streams, heir);
+    sb_history_free(&to->history);
+    to->history = from->history;
+    to->is_reused = true;
+    from->history = (sb_history){0};
+}
+
+void sb_streams_forget(sb_streams *streams, const sb_allocation *allocation)
+{
+    clear(record_of(streams, allocation));
+}

@@ -1,0 +1,1 @@
+samebits_room(device PUBLIC sb_experiments)

@@ -1,0 +1,587 @@
+// The session's entry points. Each runs its work under sb_protect, and leaves the report on disk up to date.
+#include "device/session.h"
+#include "analysis/host/streams.h"
+#include "base/interrupt.h"
+#include "device/kernel_names.h"
+#include "device/launch.h"
+#include "device/resources.h"
+#include "experiments/exact_run.h"
+
+#include <fcntl.h>
+#include <fenv.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void sb_session_save(sb_session *session)
+{
+    if (session->report_path)
+        session->progress->is_unsaved = sb_report_save(session->report, session->report_path, NULL) != SB_SUCCESS;
+}
+
+static void note_skipped(sb_session *session, bool may_recur)
+{
+    if (session->faults)
+        sb_faults_skipped(session->faults, may_recur);
+}
+
+sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error)
+{
+    sb_error own;
+    error = error ? error : &own;
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    sb_result_code status = sb_protect(work, context, error);
+    if (status) {
+        sb_report_error(session->report, "%s", error->message);
+        note_skipped(session, false);
+    }
+    sb_session_save(session);
+    fesetenv(&environment);
+    return status;
+}
+
+static void show_output(sb_session *session)
+{
+    if (ftell(session->output) <= 0)
+        return;
+    fflush(session->output);
+    fwrite(session->printed, 1, session->printed_size, stdout);
+    fflush(stdout);
+    rewind(session->output);
+}
+
+static void share_progress(sb_session *session)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%d.progress", session->settings.folder, getpid());
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    void *progress = file >= 0 && posix_fallocate(file, 0, sizeof(sb_progress)) == 0
+                         ? mmap(NULL, sizeof(sb_progress), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                         : MAP_FAILED;
+    if (file >= 0)
+        close(file);
+    if (progress == MAP_FAILED)
+        sb_raise(SB_INVALID, "cannot write %s: %m", path);
+    session->progress = progress;
+}
+
+static void start(void *context)
+{
+    sb_session *session = context;
+    const sb_settings *settings = &session->settings;
+    session->memory = sb_need(sb_memory_new());
+    session->report = sb_need(sb_report_new());
+    session->output = sb_need(open_memstream(&session->printed, &session->printed_size));
+    session->budget.unlimited = settings->all;
+    cpu_set_t cores;
+    session->threads = settings->threads                                 ? (unsigned)settings->threads
+                       : sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores)
+                                                                         : 1;
+    if (settings->folder) {
+        if (asprintf(&session->report_path, "%s/%d.json", settings->folder, getpid()) < 0)
+            sb_need(session->report_path = NULL);
+        share_progress(session);
+    }
+    if (settings->command != SB_COMMAND_RUN || settings->arithmetic != SB_AS_GPU)
+        session->faults = sb_faults_new(session->memory, session->report);
+    if (settings->command != SB_COMMAND_RUN)
+        session->experiments = sb_experiments_new(settings, session->memory, session->report, session->threads);
+    else if (settings->arithmetic == SB_AS_EXACT)
+        session->exact = sb_exact_new(settings->bits, true);
+}
+
+sb_session *sb_session_open(const sb_settings *settings, sb_error *error)
+{
+    sb_session *session = calloc(1, sizeof *session);
+    if (!session) {
+        sb_fail(error, SB_MEMORY_EXHAUSTED, "samebits ran out of memory");
+        return NULL;
+    }
+    session->settings = *settings;
+    session->progress = &session->private_progress;
+    if (sb_protect(start, session, error) == SB_SUCCESS)
+        return session;
+    sb_session_close(session);
+    return NULL;
+}
+
+static void finish(void *context)
+{
+    sb_session *session = context;
+    const sb_budget *budget = &session->budget;
+    if (session->faults)
+        sb_faults_finish(session->faults);
+    if (session->experiments && session->progress->launches)
+        sb_experiments_finish(session->experiments);
+    if (budget->sampled_launches > 1)
+        sb_report_unchecked(session->report,
+                            "In all, %" PRIu64 " large launches had only some of their blocks checked.",
+                            budget->sampled_launches);
+    if (budget->skipped_launches)
+        sb_report_unchecked(session->report,
+                            "%" PRIu64 " of the %" PRIu64 " launches ran unchecked, once the default budget was spent; "
+                            "--all checks every one, and --launch or --kernel chooses.",
+                            budget->skipped_launches, (uint64_t)session->progress->launches);
+    if (session->settings.on_card)
+        sb_report_set(session->report, "replays",
+                      json_pack("{sIsI}", "compared", (json_int_t)session->compared_launches, "identical",
+                                (json_int_t)session->matching_launches));
+    sb_report_set(session->report, "launches", json_integer((json_int_t)session->progress->launches));
+}
+
+void sb_session_finish(sb_session *session)
+{
+    show_output(session);
+    sb_session_attempt(session, finish, session, NULL);
+    session->progress->is_finished = true;
+}
+
+static void review(void *experiments)
+{
+    sb_experiments_review(experiments);
+}
+
+void sb_session_review(sb_session *session)
+{
+    if (session->experiments)
+        sb_session_attempt(session, review, session->experiments, NULL);
+}
+
+static void free_image(sb_image *image)
+{
+    sb_arena_free(&image->arena);
+    free(image);
+}
+
+void sb_session_close(sb_session *session)
+{
+    if (session->faults)
+        sb_faults_delete(session->faults);
+    sb_experiments_delete(session->experiments);
+    sb_exact_delete(session->exact);
+    for (sb_image *image = session->images, *next; image; image = next) {
+        next = image->next;
+        free_image(image);
+    }
+    if (session->output)
+        fclose(session->output);
+    if (session->progress != &session->private_progress)
+        munmap(session->progress, sizeof(sb_progress));
+    if (session->report)
+        sb_report_free(session->report);
+    sb_memory_delete(session->memory);
+    sb_arena_free(&session->names_arena);
+    free(session->printed);
+    free(session->report_path);
+    free(session);
+}
+
+void sb_session_refuse(sb_session *session, sb_place place, const char *message)
+{
+    if (place.file)
+        sb_report_error(session->report, "%s:%d: %s", place.file, place.line, message);
+    else
+        sb_report_error(session->report, "%s", message);
+    note_skipped(session, true);
+    sb_session_save(session);
+}
+
+void sb_session_needs_card(sb_session *session)
+{
+    sb_report_set(session->report, "needs_card", json_true());
+}
+
+void sb_session_unchecked(sb_session *session, const char *message)
+{
+    sb_report_unchecked(session->report, "%s", message);
+    sb_session_save(session);
+}
+
+// The arguments of whichever entry point is running.
+typedef struct call {
+    sb_session *session;
+    sb_timeline earlier, later;
+    sb_allocation *allocation;
+    sb_transfer transfer;
+    sb_image *image;
+    const sb_sources *sources;
+    sb_kernel *kernel;
+    const sb_request *request;
+    sb_outcome *outcome;
+    sb_origin origin;
+    unsigned registers;
+} call;
+
+static void order(void *context)
+{
+    const call *with = context;
+    sb_clocks_order(&sb_faults_streams(with->session->faults)->clocks, with->earlier, with->later);
+}
+
+void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline later)
+{
+    if (later == SB_HOST_TIMELINE)
+        show_output(session);
+    if (session->faults)
+        sb_session_attempt(session, order, &(call){session, earlier, later}, NULL);
+}
+
+static void restart(void *context)
+{
+    const call *with = context;
+    sb_clocks_restart(&sb_faults_streams(with->session->faults)->clocks, with->origin.timeline);
+}
+
+static void begin_lifetime(void *context)
+{
+    const call *with = context;
+    sb_streams_allocate(sb_faults_streams(with->session->faults), with->allocation, with->origin);
+}
+
+static void end_lifetime(void *context)
+{
+    const call *with = context;
+    sb_streams_release(sb_faults_streams(with->session->faults), with->allocation, with->origin);
+}
+
+static void tell_streams(sb_session *session, void (*tell)(void *context), uint64_t address, sb_origin origin)
+{
+    call with = {session, .allocation = sb_memory_find(session->memory, address), .origin = origin};
+    if (session->faults)
+        sb_session_attempt(session, tell, &with, NULL);
+}
+
+void sb_session_restart(sb_session *session, sb_timeline timeline)
+{
+    tell_streams(session, restart, 0, (sb_origin){.timeline = timeline});
+}
+
+void sb_session_begin_lifetime(sb_session *session, uint64_t address, sb_origin origin)
+{
+    tell_streams(session, begin_lifetime, address, origin);
+}
+
+void sb_session_end_lifetime(sb_session *session, uint64_t address, sb_origin origin)
+{
+    tell_streams(session, end_lifetime, address, origin);
+}
+
+static void hand_over(void *context)
+{
+    const call *with = context;
+    sb_streams_hand_over(sb_faults_streams(with->session->faults), with->transfer.from, with->transfer.to);
+}
+
+void sb_session_hand_over(sb_session *session, uint64_t address, uint64_t heir)
+{
+    sb_transfer ends = {sb_memory_find(session->memory, heir), sb_memory_find(session->memory, address)};
+    if (session->faults)
+        sb_session_attempt(session, hand_over, &(call){session, .transfer = ends}, NULL);
+}
+
+static void allocated(void *context)
+{
+    const call *with = context;
+    sb_faults_allocated(with->session->faults, with->allocation);
+}
+
+static const sb_allocation *welcome(sb_session *session, sb_allocation *allocation, sb_place place)
+{
+    if (!allocation)
+        return NULL;
+    allocation->allocated_at = place;
+    if (session->faults)
+        sb_session_attempt(session, allocated, &(call){session, .allocation = allocation}, NULL);
+    return allocation;
+}
+
+const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
+                                         sb_place place)
+{
+    return welcome(session, sb_memory_allocate(session->memory, kind, size, lent), place);
+}
+
+const sb_allocation *sb_session_place(sb_session *session, sb_memory_kind kind, uint64_t address, size_t size,
+                                      sb_place place)
+{
+    return welcome(session, sb_memory_place(session->memory, kind, address, size), place);
+}
+
+static void freeing(void *context)
+{
+    const call *with = context;
+    sb_session *session = with->session;
+    sb_faults_freeing(session->faults, with->allocation);
+    if (session->experiments)
+        sb_experiments_freeing(session->experiments, with->allocation);
+    if (session->exact)
+        sb_exact_run_transfer(session->exact, session->report,
+                              &(sb_transfer){with->allocation, .size = with->allocation->size});
+}
+
+sb_result_code sb_session_free(sb_session *session, uint64_t address, sb_place place)
+{
+    sb_allocation *allocation = sb_memory_find(session->memory, address);
+    if (!allocation || allocation->address != address)
+        return SB_INVALID;
+    allocation->freed_at = place;
+    if (session->faults)
+        sb_session_attempt(session, freeing, &(call){session, .allocation = allocation}, NULL);
+    sb_memory_free(session->memory, allocation);
+    return SB_SUCCESS;
+}
+
+void sb_session_limit_heap(sb_session *session, size_t limit)
+{
+    sb_memory_heap(session->memory)->limit = limit;
+}
+
+void sb_session_empty_heap(sb_session *session, sb_place place)
+{
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(session->memory, i)); i++)
+        if (allocation->kind == SB_MEMORY_HEAP && allocation->bytes)
+            sb_session_free(session, allocation->address, place);
+}
+
+const sb_allocation *sb_session_find(sb_session *session, uint64_t address)
+{
+    return sb_memory_find(session->memory, address);
+}
+
+const sb_allocation *sb_session_nearest(sb_session *session, uint64_t address)
+{
+    return sb_memory_nearest(session->memory, address);
+}
+
+static void excuse(void *context)
+{
+    const call *with = context;
+    if (with->session->faults && with->allocation)
+        sb_faults_unobserved(with->session->faults, with->allocation);
+}
+
+void sb_session_report_refusal(sb_session *session, const sb_refusal *refusal)
+{
+    sb_remedy remedy = refusal->cause == SB_CAUSE_TRANSFER ? SB_REMEDY_VALID_TRANSFER : SB_REMEDY_FREE_ONCE;
+    // It ranks between the launches around it, and after the refusals before it.
+    double above = 1 / ((double)session->progress->launches + 1),
+           below = sb_fault_weight(0, session->progress->launches + 1);
+    sb_finding finding = {refusal->cause,
+                          remedy,
+                          "",
+                          refusal->place,
+                          .related = refusal->allocated_at,
+                          .message = refusal->message,
+                          .explanation = refusal->explanation,
+                          .weight = below + (above - below) / (double)++session->refusals};
+    sb_add_line(&finding, refusal->allocated_at);
+    sb_report_add(session->report, &finding);
+    sb_session_attempt(session, excuse,
+                       &(call){session, .allocation = sb_memory_find(session->memory, refusal->destination)}, NULL);
+}
+
+// The bytes of a range that lies within one allocation, or NULL.
+static uint8_t *locate(sb_session *session, uint64_t address, size_t size, const sb_allocation **allocation,
+                       size_t *offset)
+{
+    const sb_allocation *found = *allocation = sb_memory_find(session->memory, address);
+    *offset = found ? address - found->address : 0;
+    return found && size <= found->size - *offset ? found->bytes + *offset : NULL;
+}
+
+static void transferred(void *context)
+{
+    const call *with = context;
+    sb_session *session = with->session;
+    sb_faults_transfer(session->faults, &with->transfer);
+    if (!with->transfer.to && !with->transfer.from)
+        return;
+    if (session->experiments)
+        sb_experiments_transfer(session->experiments, &with->transfer);
+    if (session->exact)
+        sb_exact_run_transfer(session->exact, session->report, &with->transfer);
+}
+
+static sb_result_code note_transfer(sb_session *session, const sb_transfer *transfer)
+{
+    return session->faults && transfer->size
+               ? sb_session_attempt(session, transferred, &(call){session, .transfer = *transfer}, NULL)
+               : SB_SUCCESS;
+}
+
+sb_result_code sb_session_write(sb_session *session, uint64_t to, const void *from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    uint8_t *bytes = locate(session, to, size, &transfer.to, &transfer.to_offset);
+    if (!bytes)
+        return SB_INVALID;
+    locate(session, (uintptr_t)from, size, &transfer.pinned_from, &transfer.from_offset);
+    memmove(bytes, from, size);
+    return note_transfer(session, &transfer);
+}
+
+sb_result_code sb_session_read(sb_session *session, void *to, uint64_t from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    const uint8_t *bytes = locate(session, from, size, &transfer.from, &transfer.from_offset);
+    if (!bytes)
+        return SB_INVALID;
+    locate(session, (uintptr_t)to, size, &transfer.pinned_to, &transfer.to_offset);
+    show_output(session);
+    sb_result_code status = note_transfer(session, &transfer);
+    memmove(to, bytes, size);
+    return status;
+}
+
+sb_result_code sb_session_copy(sb_session *session, uint64_t to, uint64_t from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    uint8_t *target = locate(session, to, size, &transfer.to, &transfer.to_offset);
+    const uint8_t *source = locate(session, from, size, &transfer.from, &transfer.from_offset);
+    if (!target || !source)
+        return SB_INVALID;
+    memmove(target, source, size);
+    return note_transfer(session, &transfer);
+}
+
+sb_result_code sb_session_move(sb_session *session, void *to, const void *from, size_t size, sb_origin origin)
+{
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    locate(session, (uintptr_t)to, size, &transfer.pinned_to, &transfer.to_offset);
+    locate(session, (uintptr_t)from, size, &transfer.pinned_from, &transfer.from_offset);
+    memmove(to, from, size);
+    return note_transfer(session, &transfer);
+}
+
+sb_result_code sb_session_fill(sb_session *session, uint64_t to, uint32_t value, unsigned width, size_t count,
+                               sb_origin origin)
+{
+    sb_transfer transfer = {.size = count * width, .place = origin.place, .timeline = origin.timeline, .is_fill = true};
+    uint8_t *bytes =
+        count <= SIZE_MAX / width ? locate(session, to, transfer.size, &transfer.to, &transfer.to_offset) : NULL;
+    if (!bytes)
+        return SB_INVALID;
+    if (width == 1)
+        memset(bytes, (int)value, count);
+    for (size_t i = 0; width > 1 && i < count; i++)
+        memcpy(bytes + i * width, &value, width == 2 ? 2 : 4);
+    return note_transfer(session, &transfer);
+}
+
+static void load(void *context)
+{
+    call *with = context;
+    with->image = sb_need(calloc(1, sizeof *with->image));
+    *with->image =
+        (sb_image){.memory = with->session->memory, .gpu = with->session->settings.gpu, .next = with->session->images};
+    with->session->images = with->image;
+    sb_image_load(with->image, with->sources);
+    if (with->session->faults)
+        SB_EACH (allocation, with->image->allocations)
+            sb_faults_allocated(with->session->faults, *allocation);
+}
+
+sb_image *sb_session_load(sb_session *session, const sb_sources *sources, sb_error *error)
+{
+    call with = {session, .sources = sources};
+    if (sb_session_attempt(session, load, &with, error) == SB_SUCCESS)
+        return with.image;
+    note_skipped(session, true);
+    if (with.image)
+        sb_session_unload(session, with.image);
+    return NULL;
+}
+
+void sb_session_unload(sb_session *session, sb_image *image)
+{
+    SB_EACH (allocation, image->allocations)
+        sb_session_free(session, (*allocation)->address, (sb_place){0});
+    // Checks remember the steps and source lines of kernels that have run.
+    if (session->faults)
+        return;
+    sb_image **link = &session->images;
+    while (*link != image)
+        link = &(*link)->next;
+    *link = image->next;
+    free_image(image);
+}
+
+static void decode(void *context)
+{
+    sb_kernel_program(((const call *)context)->kernel);
+}
+
+sb_result_code sb_kernel_describe(sb_session *session, sb_kernel *kernel, sb_kernel_facts *facts, sb_error *error)
+{
+    sb_result_code status =
+        kernel->program ? SB_SUCCESS : sb_session_attempt(session, decode, &(call){session, .kernel = kernel}, error);
+    if (status)
+        return status;
+    const sb_function *function = kernel->function;
+    const sb_module *module = kernel->image->module;
+    *facts = (sb_kernel_facts){function,
+                               sb_parameter_offset(function, function->parameters.count),
+                               kernel->program->shared_size,
+                               kernel->program->local_size,
+                               0,
+                               module->version,
+                               module->target,
+                               kernel->program->allocates};
+    SB_EACH (variable, module->variables)
+        facts->constant_size += (*variable)->space == SB_MOD_CONST ? (uint32_t)(*variable)->size : 0;
+    return SB_SUCCESS;
+}
+
+static void count_registers(void *context)
+{
+    call *with = context;
+    with->registers = sb_registers_of(with->kernel);
+}
+
+unsigned sb_kernel_registers(sb_session *session, sb_kernel *kernel)
+{
+    call with = {session, .kernel = kernel};
+    sb_session_attempt(session, count_registers, &with, NULL);
+    return with.registers;
+}
+
+static void launch(void *context)
+{
+    const call *with = context;
+    sb_kernel *kernel = with->request->kernel;
+    sb_name_kernel(with->session, with->request);
+    sb_kernel_program(kernel);
+    sb_progress *progress = with->session->progress;
+    snprintf(progress->kernel, sizeof progress->kernel, "%s", kernel->name);
+    snprintf(progress->activity, sizeof progress->activity, "running");
+    if (sb_check_registers(with->session, with->request, &with->outcome->error))
+        return;
+    sb_heap heap = *sb_memory_heap(with->session->memory);
+    sb_carry_out(with->session, with->request, with->outcome);
+    sb_note_heap_and_stack(with->session, kernel, heap);
+}
+
+sb_result_code sb_session_launch(sb_session *session, const sb_request *request, sb_error *error)
+{
+    show_output(session);
+    session->progress->launches++;
+    session->progress->busy = true;
+    sb_defer_signals(session->progress);
+    sb_outcome outcome = {0};
+    sb_result_code status =
+        sb_session_attempt(session, launch, &(call){session, .request = request, .outcome = &outcome}, error);
+    session->progress->busy = false;
+    sb_deliver_signals();
+    if (status || !outcome.error.status)
+        return status;
+    if (session->faults && outcome.error.status != SB_LAUNCH_REFUSED)
+        sb_faults_stopped(session->faults);
+    show_output(session);
+    return sb_fail(error, outcome.error.status, "%s", outcome.error.message);
+}

@@ -1,0 +1,1 @@
+samebits_room(experiments PUBLIC sb_kernels sb_arrays)

@@ -1,0 +1,60 @@
+#include "experiments/compensation.h"
+
+enum { MOST_TRIED = 4096, MENDED = 256 }; // elements; and how many times smaller an error that is mended becomes
+
+typedef struct view {
+    const sb_allocation *allocation;
+    size_t offset;
+} view;
+
+static bool truth_at(const sb_host_result *result, view array, size_t at, sb_truth *truth)
+{
+    const uint8_t *working = sb_overlay_read(&result->versions->working, array.allocation);
+    return sb_truth_in((sb_span){array.allocation, result->span.type}, result->exact, working, array.offset + at,
+                       truth);
+}
+
+// The errors' exact values are all zero, and adding or subtracting them brings the values nearer to theirs. Kahan's
+// method leaves so little to mend that any gain counts, as long as the errors lie in the values' last place.
+static bool mends(const sb_host_result *result, view values, view errors)
+{
+    size_t size = sb_bytes_of(result->span.type), stride = size * (result->span.size / size / MOST_TRIED + 1);
+    double alone = 0, added = 0, subtracted = 0;
+    bool is_last_place = true;
+    for (size_t at = 0; at + size <= result->span.size; at += stride) {
+        sb_truth value, error;
+        if (!truth_at(result, errors, at, &error))
+            continue;
+        if (!sb_truth_is_nil(&error) || !truth_at(result, values, at, &value))
+            return false;
+        double off = (value.working - value.number.high) - value.number.low;
+        alone += fabs(off);
+        added += fabs(off + error.working);
+        subtracted += fabs(off - error.working);
+        is_last_place &= fabs(error.working) <= 2 * sb_epsilon_of(value.type) * fabs(value.working);
+    }
+    return fmin(added, subtracted) * (is_last_place ? 1 : MENDED) < alone;
+}
+
+static bool are_a_pair(const sb_host_result *result, view own, view other)
+{
+    return (other.allocation != own.allocation || other.offset != own.offset) &&
+           other.offset + result->span.size <= other.allocation->size &&
+           (mends(result, other, own) || mends(result, own, other));
+}
+
+bool sb_is_compensated(const sb_host_result *result)
+{
+    const view own = {result->span.allocation, result->span.offset};
+    const sb_allocation *other;
+    for (uint32_t i = 0; sb_is_real(result->span.type) && (other = sb_memory_at(result->versions->memory, i)); i++) {
+        if (!other->bytes || !sb_cells_any_in(sb_exact_cells(result->exact), other))
+            continue;
+        if (are_a_pair(result, own, (view){other, other->part_count ? 0 : own.offset}))
+            return true;
+        for (uint32_t part = 0; part < other->part_count; part++)
+            if (are_a_pair(result, own, (view){other, other->parts[part].address - other->address}))
+                return true;
+    }
+    return false;
+}

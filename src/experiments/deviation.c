@@ -1,0 +1,214 @@
+#include "experiments/deviation.h"
+
+#include "analysis/values/real.h"
+#include "report/phrase.h"
+#include "semantics/formats.h"
+#include "semantics/intrinsics.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    MAP_SIDE = 64,
+    MAP_LENGTH = 512,
+};
+
+static sb_type value_type(sb_type type)
+{
+    return sb_is_total(type) ? SB_TYPE_F64 : type == SB_TYPE_WIDENED ? SB_TYPE_F32 : type;
+}
+
+bool sb_is_floating(sb_type type)
+{
+    return sb_kind_of(value_type(type)) == SB_KIND_FLOAT;
+}
+
+size_t sb_bytes_of(sb_type type)
+{
+    if (type == SB_TYPE_WIDENED)
+        return sizeof(double);
+    return sb_is_total(type) ? sb_total_size(type == SB_TYPE_COMPACT) : (sb_type_bits(type) + 7) / 8;
+}
+
+double sb_epsilon_of(sb_type type)
+{
+    return ldexp(1, -sb_format_of(value_type(type)).fraction_bits);
+}
+
+static uint64_t bits_at(const uint8_t *bytes, sb_type type)
+{
+    uint64_t bits = 0;
+    if (sb_is_total(type))
+        return sb_bits_of_double(sb_total_value(bytes, type == SB_TYPE_COMPACT));
+    memcpy(&bits, bytes, sb_bytes_of(type));
+    return type == SB_TYPE_WIDENED ? sb_bits_of_float((float)sb_double_of_bits(bits)) : bits;
+}
+
+double sb_element_value(const uint8_t *bytes, sb_type type)
+{
+    uint64_t bits = bits_at(bytes, type);
+    if (sb_is_floating(type))
+        return value_type(type) == SB_TYPE_F64 ? sb_double_of_bits(bits)
+                                               : sb_read_float(&(sb_form){0}, bits, value_type(type));
+    return sb_kind_of(type) == SB_KIND_SIGNED ? (double)sb_sign_extend(bits, sb_type_bits(type)) : (double)bits;
+}
+
+// An element's place among all the values of its type, in order.
+static __int128 rank_of(const uint8_t *bytes, sb_type type)
+{
+    uint64_t bits = bits_at(bytes, type), sign = UINT64_C(1) << (sb_type_bits(value_type(type)) - 1);
+    if (sb_is_floating(type))
+        return bits & sign ? -(__int128)(bits ^ sign) : bits;
+    return sb_kind_of(type) == SB_KIND_SIGNED ? (__int128)sb_sign_extend(bits, sb_type_bits(type)) : (__int128)bits;
+}
+
+static double ulps_between(const uint8_t *one, const uint8_t *other, sb_type type)
+{
+    if (bits_at(one, type) == bits_at(other, type) ||
+        (isnan(sb_element_value(one, type)) && isnan(sb_element_value(other, type))))
+        return 0;
+    return fabs((double)(rank_of(one, type) - rank_of(other, type)));
+}
+
+static bool holds_floats(sb_span span, const uint8_t *bytes)
+{
+    for (size_t at = span.offset; at < span.offset + span.size; at += sizeof(double)) {
+        double value = sb_element_value(bytes + at, SB_TYPE_F64);
+        if ((float)value != value && !isnan(value))
+            return false;
+    }
+    return true;
+}
+
+static void take_example(sb_gap *gap, sb_span span, size_t offset, double ulps)
+{
+    gap->span = span;
+    gap->offset = offset;
+    gap->ulps = ulps;
+}
+
+void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t *other)
+{
+    size_t size = sb_bytes_of(span.type);
+    if (one == other || memcmp(one + span.offset, other + span.offset, span.size) == 0)
+        return;
+    if (span.allocation->printout && span.type == SB_TYPE_F64 && holds_floats(span, one) && holds_floats(span, other))
+        span.type = SB_TYPE_WIDENED;
+    double scale = 0, most_absolute = 0;
+    gap->compared += span.size / size;
+    for (size_t at = span.offset; at + size <= span.offset + span.size; at += size) {
+        double a = sb_element_value(one + at, span.type), ulps = ulps_between(one + at, other + at, span.type);
+        scale = isfinite(a) && fabs(a) > scale ? fabs(a) : scale;
+        if (ulps == 0 && a == 0 && bits_at(one + at, span.type) != bits_at(other + at, span.type) &&
+            !gap->opposite_zeros++ && !gap->differing)
+            take_example(gap, span, at, 0);
+        if (ulps == 0)
+            continue;
+        double b = sb_element_value(other + at, span.type), absolute = isfinite(a - b) ? fabs(a - b) : INFINITY;
+        gap->differing++;
+        gap->weight += log2(1 + ulps);
+        gap->histogram[ilogb(ulps) < SB_GAP_BINS ? ilogb(ulps) : SB_GAP_BINS - 1]++;
+        gap->most_relative =
+            fmax(gap->most_relative, isfinite(absolute) ? absolute / fmax(fabs(a), fabs(b)) : INFINITY);
+        most_absolute = fmax(most_absolute, absolute);
+        if (ulps > gap->ulps)
+            take_example(gap, span, at, ulps);
+    }
+    gap->most_absolute = fmax(gap->most_absolute, most_absolute);
+    gap->jumps |= sb_is_floating(span.type) ? most_absolute > SB_ROUNDING_ULPS * sb_epsilon_of(span.type) * scale
+                                            : most_absolute > 0;
+}
+
+sb_value sb_example_value(const char *key, const char *label, const uint8_t *bytes, sb_type type)
+{
+    bool is_integer = !sb_is_floating(type) && rank_of(bytes, type) <= INT64_MAX;
+    return (sb_value){key,
+                      label,
+                      NULL,
+                      is_integer,
+                      sb_element_value(bytes, type),
+                      is_integer ? (int64_t)rank_of(bytes, type) : 0,
+                      sb_is_floating(type) && value_type(type) != SB_TYPE_F64 ? FLT_DECIMAL_DIG : 0};
+}
+
+sb_value sb_example_real(const char *key, const char *label, double value, sb_type type)
+{
+    uint64_t bits = sb_bits_of_real(value, type);
+    return sb_example_value(key, label, (const uint8_t *)&bits, type);
+}
+
+const char *sb_gap_words(sb_arena *arena, const sb_gap *gap)
+{
+    uint64_t differing = gap->differing ? gap->differing : gap->opposite_zeros;
+    const char *count = gap->compared == 1 ? "the value differs"
+                                           : sb_arena_format(arena, "%" PRIu64 " of %" PRIu64 " values differ%s",
+                                                             differing, gap->compared, differing == 1 ? "s" : "");
+    if (!gap->differing)
+        return sb_arena_format(arena, "%s, only in the sign of zero", count);
+    const char *by = gap->differing == 1 ? "by" : "by up to";
+    if (!sb_is_floating(gap->span.type))
+        return sb_arena_format(arena, "%s, %s %.0f", count, by, gap->ulps);
+    if (isinf(gap->most_absolute))
+        return sb_arena_format(arena, "%s, and one side has a NaN or an infinity where the other does not", count);
+    return sb_arena_format(arena, "%s, %s %.3g unit%s in the last place (%.2g absolute, %.2g relative)", count, by,
+                           gap->ulps, gap->ulps == 1 ? "" : "s", gap->most_absolute, gap->most_relative);
+}
+
+const char *sb_gap_verdict(sb_arena *arena, const sb_gap *gap)
+{
+    if (!gap->differing)
+        return "The two zeros compare as equal. The sign shows only in print, in a comparison of bits, and through a "
+               "division, atan2 or copysign.";
+    if (gap->jumps)
+        return sb_is_floating(gap->span.type)
+                   ? "That is more than last-place rounding, so a tolerance would only hide it."
+                   : "These are integers, so no tolerance covers it.";
+    if (gap->ulps <= SB_LAST_PLACES)
+        return sb_arena_format(
+            arena, "That is harmless rounding: a test should allow a relative difference of %.0e, either way.",
+            sb_tolerance_for(gap->most_relative));
+    return sb_arena_format(
+        arena,
+        "That is harmless rounding of the array's larger values, which looks large only beside results near zero: "
+        "a test should allow a relative difference of %.0e plus an absolute one of %.0e, either way.",
+        sb_tolerance_for(sb_epsilon_of(gap->span.type)), sb_tolerance_for(gap->most_absolute));
+}
+
+// An array whose rows lie one after another is drawn in two dimensions, and any other memory as a strip.
+static json_t *heat_map(sb_span span, const char *name, const uint8_t *one, const uint8_t *other)
+{
+    const sb_array_view *array = &span.allocation->array;
+    size_t size = sb_bytes_of(span.type), count = span.size / size, width = count;
+    if (!count)
+        return NULL;
+    if (array->dimensions >= 2 && array->strides[array->dimensions - 1] == (int64_t)size &&
+        array->address == span.allocation->address + span.offset)
+        width = (size_t)array->shape[array->dimensions - 1];
+    width = width && count % width == 0 ? width : count;
+    size_t height = count / width, most_columns = height > 1 ? MAP_SIDE : MAP_LENGTH;
+    size_t rows = height < MAP_SIDE ? height : MAP_SIDE, columns = width < most_columns ? width : most_columns;
+    double most[MAP_SIDE * MAP_SIDE] = {0};
+    for (size_t i = 0; i < count; i++) {
+        double *cell = &most[i / width * rows / height * columns + i % width * columns / width];
+        *cell = fmax(*cell, ulps_between(one + span.offset + i * size, other + span.offset + i * size, span.type));
+    }
+    json_t *cells = json_array();
+    for (size_t i = 0; i < rows * columns; i++)
+        json_array_append_new(cells, most[i] < 0x1p53 ? json_integer((json_int_t)most[i]) : json_real(most[i]));
+    json_t *shape =
+        height > 1 ? json_pack("[II]", (json_int_t)height, (json_int_t)width) : json_pack("[I]", (json_int_t)width);
+    return json_pack("{so*sIsIsoso}", "array", json_string(name), "rows", (json_int_t)rows, "columns",
+                     (json_int_t)columns, "shape", shape, "cells", cells);
+}
+
+json_t *sb_gap_details(const sb_gap *gap, const char *array, const uint8_t *one, const uint8_t *other)
+{
+    json_t *histogram = json_array();
+    for (int bin = 0; bin < SB_GAP_BINS && ldexp(1, bin) <= gap->ulps; bin++)
+        json_array_append_new(histogram, json_integer((json_int_t)gap->histogram[bin]));
+    return json_pack("{sIsIsIsfso*so*sbsoso*}", "differing", (json_int_t)gap->differing, "opposite_zeros",
+                     (json_int_t)gap->opposite_zeros, "compared", (json_int_t)gap->compared, "ulps", gap->ulps,
+                     "absolute", json_real(gap->most_absolute), "relative", json_real(gap->most_relative), "harmless",
+                     !gap->jumps, "histogram", histogram, "heat_map", heat_map(gap->span, array, one, other));
+}

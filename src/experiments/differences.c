@@ -1,0 +1,424 @@
+#include "experiments/differences.h"
+
+#include "analysis/common/naming.h"
+#include "analysis/values/compute.h"
+#include "analysis/values/math_calls.h"
+#include "experiments/ballot.h"
+#include "experiments/bisection.h"
+#include "experiments/folding.h"
+#include "frontend/languages/math_library.h"
+#include "semantics/intrinsics.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+static const struct wording {
+    sb_cause cause;
+    sb_remedy remedy;
+    const char *subject, *message, *change, *label, *note;
+} wordings[SB_BEHAVIOUR_COUNT] = {
+    {SB_CAUSE_CONTRACTION, SB_REMEDY_NO_FUSING, "fusing", "the GPU fuses a multiply with an add here", "without fusing",
+     "without fusing", "what most CPU builds give"},
+    {SB_CAUSE_MATH_FUNCTION, SB_REMEDY_MATH_TOLERANCE, "the math library",
+     "the GPU's math library rounds otherwise than the CPU's here", "with the CPU's math library",
+     "with the CPU's library", NULL},
+    {SB_CAUSE_FAST_MATH, SB_REMEDY_NO_FAST_MATH, "fast math",
+     "the GPU approximates here, or flushes tiny values to zero", "without fast math", "without fast math", NULL},
+    {SB_CAUSE_CONVERSION, SB_REMEDY_CLAMP, "an out-of-range conversion",
+     "a cast or a shift is out of range here, which the GPU and x86 resolve differently", "with x86's conversions",
+     "on x86", NULL},
+};
+
+sb_cause sb_behaviour_cause(sb_behaviour behaviour)
+{
+    return wordings[behaviour].cause;
+}
+
+const char *sb_behaviour_words(sb_behaviour behaviour)
+{
+    return wordings[behaviour].subject;
+}
+
+typedef struct experiment {
+    sb_trial *trial;
+    sb_conclusions *conclusions;
+    sb_behaviour behaviour;
+    unsigned others;            // as in sb_switch
+    const sb_overlay *baseline; // likewise
+    const sb_overlay *gpu;      // what examples show for the GPU
+    sb_blocks window;           // some blocks that show the difference
+    sb_ballot wide_casts;       // the lines of casts to 16 bits whose results do not fit in 8
+} experiment;
+
+// What shows a difference, and so how its lines are found.
+typedef enum evidence {
+    SWITCHED,     // the reference build, with the behaviour switched
+    FOLDED,       // the strict reference build, even under the CPU's arithmetic
+    REBUILT,      // the strict reference build, only with its own math library
+    BESIDE_CALLS, // the reference build as it is
+    BYTE_CAST,    // the same, where it keeps only the low byte of a cast
+} evidence;
+
+// A reference build keeps math functions as calls, so it cannot show their last multiply being fused with the user's
+// add.
+static bool find_lines_beside_calls(sb_trial *trial, sb_finding *finding)
+{
+    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
+    sb_ballot calls = {0}, adds = {0};
+    SB_EACH_STEP (step, program) {
+        sb_op op = step->form.op;
+        sb_place place = sb_place_of_step(trial->info, step);
+        if (sb_step_behaviours(trial->kernel, step) & (1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH))
+            sb_vote(&trial->arena, &calls, place, 1);
+        if (!sb_is_math_library(step->function) && sb_is_real(step->form.type) &&
+            (op == SB_OP_ADD || op == SB_OP_SUB || op == SB_OP_FMA))
+            sb_vote(&trial->arena, &adds, place, 1e-3);
+    }
+    SB_EACH (add, adds)
+        SB_EACH (call, calls)
+            add->weight += sb_is_same_place(add->place, call->place);
+    bool found = calls.count && sb_elect(&adds, finding);
+    finding->lines[0].file = NULL;
+    return found;
+}
+
+static const char *describe_remainder(const sb_trial *trial, sb_finding *finding)
+{
+    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
+    SB_EACH_STEP (step, program)
+        if (finding->cause == SB_CAUSE_MATH_FUNCTION && step->instruction->remainder_of &&
+            sb_is_same_place(sb_place_of_step(trial->info, step), finding->place)) {
+            finding->message = "the GPU's % and // take a short cut here, where the CPU's remainder is exact";
+            return "The GPU works out a - floor(a / b) * b, which can go wrong once the quotient is rounded; math.fmod "
+                   "does not. ";
+        }
+    return "";
+}
+
+static const char *describe_call(experiment *test, sb_finding *finding)
+{
+    enum { BITS = 256 };
+    sb_arena *arena = &test->conclusions->arena;
+    sb_math_calls calls = {.place = finding->place};
+    sb_replay_blocks(test->trial, sb_kernel_variant(test->trial->kernel, 0), test->trial->before, test->window,
+                     sb_math_calls_watch(&calls));
+    if (!calls.differing)
+        return describe_remainder(test->trial, finding);
+    const sb_math_call *call = &calls.worst;
+    unsigned arity = sb_math_arity(call->function);
+    sb_number in[] = {{call->arguments[0]}, {call->arguments[1]}};
+    sb_number truth = sb_number_compute((sb_operation){SB_OP_MATH, call->function, arity}, in,
+                                        sb_arena_alloc(&test->trial->arena, 1, sb_wide_size(BITS)), BITS);
+    double device_error = fabs((call->device - truth.high) - truth.low),
+           host_error = fabs((call->host - truth.high) - truth.low);
+    const char *nearer = device_error < host_error || isnan(host_error) ? "GPU" : "CPU",
+               *name = sb_math_name(call->function);
+    int digits = call->type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    const char *arguments = arity == 1 ? sb_arena_format(arena, "%.*g", digits, in[0].high)
+                                       : sb_arena_format(arena, "%.*g, %.*g", digits, in[0].high, digits, in[1].high);
+    finding->message =
+        sb_arena_format(arena,
+                        test->behaviour == SB_BEHAVIOUR_MATH ? "the GPU's %s rounds otherwise than the CPU's"
+                                                             : "the GPU uses a fast approximation of %s here",
+                        name);
+    json_object_update_new(finding->details, json_pack("{ssssss}", "function", name, "arguments", arguments, "nearer",
+                                                       *nearer == 'G' ? "gpu" : "cpu"));
+    if (sb_is_correctly_rounded(call->function))
+        json_object_set_new(finding->details, "library_function",
+                            json_sprintf("sb_%s%s", name, call->type == SB_TYPE_F32 ? "f" : ""));
+    return sb_arena_format(
+        arena,
+        "%s(%s) is %.*g on the GPU and %.*g on the CPU; the true value is %.*g, so the %s is nearer. %" PRIu64
+        " of %" PRIu64 " calls differ. ",
+        name, arguments, digits, call->device, digits, call->host, DBL_DECIMAL_DIG, truth.high, nearer, calls.differing,
+        calls.count);
+}
+
+// Gives the finding its lines. Returns false if nothing accounts for the evidence.
+static bool locate(experiment *test, const sb_gap *gap, evidence shown_by, sb_finding *finding)
+{
+    sb_trial *trial = test->trial;
+    sb_kernel *kernel = trial->kernel;
+    switch (shown_by) {
+    case SWITCHED:
+        test->window = sb_bisect_lines(
+            trial, (sb_switch){test->behaviour, test->others, test->baseline, !gap->differing}, finding);
+        return true;
+    case FOLDED:
+        finding->message = "fast math lets the compiler fold or rewrite this line";
+        sb_find_folded_lines(trial, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS),
+                             sb_kernel_strict_variant(kernel, SB_ALL_BEHAVIOURS), finding);
+        return true;
+    case REBUILT:
+        finding->message = "fast math changes how this line, or a math function that it calls, is computed";
+        sb_find_folded_lines(trial, sb_kernel_variant(kernel, 0),
+                             sb_kernel_strict_variant(kernel, 1U << SB_BEHAVIOUR_FAST_MATH), finding);
+        return true;
+    case BYTE_CAST: return sb_elect(&test->wide_casts, finding);
+    default:
+        finding->message = "the GPU fuses an add here with a multiply that it shares with a math function";
+        return find_lines_beside_calls(trial, finding);
+    }
+}
+
+// The sentences that open the explanation.
+static const char *describe(experiment *test, evidence shown_by, sb_finding *finding)
+{
+    if (test->behaviour == SB_BEHAVIOUR_CONVERSION)
+        return "Languages leave such a result undefined: the GPU sticks at the end of the range, where x86 wraps round "
+               "or gives the least integer. A NaN has no integer value on either. ";
+    if (shown_by == FOLDED)
+        return "The compiler may flush tiny constants to zero, and work out quotients and math functions in its own "
+               "way. ";
+    return shown_by == SWITCHED && test->behaviour != SB_BEHAVIOUR_CONTRACTION ? describe_call(test, finding) : "";
+}
+
+static void conclude(experiment *test, const sb_gap *gap, const sb_overlay *varied, evidence shown_by)
+{
+    sb_trial *trial = test->trial;
+    sb_arena *arena = &test->conclusions->arena;
+    struct wording words = wordings[test->behaviour];
+    if (!gap->differing && sb_concluded(test->conclusions, words.cause, trial->kernel->name))
+        return;
+    sb_finding finding = {words.cause,
+                          words.remedy,
+                          trial->kernel->name,
+                          trial->info->place,
+                          .message = words.message,
+                          .weight =
+                              gap->differing ? sb_difference_weight(words.cause, gap->weight) : SB_WEIGHT_SIGN_OF_ZERO};
+    // After a difference in the sign of zero alone, a later launch may still show a greater one.
+    trial->kernel->explained |= gap->differing ? 1U << words.cause : 0;
+    if (!locate(test, gap, shown_by, &finding)) {
+        sb_report_unchecked(trial->report,
+                            "A second build of %s, made for the experiments, stores other values than the first, so "
+                            "its differences may be put down to the wrong cause.",
+                            trial->kernel->name);
+        return;
+    }
+    if (trial->kernel->image->gpu < SB_FIRST_FERMI && test->behaviour != SB_BEHAVIOUR_MATH &&
+        test->behaviour != SB_BEHAVIOUR_CONVERSION) {
+        finding.remedy = SB_REMEDY_NEWER_CARD;
+        finding.message = test->behaviour == SB_BEHAVIOUR_CONTRACTION
+                              ? "this card fuses a multiply with an add here, and truncates the product"
+                              : finding.message;
+    }
+
+    const sb_allocation *allocation = gap->span.allocation;
+    const uint8_t *gpu = sb_overlay_read(test->gpu, allocation), *cpu = sb_overlay_read(varied, allocation);
+    finding.array = sb_arena_format(arena, "%s", sb_name_results(trial->info, allocation, gap->offset).text);
+    finding.element =
+        sb_arena_format(arena, "%s", sb_name_result(trial->info, allocation, gap->offset, gap->span.type).text);
+    finding.example[0] = sb_example_value("gpu", "GPU", gpu + gap->offset, gap->span.type);
+    finding.example[1] = sb_example_value("cpu", words.label, cpu + gap->offset, gap->span.type);
+    finding.example[1].note = words.note;
+    finding.details = sb_gap_details(gap, finding.array, gpu, cpu);
+    if (shown_by == BESIDE_CALLS)
+        json_object_set_new(finding.details, "with_call", json_true());
+    sb_note_reference(trial->kernel, &finding);
+
+    const char *detail = describe(test, shown_by, &finding);
+    if (finding.remedy == SB_REMEDY_NEWER_CARD) {
+        sb_overlay *later = sb_replay_blocks(trial, sb_kernel_on_later_cards(&trial->arena, trial->kernel),
+                                             trial->before, trial->blocks, NULL);
+        bool agrees = later && !sb_trial_gap(trial, later, varied).differing;
+        detail = sb_arena_format(arena, "%sCards since Fermi (sm_20) round otherwise, and %s. ", detail,
+                                 agrees ? "they agree with the CPU on this launch"
+                                        : "they too differ from the CPU on this launch");
+    }
+    finding.explanation =
+        sb_arena_format(arena, "%sWhen %slaunch %" PRIu64 " is replayed %s%s, %s.", detail,
+                        trial->gpu ? "the first part of " : "", trial->info->number, words.change,
+                        test->others ? ", and with a CPU's arithmetic otherwise" : "", sb_gap_words(arena, gap));
+    sb_span example = {allocation, gap->span.type, gap->offset};
+    sb_conclude(test->conclusions, (sb_conclusion){finding, sb_gap_verdict(arena, gap), example});
+}
+
+// NULL if it does not finish, and then the report says so.
+static sb_overlay *replay_whole(const experiment *test, const sb_program *program)
+{
+    sb_trial *trial = test->trial;
+    sb_overlay *overlay = sb_replay_blocks(trial, program, trial->before, trial->blocks, NULL);
+    if (overlay)
+        return overlay;
+    sb_report_unchecked(trial->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
+                        trial->kernel->name, wordings[test->behaviour].change);
+    trial->kernel->explained |= 1U << wordings[test->behaviour].cause;
+    return NULL;
+}
+
+static sb_gap gap_from(const experiment *test, const sb_overlay *overlay, const sb_overlay *replayed)
+{
+    return replayed ? sb_trial_gap(test->trial, overlay, replayed) : (sb_gap){0};
+}
+
+// Tries the build without fast math, and returns whether that has settled the cause. `switched` is what fast math
+// changes at run time.
+static bool try_strict_reference(experiment *test, const sb_gap *switched)
+{
+    sb_trial *trial = test->trial;
+    sb_kernel *kernel = trial->kernel;
+    sb_overlay *strict = replay_whole(test, sb_kernel_strict_variant(kernel, 1U << SB_BEHAVIOUR_FAST_MATH));
+    sb_gap gap = gap_from(test, test->gpu, strict), from_reference = gap_from(test, test->baseline, strict);
+    bool differs = sb_gap_shows(&gap) && sb_gap_shows(&from_reference);
+    if (differs) {
+        sb_gap folded = sb_folding_gap(trial);
+        bool is_switched = sb_gap_shows(switched) && (!sb_gap_shows(&folded) || switched->weight > folded.weight);
+        conclude(test, &gap, strict, is_switched ? SWITCHED : sb_gap_shows(&folded) ? FOLDED : REBUILT);
+    }
+    sb_discard(strict);
+    return differs;
+}
+
+// Fast math changes the insides of the math library too, and then the library is not to blame.
+static bool is_due_to_fast_math(const experiment *test)
+{
+    sb_kernel *kernel = test->trial->kernel;
+    if (test->behaviour != SB_BEHAVIOUR_MATH || !kernel->strict)
+        return false;
+    unsigned strict = 1U << SB_BEHAVIOUR_FAST_MATH;
+    sb_gap gap = sb_gap_between(test->trial, sb_kernel_strict_variant(kernel, strict),
+                                sb_kernel_strict_variant(kernel, strict | 1U << SB_BEHAVIOUR_MATH));
+    return !sb_gap_shows(&gap);
+}
+
+static void try_behaviour(experiment test)
+{
+    sb_trial *trial = test.trial;
+    sb_trial_announce(trial, sb_arena_format(&trial->arena, "replaying %s", wordings[test.behaviour].change));
+    sb_overlay *varied = replay_whole(&test, sb_kernel_variant(trial->kernel, 1U << test.behaviour));
+    if (!varied)
+        return;
+    sb_gap gap = sb_trial_gap(trial, test.baseline, varied);
+    // Whatever the reference build gives, it is the real build that must differ.
+    if (sb_gap_shows(&gap) && test.baseline != test.gpu)
+        gap = sb_trial_gap(trial, test.gpu, varied);
+    bool is_settled =
+        test.behaviour == SB_BEHAVIOUR_FAST_MATH && trial->kernel->strict && try_strict_reference(&test, &gap);
+    if (!is_settled && sb_gap_shows(&gap) && !is_due_to_fast_math(&test))
+        conclude(&test, &gap, varied, SWITCHED);
+    sb_overlay_clear(varied);
+}
+
+static bool is_open(const sb_kernel *kernel, sb_behaviour behaviour)
+{
+    return !(kernel->explained >> wordings[behaviour].cause & 1);
+}
+
+static bool has_fast_calls(sb_kernel *kernel)
+{
+    const sb_program *program = sb_kernel_variant(kernel, 0);
+    SB_EACH_STEP (step, program)
+        if (sb_library_kind_of(step->function) == SB_LIBRARY_FAST)
+            return true;
+    return false;
+}
+
+// Holds the kernel itself, and not its reference build, against a replay with the behaviour changed.
+static void try_against_gpu(experiment *test, evidence shown_by)
+{
+    sb_kernel *kernel = test->trial->kernel;
+    if (!is_open(kernel, test->behaviour))
+        return;
+    sb_overlay *varied = replay_whole(test, sb_kernel_strict_variant(kernel, test->others | 1U << test->behaviour));
+    sb_gap gap = gap_from(test, test->gpu, varied);
+    if (sb_gap_shows(&gap))
+        conclude(test, &gap, varied, shown_by);
+    sb_discard(varied);
+}
+
+static void vote_for_wide_cast(void *self, const sb_warp *warp, const sb_step *step, void *result)
+{
+    experiment *test = self;
+    if (step->form.op != SB_OP_CVT || !sb_decides(step) || sb_type_bits(step->form.type) != 16)
+        return;
+    int least = step->form.type == SB_TYPE_S16 ? INT8_MIN : 0;
+    SB_EACH_LANE (lane, warp->active)
+        if ((uint16_t)(sb_lane_value(result, step->result.width, lane) - (uint64_t)least) > UINT8_MAX)
+            sb_vote(&test->trial->arena, &test->wide_casts, sb_place_of_step(test->trial->info, step), 1);
+}
+
+// Numba's reference build keeps only the low byte of a cast to one, as a CPU does, where the kernel may keep two.
+// Returns whether that is why the reference build's results are not the kernel's.
+static bool try_byte_casts(experiment test, const sb_gap *gap)
+{
+    sb_trial *trial = test.trial;
+    test.behaviour = SB_BEHAVIOUR_CONVERSION;
+    if (gap->jumps && sb_kernel_behaviours(trial->kernel) >> test.behaviour & 1)
+        sb_discard(sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, trial->blocks,
+                                    &(sb_observer){&test, .wants_steps = true, .step = vote_for_wide_cast}));
+    if (test.wide_casts.count)
+        try_against_gpu(&test, BYTE_CAST);
+    return test.wide_casts.count;
+}
+
+// The reference build's results are not the kernel's, so the compiler has done something with an inlined math function.
+// It folds a fast one's constants exactly, and may fuse an accurate one's last multiply.
+static void explain_inlining(experiment test, const sb_gap *gap)
+{
+    test.behaviour = has_fast_calls(test.trial->kernel) ? SB_BEHAVIOUR_FAST_MATH : SB_BEHAVIOUR_CONTRACTION;
+    if (test.behaviour == SB_BEHAVIOUR_FAST_MATH)
+        try_against_gpu(&test, SWITCHED);
+    else if (is_open(test.trial->kernel, test.behaviour))
+        conclude(&test, gap, test.baseline, BESIDE_CALLS);
+}
+
+// Differences that are each rounded away may show together. This changes one behaviour after another, and names the one
+// with which the results move.
+static void try_together(experiment test, unsigned present)
+{
+    sb_kernel *kernel = test.trial->kernel;
+    sb_overlay *cpu = replay_whole(&test, sb_kernel_strict_variant(kernel, SB_ALL_BEHAVIOURS));
+    bool differs = gap_from(&test, test.trial->gpu, cpu).differing;
+    sb_discard(cpu);
+    for (test.behaviour = 0; differs && test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++) {
+        if (present >> test.behaviour & 1) {
+            try_against_gpu(&test, SWITCHED);
+            differs = is_open(kernel, test.behaviour);
+            test.others |= 1U << test.behaviour;
+        }
+    }
+}
+
+static unsigned open_behaviours(const sb_kernel *kernel)
+{
+    unsigned open = 0;
+    for (sb_behaviour each = 0; each < SB_BEHAVIOUR_COUNT; each++)
+        open |= (unsigned)is_open(kernel, each) << each;
+    return open;
+}
+
+void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions, bool cpu_differs)
+{
+    sb_kernel *kernel = trial->kernel;
+    unsigned present = sb_kernel_behaviours(kernel), open = open_behaviours(kernel) & present;
+    bool may_fuse_with_calls =
+        kernel->reference && present >> SB_BEHAVIOUR_MATH & 1 && is_open(kernel, SB_BEHAVIOUR_CONTRACTION);
+    if (!open && !may_fuse_with_calls)
+        return;
+    sb_overlay *reference =
+        kernel->reference ? sb_replay_blocks(trial, sb_kernel_variant(kernel, 0), trial->before, trial->blocks, NULL)
+                          : NULL;
+    if (kernel->reference && !reference) {
+        sb_report_unchecked(trial->report,
+                            "%s could not be replayed, so differences in its arithmetic were not looked for.",
+                            kernel->name);
+        return;
+    }
+    experiment test = {trial, conclusions, .gpu = trial->gpu, .window = trial->blocks};
+    sb_gap gap = gap_from(&test, trial->gpu, reference);
+    // As a rule the reference build stores what the kernel did, and its copy of the outputs can go.
+    if (!sb_gap_shows(&gap))
+        sb_discard(reference);
+    test.baseline = sb_gap_shows(&gap) ? reference : trial->gpu;
+    bool has_byte_casts = try_byte_casts(test, &gap);
+    test.gpu = has_byte_casts ? reference : trial->gpu; // which keeps them out of the other causes' examples
+    for (test.behaviour = 0; test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++)
+        if ((open & open_behaviours(kernel)) >> test.behaviour & 1)
+            try_behaviour(test);
+    if (sb_gap_shows(&gap) && !has_byte_casts)
+        explain_inlining(test, &gap);
+    if (cpu_differs && open_behaviours(kernel) == SB_ALL_BEHAVIOURS && __builtin_popcount(present) > 1)
+        try_together(test, present);
+    sb_discard(reference);
+}

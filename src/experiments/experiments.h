@@ -1,0 +1,35 @@
+// Everything that `why` and `trace` do about arithmetic, behind one handle that lasts as long as the device. Functions
+// here raise.
+#pragma once
+
+#include "analysis/checks.h"
+#include "base/settings.h"
+#include "kernels/image.h"
+
+typedef struct sb_experiments sb_experiments;
+
+sb_experiments *sb_experiments_new(const sb_settings *settings, sb_memory *memory, sb_report *report, unsigned threads);
+void sb_experiments_delete(sb_experiments *experiments);
+
+// Follows a copy or a fill to the device, and precedes a copy back to the host.
+void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *transfer);
+// Precedes taking in what launches that were not replayed have written on a real card.
+void sb_experiments_overtaken(sb_experiments *experiments, const sb_allocation *allocation);
+void sb_experiments_freeing(sb_experiments *experiments, const sb_allocation *allocation);
+
+// Precedes every launch. Only one that `is_chosen` is snapshotted, and may then be explained.
+void sb_experiments_begin(sb_experiments *experiments, sb_kernel *kernel, const sb_launch_info *info, bool is_chosen);
+void sb_experiments_writing(sb_experiments *experiments, const sb_allocation *allocation, const sb_step *step);
+
+// Explains the launch by its first `blocks` blocks, which took `work`.
+void sb_experiments_explain(sb_experiments *experiments, uint64_t blocks, uint64_t work, bool has_fault);
+
+// In its place, for a launch of libsamebits's own: takes the versions of memory through it, and explains nothing.
+void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t work);
+
+// Follows every launch, however it ended. Never raises.
+void sb_experiments_end(sb_experiments *experiments);
+
+// If the host has seen no result, judges what kernels have left. sb_experiments_finish does so too.
+void sb_experiments_review(sb_experiments *experiments);
+void sb_experiments_finish(sb_experiments *experiments);

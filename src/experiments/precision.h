@@ -1,0 +1,32 @@
+// The cause `precision`: results that have lost many digits, by the exact shadow, and the line that lost them.
+// Functions here raise.
+#pragma once
+
+#include "analysis/checks.h"
+#include "experiments/conclusions.h"
+#include "kernels/image.h"
+
+typedef struct sb_site {
+    const char *kernel;
+    sb_place place;
+} sb_site;
+
+// All zeros is ready.
+typedef struct sb_precision {
+    sb_arena arena;
+    SB_LIST(sb_site) sites; // site n is item n - 1
+    struct {
+        uint64_t launch;
+        double digits;
+    } history[256];
+    uint32_t history_count, history_stride, launches_seen;
+} sb_precision;
+
+// Numbers the lines of the steps of `program`, the kernel's variant that the shadow runs on.
+const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_launch_info *info,
+                                   const sb_program *program);
+
+// Notes how many digits a launch's stores kept.
+void sb_precision_note_launch(sb_precision *precision, const sb_launch_info *info, sb_exact_tally tally);
+
+void sb_judge_precision(const sb_precision *precision, sb_conclusions *conclusions, const sb_host_result *result);

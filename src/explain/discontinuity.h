@@ -1,9 +1,0 @@
-// The cause `discontinuity`: a comparison or a rounding to an integer that goes one way under the card's arithmetic and
-// the other way under the CPU's, and makes a result jump.
-#pragma once
-
-#include "explain/conclusions.h"
-#include "explain/trial.h"
-
-// `cpu_before` is the CPU's version of the memory that the launch started from. Raises.
-void sb_find_discontinuity(sb_trial *trial, sb_conclusions *conclusions, const sb_world *cpu_before);

@@ -1,9 +1,0 @@
-// The cause `order`: a sum across threads that comes out otherwise when its terms are added in another order.
-#pragma once
-
-#include "explain/conclusions.h"
-#include "explain/trial.h"
-#include "shadow/sums.h"
-
-// Looks at the sums that `sums` has just watched the trial's launch make. Raises.
-void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums);

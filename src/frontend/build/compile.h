@@ -1,0 +1,10 @@
+// Building one .cu file into a program, through a private cache.
+#pragma once
+
+#include "frontend/build/compilation.h"
+
+// The program's path; or NULL, with what the compiler said in `complaint`. Leaves the environment as it was. Raises.
+const char *sb_compile(sb_arena *arena, const sb_compilation *compilation, const char **complaint);
+
+// The folder of built programs, made if need be; NULL if there is nowhere to keep one.
+const char *sb_cache_folder(sb_arena *arena);

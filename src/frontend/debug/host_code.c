@@ -1,0 +1,209 @@
+#include "frontend/debug/host_code.h"
+
+#include "base/ownership.h"
+#include "base/text.h"
+#include "frontend/debug/python_line.h"
+#include "ptx/ir.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <unwind.h>
+
+typedef struct known_line {
+    uintptr_t address;
+    sb_place place;
+    bool is_python, is_foreign_call; // the interpreter; the library through which ctypes and cffi call
+} known_line;
+
+enum { MOST_FRAMES = 64, MOST_INLINED = 64 };
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static Dwfl *process;
+static void *known_lines, *known_paths; // search trees
+
+// The standard search would ask servers on the network.
+static int no_separate_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *file,
+                            const char *link, GElf_Word checksum, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum, (void)found;
+    return -1;
+}
+
+static Dwfl_Module *module_at(uintptr_t address)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = no_separate_file};
+    Dwfl_Module *module = process ? dwfl_addrmodule(process, address) : NULL;
+    if (module)
+        return module;
+    if (!process && !(process = dwfl_begin(&callbacks)))
+        return NULL;
+    // A library may have been loaded since we last looked.
+    dwfl_report_begin(process);
+    dwfl_linux_proc_report(process, getpid());
+    dwfl_report_end(process, NULL, NULL);
+    return dwfl_addrmodule(process, address);
+}
+
+static bool is_stand_in(Dwfl_Module *module)
+{
+    const char *name = basename(dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+    return sb_starts_with(name, "libcuda") || sb_starts_with(name, "libsamebits");
+}
+
+void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context)
+{
+    pthread_mutex_lock(&lock);
+    Dwfl_Module *module = module_at(address);
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = module && !is_stand_in(module) ? dwfl_module_addrdie(module, address, &bias) : NULL;
+    if (unit) {
+        // The first search follows an inlined call to where it was defined; the second, to where it was inlined.
+        Dwarf_Die *defined = NULL, *scopes = NULL;
+        int count = dwarf_getscopes(unit, address - bias, &defined) > 0 ? dwarf_getscopes_die(defined, &scopes) : 0;
+        visit(unit, address - bias, scopes, count, context);
+        free(defined);
+        free(scopes);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+uintptr_t sb_symbol_beside(uintptr_t address, const char *name)
+{
+    pthread_mutex_lock(&lock);
+    Dwfl_Module *module = module_at(address);
+    GElf_Addr found = 0;
+    for (int index = module ? dwfl_module_getsymtab(module) : 0; !found && index-- > 0;) {
+        GElf_Sym symbol;
+        GElf_Addr value;
+        const char *its_name = dwfl_module_getsym_info(module, index, &symbol, &value, NULL, NULL, NULL);
+        if (its_name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && strcmp(its_name, name) == 0)
+            found = value;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+const char *sb_lasting_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)) : NULL;
+    bool is_relative = file && folder && *file != '/';
+    char *path;
+    if (!file || asprintf(&path, "%s%s%s", is_relative ? folder : "", is_relative ? "/" : "", file) < 0)
+        return NULL;
+    pthread_mutex_lock(&lock);
+    char **node = tsearch(path, &known_paths, compare_paths), *kept = node ? *node : NULL;
+    pthread_mutex_unlock(&lock);
+    if (kept != path)
+        free(path);
+    return kept;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(scope, name, &attribute), &number) == 0 ? number : 0;
+}
+
+static void find_users_line(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int count, void *place)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    Dwarf_Files *files;
+    if (!line || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return;
+    sb_location frames[MOST_INLINED] = {{.place.file = sb_lasting_path(unit, dwarf_linesrc(line, NULL, NULL))}};
+    dwarf_lineno(line, &frames[0].place.line);
+    for (int scope = 0, depth = 1; scope < count && depth < MOST_INLINED; scope++) {
+        if (dwarf_tag(&scopes[scope]) != DW_TAG_inlined_subroutine)
+            continue;
+        const char *file = dwarf_filesrc(files, number_of(&scopes[scope], DW_AT_call_file), NULL, NULL);
+        frames[depth].place = (sb_place){sb_lasting_path(unit, file), (int)number_of(&scopes[scope], DW_AT_call_line)};
+        frames[depth - 1].inlined_at = &frames[depth];
+        depth++;
+    }
+    sb_place found = sb_location_for_user(frames);
+    if (found.file && sb_ownership_of(found.file) == SB_OWNED_BY_USER)
+        *(sb_place *)place = found;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    uintptr_t a = ((const known_line *)left)->address, b = ((const known_line *)right)->address;
+    return (a > b) - (a < b);
+}
+
+extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));
+
+// The sources that an installed binary names lay on the machine that built it.
+static void look_up(known_line *line)
+{
+    Dl_info binary = {0}, python = {0};
+    dladdr((void *)line->address, &binary);
+    const char *path = binary.dli_fname ?: "";
+    line->is_python = Py_IsInitialized && dladdr(Py_IsInitialized, &python) && python.dli_fbase == binary.dli_fbase;
+    line->is_foreign_call = sb_starts_with(basename(path), "libffi") || sb_starts_with(basename(path), "_cffi_backend");
+    if (!line->is_python && !line->is_foreign_call && sb_ownership_of(path) == SB_OWNED_BY_USER)
+        sb_visit_scopes(line->address, find_users_line, &line->place);
+}
+
+static known_line line_at(uintptr_t address)
+{
+    known_line line = {address}, **known = tfind(&line, &known_lines, compare_lines);
+    if (known)
+        return **known;
+    look_up(&line);
+    known_line *kept = malloc(sizeof *kept);
+    if (kept) {
+        *kept = line;
+        if (!tsearch(kept, &known_lines, compare_lines))
+            free(kept);
+    }
+    return line;
+}
+
+sb_place sb_line_of_call(const void *return_address)
+{
+    pthread_mutex_lock(&lock);
+    sb_place place = line_at((uintptr_t)return_address - 1).place;
+    pthread_mutex_unlock(&lock);
+    return place;
+}
+
+typedef struct walk {
+    known_line line;
+    bool is_foreign_call;
+    int frames;
+} walk;
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context)
+{
+    walk *state = context;
+    uintptr_t after_call = _Unwind_GetIP(frame);
+    if (after_call)
+        state->line = line_at(after_call - 1);
+    state->is_foreign_call |= state->line.is_foreign_call;
+    bool is_done = state->line.place.file || state->line.is_python || ++state->frames == MOST_FRAMES;
+    return is_done ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+sb_place sb_caller_line(void)
+{
+    walk state = {0};
+    pthread_mutex_lock(&lock);
+    _Unwind_Backtrace(visit_frame, &state);
+    pthread_mutex_unlock(&lock);
+    return state.line.is_python ? sb_python_line(state.is_foreign_call) : state.line.place;
+}

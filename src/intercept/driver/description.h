@@ -1,0 +1,19 @@
+// Kernels and their arguments in the user's words, as the Python hook and the runtime have told them.
+#pragma once
+
+#include "intercept/driver/state.h"
+
+// Lasts as long as the process.
+typedef struct sb_description {
+    const char *entry, *name;
+    sb_kernel_argument *arguments;
+    size_t count;
+} sb_description;
+
+// NULL if nobody has described this kernel.
+const sb_description *sb_description_of(const char *entry);
+
+// Reads the arrays that one launch's parameters hold, and returns their count. `offsets` has the start of each of the
+// `parameter_count` parameters, then their end.
+size_t sb_description_arrays(const sb_description *description, const char *parameters, const uint32_t *offsets,
+                             uint32_t parameter_count, sb_array_view *arrays, size_t room);

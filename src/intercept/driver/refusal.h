@@ -1,0 +1,26 @@
+// The copies, fills and frees that CUDA refuses: why it does, and the findings that say so. The relay shares this with
+// our own driver. The caller holds the lock.
+#pragma once
+
+#include "intercept/common/ranges.h"
+#include "intercept/driver/state.h"
+
+// An allocation, live or freed. Its address is 0 if there is none.
+typedef struct sb_extent {
+    uint64_t address;
+    size_t size;
+    sb_memory_kind kind;
+    bool is_freed;
+    sb_place allocated_at, freed_at;
+} sb_extent;
+
+// The one that holds `address`. Each driver defines this from its own table.
+sb_extent sb_extent_at(uint64_t address);
+
+bool sb_range_is_valid(sb_range range);
+
+// These pass `result` on, and report it as a fault unless it is success, or follows from an earlier failure.
+CUresult sb_refuse_copy(const CUDA_MEMCPY3D *copy, sb_place place, CUresult result);
+CUresult sb_refuse_fill(const CUDA_MEMSET_NODE_PARAMS *fill, sb_place place, CUresult result);
+// `extent` is what held the address before the call.
+CUresult sb_refuse_free(uint64_t address, sb_extent extent, sb_place place, CUresult result);

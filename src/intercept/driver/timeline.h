@@ -1,0 +1,17 @@
+// Numbers for the streams, events and graph branches whose order the session keeps.
+#pragma once
+
+#include "intercept/driver/state.h"
+
+// The first two hold the work of destroyed streams. A wait for the device covers both; the legacy stream waits for the
+// first. The third holds the work before the host functions that have run since the host's last call.
+enum { SB_RETIRED_BLOCKING_TIMELINE = SB_SIGNAL_TIMELINE + 1, SB_RETIRED_TIMELINE, SB_CALLBACK_TIMELINE };
+
+sb_timeline sb_timeline_take(void);
+void sb_timeline_release(sb_timeline timeline);
+void sb_order_timelines(sb_timeline earlier, sb_timeline later);
+
+// A host function is about to run, and may tell the host that the work before it is done. That can order only what the
+// host asks for afterwards, and not the rest of a graph, so it counts from the next sb_receive_signals.
+void sb_send_signal(sb_timeline timeline);
+void sb_receive_signals(void);

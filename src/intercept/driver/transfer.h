@@ -1,0 +1,17 @@
+// Checking and performing copies and fills.
+#pragma once
+
+#include "intercept/driver/refusal.h"
+
+// The host's memory comes first.
+typedef enum sb_residence { SB_PAGEABLE, SB_PINNED, SB_MANAGED, SB_ON_DEVICE } sb_residence;
+
+// Addresses are unified, so an allocation settles the matter whatever the program claims.
+sb_residence sb_residence_of(sb_range range);
+
+// As on a card, one that fails these does nothing at all.
+CUresult sb_check_copy(const CUDA_MEMCPY3D *copy);
+CUresult sb_check_fill(const CUDA_MEMSET_NODE_PARAMS *fill);
+
+CUresult sb_perform_copy(const CUDA_MEMCPY3D *copy, sb_origin origin);
+CUresult sb_perform_fill(const CUDA_MEMSET_NODE_PARAMS *fill, sb_origin origin);

@@ -1,0 +1,336 @@
+#include "intercept/relay/allocations.h"
+
+#include "device/mirror.h"
+#include "device/pointers.h"
+#include "intercept/relay/real.h"
+
+#include <search.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    MOST_RANGES = 16,
+    FARTHEST_MISS = 1 << 19, // of a pointer that has been offset to suit an array's lower bound
+    MOST_MIRRORED = 1 << 30, // bytes for one launch, without --all
+};
+
+typedef struct range {
+    size_t start, end;
+} range;
+
+struct sb_entry {
+    uint64_t address;
+    size_t size;
+    sb_memory_kind kind;
+    sb_place allocated_at, freed_at;
+    bool is_freed, is_mirrored;
+    bool has_results; // a replay has reached it, so a copy to the host is worth judging
+    // What the mirror has not heard of: work that nobody observed, if that count has moved on; and the host's writes.
+    uint64_t unobserved;
+    range written[MOST_RANGES];
+    unsigned written_count;
+};
+
+static void *entries; // a search tree, in which ranges that overlap are equal
+static uint64_t lowest = UINT64_MAX, highest;
+static atomic_uint_fast64_t unobserved = 1;
+
+static uint64_t end_of(const sb_entry *entry)
+{
+    return entry->address + (entry->size ? entry->size : 1);
+}
+
+static int compare(const void *left, const void *right)
+{
+    const sb_entry *a = left, *b = right;
+    return (a->address >= end_of(b)) - (b->address >= end_of(a));
+}
+
+static sb_entry *overlapping(uint64_t address, size_t size)
+{
+    if (address + size <= lowest || address >= highest)
+        return NULL;
+    sb_entry key;
+    key.address = address;
+    key.size = size;
+    sb_entry **found = tfind(&key, &entries, compare);
+    return found ? *found : NULL;
+}
+
+static sb_entry *live_at(uint64_t address)
+{
+    sb_entry *entry = overlapping(address, 1);
+    return entry && !entry->is_freed ? entry : NULL;
+}
+
+sb_extent sb_extent_at(uint64_t address)
+{
+    const sb_entry *entry = overlapping(address, 1);
+    return entry ? (sb_extent){entry->address,  entry->size,         entry->kind,
+                               entry->is_freed, entry->allocated_at, entry->freed_at}
+                 : (sb_extent){0};
+}
+
+// A live entry is in the way only if its context was destroyed.
+void sb_allocations_forget(uint64_t address, size_t size)
+{
+    for (sb_entry *old; (old = overlapping(address, size ? size : 1));) {
+        if (old->is_mirrored && !old->is_freed && old->kind != SB_MEMORY_VARIABLE)
+            sb_session_free(sb_the_driver.session, old->address, (sb_place){0});
+        tdelete(old, &entries, compare);
+        free(old);
+    }
+}
+
+// Memory that the allocation table lacks is only not captured.
+static void enter(sb_entry fresh)
+{
+    sb_allocations_forget(fresh.address, fresh.size);
+    sb_entry *entry = malloc(sizeof *entry);
+    if (!entry)
+        return;
+    *entry = fresh;
+    entry->unobserved = unobserved;
+    lowest = fresh.address < lowest ? fresh.address : lowest;
+    highest = end_of(entry) > highest ? end_of(entry) : highest;
+    if (!tsearch(entry, &entries, compare))
+        free(entry);
+}
+
+void sb_allocations_allocated(sb_memory_kind kind, uint64_t address, size_t size, sb_place place)
+{
+    enter((sb_entry){address, size, kind, place});
+}
+
+void sb_allocations_adopt(const sb_allocation *variable)
+{
+    enter((sb_entry){variable->address, variable->size, SB_MEMORY_VARIABLE, .is_mirrored = true});
+}
+
+void sb_allocations_freed(uint64_t address, sb_place place)
+{
+    sb_entry *entry = live_at(address);
+    if (!entry || entry->address != address)
+        return;
+    if (entry->is_mirrored)
+        sb_session_free(sb_the_driver.session, address, place);
+    entry->is_freed = true;
+    entry->is_mirrored = false;
+    entry->freed_at = place;
+    if (entry->kind >= SB_MEMORY_MANAGED) // the host may have the address again at once
+        sb_allocations_forget(address, entry->size);
+}
+
+void sb_allocations_unobserved(void)
+{
+    atomic_fetch_add_explicit(&unobserved, 1, memory_order_relaxed);
+}
+
+bool sb_is_recording(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return SB_REAL(cuStreamIsCapturing)(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// The card's bytes, for sb_memory_release; or NULL.
+static uint8_t *fetch(const sb_entry *entry, CUstream stream)
+{
+    uint8_t *bytes = sb_memory_obtain(entry->size);
+    if (bytes && !SB_REAL(cuMemcpyAsync)((uintptr_t)bytes, entry->address, entry->size, stream) &&
+        !SB_REAL(cuStreamSynchronize)(stream))
+        return bytes;
+    sb_memory_release(bytes, entry->size);
+    return NULL;
+}
+
+static const sb_allocation *mirror_of(sb_entry *entry)
+{
+    sb_session *session = sb_the_driver.session;
+    const sb_allocation *mirror =
+        entry->is_mirrored ? sb_session_find(session, entry->address)
+                           : sb_session_place(session, entry->kind, entry->address, entry->size, entry->allocated_at);
+    entry->is_mirrored = mirror;
+    return mirror;
+}
+
+static const sb_allocation *refresh(sb_entry *entry, CUstream stream)
+{
+    sb_session *session = sb_the_driver.session;
+    uint64_t now = unobserved;
+    const sb_allocation *mirror = mirror_of(entry);
+    uint8_t *bytes = mirror ? fetch(entry, stream) : NULL;
+    if (!bytes)
+        return NULL;
+    sb_mirror_update(session, mirror, bytes, entry->unobserved != now);
+    for (const range *part = entry->written; part < entry->written + entry->written_count; part++)
+        sb_session_write(session, entry->address + part->start, bytes + part->start, part->end - part->start,
+                         (sb_origin){0});
+    sb_memory_release(bytes, entry->size);
+    entry->unobserved = now;
+    entry->written_count = 0;
+    return mirror;
+}
+
+static void note_written(sb_entry *entry, range fresh)
+{
+    unsigned kept = 0;
+    for (const range *part = entry->written; part < entry->written + entry->written_count; part++)
+        if (part->start <= fresh.end && fresh.start <= part->end)
+            fresh = (range){part->start < fresh.start ? part->start : fresh.start,
+                            part->end > fresh.end ? part->end : fresh.end};
+        else
+            entry->written[kept++] = *part;
+    if (kept < MOST_RANGES)
+        entry->written[kept++] = fresh;
+    else
+        entry->unobserved = 0;
+    entry->written_count = kept;
+}
+
+static bool is_current(const sb_entry *entry)
+{
+    return entry->unobserved == unobserved && !entry->written_count;
+}
+
+static bool is_blank(const sb_entry *entry)
+{
+    return entry->kind == SB_MEMORY_DEVICE && !entry->is_mirrored && is_current(entry) && entry->size <= MOST_MIRRORED;
+}
+
+bool sb_allocations_awaits(uint64_t from)
+{
+    const sb_entry *entry = live_at(from);
+    return entry && entry->kind < SB_MEMORY_MANAGED && (entry->has_results || is_blank(entry));
+}
+
+static sb_entry *holding(uint64_t address, size_t size)
+{
+    sb_entry *entry = live_at(address);
+    return entry && size <= entry->size - (address - entry->address) ? entry : NULL;
+}
+
+// Once other work has run, the mirror is fetched for one more copy; fetching it for every one would slow the program.
+static bool mirror_copy(sb_entry *target, uint64_t to, sb_entry *source, uint64_t from, size_t size, CUstream stream,
+                        sb_place place)
+{
+    sb_session *session = sb_the_driver.session;
+    source->has_results = source->unobserved == unobserved;
+    const sb_allocation *mirror =
+        is_current(source) && source->is_mirrored ? mirror_of(source) : refresh(source, stream);
+    if (!mirror)
+        return false;
+    if (!target || target->kind >= SB_MEMORY_MANAGED) {
+        sb_session_read(session, mirror->bytes + (from - source->address), from, size, (sb_origin){place});
+        return false;
+    }
+    if (target->size > MOST_MIRRORED || !refresh(target, stream))
+        return false;
+    target->has_results = true;
+    return sb_session_copy(session, to, from, size, (sb_origin){place}) == SB_SUCCESS;
+}
+
+void sb_allocations_copied(uint64_t to, uint64_t from, size_t size, CUstream stream, sb_place place)
+{
+    sb_entry *target = holding(to, size), *source = holding(from, size);
+    if (source && sb_allocations_awaits(from) && mirror_copy(target, to, source, from, size, stream, place))
+        return;
+    if (target)
+        note_written(target, (range){to - target->address, to - target->address + size});
+}
+
+static void add(sb_reach *reach, sb_entry *entry)
+{
+    if (!entry || SB_FIND(&reach->seen, entry, bool))
+        return;
+    SB_RECORD(&reach->arena, &reach->seen, entry, bool);
+    SB_PUSH(&reach->arena, reach->entries, entry);
+    reach->size += entry->is_freed ? 0 : entry->size;
+}
+
+void sb_reach_address(sb_reach *reach, uint64_t address)
+{
+    add(reach, live_at(address));
+}
+
+bool sb_is_known_to_driver(uint64_t address)
+{
+    unsigned type = 0;
+    return !SB_REAL(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+}
+
+// A pointer that lies in no allocation may be meant for the one before it or the one after.
+static bool add_neighbours(sb_reach *reach, uint64_t address, size_t nearest, size_t farthest)
+{
+    sb_entry *below = NULL, *above = NULL;
+    for (size_t distance = nearest; distance <= farthest && distance < address; distance *= 2) {
+        below = below ? below : overlapping(address - distance, distance);
+        above = above ? above : overlapping(address, distance + 1);
+    }
+    add(reach, below);
+    add(reach, above);
+    return below || above;
+}
+
+void sb_reach_parameters(sb_reach *reach, const void *parameters, size_t size)
+{
+    size_t at = 0;
+    for (uint64_t address; (address = sb_next_pointer(parameters, size, &at));) {
+        sb_entry *entry = overlapping(address, 1);
+        add(reach, entry);
+        if ((entry && !entry->is_freed) || (!entry && add_neighbours(reach, address, 1, SB_PADDING)))
+            continue;
+        if (!entry && sb_is_known_to_driver(address))
+            reach->obstacle = "it is given memory that was mapped, not allocated, as PyTorch's expandable segments are";
+        else if (!entry)
+            add_neighbours(reach, address, SB_PADDING, FARTHEST_MISS);
+    }
+}
+
+// A kernel that uses it is told that it has been freed, and where.
+static void mirror_freed(sb_entry *entry)
+{
+    if (entry->size <= MOST_MIRRORED && mirror_of(entry))
+        sb_session_free(sb_the_driver.session, entry->address, entry->freed_at);
+    entry->is_mirrored = false;
+}
+
+bool sb_reach_mirror(sb_reach *reach, CUstream stream)
+{
+    for (uint32_t i = 0; i < reach->entries.count && !reach->obstacle; i++) {
+        sb_entry *entry = reach->entries.items[i];
+        if (reach->size > MOST_MIRRORED && !sb_the_driver.settings.all) {
+            reach->obstacle = "the allocations that it can reach exceed 1 GiB; --all captures it all the same";
+        } else if (entry->is_freed) {
+            mirror_freed(entry);
+        } else {
+            const sb_allocation *mirror = refresh(entry, stream);
+            if (!mirror) {
+                reach->obstacle = "its memory could not be copied from the card";
+                break;
+            }
+            entry->has_results = true;
+            size_t at = 0;
+            for (uint64_t address; (address = sb_next_pointer(mirror->bytes, mirror->size, &at));)
+                add(reach, overlapping(address, 1));
+        }
+    }
+    return !reach->obstacle;
+}
+
+void sb_reach_compare(const sb_reach *reach, sb_kernel *kernel, CUstream stream)
+{
+    sb_session *session = sb_the_driver.session;
+    bool is_same = true;
+    SB_EACH (each, reach->entries) {
+        sb_entry *entry = *each;
+        if (entry->is_freed)
+            continue;
+        uint8_t *bytes = fetch(entry, stream);
+        if (!bytes)
+            return;
+        is_same &= sb_mirror_compare(session, kernel, mirror_of(entry), bytes);
+        sb_memory_release(bytes, entry->size);
+    }
+    sb_mirror_compared(session, is_same);
+}

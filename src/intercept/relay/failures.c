@@ -1,0 +1,37 @@
+#include "intercept/relay/failures.h"
+
+#include "device/mirror.h"
+#include "intercept/driver/state.h"
+#include "intercept/relay/real.h"
+
+// The errors of a kernel, which every later call repeats.
+static bool is_sticky(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+static CUresult note_failure(CUresult result)
+{
+    SB_ENTER(SB_SESSION);
+    sb_mirror_failed(sb_the_driver.session, sb_error_name(result));
+    return CUDA_SUCCESS;
+}
+
+const char *sb_error_name(CUresult error)
+{
+    const char *name = NULL;
+    return SB_REAL(cuGetErrorName)(error, &name) ? "an unknown error" : name;
+}
+
+CUresult sb_watch_result(CUresult result)
+{
+    if (is_sticky(result))
+        note_failure(result);
+    return result;
+}
+
+SB_RELAY(cuCtxSynchronize, (void), return sb_watch_result(real()))
+SB_RELAY(cuCtxSynchronize_v2, (CUcontext ctx), return sb_watch_result(real(ctx)))
+SB_RELAY(cuEventSynchronize, (CUevent hEvent), return sb_watch_result(real(hEvent)))
+SB_RELAY_BOTH(cuStreamSynchronize, _ptsz, (CUstream hStream), return sb_watch_result(real(hStream)))

@@ -1,0 +1,104 @@
+#include "intercept/relay/pairs.h"
+
+#include "base/map.h"
+#include "frontend/binary/code.h"
+#include "intercept/driver/state.h"
+#include "intercept/relay/real.h"
+
+#include <elf.h>
+
+typedef struct pair {
+    sb_bytes cubin;
+    const char *bundle;
+} pair;
+
+static sb_arena arena;
+static SB_LIST(pair) pairs;
+static sb_map links; // the code that each of the driver's linkers has been given
+
+static void keep_pair(void *context)
+{
+    const pair *given = context;
+    pair kept = {{sb_arena_text(&arena, given->cubin.data, given->cubin.size), given->cubin.size},
+                 sb_arena_text(&arena, given->bundle, strlen(given->bundle))};
+    SB_PUSH(&arena, pairs, kept);
+}
+
+void samebits_pair(const void *cubin, size_t size, const char *bundle)
+{
+    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
+    if (!entered && size >= sizeof(Elf64_Ehdr))
+        sb_protect(keep_pair, &(pair){{cubin, size}, bundle}, NULL);
+}
+
+// CUDA is not told an image's size. Equal headers place the tables that end the file alike, so the sizes are equal.
+const char *samebits_ptx_of(const void *image)
+{
+    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
+    for (uint32_t i = entered || strncmp(image, ELFMAG, SELFMAG) != 0 ? 0 : pairs.count; i-- > 0;) {
+        sb_bytes cubin = pairs.items[i].cubin;
+        if (memcmp(image, cubin.data, sizeof(Elf64_Ehdr)) == 0 && memcmp(image, cubin.data, cubin.size) == 0)
+            return pairs.items[i].bundle;
+    }
+    return NULL;
+}
+
+typedef struct linking {
+    CUlinkState state;
+    sb_bytes bytes; // an input, or the result
+    const char *path;
+} linking;
+
+static sb_code *code_of(const linking *link)
+{
+    sb_code *code = SB_RECORD(&arena, &links, link->state, sb_code);
+    code->gpu = sb_the_driver.card.gpu;
+    return code;
+}
+
+// An input with no PTX is left out, and the session says what is missing if a kernel needs it.
+static void add_input(void *context)
+{
+    const linking *link = context;
+    if (link->path)
+        sb_code_add_file(code_of(link), link->path);
+    else
+        sb_code_add(code_of(link), link->bytes);
+}
+
+static void complete(void *context)
+{
+    const linking *link = context;
+    if (code_of(link)->ptx.count)
+        samebits_pair(link->bytes.data, link->bytes.size, sb_code_bundle(code_of(link)).data);
+}
+
+static void destroy(void *context)
+{
+    sb_code *code = code_of(context);
+    sb_arena_free(&code->arena);
+    *code = (sb_code){0};
+}
+
+static CUresult follow(void (*step)(void *link), linking link, const void *caller)
+{
+    SB_ENTER(SB_SESSION);
+    return sb_is_in_vendor_library(caller) ? CUDA_SUCCESS : sb_result_of(sb_protect(step, &link, NULL));
+}
+
+#define FOLLOW(call, step, ...)                                                                                        \
+    SB_TRY(call);                                                                                                      \
+    follow(step, (linking){__VA_ARGS__}, SB_CALLER);                                                                   \
+    return CUDA_SUCCESS
+
+SB_RELAY(cuLinkAddData_v2,
+         (CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned numOptions,
+          CUjit_option *options, void **optionValues),
+         FOLLOW(real(state, type, data, size, name, numOptions, options, optionValues), add_input, state, {data, size}))
+SB_RELAY(cuLinkAddFile_v2,
+         (CUlinkState state, CUjitInputType type, const char *path, unsigned numOptions, CUjit_option *options,
+          void **optionValues),
+         FOLLOW(real(state, type, path, numOptions, options, optionValues), add_input, state, .path = path))
+SB_RELAY(cuLinkComplete, (CUlinkState state, void **cubinOut, size_t *sizeOut), size_t size = 0;
+         sizeOut = sizeOut ?: &size; FOLLOW(real(state, cubinOut, sizeOut), complete, state, {*cubinOut, *sizeOut}))
+SB_RELAY(cuLinkDestroy, (CUlinkState state), follow(destroy, (linking){state}, SB_CALLER); return real(state))

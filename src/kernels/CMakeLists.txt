@@ -1,0 +1,1 @@
+samebits_room(kernels PUBLIC sb_analysis)

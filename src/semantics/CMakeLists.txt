@@ -1,0 +1,1 @@
+samebits_room(semantics PUBLIC sb_base PRIVATE sb_libsamebits)

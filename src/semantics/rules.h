@@ -1,0 +1,39 @@
+// Each family of instructions lists the forms that it understands as rules. The first rule that admits a form gives
+// its meaning, so a quick special case stands before the general one, and a form that no rule admits has no meaning.
+#pragma once
+
+#include "semantics/signature.h"
+
+// A set of types or of modifiers.
+typedef unsigned __int128 sb_set;
+_Static_assert(SB_TYPE_COUNT <= 128 && SB_MOD_COUNT <= 128, "a set needs a bit for each type or modifier");
+
+#define TYPE(name) ((sb_set)1 << SB_TYPE_##name)
+#define MOD(name) ((sb_set)1 << SB_MOD_##name)
+#define FLAG(name) SB_BIT(SB_FLAG_##name)
+
+#define WORDS (TYPE(B16) | TYPE(B32) | TYPE(B64))
+#define UNSIGNED (TYPE(U16) | TYPE(U32) | TYPE(U64))
+#define SIGNED (TYPE(S16) | TYPE(S32) | TYPE(S64))
+#define INTEGERS (UNSIGNED | SIGNED)
+#define INTEGERS_32 (TYPE(U32) | TYPE(S32))
+#define INTEGERS_64 (TYPE(U64) | TYPE(S64))
+#define HALVES (TYPE(F16) | TYPE(BF16))
+#define HALF_PAIRS (TYPE(F16X2) | TYPE(BF16X2))
+#define FLOATS (HALVES | TYPE(F32) | TYPE(F64))
+#define NEAREST (MOD(NONE) | MOD(RN))
+#define ROUNDINGS (MOD(RN) | MOD(RZ) | MOD(RM) | MOD(RP))
+
+// A set that is left empty admits only a form that has nothing of its kind.
+typedef struct sb_rule {
+    sb_op op;
+    sb_meaning *meaning; // NULL ends a list
+    sb_set types, source_types, roundings, compares, operations, modes;
+    uint32_t may, must; // flags
+    uint8_t vector;
+    uint8_t result;
+    uint8_t sources; // their number, where it tells forms apart; else 0
+} sb_rule;
+
+extern const sb_rule sb_integer_rules[], sb_carry_rules[], sb_bitwise_rules[], sb_move_rules[], sb_float_rules[],
+    sb_double_rules[], sb_compare_rules[], sb_convert_rules[], sb_atomic_rules[], sb_host_math_rules[], sb_cure_rules[];
