@@ -21,6 +21,8 @@ COMMAND = Path(os.environ.get("SAMEBITS", ROOT / ".venv/bin/samebits")).absolute
 if "SAMEBITS" in os.environ:
     os.environ["SAMEBITS"] = str(COMMAND)  # the Python package reads it too, in programs that run in other folders
 SECONDS = 600
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
+MPIRUN += ["--mca", "oob_tcp_if_include", "lo"]
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -131,6 +133,6 @@ def card(tmp_path_factory):
     (folder / "libcard.so.1").write_bytes(renamed)
     (folder / "bundled").symlink_to(libraries / "bundled")
     (folder / "libcudart.so.13").symlink_to(libraries / "libcudart.so.13")
-    inputs = [ROOT / "tests/card/driver.c", "-Wl,--no-as-needed", folder / "libcard.so.1", "-ldl"]
+    inputs = [ROOT / "tests/intercept/card/driver.c", "-Wl,--no-as-needed", folder / "libcard.so.1", "-ldl"]
     subprocess.run(["cc", "-shared", "-fPIC", *inputs, "-o", folder / "libcuda.so.1"], check=True)
     return {"LD_LIBRARY_PATH": str(folder)}
