@@ -33,7 +33,11 @@ def test_the_relay_keeps_the_recorded_output_and_the_findings(samebits, card, na
 
 def test_the_relays_capture_is_explained_like_the_one_recorded_on_a_real_card(samebits, card):
     assert samebits("why", "--capture", "saved", *program_words("curvature"), env=card).report["on"] == "gpu"
-    assert findings(samebits("why", "saved")) == findings(samebits("why", TESTS / "device/captures/format-1.capture")) != []
+    assert (
+        findings(samebits("why", "saved"))
+        == findings(samebits("why", TESTS / "device/captures/format-1.capture"))
+        != []
+    )
 
 
 PIPELINE = """

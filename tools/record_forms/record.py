@@ -3,8 +3,8 @@
     python tools/record_forms/record.py prepare WORK    with ptxas, and samebits built in build/
     python tools/record_forms/record.py record WORK     with the card, its driver and NumPy
 
-The second step writes WORK/forms.txt, to be copied to tests/semantics. It prints some operands of each form on which the
-card and samebits disagree, and keeps all such results in WORK/disagreements.npz.
+The second step writes WORK/forms.txt, to be copied to tests/semantics. It prints some operands of each form on which
+the card and samebits disagree, and keeps all such results in WORK/disagreements.npz.
 """
 
 import argparse
@@ -14,8 +14,9 @@ from pathlib import Path
 
 import numpy as np
 from candidates import candidates
-from kernels import OPERANDS, assemble
 from numpy.typing import NDArray
+
+from kernels import OPERANDS, assemble
 
 Table = NDArray[np.uint64]
 
