@@ -1,4 +1,4 @@
-"""The library's GPU code, run on the engine. tests/libsamebits/device holds the checks, which run on a real card too."""
+"""The library's GPU code, run on the engine. The folder device holds the checks, which run on a real card too."""
 
 import re
 import subprocess
