@@ -1,4 +1,4 @@
-// A line of the user's source.
+// A position in the user's source.
 #pragma once
 
 #include "base/text.h"
@@ -10,9 +10,10 @@
 // module that it belongs to is unloaded.
 typedef struct sb_place {
     const char *file;
-    int line;
+    int line, column; // from 1; the column is 0 when unknown
 } sb_place;
 
+// Places on one line count as the same, whatever their columns.
 static inline bool sb_is_same_place(sb_place one, sb_place other)
 {
     return one.line == other.line &&

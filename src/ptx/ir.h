@@ -18,7 +18,6 @@ typedef enum sb_special {
 // What a .loc directive says.
 typedef struct sb_location {
     sb_place place;
-    int column;
     const struct sb_location *inlined_at;
     const char *function_name; // of an inlined frame: its label in the section .debug_str
     bool is_library;           // it lies in libsamebits, or in what that has called

@@ -169,7 +169,7 @@ static void print_position(printer *printing, const sb_location *location)
 {
     const char *file = location->place.file;
     fprintf(printing->out, "%d %d %d", file ? number_of_file(printing, file) : 0, location->place.line,
-            location->column);
+            location->place.column);
 }
 
 // An inlined frame names its caller by position, so the caller's .loc comes first.

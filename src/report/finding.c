@@ -73,6 +73,12 @@ static json_t *place_of(sb_place place)
                      place.file ? json_integer(place.line) : NULL);
 }
 
+// Numba puts every instruction in column 1, where no statement of a Python function can start.
+static json_t *column_of(sb_place place)
+{
+    return place.file && place.column > sb_is_python_file(place.file) ? json_integer(place.column) : json_null();
+}
+
 // "example" has the numbers, and "labels" how to show them.
 static void put_example(sb_report *report, json_t *entry, const sb_value *values)
 {
@@ -92,6 +98,7 @@ static json_t *entry_of(sb_report *report, const sb_finding *finding)
     json_t *entry = json_pack("{ssssso?}", "cause", sb_cause_name(finding->cause), "class",
                               sb_cause_class(finding->cause), "kernel", sb_json_text(finding->kernel));
     note(report, json_object_update_new(entry, place_of(finding->place)));
+    put(report, entry, "column", column_of(finding->place));
     put(report, entry, "places", json_array());
     for (int i = 0; i < SB_MOST_LINES && finding->lines[i].file; i++) {
         json_t *place = place_of(finding->lines[i]);

@@ -59,6 +59,26 @@ static void one_finding_keeps_the_weightiest_line_and_lists_the_rest(void **stat
     assert_lines(report, "[[3, [1, 2, 4]]]");
 }
 
+static void places_on_one_line_merge_and_the_weightiest_gives_the_column(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *file;
+        int column, reported; // 0 for null
+    } cases[] = {{"a.cu", 9, 9}, {"a.cu", 1, 1}, {"a.cu", 0, 0}, {"a.py", 1, 0}};
+    for (size_t i = 0; i < SB_COUNT(cases); i++) {
+        const char *file = cases[i].file;
+        sb_report *report = sb_report_new();
+        sb_report_add(report, &(sb_finding){.place = {file, 3, cases[i].column}, .weight = 2});
+        sb_report_add(report, &(sb_finding){.place = {file, 3, 20}, .lines = {{file, 4, 5}, {file, 4, 6}}});
+        json_t *document = sb_report_json(report);
+        const json_t *column = json_object_get(json_array_get(json_object_get(document, "findings"), 0), "column");
+        assert_true(cases[i].reported ? json_integer_value(column) == cases[i].reported : json_is_null(column));
+        json_decref(document);
+        assert_lines(report, "[[3, [4]]]");
+    }
+}
+
 static void numbers_survive_as_doubles(void **state)
 {
     (void)state;
@@ -101,6 +121,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(faults_rank_first_then_weight_then_cause),
         cmocka_unit_test(one_finding_keeps_the_weightiest_line_and_lists_the_rest),
+        cmocka_unit_test(places_on_one_line_merge_and_the_weightiest_gives_the_column),
         cmocka_unit_test(numbers_survive_as_doubles),
         cmocka_unit_test(numbers_are_shown_as_python_would),
         cmocka_unit_test(bytes_that_are_not_utf8_are_replaced),

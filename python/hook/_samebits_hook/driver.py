@@ -5,7 +5,7 @@ from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint32
 
 
 class Place(ctypes.Structure):
-    _fields_ = (("file", c_char_p), ("line", c_int))
+    _fields_ = (("file", c_char_p), ("line", c_int), ("column", c_int))
 
 
 class Argument(ctypes.Structure):

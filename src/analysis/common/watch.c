@@ -80,7 +80,7 @@ const char *sb_keep_text(sb_texts *texts, const char *text)
 
 sb_place sb_keep_place(sb_texts *texts, sb_place place)
 {
-    return (sb_place){sb_keep_text(texts, place.file), place.line};
+    return (sb_place){sb_keep_text(texts, place.file), place.line, place.column};
 }
 
 void sb_add_line(sb_finding *finding, sb_place place)

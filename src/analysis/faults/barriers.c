@@ -72,7 +72,7 @@ static bool same_source(const sb_instruction *first, const sb_instruction *secon
     const sb_location *a = first->location, *b = second->location;
     if (!a || !b)
         return first == second;
-    for (; a && b && a->column == b->column && sb_is_same_place(a->place, b->place); b = b->inlined_at)
+    for (; a && b && a->place.column == b->place.column && sb_is_same_place(a->place, b->place); b = b->inlined_at)
         a = a->inlined_at;
     return !a && !b;
 }

@@ -126,11 +126,13 @@ static void find_users_line(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scop
         return;
     sb_location frames[MOST_INLINED] = {{.place.file = sb_lasting_path(unit, dwarf_linesrc(line, NULL, NULL))}};
     dwarf_lineno(line, &frames[0].place.line);
+    dwarf_linecol(line, &frames[0].place.column);
     for (int scope = 0, depth = 1; scope < count && depth < MOST_INLINED; scope++) {
         if (dwarf_tag(&scopes[scope]) != DW_TAG_inlined_subroutine)
             continue;
         const char *file = dwarf_filesrc(files, number_of(&scopes[scope], DW_AT_call_file), NULL, NULL);
-        frames[depth].place = (sb_place){sb_lasting_path(unit, file), (int)number_of(&scopes[scope], DW_AT_call_line)};
+        frames[depth].place = (sb_place){sb_lasting_path(unit, file), (int)number_of(&scopes[scope], DW_AT_call_line),
+                                         (int)number_of(&scopes[scope], DW_AT_call_column)};
         frames[depth - 1].inlined_at = &frames[depth];
         depth++;
     }
