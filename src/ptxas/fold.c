@@ -3,36 +3,60 @@
 #include "base/bits.h"
 #include "semantics/semantics.h"
 
+#include <float.h>
 #include <math.h>
 
-bool sb_fold_divisor(uint64_t divisor, uint64_t *reciprocal)
+static float flushed(float value)
 {
-    float value = sb_float_of_bits((uint32_t)divisor);
-    *reciprocal = sb_bits_of_float(1 / value);
-    return isnormal(value) && fabsf(value) <= 0x1p126F;
+    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }
 
-static bool fold_approximation(const sb_form *form, const uint64_t *sources, uint64_t *result)
+sb_reciprocal sb_fold_reciprocal(const sb_form *form, uint64_t divisor)
 {
-    double x = sb_float_of_bits((uint32_t)sources[0]);
-    uint64_t reciprocal;
-    float value = NAN;
+    float value = sb_float_of_bits((uint32_t)divisor), scale = 1;
+    if (sb_scales_tiny(form) && fabsf(value) < FLT_MIN)
+        scale = 0x1p24F;
+    else if (sb_scales_huge(form) && fabsf(value) > 0x1p126F)
+        scale = 0x1p-2F;
+    return (sb_reciprocal){scale, flushed(1 / flushed(value * scale))};
+}
+
+// ptxas does not fold a product that would be a NaN, and the multiplication that it leaves in the code has lost .ftz.
+// So a subnormal constant times an infinite one is infinite.
+static bool loses_ftz(float a, float b)
+{
+    return isnan(flushed(a) * flushed(b)) && isinf(a * b);
+}
+
+static float quotient(const sb_form *form, float dividend, uint64_t divisor)
+{
+    sb_reciprocal by = sb_fold_reciprocal(form, divisor);
+    bool flushes = sb_has(form, SB_FLAG_FTZ) && !loses_ftz(dividend, by.value);
+    return (flushes ? flushed(dividend * by.scale) : dividend * by.scale) * by.value;
+}
+
+// ptxas folds each step of the instruction's expansion, so a subnormal operand or result is scaled and rounded twice.
+static float approximation(const sb_form *form, const uint64_t *sources)
+{
+    float given = sb_float_of_bits((uint32_t)sources[0]);
+    double x = sb_has(form, SB_FLAG_FTZ) ? flushed(given) : given;
     switch (form->op) {
-    case SB_OP_RCP: value = (float)(1 / x); break;
-    case SB_OP_SQRT: value = (float)sqrt(x); break;
-    case SB_OP_RSQRT: value = (float)(1 / sqrt(x)); break;
-    case SB_OP_SIN: value = (float)sin(x); break;
-    case SB_OP_COS: value = (float)cos(x); break;
-    case SB_OP_LG2: value = (float)log2(x); break;
-    case SB_OP_EX2: value = (float)exp2(x); break;
-    case SB_OP_DIV:
-        if (sb_fold_divisor(sources[1], &reciprocal))
-            value = (float)x * sb_float_of_bits((uint32_t)reciprocal);
-        break;
-    default: break;
+    case SB_OP_DIV: return quotient(form, given, sources[1]);
+    case SB_OP_RCP: return quotient(form, 1, sources[0]);
+    case SB_OP_SQRT: return (float)sqrt(x);
+    case SB_OP_RSQRT: return (float)(1 / sqrt(x));
+    case SB_OP_SIN: return (float)sin((double)flushed(given));
+    case SB_OP_COS: return (float)cos(x);
+    case SB_OP_LG2: return x == 0 ? NAN : x < FLT_MIN ? (float)log2(x * 0x1p24) - 24 : (float)log2(x);
+    case SB_OP_EX2: return x < -126 ? (float)exp2(x / 2) * (float)exp2(x / 2) : (float)exp2(x);
+    default: return NAN;
     }
-    *result = sb_bits_of_float(value);
-    return (isnormal((float)x) || x == 0) && (isnormal(value) || value == 0);
+}
+
+bool sb_loses_ftz(const sb_form *form, const uint64_t *sources)
+{
+    return form->op == SB_OP_MUL && form->type == SB_TYPE_F32 && !form->rounding && sb_has(form, SB_FLAG_FTZ) &&
+           loses_ftz(sb_float_of_bits((uint32_t)sources[0]), sb_float_of_bits((uint32_t)sources[1]));
 }
 
 // Where one constant decides the result, whatever the other sources are.
@@ -65,11 +89,16 @@ static bool is_left_to_card(const sb_form *form)
 
 bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigned known, uint64_t *results)
 {
-    const sb_form *form = &instruction->form;
+    sb_form copy = instruction->form, *form = &copy;
     if (known != sb_low_bits(instruction->source_count) && !is_decided(form, sources, known))
         return false;
-    if (sb_is_approximate(form))
-        return form->type == SB_TYPE_F32 && fold_approximation(form, sources, results);
+    if (sb_is_approximate(form)) {
+        float value = form->type == SB_TYPE_F32 ? approximation(form, sources) : NAN;
+        results[0] = sb_bits_of_float(sb_has(form, SB_FLAG_FTZ) ? flushed(value) : value);
+        return !isnan(value);
+    }
+    if (sb_loses_ftz(form, sources))
+        form->flags &= ~SB_BIT(SB_FLAG_FTZ);
     if (is_left_to_card(form))
         return false;
     for (uint32_t i = 0; i < instruction->result_count; i++) {

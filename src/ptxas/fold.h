@@ -7,8 +7,26 @@
 // `known` has a bit for each source that is a constant. Returns false if ptxas leaves the instruction to the card.
 bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigned known, uint64_t *results);
 
-// The constant that ptxas multiplies by in place of an approximate f32 division by `divisor`, if it does.
-bool sb_fold_divisor(uint64_t divisor, uint64_t *reciprocal);
+// Whether ptxas evaluates this multiplication of two constants without its .ftz, and so gets another result.
+bool sb_loses_ftz(const sb_form *form, const uint64_t *sources);
+
+// An approximate f32 division by a constant becomes dividend * scale * value.
+typedef struct sb_reciprocal {
+    float scale, value;
+} sb_reciprocal;
+
+sb_reciprocal sb_fold_reciprocal(const sb_form *form, uint64_t divisor);
+
+// The reciprocal unit takes and gives no subnormals, so the forms of div and rcp that promise them scale both operands.
+static inline bool sb_scales_tiny(const sb_form *form)
+{
+    return !sb_has(form, SB_FLAG_FTZ);
+}
+
+static inline bool sb_scales_huge(const sb_form *form)
+{
+    return form->rounding == SB_MOD_FULL || (form->op == SB_OP_RCP && !sb_has(form, SB_FLAG_FTZ));
+}
 
 static inline bool sb_is_approximate(const sb_form *form)
 {

@@ -91,36 +91,37 @@ static sb_operand scale_where(fusing *state, sb_operand size, sb_modifier compar
     return prepare(state, (sb_form){SB_OP_SELP, SB_TYPE_F32}, choice, 3);
 }
 
-// The reciprocal unit takes and gives no subnormals, so the forms that promise them scale both sides first.
 static void scale_quotient(fusing *state, const sb_form *form, sb_operand sides[2])
 {
-    bool keeps_tiny = !sb_has(form, SB_FLAG_FTZ);
-    bool keeps_huge = form->rounding == SB_MOD_FULL || form->op == SB_OP_RCP;
-    if (!keeps_tiny && !keeps_huge)
+    if (!sb_scales_tiny(form) && !sb_scales_huge(form))
         return;
     sb_operand size = prepare(state, (sb_form){SB_OP_ABS, SB_TYPE_F32}, &sides[1], 1);
     sb_operand scale = single(1);
-    if (keeps_tiny)
+    if (sb_scales_tiny(form))
         scale = scale_where(state, size, SB_MOD_LT, 0x1p-126F, 0x1p24F, scale);
-    if (keeps_huge)
+    if (sb_scales_huge(form))
         scale = scale_where(state, size, SB_MOD_GT, 0x1p126F, 0x1p-2F, scale);
     for (int i = 0; i < 2; i++)
         sides[i] = prepare(state, multiplication_like(form), (sb_operand[]){sides[i], scale}, 2);
 }
 
-// The divisor's reciprocal, if ptxas has it without asking the card.
-static bool known_reciprocal(const fusing *state, uint32_t index, sb_operand *reciprocal)
+// If ptxas knows the divisor's reciprocal at compile time, turns the dividend in factors[0] into two factors.
+static bool known_reciprocal(fusing *state, uint32_t index, sb_operand factors[2])
 {
-    const sb_instruction *instruction = &state->original.instructions.items[index];
+    const sb_form *form = &state->original.instructions.items[index].form;
     int64_t cancelled = sb_cancelled_reciprocal(&state->flow, index);
     uint64_t divisor;
     if (cancelled != SB_NOWHERE) {
-        *reciprocal = state->saved[cancelled].sources[0];
+        factors[1] = state->saved[cancelled].sources[0];
         return true;
     }
-    *reciprocal = single(0);
-    return instruction->form.op == SB_OP_DIV && sb_constant_source(&state->flow, index, 1, &divisor) &&
-           sb_fold_divisor(divisor, &reciprocal->value);
+    if (form->op != SB_OP_DIV || !sb_constant_source(&state->flow, index, 1, &divisor))
+        return false;
+    sb_reciprocal reciprocal = sb_fold_reciprocal(form, divisor);
+    if (reciprocal.scale != 1)
+        factors[0] = prepare(state, multiplication_like(form), (sb_operand[]){factors[0], single(reciprocal.scale)}, 2);
+    factors[1] = single(reciprocal.value);
+    return true;
 }
 
 static void save_factors(fusing *state, uint32_t index)
@@ -131,15 +132,11 @@ static void save_factors(fusing *state, uint32_t index)
         kept->sources[i] = lasting(state, product->sources[i]);
     kept->factors[0] = product->form.op == SB_OP_RCP ? single(1) : kept->sources[0];
     kept->factors[1] = kept->sources[product->source_count - 1];
-    sb_operand reciprocal;
-    if (product->form.op == SB_OP_MUL)
+    if (product->form.op == SB_OP_MUL || known_reciprocal(state, index, kept->factors))
         return;
-    if (!known_reciprocal(state, index, &reciprocal)) {
-        scale_quotient(state, &product->form, kept->factors);
-        sb_form form = {SB_OP_RCP, SB_TYPE_F32, .rounding = SB_MOD_APPROX, .flags = SB_BIT(SB_FLAG_FTZ)};
-        reciprocal = prepare(state, form, &kept->factors[1], 1);
-    }
-    kept->factors[1] = reciprocal;
+    scale_quotient(state, &product->form, kept->factors);
+    sb_form form = {SB_OP_RCP, SB_TYPE_F32, .rounding = SB_MOD_APPROX, .flags = SB_BIT(SB_FLAG_FTZ)};
+    kept->factors[1] = prepare(state, form, &kept->factors[1], 1);
 }
 
 static void save_reciprocal(fusing *state, uint32_t index)
@@ -175,7 +172,7 @@ static void fuse_scale(fusing *state, uint32_t index)
     sb_operand scale = single(0);
     sb_constant_source(&state->flow, index, !pairing->scaled_source, &scale.value);
     if (scaling->form.op == SB_OP_DIV)
-        sb_fold_divisor(scale.value, &scale.value);
+        scale = single(sb_fold_reciprocal(&scaling->form, scale.value).value);
     uint32_t flushing = scaling->form.flags & SB_BIT(SB_FLAG_FTZ);
     sb_operand wide[2] = {
         {SB_OPERAND_IMMEDIATE, SB_TYPE_F64, .value = sb_bits_of_double(sb_float_of_bits((uint32_t)scale.value))}};
@@ -239,12 +236,12 @@ static void fuse_sum(fusing *state, uint32_t index)
 }
 
 // Returns false for an instruction that ptxas leaves to the card.
-static bool simplify_approximation(fusing *state, uint32_t index)
+static bool simplify(fusing *state, uint32_t index)
 {
     const sb_instruction *instruction = state->rewrite.origin;
     const sb_fact *fact = &state->flow.facts[index];
     sb_operand sources[] = {instruction->sources[0], {SB_OPERAND_IMMEDIATE, SB_TYPE_F32, .value = fact->constants[0]}};
-    if (!fact->is_constant && !known_reciprocal(state, index, &sources[1]))
+    if (!fact->is_constant && !known_reciprocal(state, index, sources))
         return false;
     if (fact->is_constant || instruction->form.op == SB_OP_RCP)
         sb_emit(&state->rewrite, (sb_form){SB_OP_MOV, SB_TYPE_F32}, instruction->results, &sources[1], 1);
@@ -258,6 +255,15 @@ static bool simplify_approximation(fusing *state, uint32_t index)
 static bool is_approximate_single(const sb_form *form)
 {
     return sb_is_approximate(form) && form->type == SB_TYPE_F32;
+}
+
+static bool loses_ftz(const fusing *state, uint32_t index)
+{
+    uint64_t factors[2];
+    const sb_form *form = &state->rewrite.origin->form;
+    return form->op == SB_OP_MUL && state->flow.facts[index].is_constant &&
+           sb_constant_source(&state->flow, index, 0, &factors[0]) &&
+           sb_constant_source(&state->flow, index, 1, &factors[1]) && sb_loses_ftz(form, factors);
 }
 
 // A fused sum has its factors in the order that its product would have had.
@@ -286,7 +292,7 @@ static void rewrite_instruction(fusing *state, uint32_t index)
         fuse_sum(state, index);
     else if (pairing->scaled_source != SB_NOWHERE)
         fuse_scale(state, index);
-    else if (!is_approximate_single(&instruction->form) || !simplify_approximation(state, index))
+    else if (!(is_approximate_single(&instruction->form) || loses_ftz(state, index)) || !simplify(state, index))
         sb_keep(&state->rewrite, instruction);
     if (sb_order_shows(&instruction->form))
         note_operand_order(state, index);
