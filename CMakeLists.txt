@@ -49,7 +49,7 @@ elseif(NOT SAMEBITS_CUDA_INCLUDE)
   message(FATAL_ERROR "The command needs the headers of CUDA 13. Set CUDA_HOME to a toolkit, or use make, which gets them.")
 endif()
 
-message(STATUS "The command needs the packages that docs/building.md lists; -DSAMEBITS_COMMAND=OFF does without")
+message(STATUS "The command needs the packages that docs/installing.md lists; -DSAMEBITS_COMMAND=OFF does without")
 enable_language(CXX)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)

@@ -1,4 +1,4 @@
-# Each target does all of its own set-up. See docs/building.md.
+# Each target does all of its own set-up. See docs/installing.md.
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 PACKAGES := build-essential cmake ninja-build pkg-config python3-venv \

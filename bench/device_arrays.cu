@@ -1,4 +1,4 @@
-// The calls of device.h beside their peers. docs/totals.md says how to build and read it.
+// The calls of device.h beside their peers. docs/measurements.md says how to build and read it.
 #include "device.cuh"
 
 #include <cub/device/device_reduce.cuh>

@@ -1,4 +1,4 @@
-// Exact totals inside a user's kernels, beside plain atomicAdd. docs/totals.md says how to build and read it.
+// Exact totals inside a user's kernels, beside plain atomicAdd. docs/measurements.md says how to build and read it.
 #include "device.cuh"
 
 template <typename Total>

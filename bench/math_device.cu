@@ -1,4 +1,4 @@
-// Times the math functions beside the CUDA math library's. docs/math.md has the command.
+// Times the math functions beside the CUDA math library's. docs/measurements.md has the command.
 #include "math_ranges.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-// Times the math functions beside the C library's, on one thread. docs/math.md has the command.
+// Times the math functions beside the C library's, on one thread. docs/measurements.md has the command.
 #include "math_ranges.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-// The stored form of an accumulator, as docs/library.md gives it.
+// The stored form of an accumulator, as docs/formats.md gives it.
 #include "arguments.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-"""samebits explains why a GPU result differs from the CPU's, and gives the same bits on both. See docs/python.md.
+"""samebits explains why a GPU result differs from the CPU's, and gives the same bits on both. See docs/library.md.
 
 Each name is imported when it is first used, so that importing the package is quick and needs no other.
 """

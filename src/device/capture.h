@@ -1,4 +1,4 @@
-// The file that holds one launch, as docs/capture.md describes it. Its functions raise.
+// The file that holds one launch, as docs/formats.md describes it. Its functions raise.
 #pragma once
 
 #include "base/output.h"

@@ -1,4 +1,4 @@
-// Which product ptxas 13.0 fuses with which sum. docs/ptx.md states the rules.
+// Which product ptxas 13.0 fuses with which sum. docs/internals.md states the rules.
 #pragma once
 
 #include "ptxas/verdicts.h"

@@ -1,4 +1,4 @@
-// One launch of a .ptx file's kernel, as a JSON file describes it; docs/ptx-files.md has the format.
+// One launch of a .ptx file's kernel, as a JSON file describes it; docs/formats.md has the format.
 #pragma once
 
 #include "base/arena.h"

@@ -34,7 +34,7 @@ def test_on_the_engine(samebits, file, package):
 
 
 def test_the_manuals_examples_print_what_it_says(samebits):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
     program = "\n".join(examples)
     result = samebits("run", samebits.write("manual.py", program))
     assert result.status == 0, result.stderr

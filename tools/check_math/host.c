@@ -1,4 +1,4 @@
-// Checks the host's math functions against MPFR at greater length than the tests can. docs/math.md has the commands.
+// Checks the host's math functions against MPFR at greater length than the tests can. See docs/measurements.md.
 //
 //   host floats [STEP]   every float argument of the one-argument functions, or every STEPth; prints digests
 //   host random COUNT    seeded arguments of each function in both formats; prints each stage's worst error
