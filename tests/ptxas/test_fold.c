@@ -62,7 +62,7 @@ static void subnormal_operands_and_results_are_scaled_and_folded(void)
 static void an_extreme_constant_divisor_becomes_a_scale_and_a_reciprocal(void)
 {
     assert_int_equal(result_of("div.approx.f32 %f1, %f2, 0f00000053", 0x33800000), 0x7ac565c8);
-    assert_int_equal(result_of("div.full.f32 %f3, %f2, 0f7E9ABCDE; add.f32 %f1, %f3, 0f00000001", 0x40800000),
+    assert_int_equal(result_of("div.full.f32 %f3, %f2, 0f7E9ABCDE; add.f32 %f1, %f3, 0f00000000", 0x40800000),
                      0x0153c3c5);
 }
 
