@@ -51,7 +51,7 @@ static sb_name_form form_in_module(sb_kernel *kernel)
 // Takes the name unless a different kernel has it.
 static bool claim(sb_session *session, const char *name, identity own)
 {
-    sb_arena *arena = &session->names_arena;
+    sb_arena *arena = &session->arena;
     identity *holder = sb_map_record(arena, &session->names, name, strlen(name), sizeof *holder);
     if (!holder->signature) {
         const char *file = own.defined_at.file;

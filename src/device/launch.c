@@ -5,7 +5,6 @@
 #include "device/kernel_names.h"
 #include "device/record.h"
 #include "experiments/advance.h"
-#include "experiments/exact_run.h"
 #include "experiments/uncompared.h"
 #include "frontend/languages/gcc.h"
 
@@ -33,9 +32,7 @@ typedef struct job {
 static void note_write(void *context, sb_allocation *allocation, const sb_step *step)
 {
     job *work = context;
-    if (work->session->experiments)
-        sb_experiments_writing(work->session->experiments, allocation, step);
-    sb_faults_writing(work->session->faults, allocation);
+    sb_publish(work->session, &(sb_host_event){SB_HOST_WRITE, allocation, .info = &work->info, .step = step});
     if (work->watching)
         work->bytes_written += allocation->size;
     else
@@ -66,7 +63,7 @@ static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *cons
     sb_run(&part, work->outcome);
     work->watched_blocks += count ? work->outcome->next_block - part.first_block : 0;
     SB_EACH (allocation, work->unwatched)
-        sb_faults_unobserved(work->session->faults, *allocation);
+        sb_publish(work->session, &(sb_host_event){SB_HOST_UNOBSERVED_WRITE, *allocation});
     work->unwatched.count = 0;
 }
 
@@ -86,7 +83,7 @@ static bool leaves_rest_to_card(job *work, uint64_t blocks)
     const sb_allocation *allocation;
     for (uint32_t i = 0; (allocation = sb_memory_at(session->memory, i)); i++)
         if (allocation->bytes)
-            sb_faults_unobserved(session->faults, allocation);
+            sb_publish(session, &(sb_host_event){SB_HOST_UNOBSERVED_WRITE, allocation});
     return session->was_cut_short = true;
 }
 
@@ -114,7 +111,7 @@ static void run_checked(job *work)
         run_part(work, blocks > TAIL_BLOCKS ? blocks - TAIL_BLOCKS : 0, 0, NULL, 0);
         run_part(work, blocks, 0, observers, count);
     }
-    work->has_fault = sb_faults_end(session->faults, &work->info, work->outcome);
+    work->has_fault = sb_faults_end(session->faults, work->outcome);
     if (session->experiments && !work->outcome->error.status)
         sb_experiments_explain(session->experiments, sample.next_block, sample.work, work->has_fault);
     if (work->watched_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
@@ -138,7 +135,7 @@ static void run_library(job *work)
     uint64_t done = work->outcome->work;
     if (!leaves_rest_to_card(work, blocks))
         run_part(work, blocks, 0, NULL, 0);
-    work->has_fault = sb_faults_end(session->faults, &work->info, work->outcome);
+    work->has_fault = sb_faults_end(session->faults, work->outcome);
     if (session->experiments && !work->outcome->error.status && !work->has_fault)
         sb_experiments_carry(session->experiments, work->outcome->next_block, done + work->outcome->work);
 }
@@ -216,10 +213,6 @@ static void choose_arithmetic(job *work)
         session->exact ? sb_exact_variant(kernel) : sb_kernel_strict_variant(kernel, SB_ALL_BEHAVIOURS);
     if (!kernel->function->has_simd)
         work->launch.schedule = SB_SCHEDULE_THREADS;
-    if (session->exact) {
-        sb_exact_run_settle(session->exact, session->report, session->memory);
-        work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
-    }
 }
 
 static void run(void *context)
@@ -227,19 +220,14 @@ static void run(void *context)
     job *work = context;
     sb_session *session = work->session;
     choose_arithmetic(work);
-    bool is_library = work->request->kernel->image->is_library;
-    if (session->exact && is_library)
-        sb_exact_run_settle_arguments(session->exact, session->report, &work->launch);
+    sb_publish(session, &(sb_host_event){SB_HOST_LAUNCH, .info = &work->info});
+    if (session->exact && !work->info.is_library)
+        work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
     if (session->faults)
-        (is_library ? run_library : run_checked)(work);
+        (work->info.is_library ? run_library : run_checked)(work);
     else
         sb_run(&work->launch, work->outcome);
-    if (session->exact && is_library) {
-        sb_exact_run_settle_arguments(session->exact, session->report, &work->launch);
-    } else if (session->exact) {
-        sb_exact_run_settle(session->exact, session->report, session->memory);
-        sb_note_exact_limits(session->exact, sb_exact_tally_of(session->exact), session->report, &work->info);
-    }
+    sb_publish(session, &(sb_host_event){SB_HOST_LAUNCH_END, .info = &work->info, .outcome = work->outcome});
     if (work->outcome->error.status)
         report_stop(work);
 }
@@ -307,7 +295,8 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                                  request->array_count,
                                  request->origin.place,
                                  request->origin.timeline,
-                                 session->progress->launches};
+                                 session->progress->launches,
+                                 kernel->image->is_library};
     bool is_refused = sb_check_limits(&work.info, request->dynamic_shared_limit, session->report, &outcome->error);
     work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);
     if (session->settings.capture && is_chosen(&work) && !kernel->image->is_library)

@@ -99,7 +99,7 @@ static void update(void *context)
     size_t grain = allocation->array.element_size == WORD ? WORD : 2 * WORD;
     size_t start = next_difference(allocation, work->bytes, 0);
     if (work->is_unobserved)
-        sb_faults_unobserved(session->faults, allocation);
+        sb_publish(session, &(sb_host_event){SB_HOST_UNOBSERVED_WRITE, allocation});
     if (work->is_unobserved && start < allocation->size)
         sb_experiments_overtaken(session->experiments, allocation);
     while (start < allocation->size) {

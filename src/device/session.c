@@ -1,11 +1,11 @@
 // The session's entry points. Each runs its work under sb_protect, and leaves the report on disk up to date.
 #include "device/session.h"
-#include "analysis/host/streams.h"
+#include "analysis/common/watch.h"
 #include "base/interrupt.h"
 #include "device/kernel_names.h"
 #include "device/launch.h"
 #include "device/resources.h"
-#include "experiments/exact_run.h"
+#include "device/subscribers.h"
 
 #include <fcntl.h>
 #include <fenv.h>
@@ -24,8 +24,7 @@ void sb_session_save(sb_session *session)
 
 static void note_skipped(sb_session *session, bool may_recur)
 {
-    if (session->faults)
-        sb_faults_skipped(session->faults, may_recur);
+    sb_publish(session, &(sb_host_event){SB_HOST_SKIPPED, .may_recur = may_recur});
 }
 
 sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *context), void *context, sb_error *error)
@@ -43,6 +42,31 @@ sb_result_code sb_session_attempt(sb_session *session, void (*work)(void *contex
     sb_session_save(session);
     fesetenv(&environment);
     return status;
+}
+
+// The arguments of whichever entry point is running.
+typedef struct call {
+    sb_session *session;
+    const sb_host_event *event;
+    sb_image *image;
+    const sb_sources *sources;
+    sb_kernel *kernel;
+    const sb_request *request;
+    sb_outcome *outcome;
+    unsigned registers;
+} call;
+
+static void deliver(void *context)
+{
+    const call *with = context;
+    sb_publish(with->session, with->event);
+}
+
+// As sb_publish, but a failure goes to the report.
+static sb_result_code publish(sb_session *session, sb_host_event event)
+{
+    return session->subscribers.count ? sb_session_attempt(session, deliver, &(call){session, &event}, NULL)
+                                      : SB_SUCCESS;
 }
 
 static void show_output(sb_session *session)
@@ -87,12 +111,7 @@ static void start(void *context)
             sb_need(session->report_path = NULL);
         share_progress(session);
     }
-    if (settings->command != SB_COMMAND_RUN || settings->arithmetic != SB_AS_GPU)
-        session->faults = sb_faults_new(session->memory, session->report);
-    if (settings->command != SB_COMMAND_RUN)
-        session->experiments = sb_experiments_new(settings, session->memory, session->report, session->threads);
-    else if (settings->arithmetic == SB_AS_EXACT)
-        session->exact = sb_exact_new(settings->bits, true);
+    sb_add_subscribers(session);
 }
 
 sb_session *sb_session_open(const sb_settings *settings, sb_error *error)
@@ -114,10 +133,7 @@ static void finish(void *context)
 {
     sb_session *session = context;
     const sb_budget *budget = &session->budget;
-    if (session->faults)
-        sb_faults_finish(session->faults);
-    if (session->experiments && session->progress->launches)
-        sb_experiments_finish(session->experiments);
+    sb_publish(session, &(sb_host_event){SB_HOST_EXIT});
     if (budget->sampled_launches > 1)
         sb_report_unchecked(session->report,
                             "In all, %" PRIu64 " large launches had only some of their blocks checked.",
@@ -141,15 +157,9 @@ void sb_session_finish(sb_session *session)
     session->progress->is_finished = true;
 }
 
-static void review(void *experiments)
-{
-    sb_experiments_review(experiments);
-}
-
 void sb_session_review(sb_session *session)
 {
-    if (session->experiments)
-        sb_session_attempt(session, review, session->experiments, NULL);
+    publish(session, (sb_host_event){SB_HOST_END_CONTEXT});
 }
 
 static void free_image(sb_image *image)
@@ -160,8 +170,7 @@ static void free_image(sb_image *image)
 
 void sb_session_close(sb_session *session)
 {
-    if (session->faults)
-        sb_faults_delete(session->faults);
+    sb_faults_delete(session->faults);
     sb_experiments_delete(session->experiments);
     sb_exact_delete(session->exact);
     for (sb_image *image = session->images, *next; image; image = next) {
@@ -175,7 +184,7 @@ void sb_session_close(sb_session *session)
     if (session->report)
         sb_report_free(session->report);
     sb_memory_delete(session->memory);
-    sb_arena_free(&session->names_arena);
+    sb_arena_free(&session->arena);
     free(session->printed);
     free(session->report_path);
     free(session);
@@ -202,126 +211,52 @@ void sb_session_unchecked(sb_session *session, const char *message)
     sb_session_save(session);
 }
 
-// The arguments of whichever entry point is running.
-typedef struct call {
-    sb_session *session;
-    sb_timeline earlier, later;
-    sb_allocation *allocation;
-    sb_transfer transfer;
-    sb_image *image;
-    const sb_sources *sources;
-    sb_kernel *kernel;
-    const sb_request *request;
-    sb_outcome *outcome;
-    sb_origin origin;
-    unsigned registers;
-} call;
-
-static void order(void *context)
-{
-    const call *with = context;
-    sb_clocks_order(&sb_faults_streams(with->session->faults)->clocks, with->earlier, with->later);
-}
-
 void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline later)
 {
     if (later == SB_HOST_TIMELINE)
         show_output(session);
-    if (session->faults)
-        sb_session_attempt(session, order, &(call){session, earlier, later}, NULL);
-}
-
-static void restart(void *context)
-{
-    const call *with = context;
-    sb_clocks_restart(&sb_faults_streams(with->session->faults)->clocks, with->origin.timeline);
-}
-
-static void begin_lifetime(void *context)
-{
-    const call *with = context;
-    sb_streams_allocate(sb_faults_streams(with->session->faults), with->allocation, with->origin);
-}
-
-static void end_lifetime(void *context)
-{
-    const call *with = context;
-    sb_streams_release(sb_faults_streams(with->session->faults), with->allocation, with->origin);
-}
-
-static void tell_streams(sb_session *session, void (*tell)(void *context), uint64_t address, sb_origin origin)
-{
-    call with = {session, .allocation = sb_memory_find(session->memory, address), .origin = origin};
-    if (session->faults)
-        sb_session_attempt(session, tell, &with, NULL);
+    publish(session, (sb_host_event){SB_HOST_ORDER, .earlier = earlier, .origin.timeline = later});
 }
 
 void sb_session_restart(sb_session *session, sb_timeline timeline)
 {
-    tell_streams(session, restart, 0, (sb_origin){.timeline = timeline});
+    publish(session, (sb_host_event){SB_HOST_RESTART, .origin.timeline = timeline});
 }
 
 void sb_session_begin_lifetime(sb_session *session, uint64_t address, sb_origin origin)
 {
-    tell_streams(session, begin_lifetime, address, origin);
+    publish(session, (sb_host_event){SB_HOST_BEGIN_LIFETIME, sb_session_find(session, address), .origin = origin});
 }
 
 void sb_session_end_lifetime(sb_session *session, uint64_t address, sb_origin origin)
 {
-    tell_streams(session, end_lifetime, address, origin);
-}
-
-static void hand_over(void *context)
-{
-    const call *with = context;
-    sb_streams_hand_over(sb_faults_streams(with->session->faults), with->transfer.from, with->transfer.to);
+    publish(session, (sb_host_event){SB_HOST_END_LIFETIME, sb_session_find(session, address), .origin = origin});
 }
 
 void sb_session_hand_over(sb_session *session, uint64_t address, uint64_t heir)
 {
-    sb_transfer ends = {sb_memory_find(session->memory, heir), sb_memory_find(session->memory, address)};
-    if (session->faults)
-        sb_session_attempt(session, hand_over, &(call){session, .transfer = ends}, NULL);
+    publish(session, (sb_host_event){SB_HOST_REUSE, sb_session_find(session, heir), sb_session_find(session, address)});
 }
 
-static void allocated(void *context)
-{
-    const call *with = context;
-    sb_faults_allocated(with->session->faults, with->allocation);
-}
-
-static const sb_allocation *welcome(sb_session *session, sb_allocation *allocation, sb_place place)
+static const sb_allocation *note_allocation(sb_session *session, sb_allocation *allocation, sb_place place)
 {
     if (!allocation)
         return NULL;
     allocation->allocated_at = place;
-    if (session->faults)
-        sb_session_attempt(session, allocated, &(call){session, .allocation = allocation}, NULL);
+    publish(session, (sb_host_event){SB_HOST_ALLOCATE, allocation});
     return allocation;
 }
 
 const sb_allocation *sb_session_allocate(sb_session *session, sb_memory_kind kind, size_t size, void *lent,
                                          sb_place place)
 {
-    return welcome(session, sb_memory_allocate(session->memory, kind, size, lent), place);
+    return note_allocation(session, sb_memory_allocate(session->memory, kind, size, lent), place);
 }
 
 const sb_allocation *sb_session_place(sb_session *session, sb_memory_kind kind, uint64_t address, size_t size,
                                       sb_place place)
 {
-    return welcome(session, sb_memory_place(session->memory, kind, address, size), place);
-}
-
-static void freeing(void *context)
-{
-    const call *with = context;
-    sb_session *session = with->session;
-    sb_faults_freeing(session->faults, with->allocation);
-    if (session->experiments)
-        sb_experiments_freeing(session->experiments, with->allocation);
-    if (session->exact)
-        sb_exact_run_transfer(session->exact, session->report,
-                              &(sb_transfer){with->allocation, .size = with->allocation->size});
+    return note_allocation(session, sb_memory_place(session->memory, kind, address, size), place);
 }
 
 sb_result_code sb_session_free(sb_session *session, uint64_t address, sb_place place)
@@ -330,8 +265,7 @@ sb_result_code sb_session_free(sb_session *session, uint64_t address, sb_place p
     if (!allocation || allocation->address != address)
         return SB_INVALID;
     allocation->freed_at = place;
-    if (session->faults)
-        sb_session_attempt(session, freeing, &(call){session, .allocation = allocation}, NULL);
+    publish(session, (sb_host_event){SB_HOST_FREE, allocation});
     sb_memory_free(session->memory, allocation);
     return SB_SUCCESS;
 }
@@ -359,13 +293,6 @@ const sb_allocation *sb_session_nearest(sb_session *session, uint64_t address)
     return sb_memory_nearest(session->memory, address);
 }
 
-static void excuse(void *context)
-{
-    const call *with = context;
-    if (with->session->faults && with->allocation)
-        sb_faults_unobserved(with->session->faults, with->allocation);
-}
-
 void sb_session_report_refusal(sb_session *session, const sb_refusal *refusal)
 {
     sb_remedy remedy = refusal->cause == SB_CAUSE_TRANSFER ? SB_REMEDY_VALID_TRANSFER : SB_REMEDY_FREE_ONCE;
@@ -382,8 +309,10 @@ void sb_session_report_refusal(sb_session *session, const sb_refusal *refusal)
                           .weight = below + (above - below) / (double)++session->refusals};
     sb_add_line(&finding, refusal->allocated_at);
     sb_report_add(session->report, &finding);
-    sb_session_attempt(session, excuse,
-                       &(call){session, .allocation = sb_memory_find(session->memory, refusal->destination)}, NULL);
+    const sb_allocation *destination = sb_memory_find(session->memory, refusal->destination);
+    if (destination)
+        publish(session, (sb_host_event){SB_HOST_UNOBSERVED_WRITE, destination});
+    sb_session_save(session);
 }
 
 // The bytes of a range that lies within one allocation, or NULL.
@@ -395,29 +324,24 @@ static uint8_t *locate(sb_session *session, uint64_t address, size_t size, const
     return found && size <= found->size - *offset ? found->bytes + *offset : NULL;
 }
 
-static void transferred(void *context)
+static sb_type type_at(const sb_allocation *allocation, size_t offset)
 {
-    const call *with = context;
-    sb_session *session = with->session;
-    sb_faults_transfer(session->faults, &with->transfer);
-    if (!with->transfer.to && !with->transfer.from)
-        return;
-    if (session->experiments)
-        sb_experiments_transfer(session->experiments, &with->transfer);
-    if (session->exact)
-        sb_exact_run_transfer(session->exact, session->report, &with->transfer);
+    const sb_array_view *array = allocation ? sb_array_at(NULL, allocation, allocation->address + offset) : NULL;
+    return array ? array->type : SB_TYPE_NONE;
 }
 
-static sb_result_code note_transfer(sb_session *session, const sb_transfer *transfer)
+static sb_result_code note_transfer(sb_session *session, sb_transfer *transfer)
 {
-    return session->faults && transfer->size
-               ? sb_session_attempt(session, transferred, &(call){session, .transfer = *transfer}, NULL)
-               : SB_SUCCESS;
+    // Beside a real card, the session is given copies of the program's buffers.
+    if (session->settings.on_card)
+        transfer->host_to = transfer->host_from = NULL;
+    transfer->type = type_at(transfer->from, transfer->from_offset) ?: type_at(transfer->to, transfer->to_offset);
+    return transfer->size ? publish(session, (sb_host_event){SB_HOST_TRANSFER, .transfer = transfer}) : SB_SUCCESS;
 }
 
 sb_result_code sb_session_write(sb_session *session, uint64_t to, const void *from, size_t size, sb_origin origin)
 {
-    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline, .host_from = from};
     uint8_t *bytes = locate(session, to, size, &transfer.to, &transfer.to_offset);
     if (!bytes)
         return SB_INVALID;
@@ -428,7 +352,7 @@ sb_result_code sb_session_write(sb_session *session, uint64_t to, const void *fr
 
 sb_result_code sb_session_read(sb_session *session, void *to, uint64_t from, size_t size, sb_origin origin)
 {
-    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline, .host_to = to};
     const uint8_t *bytes = locate(session, from, size, &transfer.from, &transfer.from_offset);
     if (!bytes)
         return SB_INVALID;
@@ -452,7 +376,8 @@ sb_result_code sb_session_copy(sb_session *session, uint64_t to, uint64_t from, 
 
 sb_result_code sb_session_move(sb_session *session, void *to, const void *from, size_t size, sb_origin origin)
 {
-    sb_transfer transfer = {.size = size, .place = origin.place, .timeline = origin.timeline};
+    sb_transfer transfer = {
+        .size = size, .place = origin.place, .timeline = origin.timeline, .host_to = to, .host_from = from};
     locate(session, (uintptr_t)to, size, &transfer.pinned_to, &transfer.to_offset);
     locate(session, (uintptr_t)from, size, &transfer.pinned_from, &transfer.from_offset);
     memmove(to, from, size);
@@ -482,9 +407,8 @@ static void load(void *context)
         (sb_image){.memory = with->session->memory, .gpu = with->session->settings.gpu, .next = with->session->images};
     with->session->images = with->image;
     sb_image_load(with->image, with->sources);
-    if (with->session->faults)
-        SB_EACH (allocation, with->image->allocations)
-            sb_faults_allocated(with->session->faults, *allocation);
+    SB_EACH (allocation, with->image->allocations)
+        sb_publish(with->session, &(sb_host_event){SB_HOST_ALLOCATE, *allocation});
 }
 
 sb_image *sb_session_load(sb_session *session, const sb_sources *sources, sb_error *error)
@@ -502,8 +426,8 @@ void sb_session_unload(sb_session *session, sb_image *image)
 {
     SB_EACH (allocation, image->allocations)
         sb_session_free(session, (*allocation)->address, (sb_place){0});
-    // Checks remember the steps and source lines of kernels that have run.
-    if (session->faults)
+    // Subscribers remember the steps and source lines of kernels that have run.
+    if (session->subscribers.count)
         return;
     sb_image **link = &session->images;
     while (*link != image)
@@ -580,8 +504,8 @@ sb_result_code sb_session_launch(sb_session *session, const sb_request *request,
     sb_deliver_signals();
     if (status || !outcome.error.status)
         return status;
-    if (session->faults && outcome.error.status != SB_LAUNCH_REFUSED)
-        sb_faults_stopped(session->faults);
+    if (outcome.error.status != SB_LAUNCH_REFUSED)
+        sb_publish(session, &(sb_host_event){SB_HOST_STOPPED});
     show_output(session);
     return sb_fail(error, outcome.error.status, "%s", outcome.error.message);
 }

@@ -42,7 +42,7 @@ void sb_session_restart(sb_session *session, sb_timeline timeline);
 void sb_session_begin_lifetime(sb_session *session, uint64_t address, sb_origin origin);
 void sb_session_end_lifetime(sb_session *session, uint64_t address, sb_origin origin);
 
-// As sb_streams_hand_over, for two live allocations.
+// A card's memory pool would give `heir` the memory at `address`. Both allocations are live.
 void sb_session_hand_over(sb_session *session, uint64_t address, uint64_t heir);
 
 // Memory. `lent` is as for sb_memory_allocate. A range that is not within one allocation gives SB_INVALID.

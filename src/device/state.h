@@ -15,7 +15,8 @@ struct sb_session {
     sb_progress private_progress; // for when there is no command to share one with
     sb_image *images;
     sb_map names; // that kernels have taken
-    sb_arena names_arena;
+    sb_arena arena;
+    SB_LIST(sb_host_observer) subscribers;
     sb_faults *faults;           // NULL in a plain run
     sb_experiments *experiments; // for `why` and `trace`
     sb_exact *exact;             // for `run --as exact`
@@ -34,6 +35,18 @@ struct sb_session {
     char *printed;
     size_t printed_size;
 };
+
+// Subscribers get each event in the order in which they subscribed. These two raise.
+static inline void sb_subscribe(sb_session *session, sb_host_observer observer)
+{
+    SB_PUSH(&session->arena, session->subscribers, observer);
+}
+
+static inline void sb_publish(const sb_session *session, const sb_host_event *event)
+{
+    SB_EACH (subscriber, session->subscribers)
+        subscriber->notify(subscriber->self, event);
+}
 
 // Brings the report on disk up to date.
 void sb_session_save(sb_session *session);

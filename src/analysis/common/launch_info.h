@@ -23,14 +23,5 @@ typedef struct sb_launch_info {
     sb_place place; // the host line
     sb_timeline timeline;
     uint64_t number; // from 1
+    bool is_library; // the kernel is one of libsamebits's own
 } sb_launch_info;
-
-// A copy or a fill. `from` is NULL for the host's data, and `to` is NULL for a copy back to the host.
-typedef struct sb_transfer {
-    const sb_allocation *to, *from;
-    size_t to_offset, from_offset, size;
-    sb_place place;
-    sb_timeline timeline;
-    const sb_allocation *pinned_to, *pinned_from; // the host's end, if the device can reach it too
-    bool is_fill;
-} sb_transfer;

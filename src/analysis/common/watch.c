@@ -1,5 +1,13 @@
 #include "analysis/common/watch.h"
 
+void *sb_check_state(const sb_watch *watch, const sb_check *check)
+{
+    unsigned row = 0;
+    while (watch->checks[row] != check)
+        row++;
+    return watch->states[row];
+}
+
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)
 {
     if (!step->variable)

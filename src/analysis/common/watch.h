@@ -1,6 +1,7 @@
 // What the checks for faults share while they watch one launch, and how their findings rank.
 #pragma once
 
+#include "analysis/common/host_observer.h"
 #include "analysis/common/naming.h"
 #include "base/text.h"
 #include "report/finding.h"
@@ -23,14 +24,40 @@ typedef struct sb_texts {
 const char *sb_keep_text(sb_texts *texts, const char *text);
 sb_place sb_keep_place(sb_texts *texts, sb_place place);
 
+typedef struct sb_check sb_check;
+
 typedef struct sb_watch {
-    const sb_launch_info *info;
+    const sb_launch_info *info; // NULL between launches
     sb_report *report;
     sb_texts *texts;
-    sb_arena arena;   // freed when the launch ends
+    const sb_check *const *checks;
+    void *const *states; // by check
+    bool has_skipped;    // see SB_HOST_SKIPPED
+
+    // The rest last for one launch.
+    sb_arena arena;
     uint8_t *excuses; // by step
     bool faulted;
+    bool may_lack_threads; // for its work; only later launches can tell
 } sb_watch;
+
+// A check for faults: one row of the list in analysis/checks.c. `self` is its state, `size` bytes that start as zeros
+// and last as long as the device. Any callback may be NULL, and all but `close` may raise.
+struct sb_check {
+    size_t size;
+    void (*open)(void *self, sb_watch *watch);
+    void (*close)(void *self);
+    void (*notify)(void *self, const sb_host_event *event);
+
+    // These three are called for each launch that is checked. The first returns the check's observer.
+    sb_observer *(*begin)(void *self, sb_watch *watch);
+    void (*report)(void *self, const sb_outcome *outcome);
+    // Follows every check's `report`, for a check that depends on what the others have found.
+    void (*conclude)(void *self, const sb_outcome *outcome);
+};
+
+// The state of another check in the list.
+void *sb_check_state(const sb_watch *watch, const sb_check *check);
 
 // Memory that a step reached, in the user's words.
 typedef struct sb_spot {

@@ -1,7 +1,7 @@
 #include "analysis/faults/barriers.h"
 
 #include "analysis/common/flow.h"
-#include "analysis/faults/races/roles.h"
+#include "analysis/faults/races/races.h"
 
 enum { MOST_SHORTFALLS = 64 };
 
@@ -137,13 +137,16 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
         note_shortfall(barriers, arrivals, count);
 }
 
-void sb_barriers_begin(sb_barriers *barriers, sb_watch *watch)
+static sb_observer *begin(void *self, sb_watch *watch)
 {
+    sb_barriers *barriers = self;
     *barriers = (sb_barriers){.observer = {.self = barriers, .collective = on_collective, .barrier = on_barrier},
                               .watch = watch};
+    return &barriers->observer;
 }
 
-void sb_barriers_explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, uint32_t second)
+// Two threads of a block raced. If one of them skipped a barrier that the other waited at, that is the fault.
+static void explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, uint32_t second)
 {
     const sb_launch *launch = barriers->watch->info->launch;
     SB_EACH (shortfall, barriers->shortfalls) {
@@ -160,8 +163,15 @@ void sb_barriers_explain_race(sb_barriers *barriers, uint64_t block, uint32_t fi
     }
 }
 
-bool sb_barriers_report(sb_barriers *barriers, const sb_outcome *outcome)
+static void report(void *self, const sb_outcome *outcome)
 {
+    sb_barriers *barriers = self;
+    sb_races *races = sb_check_state(barriers->watch, &sb_race_check);
+    const sb_conflict *race = sb_conflicts_worst(&races->conflicts);
+    bool wants_barrier = race && sb_conflict_wants_barrier(&races->conflicts, race);
+    if (wants_barrier)
+        explain_race(barriers, sb_mark_block(&races->ordering, race->later), race->earlier & SB_MARK_THREAD,
+                     race->later & SB_MARK_THREAD);
     const sb_step *cleared = NULL;
     SB_EACH (shortfall, barriers->shortfalls) {
         if (!barriers->finding.message && shortfall->step != cleared &&
@@ -177,7 +187,9 @@ bool sb_barriers_report(sb_barriers *barriers, const sb_outcome *outcome)
         find(barriers, outcome->step, SB_REMEDY_UNIFORM_BARRIER, "the kernel waits here for ever",
              outcome->error.message);
     if (!barriers->finding.message)
-        return false;
+        return;
+    races->is_explained = wants_barrier;
     sb_watch_report(barriers->watch, &barriers->finding);
-    return true;
 }
+
+const sb_check sb_barrier_check = {sizeof(sb_barriers), .begin = begin, .report = report};

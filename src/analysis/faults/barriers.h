@@ -17,10 +17,4 @@ typedef struct sb_barriers {
     SB_LIST(sb_shortfall) shortfalls; // the first at each barrier, and in each of the first few blocks
 } sb_barriers;
 
-void sb_barriers_begin(sb_barriers *barriers, sb_watch *watch);
-
-// Two threads of a block raced. If one of them went round a barrier that the other waited at, that is the fault.
-void sb_barriers_explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, uint32_t second);
-
-// Returns whether there was a fault.
-bool sb_barriers_report(sb_barriers *barriers, const sb_outcome *outcome);
+extern const sb_check sb_barrier_check;

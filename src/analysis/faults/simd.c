@@ -1,6 +1,11 @@
 #include "analysis/faults/simd.h"
 
-#include "analysis/common/naming.h"
+typedef struct sb_simd {
+    sb_observer observer;
+    sb_watch *watch;
+    sb_place place; // the user's latest line, for a store in a library
+    bool is_reported;
+} sb_simd;
 
 static void report(sb_simd *simd, const sb_warp *warp, const sb_access *access, unsigned first, unsigned second)
 {
@@ -39,8 +44,12 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
             }
 }
 
-void sb_simd_begin(sb_simd *simd, sb_watch *watch)
+static sb_observer *begin(void *self, sb_watch *watch)
 {
+    sb_simd *simd = self;
     bool has_simd = watch->info->launch->program->kernel->has_simd;
     *simd = (sb_simd){{simd, .access = has_simd ? on_access : NULL}, watch, watch->info->place};
+    return &simd->observer;
 }
+
+const sb_check sb_simd_check = {sizeof(sb_simd), .begin = begin};

@@ -5,11 +5,4 @@
 
 #include "analysis/common/watch.h"
 
-typedef struct sb_simd {
-    sb_observer observer;
-    sb_watch *watch;
-    sb_place place; // the user's latest line, for a store in a library
-    bool is_reported;
-} sb_simd;
-
-void sb_simd_begin(sb_simd *simd, sb_watch *watch);
+extern const sb_check sb_simd_check;

@@ -1,5 +1,19 @@
 #include "analysis/host/streams.h"
 
+#include "analysis/faults/races/races.h"
+#include "analysis/host/history.h"
+#include "base/map.h"
+
+typedef struct sb_streams {
+    sb_watch *watch;
+    sb_arena arena;
+    sb_clocks clocks;
+    sb_side_table by_index;
+    sb_map sites;
+    uint64_t launch_number; // the latest
+    bool may_lack_waits;    // a call that samebits refused may have been one that orders streams
+} sb_streams;
+
 typedef enum action { LAUNCH, COPY, FILL, ALLOCATION, FREE } action;
 
 // Kept once for each line that makes accesses.
@@ -35,19 +49,10 @@ static record *record_of(sb_streams *streams, const sb_allocation *allocation)
     return known;
 }
 
-void sb_streams_free(sb_streams *streams)
-{
-    SB_EACH (item, streams->by_index)
-        if (*item)
-            clear(*item);
-    sb_arena_free(&streams->clocks.arena);
-    sb_arena_free(&streams->arena);
-}
-
 static const sb_stream_site *keep_site(sb_streams *streams, sb_stream_site site)
 {
-    site.call = sb_keep_place(streams->texts, site.call);
-    site.step = sb_keep_place(streams->texts, site.step);
+    site.call = sb_keep_place(streams->watch->texts, site.call);
+    site.step = sb_keep_place(streams->watch->texts, site.step);
     const uint64_t key[] = {(uintptr_t)site.kernel,
                             (uintptr_t)site.call.file,
                             (uint64_t)site.call.line,
@@ -91,7 +96,7 @@ static bool report(sb_streams *streams, const sb_launch_info *info, const sb_all
     if (!earlier)
         return false;
     if (hazard->is_signalled) {
-        sb_report_unchecked(streams->report,
+        sb_report_unchecked(streams->watch->report,
                             "Only a host function or callback can order the work at %s after that at %s. Whether the "
                             "program waits for it cannot be told; if not, the two race.",
                             sb_name_place(later->call).text, sb_name_place(earlier->call).text);
@@ -128,7 +133,7 @@ static bool report(sb_streams *streams, const sb_launch_info *info, const sb_all
     const sb_place lines[] = {earlier->call, earlier->step, later->call, later->step};
     for (unsigned i = 0; i < SB_COUNT(lines); i++)
         sb_add_line(&finding, lines[i]);
-    sb_report_add(streams->report, &finding);
+    sb_report_add(streams->watch->report, &finding);
     return true;
 }
 
@@ -151,7 +156,7 @@ static void note_uses(sb_streams *streams, const sb_allocation *allocation, sb_t
         sb_history_add(&known->history, epoch, uses->site->kind, uses, count);
 }
 
-void sb_streams_transfer(sb_streams *streams, const sb_transfer *transfer)
+static void on_transfer(sb_streams *streams, const sb_transfer *transfer)
 {
     const sb_allocation *ends[] = {[SB_ACCESS_LOAD] = transfer->from ? transfer->from : transfer->pinned_from,
                                    [SB_ACCESS_STORE] = transfer->to ? transfer->to : transfer->pinned_to};
@@ -210,15 +215,22 @@ static void access_spans(const launching *work, const sb_footprint *footprint, s
     }
 }
 
-void sb_streams_launch(sb_streams *streams, sb_watch *watch, const sb_ordering *ordering,
-                       const sb_footprint *footprints, size_t count)
+static void conclude(void *self, const sb_outcome *outcome)
 {
+    (void)outcome;
+    sb_streams *streams = self;
+    if (streams->may_lack_waits)
+        return;
+    sb_watch *watch = streams->watch;
+    sb_races *races = sb_check_state(watch, &sb_race_check);
+    const sb_footprint *footprints = sb_marks_footprints(&races->marks);
+    size_t count = races->marks.regions.count;
     const sb_launch_info *info = watch->info;
     streams->launch_number = info->number;
     launching work = {streams,
                       watch,
-                      ordering,
-                      sb_keep_text(streams->texts, info->kernel),
+                      &races->ordering,
+                      sb_keep_text(streams->watch->texts, info->kernel),
                       SB_NEW(&watch->arena, const sb_stream_site *, info->launch->program->step_count),
                       sb_clocks_tick(&streams->clocks, info->timeline)};
     bool has_race = false;
@@ -231,33 +243,66 @@ void sb_streams_launch(sb_streams *streams, sb_watch *watch, const sb_ordering *
     watch->faulted |= has_race;
 }
 
-void sb_streams_allocate(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
+static void begin_lifetime(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
 {
     record *known = record_of(streams, allocation);
     known->allocation = keep_site(streams, (sb_stream_site){.call = origin.place, .action = ALLOCATION});
     known->allocated = sb_clocks_tick(&streams->clocks, origin.timeline);
 }
 
-void sb_streams_release(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
+static void end_lifetime(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
 {
     sb_stream_site site = {.call = origin.place, .action = FREE, .kind = SB_ACCESS_STORE, .element_size = 1};
     sb_hazard found = {0};
     check(streams, record_of(streams, allocation), origin.timeline,
           &(sb_stream_use){0, allocation->size, keep_site(streams, site)}, 1, &found);
     report(streams, NULL, allocation, &found);
-    sb_streams_forget(streams, allocation);
+    clear(record_of(streams, allocation));
 }
 
-void sb_streams_hand_over(sb_streams *streams, const sb_allocation *allocation, const sb_allocation *heir)
+// On a card the two would be the same memory, so work on the new one can race with the work so far on the other.
+static void inherit_history(record *to, record *from)
 {
-    record *from = record_of(streams, allocation), *to = record_of(streams, heir);
     sb_history_free(&to->history);
     to->history = from->history;
     to->is_reused = true;
     from->history = (sb_history){0};
 }
 
-void sb_streams_forget(sb_streams *streams, const sb_allocation *allocation)
+static void notify(void *self, const sb_host_event *event)
 {
-    clear(record_of(streams, allocation));
+    sb_streams *streams = self;
+    switch (event->kind) {
+    case SB_HOST_TRANSFER:
+        if (!streams->may_lack_waits)
+            on_transfer(streams, event->transfer);
+        break;
+    case SB_HOST_ORDER: sb_clocks_order(&streams->clocks, event->earlier, event->origin.timeline); break;
+    case SB_HOST_RESTART: sb_clocks_restart(&streams->clocks, event->origin.timeline); break;
+    case SB_HOST_BEGIN_LIFETIME: begin_lifetime(streams, event->allocation, event->origin); break;
+    case SB_HOST_END_LIFETIME: end_lifetime(streams, event->allocation, event->origin); break;
+    case SB_HOST_REUSE:
+        inherit_history(record_of(streams, event->allocation), record_of(streams, event->previous));
+        break;
+    case SB_HOST_FREE: clear(record_of(streams, event->allocation)); break;
+    case SB_HOST_SKIPPED: streams->may_lack_waits |= event->may_recur; break;
+    default: break;
+    }
 }
+
+static void open_check(void *self, sb_watch *watch)
+{
+    ((sb_streams *)self)->watch = watch;
+}
+
+static void close_check(void *self)
+{
+    sb_streams *streams = self;
+    SB_EACH (item, streams->by_index)
+        if (*item)
+            clear(*item);
+    sb_arena_free(&streams->clocks.arena);
+    sb_arena_free(&streams->arena);
+}
+
+const sb_check sb_stream_check = {sizeof(sb_streams), open_check, close_check, notify, .conclude = conclude};

@@ -351,8 +351,9 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
     sb_rows_step(&((sb_bounds *)self)->rows, warp, step);
 }
 
-void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch)
+static sb_observer *begin(void *self, sb_watch *watch)
 {
+    sb_bounds *bounds = self;
     uint32_t steps = watch->info->launch->program->step_count;
     *bounds = (sb_bounds){.observer = {.self = bounds, .access = on_access, .invalid_access = on_invalid_access},
                           .watch = watch,
@@ -363,10 +364,13 @@ void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch)
         bounds->observer.warp_begin = on_warp;
         bounds->observer.step = on_step;
     }
+    return &bounds->observer;
 }
 
-void sb_bounds_report(sb_bounds *bounds)
+static void report(void *self, const sb_outcome *outcome)
 {
+    (void)outcome;
+    sb_bounds *bounds = self;
     sb_watch *watch = bounds->watch;
     const sb_program *program = watch->info->launch->program;
     sb_finding finding = {.cause = SB_CAUSE_OUT_OF_BOUNDS};
@@ -404,3 +408,5 @@ void sb_bounds_report(sb_bounds *bounds)
     finding.details = json_pack("{s:I}", "count", (json_int_t)total);
     sb_watch_report(watch, &finding);
 }
+
+const sb_check sb_bounds_check = {sizeof(sb_bounds), .begin = begin, .report = report};

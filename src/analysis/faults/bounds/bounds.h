@@ -19,5 +19,4 @@ typedef struct sb_bounds {
     bool any;
 } sb_bounds;
 
-void sb_bounds_begin(sb_bounds *bounds, sb_watch *watch);
-void sb_bounds_report(sb_bounds *bounds);
+extern const sb_check sb_bounds_check;

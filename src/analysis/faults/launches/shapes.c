@@ -1,5 +1,6 @@
 #include "analysis/faults/launches/shapes.h"
 
+#include "analysis/faults/races/races.h"
 #include "base/hash.h"
 
 #include <inttypes.h>
@@ -57,7 +58,7 @@ static void report(sb_shapes *shapes, const suspect *guilty)
                           .element = element.text,
                           .weight = sb_fault_weight(SB_CAUSE_LAUNCH, guilty->launch_number)};
     sb_add_line(&finding, guilty->accessed_at);
-    sb_report_add(shapes->report, &finding);
+    sb_report_add(shapes->watch->report, &finding);
 }
 
 static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_shapes *, const void *),
@@ -74,15 +75,6 @@ static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_sh
         *link = each->next;
         free(each);
     }
-}
-
-void sb_shapes_free(sb_shapes *shapes)
-{
-    for (suspect *each = shapes->suspects, *next; each; each = next) {
-        next = each->next;
-        free(each);
-    }
-    sb_coverage_free(&shapes->coverage);
 }
 
 static bool concerns(const suspect *each, const sb_allocation *allocation)
@@ -137,12 +129,7 @@ static verdict judge_transfer(suspect *each, const sb_shapes *shapes, const void
     return is_fetch && !each->is_offset && !each->is_warm_up && (each->is_consumed || !each->writes) ? GUILTY : OPEN;
 }
 
-void sb_shapes_transfer(sb_shapes *shapes, const sb_transfer *transfer)
-{
-    sb_coverage_transfer(&shapes->coverage, transfer);
-    judge_all(shapes, judge_transfer, transfer);
-}
-
+// `allocation` is being freed, or is NULL as the process ends.
 static verdict judge_closing(suspect *each, const sb_shapes *shapes, const void *allocation)
 {
     (void)shapes;
@@ -151,33 +138,38 @@ static verdict judge_closing(suspect *each, const sb_shapes *shapes, const void 
     return each->is_cut_round && !each->is_consumed && !sb_host_can_write(&each->allocation) ? ACQUITTED : GUILTY;
 }
 
-void sb_shapes_close(sb_shapes *shapes, const sb_allocation *allocation)
-{
-    judge_all(shapes, judge_closing, allocation);
-}
-
 // The unwatched blocks of a launch go on as the watched ones do, so only a job in pieces can have been finished there.
 static verdict judge_unobserved(suspect *each, const sb_shapes *shapes, const void *allocation)
 {
-    bool may_finish = (concerns(each, allocation) || !each->writes) && (each->is_offset || !shapes->watch);
+    bool may_finish = (concerns(each, allocation) || !each->writes) && (each->is_offset || !shapes->watch->info);
     return may_finish && !each->is_repeated ? ACQUITTED : OPEN;
 }
 
-void sb_shapes_unobserved(sb_shapes *shapes, const sb_allocation *allocation)
-{
-    shapes->has_unobserved_launch |= !shapes->watch;
-    judge_all(shapes, judge_unobserved, allocation);
-}
-
+// Some of the program's work has not run, and it may have been what the suspect lacks.
 static verdict judge_interruption(suspect *each, const sb_shapes *shapes, const void *event)
 {
     (void)shapes, (void)event;
     return each->is_repeated || (each->is_consumed && !each->is_offset) ? OPEN : ACQUITTED;
 }
 
-void sb_shapes_interrupt(sb_shapes *shapes)
+static void notify(void *self, const sb_host_event *event)
 {
-    judge_all(shapes, judge_interruption, NULL);
+    sb_shapes *shapes = self;
+    switch (event->kind) {
+    case SB_HOST_TRANSFER:
+        sb_coverage_transfer(&shapes->coverage, event->transfer);
+        judge_all(shapes, judge_transfer, event->transfer);
+        break;
+    case SB_HOST_UNOBSERVED_WRITE:
+        shapes->has_unobserved_launch |= !shapes->watch->info;
+        judge_all(shapes, judge_unobserved, event->allocation);
+        break;
+    case SB_HOST_FREE:
+    case SB_HOST_EXIT: judge_all(shapes, judge_closing, event->allocation); break;
+    case SB_HOST_STOPPED:
+    case SB_HOST_SKIPPED: judge_all(shapes, judge_interruption, NULL); break;
+    default: break;
+    }
 }
 
 // "thread 64", or "thread (0, 3) of block (7, 0)"
@@ -292,7 +284,7 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
 static bool examine(sb_shapes *shapes, const char *kernel, uint64_t work)
 {
     const sb_launch *launch = shapes->watch->info->launch;
-    sb_probe probe = {shapes->watch, &shapes->coverage, shapes->contents, *launch};
+    sb_probe probe = {shapes->watch, &shapes->coverage, sb_check_state(shapes->watch, &sb_contents_check), *launch};
     probe.launch.work_limit = work + (shapes->leading_blocks < sb_volume(launch->grid) ? SAMPLED_WORK : SPARE_WORK);
     sb_shortage shortage;
     if (!sb_find_shortage(&probe, shapes->leading_blocks, &shortage) ||
@@ -316,24 +308,45 @@ static void on_block(void *self, uint64_t block, uint32_t block_resident)
     shapes->leading_blocks += block == shapes->leading_blocks;
 }
 
-void sb_shapes_begin(sb_shapes *shapes, sb_watch *watch)
+static sb_observer *begin(void *self, sb_watch *watch)
 {
+    (void)watch;
+    sb_shapes *shapes = self;
     shapes->observer = (sb_observer){.self = shapes, .block_begin = on_block};
-    shapes->watch = watch;
     shapes->leading_blocks = 0;
+    return &shapes->observer;
 }
 
-bool sb_shapes_end(sb_shapes *shapes, const sb_outcome *outcome, const sb_footprint *footprints, size_t count,
-                   bool is_complete)
+static void conclude(void *self, const sb_outcome *outcome)
 {
-    const sb_launch_info *info = shapes->watch->info;
-    const char *kernel = sb_keep_text(shapes->watch->texts, info->kernel);
+    sb_shapes *shapes = self;
+    sb_watch *watch = shapes->watch;
+    sb_races *races = sb_check_state(watch, &sb_race_check);
+    const sb_footprint *footprints = sb_marks_footprints(&races->marks);
+    size_t count = races->marks.regions.count;
+    bool has_all_accesses = !watch->has_skipped && !races->marks.overflowed && !races->ordering.exhausted;
+    const char *kernel = sb_keep_text(watch->texts, watch->info->kernel);
     sb_coverage_launch(&shapes->coverage, kernel, footprints, count);
     judge_all(shapes, judge_launch, kernel);
-    bool is_short = is_suspected(shapes, kernel) || sb_report_has(shapes->report, SB_CAUSE_LAUNCH, kernel);
-    if (!is_short && is_complete && !outcome->error.status && is_shaped_by_user(info) &&
+    watch->may_lack_threads = is_suspected(shapes, kernel) || sb_report_has(watch->report, SB_CAUSE_LAUNCH, kernel);
+    if (!watch->may_lack_threads && has_all_accesses && !outcome->error.status && is_shaped_by_user(watch->info) &&
         is_worth_examining(shapes, footprints, count))
-        is_short = examine(shapes, kernel, outcome->work);
-    shapes->watch = NULL;
-    return is_short;
+        watch->may_lack_threads = examine(shapes, kernel, outcome->work);
 }
+
+static void open_check(void *self, sb_watch *watch)
+{
+    ((sb_shapes *)self)->watch = watch;
+}
+
+static void close_check(void *self)
+{
+    sb_shapes *shapes = self;
+    for (suspect *each = shapes->suspects, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
+    sb_coverage_free(&shapes->coverage);
+}
+
+const sb_check sb_shape_check = {sizeof(sb_shapes), open_check, close_check, notify, begin, .conclude = conclude};

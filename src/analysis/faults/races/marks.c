@@ -195,6 +195,8 @@ static void add_page(sb_arena *arena, sb_footprint *footprint, const sb_page *pa
 
 sb_footprint *sb_marks_footprints(sb_marks *marks)
 {
+    if (marks->footprints)
+        return marks->footprints;
     sb_footprint *footprints = SB_NEW(marks->arena, sb_footprint, marks->regions.count + 1);
     for (uint32_t i = 0; i < marks->regions.count; i++) {
         const sb_region *region = marks->regions.items[i];
@@ -207,5 +209,5 @@ sb_footprint *sb_marks_footprints(sb_marks *marks)
                              chapter * SB_CHAPTER_BYTES + page * SB_PAGE_BYTES);
         }
     }
-    return footprints;
+    return marks->footprints = footprints;
 }

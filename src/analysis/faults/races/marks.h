@@ -56,7 +56,8 @@ typedef struct sb_marks {
     SB_LIST(sb_listed) listed;
     uint32_t unlisted; // a list of the items that are free
     size_t page_count, plane_bytes;
-    bool overflowed; // some plane was refused, to keep within the budget
+    struct sb_footprint *footprints; // once asked for
+    bool overflowed;                 // some plane was refused, to keep within the budget
 } sb_marks;
 
 sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_warp *warp, const sb_access *access);
@@ -106,5 +107,5 @@ typedef struct sb_footprint {
     uint64_t touched;    // in bytes
 } sb_footprint;
 
-// One for each of marks->regions.
+// One for each of marks->regions. Only for when the launch has ended.
 sb_footprint *sb_marks_footprints(sb_marks *marks);

@@ -62,8 +62,9 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
         sb_ordering_barrier(&((sb_races *)self)->ordering, arrivals, count);
 }
 
-void sb_races_begin(sb_races *races, sb_watch *watch)
+static sb_observer *begin(void *self, sb_watch *watch)
 {
+    sb_races *races = self;
     const sb_program *program = watch->info->launch->program;
     *races = (sb_races){
         .observer = {.self = races,
@@ -83,12 +84,16 @@ void sb_races_begin(sb_races *races, sb_watch *watch)
         .most_events = UINT64_MAX,
     };
     sb_ordering_begin(&races->ordering, watch);
+    return &races->observer;
 }
 
-void sb_races_writing(sb_races *races, const sb_allocation *allocation)
+// Keeps a snapshot for replays in other orders.
+static void notify(void *self, const sb_host_event *event)
 {
-    if (races->conflicts.roles.has_releases && !races->watch->info->launch->program->allocates)
-        sb_overlay_write(&races->before, allocation);
+    sb_races *races = self;
+    if (event->kind == SB_HOST_WRITE && races->watch && races->watch->info && races->conflicts.roles.has_releases &&
+        !event->info->launch->program->allocates)
+        sb_overlay_write(&races->before, event->allocation);
 }
 
 static void report_limits(const sb_races *races)
@@ -124,7 +129,7 @@ static void run_replay(void *context)
 {
     replay *again = context;
     sb_races races;
-    sb_races_begin(&races, &again->watch);
+    begin(&races, &again->watch);
     races.most_events = PATIENCE * again->watched->events + LEAST_EVENTS;
     races.conflicts.order = again->order;
     again->launch.observers = (sb_observer *[]){&races.observer};
@@ -190,8 +195,14 @@ static void drop_snapshot(void *context)
     sb_overlay_clear(&((sb_races *)context)->before);
 }
 
-void sb_races_end(sb_races *races)
+static void report(void *self, const sb_outcome *outcome)
 {
+    (void)outcome;
+    sb_races *races = self;
+    if (!races->is_explained)
+        sb_conflicts_report(&races->conflicts);
     sb_finally(try_other_orders, drop_snapshot, races);
     report_limits(races);
 }
+
+const sb_check sb_race_check = {sizeof(sb_races), .notify = notify, .begin = begin, .report = report};

@@ -15,13 +15,7 @@ typedef struct sb_races {
     uint64_t first_blocks; // how many were watched before any was skipped
     uint64_t running_blocks;
     uint64_t events, most_events; // a replay ends at this many accesses
+    bool is_explained;            // by a barrier that failed, which is reported in place of the race
 } sb_races;
 
-void sb_races_begin(sb_races *races, sb_watch *watch);
-
-// Precedes the launch's first write to an allocation.
-void sb_races_writing(sb_races *races, const sb_allocation *allocation);
-
-// The races of the watched run are in `conflicts`, for the caller to report first. This reports those of other orders,
-// and says what went unchecked.
-void sb_races_end(sb_races *races);
+extern const sb_check sb_race_check;

@@ -13,14 +13,6 @@ enum {
     LARGEST_MISCOUNT = 2,
 };
 
-void sb_contents_free(sb_contents *contents)
-{
-    SB_EACH (item, contents->by_index)
-        if (*item)
-            free(((sb_content *)*item)->states);
-    sb_arena_free(&contents->arena);
-}
-
 sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocation)
 {
     sb_content *content = sb_side_item(&contents->arena, &contents->by_index, allocation->index, sizeof *content);
@@ -138,18 +130,13 @@ static void count_as_written(sb_content *content)
     sb_content_tidy(content);
 }
 
-void sb_contents_close(sb_contents *contents, sb_content *content, bool unread)
+// Stops following an allocation: reports an undefined result that it still holds, and counts it as written. If
+// `unread`, a result that has been read is not reported, since its readers took only the defined part.
+static void finish_content(sb_contents *contents, sb_content *content, bool unread)
 {
     if (content->has_result || !unread)
         report_origin(contents, content, 0, content->size, false, "is stored as a result", content->written_at);
     count_as_written(content);
-}
-
-void sb_contents_abandon(sb_contents *contents)
-{
-    SB_EACH (item, contents->by_index)
-        if (*item)
-            count_as_written(*item);
 }
 
 static void report_gap(sb_contents *contents, const sb_transfer *transfer, const sb_holder *holder, const char *message,
@@ -276,7 +263,7 @@ static size_t count_undefined(const sb_state *states, size_t size)
     return count;
 }
 
-void sb_contents_transfer(sb_contents *contents, const sb_transfer *transfer)
+static void on_transfer(sb_contents *contents, const sb_transfer *transfer)
 {
     sb_content *from = transfer->from ? sb_content_of(contents, transfer->from) : NULL;
     sb_content *to = transfer->to ? sb_content_of(contents, transfer->to) : NULL;
@@ -301,3 +288,45 @@ void sb_contents_transfer(sb_contents *contents, const sb_transfer *transfer)
     }
     sb_content_tidy(to);
 }
+
+static void notify(void *self, const sb_host_event *event)
+{
+    sb_contents *contents = self;
+    switch (event->kind) {
+    case SB_HOST_ALLOCATE: sb_content_reset(contents, event->allocation); break;
+    case SB_HOST_FREE:
+    case SB_HOST_UNOBSERVED_WRITE:
+        finish_content(contents, sb_content_of(contents, event->allocation), event->kind == SB_HOST_FREE);
+        break;
+    case SB_HOST_TRANSFER: on_transfer(contents, event->transfer); break;
+    case SB_HOST_EXIT:
+        SB_EACH (item, contents->by_index)
+            if (*item && ((sb_content *)*item)->has_result)
+                finish_content(contents, *item, true);
+        break;
+    case SB_HOST_STOPPED:
+    case SB_HOST_SKIPPED:
+        contents->has_unseen_writers |= event->may_recur;
+        SB_EACH (item, contents->by_index)
+            if (*item)
+                count_as_written(*item);
+        break;
+    default: break;
+    }
+}
+
+static void open_check(void *self, sb_watch *watch)
+{
+    ((sb_contents *)self)->report = watch->report;
+}
+
+static void close_check(void *self)
+{
+    sb_contents *contents = self;
+    SB_EACH (item, contents->by_index)
+        if (*item)
+            free(((sb_content *)*item)->states);
+    sb_arena_free(&contents->arena);
+}
+
+const sb_check sb_contents_check = {sizeof(sb_contents), open_check, close_check, notify};

@@ -38,7 +38,6 @@ typedef struct sb_content {
     const sb_step *store; // the latest of the launch now running
 } sb_content;
 
-// All zeros but `report` is a start.
 typedef struct sb_contents {
     sb_report *report;
     sb_arena arena;
@@ -47,7 +46,7 @@ typedef struct sb_contents {
     bool has_unseen_writers; // so that even new device memory counts as written
 } sb_contents;
 
-void sb_contents_free(sb_contents *contents);
+extern const sb_check sb_contents_check;
 
 sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocation);
 
@@ -67,15 +66,6 @@ static inline bool sb_content_has(const sb_content *content, size_t offset)
 // The state of every byte. Whoever changes them keeps `undefined` right, and then calls sb_content_tidy.
 sb_state *sb_content_states(sb_content *content) __attribute__((returns_nonnull));
 void sb_content_tidy(sb_content *content);
-
-void sb_contents_transfer(sb_contents *contents, const sb_transfer *transfer);
-
-// Nothing more will be known of it: reports an undefined result that it still holds, and counts it as written.
-// If `unread`, only a result that nothing has read counts, since its readers took only the defined part.
-void sb_contents_close(sb_contents *contents, sb_content *content, bool unread);
-
-// Counts all memory as written, without a report. Never raises.
-void sb_contents_abandon(sb_contents *contents);
 
 // Reports an undefined result in the range. Returns whether there was one.
 bool sb_contents_deliver(sb_contents *contents, sb_content *content, size_t offset, size_t size, const char *use,

@@ -1,9 +1,24 @@
 #include "analysis/faults/unwritten/uninitialized.h"
 
 #include "analysis/common/flow.h"
+#include "analysis/faults/barriers.h"
 #include "analysis/faults/unwritten/definedness.h"
+#include "analysis/faults/unwritten/unset.h"
 #include "base/bits.h"
 #include "engine/services.h"
+
+typedef struct sb_uninitialized {
+    sb_observer observer;
+    sb_watch *watch;
+    sb_contents *contents;
+    sb_side_table warps, blocks;
+    sb_state *step_states;         // by step: the origin that it is, or 0
+    SB_LIST(sb_content *) written; // global memory whose states this launch has changed
+    uint32_t live;                 // tainted slots, in all warps
+    sb_unsets unset;
+    sb_state *unset_states; // the origin of each
+    bool any_origin, has_numba_fill;
+} sb_uninitialized;
 
 static const uint64_t all_written = UINT64_C(0x0101010101010101) * SB_STATE_WRITTEN;
 
@@ -469,8 +484,10 @@ static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
     }
 }
 
-void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_contents *contents)
+static sb_observer *begin(void *self, sb_watch *watch)
 {
+    sb_uninitialized *check = self;
+    sb_contents *contents = sb_check_state(watch, &sb_contents_check);
     *check = (sb_uninitialized){
         .observer = {.self = check,
                      .block_begin = on_block,
@@ -497,23 +514,29 @@ void sb_uninitialized_begin(sb_uninitialized *check, sb_watch *watch, sb_content
         check->unset_states[i] =
             sb_origins_add(&contents->origins, watch,
                            (sb_undefined){.place = check->unset.registers.items[i].place, .source = SB_FROM_REGISTER});
+    return &check->observer;
 }
 
-void sb_uninitialized_excuse(sb_uninitialized *check, bool is_noise, const char *aside)
+// Settles the values that other faults explain: those of excused steps and, if a barrier has failed, all from shared
+// memory and shuffles. `aside` is a sentence to go with reads of shared memory, or NULL.
+static void settle_explained(sb_uninitialized *check, const char *aside)
 {
     sb_watch *watch = check->watch;
+    const sb_barriers *barriers = sb_check_state(watch, &sb_barrier_check);
+    bool barrier_failed = barriers->finding.message;
     sb_undefined_origins *origins = &check->contents->origins;
     for (uint32_t i = 0; check->any_origin && i < watch->info->launch->program->step_count; i++) {
         if (check->step_states[i] < SB_STATE_ORIGINS)
             continue;
         sb_undefined *origin = sb_origin_of(origins, check->step_states[i]);
-        origin->is_settled |= watch->excuses[i] & (SB_EXCUSE_OUT_OF_BOUNDS | SB_EXCUSE_TOO_EARLY) ||
-                              (is_noise && (origin->source == SB_FROM_SHARED || origin->source == SB_FROM_SHUFFLE));
+        origin->is_settled |=
+            watch->excuses[i] & (SB_EXCUSE_OUT_OF_BOUNDS | SB_EXCUSE_TOO_EARLY) ||
+            (barrier_failed && (origin->source == SB_FROM_SHARED || origin->source == SB_FROM_SHUFFLE));
         origin->aside = origin->source == SB_FROM_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
     }
 }
 
-void sb_uninitialized_report(sb_uninitialized *check)
+static void report_uses(sb_uninitialized *check)
 {
     sb_watch *watch = check->watch;
     sb_undefined_origins *origins = &check->contents->origins;
@@ -540,7 +563,8 @@ void sb_uninitialized_report(sb_uninitialized *check)
     }
 }
 
-void sb_uninitialized_end(sb_uninitialized *check, bool faulted)
+// Notes what the launch was given and what it wrote, and whether a fault explains any gaps in its outputs.
+static void note_launch(sb_uninitialized *check, bool faulted)
 {
     sb_watch *watch = check->watch;
     const sb_launch_info *info = watch->info;
@@ -567,3 +591,28 @@ void sb_uninitialized_end(sb_uninitialized *check, bool faulted)
         sb_content_tidy(content);
     }
 }
+
+static void conclude(void *self, const sb_outcome *outcome)
+{
+    sb_uninitialized *check = self;
+    sb_watch *watch = check->watch;
+    const sb_barriers *barriers = sb_check_state(watch, &sb_barrier_check);
+    const char *aside = NULL;
+    if (barriers->shortfalls.count)
+        aside = sb_arena_format(&watch->arena,
+                                " Some threads exit before the barrier at %s, and so never store their part.",
+                                sb_name_place(sb_place_of_step(watch->info, barriers->shortfalls.items->step)).text);
+    settle_explained(check, aside);
+    report_uses(check);
+    note_launch(check, watch->faulted || watch->may_lack_threads || outcome->error.status != SB_SUCCESS);
+}
+
+static void notify(void *self, const sb_host_event *event)
+{
+    sb_uninitialized *check = self;
+    if (event->kind == SB_HOST_UNOBSERVED_WRITE && check->watch && check->watch->info)
+        settle_explained(check, NULL);
+}
+
+const sb_check sb_uninitialized_check = {sizeof(sb_uninitialized), .notify = notify, .begin = begin,
+                                         .conclude = conclude};

@@ -1,0 +1,57 @@
+#include "device/subscribers.h"
+
+#include "experiments/exact_run.h"
+
+static bool involves_device(const sb_host_event *event)
+{
+    return event->kind == SB_HOST_TRANSFER && (event->transfer->to || event->transfer->from);
+}
+
+static void notify_experiments(void *self, const sb_host_event *event)
+{
+    const sb_session *session = self;
+    if (involves_device(event))
+        sb_experiments_transfer(session->experiments, event->transfer);
+    else if (event->kind == SB_HOST_FREE)
+        sb_experiments_freeing(session->experiments, event->allocation);
+    else if (event->kind == SB_HOST_WRITE)
+        sb_experiments_writing(session->experiments, event->allocation, event->step);
+    else if (event->kind == SB_HOST_END_CONTEXT)
+        sb_experiments_review(session->experiments);
+    else if (event->kind == SB_HOST_EXIT && session->progress->launches)
+        sb_experiments_finish(session->experiments);
+}
+
+static void notify_exact_run(void *self, const sb_host_event *event)
+{
+    const sb_session *session = self;
+    sb_exact *exact = session->exact;
+    bool is_launch = event->kind == SB_HOST_LAUNCH || event->kind == SB_HOST_LAUNCH_END;
+    if (involves_device(event))
+        sb_exact_run_transfer(exact, session->report, event->transfer);
+    else if (event->kind == SB_HOST_FREE)
+        sb_exact_run_transfer(exact, session->report,
+                              &(sb_transfer){event->allocation, .size = event->allocation->size});
+    else if (is_launch && event->info->is_library)
+        sb_exact_run_settle_arguments(exact, session->report, event->info->launch);
+    else if (is_launch)
+        sb_exact_run_settle(exact, session->report, session->memory);
+    if (event->kind == SB_HOST_LAUNCH_END && !event->info->is_library)
+        sb_note_exact_limits(exact, sb_exact_tally_of(exact), session->report, event->info);
+}
+
+void sb_add_subscribers(sb_session *session)
+{
+    const sb_settings *settings = &session->settings;
+    if (settings->command == SB_COMMAND_RUN && settings->arithmetic == SB_AS_GPU)
+        return;
+    session->faults = sb_faults_new(session->report);
+    sb_subscribe(session, (sb_host_observer){session->faults, sb_faults_notify});
+    if (settings->command != SB_COMMAND_RUN) {
+        session->experiments = sb_experiments_new(settings, session->memory, session->report, session->threads);
+        sb_subscribe(session, (sb_host_observer){session, notify_experiments});
+    } else if (settings->arithmetic == SB_AS_EXACT) {
+        session->exact = sb_exact_new(settings->bits, true);
+        sb_subscribe(session, (sb_host_observer){session, notify_exact_run});
+    }
+}
