@@ -181,9 +181,9 @@ static sb_file_format binary_format(sb_file *file)
 static sb_file_format format_of(sb_arena *arena, sb_file *file)
 {
     sb_file_format named = file->options->format;
-    if (sb_is_npy(file->bytes, file->size))
+    if (named == SB_FORMAT_NPY || sb_is_npy(file->bytes, file->size))
         return SB_FORMAT_NPY;
-    file->signature = named ? NULL : sb_signature_of(file->options->path, file->bytes, file->size);
+    file->signature = named ? NULL : sb_detect_signature(file->options->path, file->bytes, file->size);
     if (file->signature && !file->signature->reader && looks_like_text(file, 0, 1) &&
         !memchr(file->bytes, 0, file->size))
         file->signature = NULL; // some signatures are words

@@ -69,7 +69,7 @@ static bool has_at(const char *bytes, uint64_t size, uint64_t offset, const char
     return size >= offset + length && memcmp(bytes + offset, magic, length) == 0;
 }
 
-const sb_signature *sb_signature_of(const char *path, const char *bytes, uint64_t size)
+const sb_signature *sb_detect_signature(const char *path, const char *bytes, uint64_t size)
 {
     enum { BLOCK = 512, HEADER = 20 };
     for (size_t i = 0; i < SB_COUNT(magics); i++)

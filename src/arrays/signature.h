@@ -12,4 +12,4 @@ typedef struct sb_signature {
 } sb_signature;
 
 // NULL if the format is none of these.
-const sb_signature *sb_signature_of(const char *path, const char *bytes, uint64_t size);
+const sb_signature *sb_detect_signature(const char *path, const char *bytes, uint64_t size);

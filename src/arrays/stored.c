@@ -5,7 +5,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
+
+enum { CHUNK = 1 << 18 };
 
 sb_stored sb_stored_as_npy(sb_arena *arena, const sb_file *file, const char *name, const char *header, uint64_t size)
 {
@@ -53,7 +56,6 @@ sb_stored sb_stored_in(sb_arena *arena, const sb_file *file)
 
 void sb_allow_seeking(sb_arena *arena, sb_stored *array)
 {
-    enum { CHUNK = 1 << 18 };
     if (array->descriptor < 0) {
         array->owns_descriptor = true;
         array->start = 0;
@@ -83,4 +85,19 @@ void sb_read_elements(const sb_stored *array, uint64_t position, size_t count, v
         sb_raise(SB_MALFORMED, "cannot read %s: %s", array->name,
                  found < 0 ? strerror(errno) : "it is cut short (truncated), or is still being written");
     sb_to_native_order(type, elements, count);
+}
+
+void *sb_read_whole(sb_arena *arena, const sb_stored *array, bool is_column_major)
+{
+    const sb_layout *layout = &array->layout;
+    size_t size = layout->type.size, most = MAX(CHUNK / size, 1);
+    char *all = sb_arena_alloc(arena, layout->count, size), *chunk = sb_arena_alloc(arena, most, size);
+    sb_layout rows = layout->is_column_major ? sb_transposed(layout) : *layout;
+    for (uint64_t done = 0; done < layout->count; done += most) {
+        size_t count = MIN(most, layout->count - done);
+        sb_read_elements(array, done, count, is_column_major == layout->is_column_major ? all + done * size : chunk);
+        for (size_t i = 0; is_column_major != layout->is_column_major && i < count; i++)
+            memcpy(all + sb_column_major_position(&rows, done + i) * size, chunk + i * size, size);
+    }
+    return all;
 }

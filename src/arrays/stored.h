@@ -26,3 +26,6 @@ void sb_release_stored(sb_stored *array);
 
 // Gives `count` elements in this machine's byte order.
 void sb_read_elements(const sb_stored *array, uint64_t position, size_t count, void *elements);
+
+// All of the elements, in this machine's byte order and in the order asked for.
+void *sb_read_whole(sb_arena *arena, const sb_stored *array, bool is_column_major);

@@ -28,7 +28,8 @@ typedef struct sb_ruler {
 // In the units of the coarser type.
 sb_ruler sb_ruler_for(sb_dtype one, sb_dtype other, sb_tolerance tolerance);
 
-// For finite numbers that differ by `absolute`. Part of a unit counts as a whole one.
+// For numbers that differ, by `absolute`. Part of a unit counts as a whole one. A NaN or an infinity lies beyond every
+// double.
 static inline double sb_ulps_between(const sb_ruler *ruler, double a, double b, double absolute)
 {
     if (ruler->is_integer)

@@ -1,6 +1,8 @@
 #include "experiments/deviation.h"
 
 #include "analysis/values/real.h"
+#include "arrays/ulps.h"
+#include "report/chart_data.h"
 #include "report/phrase.h"
 #include "semantics/formats.h"
 #include "semantics/intrinsics.h"
@@ -8,11 +10,6 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-
-enum {
-    MAP_SIDE = 64,
-    MAP_LENGTH = 512,
-};
 
 static sb_type value_type(sb_type type)
 {
@@ -45,30 +42,36 @@ static uint64_t bits_at(const uint8_t *bytes, sb_type type)
     return type == SB_TYPE_WIDENED ? sb_bits_of_float((float)sb_double_of_bits(bits)) : bits;
 }
 
-double sb_element_value(const uint8_t *bytes, sb_type type)
+static __int128 integer_at(const uint8_t *bytes, sb_type type)
 {
     uint64_t bits = bits_at(bytes, type);
-    if (sb_is_floating(type))
-        return value_type(type) == SB_TYPE_F64 ? sb_double_of_bits(bits)
-                                               : sb_read_float(&(sb_form){0}, bits, value_type(type));
-    return sb_kind_of(type) == SB_KIND_SIGNED ? (double)sb_sign_extend(bits, sb_type_bits(type)) : (double)bits;
-}
-
-// An element's place among all the values of its type, in order.
-static __int128 rank_of(const uint8_t *bytes, sb_type type)
-{
-    uint64_t bits = bits_at(bytes, type), sign = UINT64_C(1) << (sb_type_bits(value_type(type)) - 1);
-    if (sb_is_floating(type))
-        return bits & sign ? -(__int128)(bits ^ sign) : bits;
     return sb_kind_of(type) == SB_KIND_SIGNED ? (__int128)sb_sign_extend(bits, sb_type_bits(type)) : (__int128)bits;
 }
 
-static double ulps_between(const uint8_t *one, const uint8_t *other, sb_type type)
+double sb_element_value(const uint8_t *bytes, sb_type type)
 {
-    if (bits_at(one, type) == bits_at(other, type) ||
-        (isnan(sb_element_value(one, type)) && isnan(sb_element_value(other, type))))
-        return 0;
-    return fabs((double)(rank_of(one, type) - rank_of(other, type)));
+    if (!sb_is_floating(type))
+        return (double)integer_at(bytes, type);
+    uint64_t bits = bits_at(bytes, type);
+    return value_type(type) == SB_TYPE_F64 ? sb_double_of_bits(bits)
+                                           : sb_read_float(&(sb_form){0}, bits, value_type(type));
+}
+
+static sb_ruler ruler_for(sb_type type)
+{
+    sb_dtype dtype = {!sb_is_floating(type)  ? 'i'
+                      : type == SB_TYPE_BF16 ? 'V'
+                                             : 'f',
+                      (uint32_t)sb_bytes_of(value_type(type))};
+    return sb_ruler_for(dtype, dtype, (sb_tolerance){0});
+}
+
+static double ulps_between(const sb_ruler *ruler, const uint8_t *one, const uint8_t *other, sb_type type)
+{
+    if (!sb_is_floating(type))
+        return fabs((double)(integer_at(one, type) - integer_at(other, type)));
+    double a = sb_element_value(one, type), b = sb_element_value(other, type);
+    return a == b || (isnan(a) && isnan(b)) ? 0 : sb_ulps_between(ruler, a, b, fabs(a - b));
 }
 
 static bool holds_floats(sb_span span, const uint8_t *bytes)
@@ -95,10 +98,11 @@ void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t
         return;
     if (span.allocation->printout && span.type == SB_TYPE_F64 && holds_floats(span, one) && holds_floats(span, other))
         span.type = SB_TYPE_WIDENED;
+    sb_ruler ruler = ruler_for(span.type);
     double scale = 0, most_absolute = 0;
     gap->compared += span.size / size;
     for (size_t at = span.offset; at + size <= span.offset + span.size; at += size) {
-        double a = sb_element_value(one + at, span.type), ulps = ulps_between(one + at, other + at, span.type);
+        double a = sb_element_value(one + at, span.type), ulps = ulps_between(&ruler, one + at, other + at, span.type);
         scale = isfinite(a) && fabs(a) > scale ? fabs(a) : scale;
         if (ulps == 0 && a == 0 && bits_at(one + at, span.type) != bits_at(other + at, span.type) &&
             !gap->opposite_zeros++ && !gap->differing)
@@ -108,9 +112,9 @@ void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t
         double b = sb_element_value(other + at, span.type), absolute = isfinite(a - b) ? fabs(a - b) : INFINITY;
         gap->differing++;
         gap->weight += log2(1 + ulps);
-        gap->histogram[ilogb(ulps) < SB_GAP_BINS ? ilogb(ulps) : SB_GAP_BINS - 1]++;
+        sb_add_to_histogram(&gap->histogram, 0, ulps, 1);
         gap->most_relative =
-            fmax(gap->most_relative, isfinite(absolute) ? absolute / fmax(fabs(a), fabs(b)) : INFINITY);
+            fmax(gap->most_relative, isfinite(absolute) ? sb_relative_between(a, b, absolute) : INFINITY);
         most_absolute = fmax(most_absolute, absolute);
         if (ulps > gap->ulps)
             take_example(gap, span, at, ulps);
@@ -122,13 +126,13 @@ void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t
 
 sb_value sb_example_value(const char *key, const char *label, const uint8_t *bytes, sb_type type)
 {
-    bool is_integer = !sb_is_floating(type) && rank_of(bytes, type) <= INT64_MAX;
+    bool is_integer = !sb_is_floating(type) && integer_at(bytes, type) <= INT64_MAX;
     return (sb_value){key,
                       label,
                       NULL,
                       is_integer,
                       sb_element_value(bytes, type),
-                      is_integer ? (int64_t)rank_of(bytes, type) : 0,
+                      is_integer ? (int64_t)integer_at(bytes, type) : 0,
                       sb_is_floating(type) && value_type(type) != SB_TYPE_F64 ? FLT_DECIMAL_DIG : 0};
 }
 
@@ -186,29 +190,19 @@ static json_t *heat_map(sb_span span, const char *name, const uint8_t *one, cons
         array->address == span.allocation->address + span.offset)
         width = (size_t)array->shape[array->dimensions - 1];
     width = width && count % width == 0 ? width : count;
-    size_t height = count / width, most_columns = height > 1 ? MAP_SIDE : MAP_LENGTH;
-    size_t rows = height < MAP_SIDE ? height : MAP_SIDE, columns = width < most_columns ? width : most_columns;
-    double most[MAP_SIDE * MAP_SIDE] = {0};
-    for (size_t i = 0; i < count; i++) {
-        double *cell = &most[i / width * rows / height * columns + i % width * columns / width];
-        *cell = fmax(*cell, ulps_between(one + span.offset + i * size, other + span.offset + i * size, span.type));
-    }
-    json_t *cells = json_array();
-    for (size_t i = 0; i < rows * columns; i++)
-        json_array_append_new(cells, most[i] < 0x1p53 ? json_integer((json_int_t)most[i]) : json_real(most[i]));
-    json_t *shape =
-        height > 1 ? json_pack("[II]", (json_int_t)height, (json_int_t)width) : json_pack("[I]", (json_int_t)width);
-    return json_pack("{so*sIsIsoso}", "array", json_string(name), "rows", (json_int_t)rows, "columns",
-                     (json_int_t)columns, "shape", shape, "cells", cells);
+    sb_heat_map map = {0};
+    sb_plan_heat_map(&map, &(sb_layout){.axes = 2, .shape = {count / width, width}, .count = count});
+    sb_ruler ruler = ruler_for(span.type);
+    for (size_t i = 0, at = span.offset; i < count; i++, at += size)
+        sb_add_to_heat_map(&map, i, ulps_between(&ruler, one + at, other + at, span.type));
+    return sb_heat_map_json(&map, name);
 }
 
 json_t *sb_gap_details(const sb_gap *gap, const char *array, const uint8_t *one, const uint8_t *other)
 {
-    json_t *histogram = json_array();
-    for (int bin = 0; bin < SB_GAP_BINS && ldexp(1, bin) <= gap->ulps; bin++)
-        json_array_append_new(histogram, json_integer((json_int_t)gap->histogram[bin]));
     return json_pack("{sIsIsIsfso*so*sbsoso*}", "differing", (json_int_t)gap->differing, "opposite_zeros",
                      (json_int_t)gap->opposite_zeros, "compared", (json_int_t)gap->compared, "ulps", gap->ulps,
                      "absolute", json_real(gap->most_absolute), "relative", json_real(gap->most_relative), "harmless",
-                     !gap->jumps, "histogram", histogram, "heat_map", heat_map(gap->span, array, one, other));
+                     !gap->jumps, "histogram", sb_histogram_json(&gap->histogram, gap->ulps), "heat_map",
+                     heat_map(gap->span, array, one, other));
 }

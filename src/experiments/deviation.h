@@ -1,6 +1,7 @@
 // How far two versions of the same memory are apart, and that in words and pictures for the report.
 #pragma once
 
+#include "arrays/distribution.h"
 #include "engine/engine.h"
 #include "report/finding.h"
 
@@ -22,14 +23,12 @@ typedef struct sb_span {
     size_t offset, size;
 } sb_span;
 
-enum { SB_GAP_BINS = 64 };
-
 // All zeros is no gap. Two NaNs count as equal, and zeros of opposite signs are counted apart.
 typedef struct sb_gap {
     uint64_t compared, differing;
     uint64_t opposite_zeros;
     double weight; // the sum of log2(1 + ulps)
-    uint64_t histogram[SB_GAP_BINS];
+    sb_histogram histogram;
     bool jumps; // some difference is too large to be the rounding of values of its array's size
     double most_relative, most_absolute;
     // The element that differs by most units in the last place; failing that, the first of the opposite zeros.

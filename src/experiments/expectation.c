@@ -20,8 +20,8 @@ typedef struct comparison {
 static size_t expected_count(sb_expectation *expectation)
 {
     if (!expectation->array.bytes)
-        expectation->array = sb_load_array(&expectation->arena, expectation->path);
-    return expectation->array.count;
+        expectation->array = sb_load_array(&expectation->arena, expectation->path, false);
+    return expectation->array.layout.count;
 }
 
 static double expected_at(const comparison *with, size_t index)
@@ -41,14 +41,22 @@ static size_t offset_of(const comparison *with, size_t index)
         rest /= (size_t)view->shape[d];
         count *= (size_t)view->shape[d];
     }
-    bool fits =
-        view->dimensions > 1 && count == with->expectation->array.count && offset <= span.size - sb_bytes_of(span.type);
+    bool fits = view->dimensions > 1 && count == with->expectation->array.layout.count &&
+                offset <= span.size - sb_bytes_of(span.type);
     return span.offset + (fits ? offset : index * sb_bytes_of(span.type));
+}
+
+// PTX stores signed and unsigned integers alike, so the expected array says which they are.
+static bool has_same_integers(const comparison *with)
+{
+    sb_type expected = with->expectation->array.type, found = with->result->span.type;
+    return !sb_is_floating(expected) && !sb_is_floating(found) && sb_bytes_of(expected) == sb_bytes_of(found);
 }
 
 static double value_at(const comparison *with, const uint8_t *bytes, size_t index)
 {
-    return sb_element_value(bytes + offset_of(with, index), with->result->span.type);
+    return sb_element_value(bytes + offset_of(with, index),
+                            has_same_integers(with) ? with->expectation->array.type : with->result->span.type);
 }
 
 static double distance_between(double a, double b)
@@ -60,10 +68,8 @@ static bool reproduces(const comparison *with, const uint8_t *bytes)
 {
     const sb_loaded *array = &with->expectation->array;
     size_t size = sb_bytes_of(array->type);
-    // Doubles cannot tell large integers apart.
-    bool by_bytes = !sb_is_floating(array->type) && !sb_is_floating(with->result->span.type) &&
-                    size == sb_bytes_of(with->result->span.type);
-    for (size_t i = 0; i < array->count; i++)
+    bool by_bytes = has_same_integers(with); // doubles cannot tell large integers apart
+    for (size_t i = 0; i < array->layout.count; i++)
         if (by_bytes ? memcmp(bytes + offset_of(with, i), array->bytes + i * size, size) != 0
                      : distance_between(value_at(with, bytes, i), expected_at(with, i)) != 0)
             return false;
@@ -122,14 +128,14 @@ static json_t *unexplained_elements(const comparison *with, uint64_t *count)
                           sb_is_floating(result->span.type) ? sb_epsilon_of(result->span.type) : 0);
     // An element may have been lucky in every version, so the array's typical spread counts for it too.
     double log_total = 0, rounded = 0, centre;
-    for (size_t i = 0; i < array->count && epsilon > 0; i++) {
+    for (size_t i = 0; i < array->layout.count && epsilon > 0; i++) {
         double spread = spread_at(with, i, &centre) / fabs(centre);
         log_total += spread > 0 && isfinite(spread) ? log(spread) : 0;
         rounded += spread > 0 && isfinite(spread);
     }
     double typical = fmax(epsilon, rounded > 0 ? exp(log_total / rounded) : 0);
     json_t *elements = json_array();
-    for (size_t i = 0; i < array->count; i++) {
+    for (size_t i = 0; i < array->layout.count; i++) {
         double spread = spread_at(with, i, &centre), gpu = value_at(with, result->gpu, i),
                expected = expected_at(with, i);
         if (distance_between(expected, gpu) == 0 ||
@@ -196,7 +202,7 @@ static void compare(void *context)
                         : sb_arena_format(arena, "it lies within the spread that rounding and order allow for %s.",
                                           name.text);
         explanation = count ? sb_arena_format(arena, "%" PRIu64 " of %zu elements are out of their reach: %s.", count,
-                                              with->expectation->array.count, join(arena, elements, "; "))
+                                              with->expectation->array.layout.count, join(arena, elements, "; "))
                             : "No set of causes gives it bit for bit, so the CPU program probably fuses, groups or "
                               "orders its operations in a way of its own.";
     }
@@ -214,7 +220,7 @@ void sb_expectation_offer(sb_expectation *expectation, const sb_versions *versio
     // Of the arrays of this size, the user's is the one that is nearest, and of equals the last.
     comparison with = {expectation, versions, result, .is_trusted = is_trusted};
     double distance = 0;
-    for (size_t i = 0; i < expectation->array.count; i++) {
+    for (size_t i = 0; i < expectation->array.layout.count; i++) {
         double gpu = value_at(&with, result->gpu, i), expected = expected_at(&with, i),
                apart = distance_between(gpu, expected);
         distance += apart == 0 ? 0 : fmin(1, apart / (fabs(gpu) + fabs(expected)));

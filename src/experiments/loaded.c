@@ -1,7 +1,6 @@
 #include "experiments/loaded.h"
 
-#include "arrays/npy.h"
-#include "base/files.h"
+#include "arrays/stored.h"
 
 #include <string.h>
 
@@ -15,25 +14,38 @@ static sb_type device_type(sb_dtype type)
     return (type.kind == 'f' ? reals : type.kind == 'i' ? integers : naturals)[__builtin_ctz(type.size)];
 }
 
-sb_loaded sb_load_array(sb_arena *arena, const char *path)
+typedef struct loading {
+    sb_arena *arena;
+    sb_file_options options;
+    bool is_column_major;
+    sb_file file;
+    sb_loaded array;
+} loading;
+
+static void load(void *context)
 {
-    size_t size;
-    uint64_t start;
-    const char *file = sb_read(arena, path, &size);
-    sb_layout layout = sb_read_npy_header(arena, path, file, size, &start);
-    sb_loaded array = {device_type(layout.type), (uint32_t)layout.axes, .count = layout.count};
-    const char *fault = !array.type                        ? "it holds neither real numbers nor integers"
-                        : layout.axes > SB_MOST_DIMENSIONS ? "it has more than 8 dimensions"
-                        : !layout.count                    ? "the array is empty"
-                                                           : NULL;
+    loading *l = context;
+    sb_open_file(l->arena, &l->options, &l->file);
+    sb_stored stored = sb_stored_in(l->arena, &l->file);
+    sb_type type = device_type(stored.layout.type);
+    const char *fault = !type                                     ? "it holds neither real numbers nor integers"
+                        : stored.layout.axes > SB_MOST_DIMENSIONS ? "it has more than 8 dimensions"
+                        : !stored.layout.count                    ? "the array is empty"
+                                                                  : NULL;
     if (fault)
-        sb_raise(SB_MALFORMED, "cannot use %s: %s. Save an array such as a kernel takes", path, fault);
-    memcpy(array.shape, layout.shape, array.dimensions * sizeof *array.shape);
-    size_t width = layout.type.size;
-    array.bytes = sb_arena_alloc(arena, array.count, width);
-    for (size_t i = 0; i < array.count; i++)
-        memcpy(array.bytes + i * width,
-               file + start + (layout.is_column_major ? sb_column_major_position(&layout, i) : i) * width, width);
-    sb_to_native_order(layout.type, array.bytes, array.count);
-    return array;
+        sb_raise(SB_MALFORMED, "cannot use %s: %s. Save an array such as a kernel takes", stored.name, fault);
+    l->array = (sb_loaded){type, stored.layout, sb_read_whole(l->arena, &stored, l->is_column_major)};
+}
+
+static void close_file(void *context)
+{
+    sb_close_file(&((loading *)context)->file);
+}
+
+sb_loaded sb_load_array(sb_arena *arena, const char *path, bool is_column_major)
+{
+    // With bfloat16 named, untyped pairs of bytes are refused here, and not with advice about an option of diff's.
+    loading l = {arena, {path, path, .format = SB_FORMAT_NPY, .type = sb_dtype_named("bfloat16")}, is_column_major};
+    sb_finally(load, close_file, &l);
+    return l.array;
 }

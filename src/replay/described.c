@@ -129,19 +129,12 @@ static size_t lay_out(const reader *state, sb_array_view *array)
 
 static const void *read_npy(const reader *state, const char *path, sb_array_view *array)
 {
-    sb_loaded file = sb_load_array(state->arena, path);
+    sb_loaded file = sb_load_array(state->arena, path, state->is_fortran);
     array->type = file.type;
-    array->dimensions = file.dimensions;
-    for (uint32_t d = 0; d < file.dimensions; d++)
-        array->shape[d] = (int64_t)file.shape[d];
-    uint8_t *bytes = sb_arena_alloc(state->arena, lay_out(state, array), 1);
-    for (size_t index = 0; index < file.count; index++) {
-        size_t offset = 0, rest = index;
-        for (uint32_t d = file.dimensions; d-- > 0; rest /= file.shape[d])
-            offset += rest % file.shape[d] * (size_t)array->strides[d];
-        memcpy(bytes + offset, file.bytes + index * array->element_size, array->element_size);
-    }
-    return bytes;
+    array->dimensions = (uint32_t)file.layout.axes;
+    for (uint32_t d = 0; d < array->dimensions; d++)
+        array->shape[d] = (int64_t)file.layout.shape[d];
+    return file.bytes;
 }
 
 static const void *read_raw(const reader *state, const char *path, sb_array_view *array)
