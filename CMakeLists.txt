@@ -39,7 +39,7 @@ endif()
 option(SAMEBITS_COMMAND "Build the command as well as libsamebits" ${has_cuda})
 
 add_subdirectory(libsamebits/src)
-install(FILES README.md LICENSE DESTINATION share/doc/samebits)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/samebits)
 install(DIRECTORY docs examples DESTINATION share/doc/samebits PATTERN __pycache__ EXCLUDE)
 if(NOT SAMEBITS_COMMAND)
   message(NOTICE "Only libsamebits will be built. For the command too, set CUDA_HOME to a toolkit of CUDA 13 and pass "
