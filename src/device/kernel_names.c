@@ -88,10 +88,8 @@ static const char *unique_name(sb_session *session, sb_kernel *kernel, const cha
 void sb_name_kernel(sb_session *session, const sb_request *request)
 {
     sb_kernel *kernel = request->kernel;
-    if (kernel->image->is_library) {
-        kernel->name = "libsamebits";
+    if (kernel->image->is_trusted)
         return;
-    }
     if (!kernel->is_named) {
         kernel->defined_at = definition_of(kernel->function);
         kernel->name = unique_name(session, kernel, request->name);

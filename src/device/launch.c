@@ -121,8 +121,8 @@ static void run_checked(job *work)
                             work->info.number, work->info.kernel, work->watched_blocks, blocks);
 }
 
-// libsamebits's own kernels are trusted, but not the pointers and lengths that they were given.
-static void run_library(job *work)
+// A trusted kernel is checked only for the pointers and lengths that it was given.
+static void run_trusted(job *work)
 {
     sb_session *session = work->session;
     uint64_t blocks = sb_volume(work->launch.grid), allowance = sb_budget_allowance(&session->budget, 1);
@@ -201,7 +201,7 @@ static void choose_arithmetic(job *work)
 {
     sb_session *session = work->session;
     sb_kernel *kernel = work->request->kernel;
-    if (session->settings.arithmetic == SB_AS_GPU || kernel->image->is_library)
+    if (session->settings.arithmetic == SB_AS_GPU || kernel->image->is_trusted)
         return;
     if (!kernel->reference && sb_computes_reals(kernel->program))
         sb_raise(SB_UNSUPPORTED,
@@ -221,10 +221,10 @@ static void run(void *context)
     sb_session *session = work->session;
     choose_arithmetic(work);
     sb_publish(session, &(sb_host_event){SB_HOST_LAUNCH, .info = &work->info});
-    if (session->exact && !work->info.is_library)
+    if (session->exact && !work->info.is_trusted)
         work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
     if (session->faults)
-        (work->info.is_library ? run_library : run_checked)(work);
+        (work->info.is_trusted ? run_trusted : run_checked)(work);
     else
         sb_run(&work->launch, work->outcome);
     sb_publish(session, &(sb_host_event){SB_HOST_LAUNCH_END, .info = &work->info, .outcome = work->outcome});
@@ -247,7 +247,7 @@ static void note_doubt(sb_session *session, sb_kernel *kernel)
 
 static void note_how_built(sb_session *session, const sb_kernel *kernel)
 {
-    if (kernel->image->is_library)
+    if (kernel->image->is_trusted)
         return;
     int target = kernel->image->module->target, gpu = session->settings.gpu;
     if (target > gpu && gpu >= SB_FIRST_FERMI)
@@ -296,10 +296,10 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                                  request->origin.place,
                                  request->origin.timeline,
                                  session->progress->launches,
-                                 kernel->image->is_library};
+                                 kernel->image->is_trusted};
     bool is_refused = sb_check_limits(&work.info, request->dynamic_shared_limit, session->report, &outcome->error);
     work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);
-    if (session->settings.capture && is_chosen(&work) && !kernel->image->is_library)
+    if (session->settings.capture && is_chosen(&work) && !kernel->image->is_trusted)
         sb_record_launch(session, request, is_refused ? NULL : &work.launch);
     if (is_refused)
         return;

@@ -148,8 +148,8 @@ static const char *why_it_differs(const sb_session *session, const sb_kernel *ke
 bool sb_mirror_compare(sb_session *session, sb_kernel *kernel, const sb_allocation *allocation, const uint8_t *bytes)
 {
     size_t first = next_difference(allocation, bytes, 0), count = 0;
-    if (first == allocation->size || kernel->differs_from_card || kernel->image->is_library)
-        return first == allocation->size || kernel->image->is_library; // whose scratch memory may differ
+    if (first == allocation->size || kernel->differs_from_card || kernel->image->is_trusted)
+        return first == allocation->size || kernel->image->is_trusted; // whose scratch memory may differ
     kernel->differs_from_card = true;
     for (size_t at = first; at < allocation->size; at = next_difference(allocation, bytes, at + WORD))
         count++;

@@ -32,11 +32,11 @@ static void notify_exact_run(void *self, const sb_host_event *event)
     else if (event->kind == SB_HOST_FREE)
         sb_exact_run_transfer(exact, session->report,
                               &(sb_transfer){event->allocation, .size = event->allocation->size});
-    else if (is_launch && event->info->is_library)
+    else if (is_launch && event->info->is_trusted)
         sb_exact_run_settle_arguments(exact, session->report, event->info->launch);
     else if (is_launch)
         sb_exact_run_settle(exact, session->report, session->memory);
-    if (event->kind == SB_HOST_LAUNCH_END && !event->info->is_library)
+    if (event->kind == SB_HOST_LAUNCH_END && !event->info->is_trusted)
         sb_note_exact_limits(exact, sb_exact_tally_of(exact), session->report, event->info);
 }
 

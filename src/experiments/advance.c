@@ -38,7 +38,7 @@ bool sb_follows_sums(const sb_trial *trial, const sb_program *program)
 static bool adds_to_totals(const sb_program *program)
 {
     SB_EACH_STEP (step, program)
-        if (step->form.op == SB_OP_TOTAL)
+        if (sb_intrinsic_of(&step->form) && sb_intrinsic_of(&step->form)->composite)
             return true;
     return false;
 }

@@ -20,7 +20,7 @@ typedef struct sb_advance {
 // Returns false, and says so in the report, if some version could not finish. Raises.
 bool sb_advance_versions(sb_advance *advance);
 
-// The same for a launch of libsamebits's own, which every version runs as it is. The exact one first has its values
+// The same for a trusted kernel, which every version runs as it is. The exact one first has its values
 // rounded, once, and takes the results as inputs.
 bool sb_carry_versions(sb_trial *trial, sb_versions *versions);
 

@@ -86,7 +86,7 @@ bool sb_add_exact_value(sb_conclusions *conclusions, sb_finding *finding, const 
 
 bool sb_truth_in(sb_span span, const sb_exact *exact, const uint8_t *working, size_t offset, sb_truth *truth)
 {
-    if (exact && sb_is_total(span.type))
+    if (exact && sb_is_composite(span.type))
         return sb_exact_total(exact, span.allocation, working, offset, truth);
     return exact && sb_exact_at(exact, span.allocation, working, offset, truth) &&
            truth->type == (span.type == SB_TYPE_WIDENED ? SB_TYPE_F64 : span.type) && !truth->is_remainder;

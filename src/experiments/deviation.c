@@ -5,7 +5,6 @@
 #include "report/chart_data.h"
 #include "report/phrase.h"
 #include "semantics/formats.h"
-#include "semantics/intrinsics.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -13,7 +12,7 @@
 
 static sb_type value_type(sb_type type)
 {
-    return sb_is_total(type) ? SB_TYPE_F64 : type == SB_TYPE_WIDENED ? SB_TYPE_F32 : type;
+    return sb_is_composite(type) ? SB_TYPE_F64 : type == SB_TYPE_WIDENED ? SB_TYPE_F32 : type;
 }
 
 bool sb_is_floating(sb_type type)
@@ -25,7 +24,7 @@ size_t sb_bytes_of(sb_type type)
 {
     if (type == SB_TYPE_WIDENED)
         return sizeof(double);
-    return sb_is_total(type) ? sb_total_size(type == SB_TYPE_COMPACT) : (sb_type_bits(type) + 7) / 8;
+    return sb_is_composite(type) ? sb_composite_size(type) : (sb_type_bits(type) + 7) / 8;
 }
 
 double sb_epsilon_of(sb_type type)
@@ -36,8 +35,8 @@ double sb_epsilon_of(sb_type type)
 static uint64_t bits_at(const uint8_t *bytes, sb_type type)
 {
     uint64_t bits = 0;
-    if (sb_is_total(type))
-        return sb_bits_of_double(sb_total_value(bytes, type == SB_TYPE_COMPACT));
+    if (sb_is_composite(type))
+        return sb_bits_of_double(sb_composite_value(bytes, type));
     memcpy(&bits, bytes, sb_bytes_of(type));
     return type == SB_TYPE_WIDENED ? sb_bits_of_float((float)sb_double_of_bits(bits)) : bits;
 }

@@ -4,17 +4,10 @@
 #include "arrays/distribution.h"
 #include "engine/engine.h"
 #include "report/finding.h"
+#include "semantics/intrinsics.h"
 
-// Beside PTX's types, a span may hold accumulators. Each then counts as the double that it rounds to.
-#define SB_TYPE_ACCUMULATOR ((sb_type)SB_TYPE_COUNT)
-#define SB_TYPE_COMPACT ((sb_type)(SB_TYPE_COUNT + 1))
-// Or floats that printf was given as doubles.
-#define SB_TYPE_WIDENED ((sb_type)(SB_TYPE_COUNT + 2))
-
-static inline bool sb_is_total(sb_type type)
-{
-    return type == SB_TYPE_ACCUMULATOR || type == SB_TYPE_COMPACT;
-}
+// Besides PTX's types and composite ones, a span may hold floats that printf was given as doubles.
+#define SB_TYPE_WIDENED ((sb_type)SB_TYPE_COUNT)
 
 // Elements of one type in an allocation.
 typedef struct sb_span {

@@ -12,7 +12,7 @@ void sb_exact_run_transfer(sb_exact *exact, sb_report *report, const sb_transfer
 // Before and after each launch: rounds what the host can see without a copy, and forgets what it has overwritten.
 void sb_exact_run_settle(sb_exact *exact, sb_report *report, sb_memory *memory);
 
-// Before and after a launch of libsamebits's own, which exact values do not follow: the same for its arguments.
+// Before and after a trusted kernel's launch, which exact values do not follow: the same for its arguments.
 void sb_exact_run_settle_arguments(sb_exact *exact, sb_report *report, const sb_launch *launch);
 
 // After each launch: says what could not be done exactly.

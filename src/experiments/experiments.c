@@ -45,7 +45,7 @@ struct sb_experiments {
     bool has_results; // the host has seen some
     sb_trial trial;
     bool is_chosen, is_settled;
-    // libsamebits has surveyed its data to plan its next launches, and would have planned otherwise for some version.
+    // A trusted kernel has scanned its data to plan later launches, and some version would give another plan.
     bool plans_differ;
 };
 
@@ -199,7 +199,7 @@ void sb_experiments_begin(sb_experiments *experiments, sb_kernel *kernel, const 
         experiments->is_chosen = false;
     }
     experiments->is_settled = !experiments->is_chosen;
-    experiments->plans_differ &= kernel->image->is_library;
+    experiments->plans_differ &= kernel->image->is_trusted;
     if (experiments->is_chosen)
         sb_versions_catch_up(&experiments->versions);
 }
@@ -212,8 +212,8 @@ void sb_experiments_writing(sb_experiments *experiments, const sb_allocation *al
         give_up(experiments, allocation, NULL);
     sb_trial_note_output(&experiments->trial, allocation, step);
     written *record = written_in(experiments, allocation);
-    // The integers that libsamebits stores are its own affair.
-    if (!experiments->trial.kernel->image->is_library || sb_is_floating(sb_type_of_output(allocation, step)))
+    // The integers that a trusted kernel stores are internal, not results.
+    if (!experiments->trial.kernel->image->is_trusted || sb_is_floating(sb_type_of_output(allocation, step)))
         record->span.type = sb_type_of_output(allocation, step);
     record->is_unseen = true;
     record->partial_sums.count = 0;
@@ -321,7 +321,7 @@ static void settle_outputs(sb_experiments *experiments, bool is_whole)
         if (output > trial->outputs.items && output[-1].allocation == output->allocation)
             continue; // another of the arrays packed into it
         written *record = written_in(experiments, output->allocation);
-        record->span = trial->kernel->image->is_library ? record->span : *output;
+        record->span = trial->kernel->image->is_trusted ? record->span : *output;
         record->suspects |= suspects;
         record->is_replayed = record->span.type != SB_TYPE_NONE;
         if (is_whole)

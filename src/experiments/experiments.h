@@ -24,7 +24,7 @@ void sb_experiments_writing(sb_experiments *experiments, const sb_allocation *al
 // Explains the launch by its first `blocks` blocks, which took `work`.
 void sb_experiments_explain(sb_experiments *experiments, uint64_t blocks, uint64_t work, bool has_fault);
 
-// In its place, for a launch of libsamebits's own: takes the versions of memory through it, and explains nothing.
+// In its place, for a trusted kernel: takes the versions of memory through it, and explains nothing.
 void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t work);
 
 // Follows every launch, however it ended. Never raises.

@@ -86,7 +86,7 @@ static bool is_ill_conditioned(const sb_truth *truth)
 
 static sb_type stored_type(const survey *all, const sb_truth *truth)
 {
-    return sb_is_total(all->result->span.type) ? all->result->span.type : truth->type;
+    return sb_is_composite(all->result->span.type) ? all->result->span.type : truth->type;
 }
 
 // How many of a value's bits change with the last places of the inputs.
@@ -197,7 +197,7 @@ static bool double_double_suffices(const survey *all)
     const sb_truth *worst = &all->worst;
     double bound = ldexp(worst->number.bound, sb_exact_bits(all->result->exact) - SB_DOUBLE_DOUBLE_BITS);
     return worst->precision == DBL_MANT_DIG && !worst->is_paired && !worst->is_through_math &&
-           isfinite(worst->working) && !sb_is_total(all->result->span.type) &&
+           isfinite(worst->working) && !sb_is_composite(all->result->span.type) &&
            bound < ldexp(fabs(worst->number.high), -many_bits(DBL_MANT_DIG));
 }
 
@@ -298,11 +298,11 @@ static void judge(void *context)
     const sb_host_result *result = all->result;
     sb_span span = result->span;
     all->site_weights = SB_NEW(&all->arena, double, all->precision->sites.count);
-    size_t grain = sb_is_total(span.type) ? sb_bytes_of(span.type) : sb_bytes_of(span.type) < 4 ? 2 : 4;
+    size_t grain = sb_is_composite(span.type) ? sb_bytes_of(span.type) : sb_bytes_of(span.type) < 4 ? 2 : 4;
     for (size_t at = span.offset; at < span.offset + span.size; at += grain) {
         sb_truth truth;
-        if ((sb_is_total(span.type) ? sb_exact_total : sb_exact_at)(result->exact, span.allocation, result->working, at,
-                                                                    &truth) &&
+        if ((sb_is_composite(span.type) ? sb_exact_total : sb_exact_at)(result->exact, span.allocation, result->working,
+                                                                        at, &truth) &&
             !truth.is_remainder)
             survey_element(all, at, &truth);
     }

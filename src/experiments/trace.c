@@ -108,12 +108,9 @@ static const char *operation_words(const sb_step *step)
                                                    [SB_OP_SELP] = "choose",
                                                    [SB_OP_SHL] = "shift left",
                                                    [SB_OP_SHR] = "shift right",
-                                                   [SB_OP_CVT] = "convert",
-                                                   [SB_OP_TOTAL] = "add to the total"};
-    if (step->form.op == SB_OP_PAIR)
-        return sb_pair_operations[step->form.function].name;
-    if (step->form.op == SB_OP_TOTAL && (step->form.function & SB_TOTAL_ACTION) == SB_TOTAL_ROUND)
-        return "round the total";
+                                                   [SB_OP_CVT] = "convert"};
+    if (sb_intrinsic_of(&step->form))
+        return sb_intrinsic_of(&step->form)->shown;
     sb_modifier way = step->form.rounding;
     if (step->form.op == SB_OP_CVT && sb_decides(step))
         return way == SB_MOD_RMI ? "floor" : way == SB_MOD_RPI ? "ceil" : way == SB_MOD_RZI ? "truncate" : "round";
@@ -129,7 +126,7 @@ static bool is_shown(const sb_tracer *tracer, const sb_step *step)
     bool is_half_of_fma =
         op == SB_OP_MUL && step[1].form.op == SB_OP_ADD && step[1].instruction->ptx_line == step->instruction->ptx_line;
     if (op == SB_OP_MOV || op == SB_OP_LD || step->instruction->form.op == SB_OP_CVTA || is_half_of_fma ||
-        (op == SB_OP_PAIR && step->part))
+        (sb_intrinsic_of(&step->form) && step->part))
         return false;
     return tracer->shows_integers || sb_is_floating(step->form.type) || sb_is_floating(step->form.source_type);
 }
@@ -138,7 +135,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 {
     sb_tracer *tracer = self;
     const sb_instruction *instruction = step->instruction;
-    bool calls = instruction->form.op == SB_OP_CALL && !sb_is_library_code(instruction);
+    bool calls = instruction->form.op == SB_OP_CALL && !sb_is_trusted_code(instruction);
     if ((!calls && !is_shown(tracer, step)) || !is_at_line(tracer->settings, step))
         return;
     sb_cell_row cells =
@@ -178,7 +175,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     sb_tracer *tracer = self;
     const sb_step *step = access->step;
     bool is_returned = step->form.space == SB_MOD_PARAM;
-    bool is_digit = sb_is_library_code(step->instruction) && !sb_is_real(step->form.type);
+    bool is_digit = sb_is_trusted_code(step->instruction) && !sb_is_real(step->form.type);
     if ((is_returned && access->kind != SB_ACCESS_LOAD) || is_digit || sb_is_printed(step) ||
         !is_at_line(tracer->settings, step))
         return;

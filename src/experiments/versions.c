@@ -66,16 +66,16 @@ void sb_versions_transfer(sb_versions *versions, const sb_transfer *transfer)
 
 sb_span sb_versions_retype(const sb_versions *versions, sb_span span)
 {
-    if (sb_is_floating(span.type) && !sb_is_total(span.type))
+    if (sb_is_floating(span.type) && !sb_is_composite(span.type))
         return span;
     bool has_cells = sb_cells_any_in(sb_exact_cells(versions->exact), span.allocation);
-    for (sb_type type = SB_TYPE_ACCUMULATOR; has_cells && type <= SB_TYPE_COMPACT; type++) {
+    for (sb_type type = SB_FIRST_COMPOSITE; has_cells && sb_is_composite(type); type++) {
         size_t size = sb_bytes_of(type);
         for (size_t at = span.offset; span.size % size == 0 && at < span.offset + span.size; at += size)
             if (sb_exact_total_size(versions->exact, span.allocation, at) == size)
                 return (sb_span){span.allocation, type, span.offset, span.size};
     }
-    span.type = sb_is_total(span.type) ? SB_TYPE_S64 : span.type;
+    span.type = sb_is_composite(span.type) ? SB_TYPE_S64 : span.type;
     return span;
 }
 

@@ -88,7 +88,7 @@ const sb_compiled *sb_compiled_for(sb_arena *arena, sb_compiler *compiler, const
         sb_tesla(arena, &made->function);
     }
     made->in_reference = made->function;
-    sb_take_cures_whole(arena, &made->in_reference);
+    sb_replace_intrinsic_calls(arena, &made->in_reference);
     known->is_ready = true;
     return made;
 }

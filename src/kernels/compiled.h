@@ -10,7 +10,7 @@ enum { SB_FIRST_FERMI = 20 };
 
 typedef struct sb_compiled {
     sb_function function, on_later_cards; // which differ only for the Tesla generation
-    sb_function in_reference;             // with each call into libsamebits as one operation
+    sb_function in_reference;             // with library calls replaced by intrinsics
     const sb_instruction *uncertain;      // one whose fusing cannot be told for certain
     const char *failure;                  // why ptxas gave no answer, if it was asked in vain
 } sb_compiled;

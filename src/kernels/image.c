@@ -2,8 +2,8 @@
 
 #include "base/demangle.h"
 #include "base/reference.h"
-#include "frontend/intrinsics/call_sites.h"
 #include "frontend/intrinsics/intrinsics.h"
+#include "frontend/intrinsics/trusted.h"
 #include "frontend/languages/flang.h"
 #include "frontend/languages/gcc.h"
 #include "ptx/ptx.h"
@@ -20,7 +20,9 @@ static sb_module *parse_and_link(sb_image *image, const sb_slice *texts, size_t 
     bool is_gcc = count && sb_is_from_gcc(texts->bytes, texts->length);
     for (size_t i = 0; i < count; i++) {
         modules[i] = (is_gcc ? sb_gcc_parse : sb_ptx_parse)(arena, texts[i].bytes, texts[i].length);
-        sb_compiler_add(arena, &image->compiler, modules[i], texts[i], count > 1 || sb_offers_cures_whole(modules[i]));
+        sb_mark_trusted_code(modules[i]);
+        sb_compiler_add(arena, &image->compiler, modules[i], texts[i],
+                        count > 1 || sb_declares_intrinsics(arena, modules[i]));
     }
     sb_module *linked = is_gcc ? sb_gcc_link(arena, modules, count) : sb_ptx_link(arena, modules, count);
     sb_adapt_flang(arena, linked);
@@ -141,7 +143,7 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
                                   sources->reference_count};
     image->compiler.gpu = image->gpu;
     image->module = parse_and_link(image, image->sources.ptx, sources->ptx_count);
-    image->is_library = sources->ptx_count == 1 && sb_is_library_module(sources->ptx->bytes, sources->ptx->length);
+    image->is_trusted = sources->ptx_count == 1 && sb_is_trusted_module(sources->ptx->bytes, sources->ptx->length);
     place_variables(image, image->module, NULL, sources);
     if (sources->reference_count) {
         image->reference = load_reference(image, SB_STRICT_PART, false);
@@ -157,7 +159,8 @@ void sb_image_load(sb_image *image, const sb_sources *sources)
         *(uint32_t *)sb_map_record(arena, &image->kernel_named, function->name, strlen(function->name),
                                    sizeof(uint32_t)) = image->kernels.count;
         SB_PUSH(arena, image->kernels,
-                (sb_kernel){image, function, reference, reference ? counterpart(image->strict, function) : NULL});
+                (sb_kernel){image, function, reference, reference ? counterpart(image->strict, function) : NULL,
+                            image->is_trusted ? SB_TRUSTED_KERNEL_NAME : NULL});
     }
 }
 
@@ -215,7 +218,7 @@ const sb_program *sb_kernel_program(sb_kernel *kernel)
 {
     sb_image *image = kernel->image;
     if (!kernel->program) {
-        kernel->name = image->is_library ? "libsamebits" : kernel->name ?: sb_plain_name(&image->arena, kernel->function->name);
+        kernel->name = kernel->name ?: sb_plain_name(&image->arena, kernel->function->name);
         kernel->program = decode(&image->arena, image->module, kernel->function, (rewriting){kernel});
     }
     return kernel->program;

@@ -36,7 +36,7 @@ struct sb_image {
     sb_memory *memory;
     int gpu;
     sb_module *module, *reference, *strict;
-    bool is_library; // libsamebits has loaded it, and its kernels give the same bits everywhere
+    bool is_trusted; // its kernels give the same bits everywhere: see frontend/intrinsics/trusted.h
     sb_sources sources;
     sb_compiler compiler;
     SB_LIST(sb_kernel) kernels;

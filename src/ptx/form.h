@@ -50,7 +50,7 @@ typedef struct sb_form {
     sb_type source_type : 8; // the second, if there is one
     sb_modifier rounding : 8, compare : 8, operation : 8, space : 8, order : 8, scope : 8, mode : 8;
     uint8_t vector;   // 2, 4 or 8 for .v2, .v4 and .v8, and the number of pieces that a mov packs or unpacks; else 0
-    uint8_t function; // for SB_OP_MATH, an sb_math_function; for SB_OP_PAIR and SB_OP_TOTAL, see semantics/intrinsics.h
+    uint8_t function; // for SB_OP_MATH, an sb_math_function; for another intrinsic, its index in sb_intrinsics
     uint32_t flags;   // a bit for each sb_flag
 } sb_form;
 

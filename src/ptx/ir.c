@@ -34,16 +34,11 @@ const char *sb_function_file(const sb_function *function)
     return "";
 }
 
-bool sb_is_library_file(const char *file)
-{
-    return strstr(file, "include/samebits/") || strstr(file, "fortran/procedures.h");
-}
-
 sb_place sb_location_for_user(const sb_location *location)
 {
     sb_place in_package = {0};
     for (; location; location = location->inlined_at) {
-        if (!location->place.file || !location->place.line || location->is_library)
+        if (!location->place.file || !location->place.line || location->is_trusted)
             continue;
         sb_ownership ownership = sb_ownership_of(location->place.file);
         if (ownership == SB_OWNED_BY_USER)

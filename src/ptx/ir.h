@@ -20,7 +20,7 @@ typedef struct sb_location {
     sb_place place;
     const struct sb_location *inlined_at;
     const char *function_name; // of an inlined frame: its label in the section .debug_str
-    bool is_library;           // it lies in libsamebits, or in what that has called
+    bool is_trusted;           // the frontend vouches for this code, and findings name its caller
 } sb_location;
 
 typedef enum sb_operand_kind {
@@ -173,12 +173,9 @@ static inline sb_function *sb_callee_of(const sb_instruction *instruction)
 // The source file of its first instruction that has one, or "".
 const char *sb_function_file(const sb_function *function);
 
-// Whether a source file is one of libsamebits's.
-bool sb_is_library_file(const char *file);
-
-static inline bool sb_is_library_code(const sb_instruction *instruction)
+static inline bool sb_is_trusted_code(const sb_instruction *instruction)
 {
-    return instruction->location && instruction->location->is_library;
+    return instruction->location && instruction->location->is_trusted;
 }
 
 // The innermost frame that is the user's own code; else the innermost in an installed package; else no place.

@@ -74,8 +74,7 @@ static frame *frame_at(sb_lines *lines, position at, const frame *caller)
         return latest;
     frame *made = SB_NEW(lines->arena, frame, 1);
     const char *file = sb_map_get(&lines->files, &at.file, sizeof at.file);
-    bool is_library = (inlined_at && inlined_at->is_library) || (file && sb_is_library_file(file));
-    *made = (frame){{{file, at.line, at.column}, inlined_at, .is_library = is_library}, caller ? caller->depth + 1 : 0};
+    *made = (frame){{{file, at.line, at.column}, inlined_at}, caller ? caller->depth + 1 : 0};
     sb_map_set(lines->scratch, &lines->latest, &at, sizeof at, made);
     return made;
 }

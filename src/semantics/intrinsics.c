@@ -29,7 +29,7 @@ static uint64_t call_math(const sb_form *form, const uint64_t *in)
     }
 }
 
-// X(name, operation, what it takes, how `result` comes from x)
+// X(name, operation, operands, how `result` comes from x)
 #define OPERATOR(X, name, op)                                                                                          \
     X(dd_##name, op, "PP", sb_flat_dd_##name(&result, x[0], x[1], x[2], x[3]))                                         \
     X(dd_##name##_double, op, "PD", sb_flat_dd_##name##_double(&result, x[0], x[1], x[2]))                             \
@@ -44,9 +44,31 @@ static uint64_t call_math(const sb_form *form, const uint64_t *in)
     X(fast_two_sum, ADD, "DD", result = sb_fast_two_sum(x[0], x[2]))                                                   \
     X(two_product, MUL, "DD", result = sb_two_product(x[0], x[2]))
 
-#define ROW(name, op, takes, call) {#name, SB_OP_##op, takes},
-const sb_pair_operation sb_pair_operations[] = {PAIR_OPERATIONS(ROW){0}};
-#undef ROW
+#define PAIR(name, op, operands, call) {#name, operands, 'P', SB_OP_##op, SB_TYPE_NONE, #name},
+#define UPDATE(prefix, type, name, operands, op) {prefix name, operands, 0, SB_OP_##op, type, "add to the total"},
+#define ROUND(prefix, type, name, operands, result) {prefix name, operands, result, SB_OP_CVT, type, "round the total"},
+#define UPDATES(prefix, type)                                                                                          \
+    UPDATE(prefix, type, "add", "AD", ADD)                                                                             \
+    UPDATE(prefix, type, "addf", "AF", ADD)                                                                            \
+    UPDATE(prefix, type, "add_product", "ADD", FMA)                                                                    \
+    UPDATE(prefix, type, "merge", "AA", ADD)                                                                           \
+    UPDATE(prefix, type, "merge_compact", "AA", ADD)
+#define ACCUMULATOR(prefix, type)                                                                                      \
+    UPDATES(prefix, type)                                                                                              \
+    UPDATES(prefix "atomic_", type)                                                                                    \
+    ROUND(prefix, type, "round", "A", 'D')                                                                             \
+    ROUND(prefix, type, "roundf", "A", 'F')                                                                            \
+    ROUND(prefix, type, "gave", "AD", 'D')                                                                             \
+    ROUND(prefix, type, "gavef", "AF", 'F')
+
+// clang-format off
+const sb_intrinsic sb_intrinsics[] = {
+    PAIR_OPERATIONS(PAIR) // these come first, since call_pair numbers them from 0
+    ACCUMULATOR("accumulator_", SB_TYPE_ACCUMULATOR)
+    ACCUMULATOR("compact_", SB_TYPE_COMPACT)
+    {0},
+};
+// clang-format on
 
 static sb_dd call_pair(const sb_form *form, const uint64_t *in)
 {
@@ -57,7 +79,7 @@ static sb_dd call_pair(const sb_form *form, const uint64_t *in)
     memcpy(x, in, sizeof x);
     sb_dd result = {0};
     switch (form->function) {
-#define CASE(name, op, takes, call)                                                                                    \
+#define CASE(name, op, operands, call)                                                                                 \
     case PAIR_##name: call; break;
         PAIR_OPERATIONS(CASE)
 #undef CASE
@@ -82,7 +104,7 @@ static uint64_t second_source(const sb_form *form, const uint64_t *in)
     return in[1];
 }
 
-const sb_rule sb_cure_rules[] = {
+const sb_rule sb_intrinsic_rules[] = {
     {SB_OP_MATH, call_math, TYPE(F32) | TYPE(F64), .roundings = MOD(RN)},
     {SB_OP_PAIR, high_part, TYPE(F64)},
     {SB_OP_PAIR, low_part, TYPE(F64), .result = 1},
@@ -90,20 +112,20 @@ const sb_rule sb_cure_rules[] = {
     {0},
 };
 
-size_t sb_total_size(bool is_compact)
+size_t sb_composite_size(sb_type type)
 {
-    return is_compact ? sizeof(sb_compact) : sizeof(sb_accumulator);
+    return type == SB_TYPE_COMPACT ? sizeof(sb_compact) : sizeof(sb_accumulator);
 }
 
-double sb_total_value(const uint8_t *bytes, bool is_compact)
+double sb_composite_value(const uint8_t *bytes, sb_type type)
 {
-    return is_compact ? sb_compact_round((const sb_compact *)bytes)
-                      : sb_accumulator_round((const sb_accumulator *)bytes);
+    return type == SB_TYPE_COMPACT ? sb_compact_round((const sb_compact *)bytes)
+                                   : sb_accumulator_round((const sb_accumulator *)bytes);
 }
 
-void sb_total_add(uint8_t *bytes, bool is_compact, double term)
+void sb_composite_add(uint8_t *bytes, sb_type type, double term)
 {
-    if (!is_compact) {
+    if (type == SB_TYPE_ACCUMULATOR) {
         sb_accumulator_add((sb_accumulator *)bytes, term);
         return;
     }

@@ -36,4 +36,5 @@ typedef struct sb_rule {
 } sb_rule;
 
 extern const sb_rule sb_integer_rules[], sb_carry_rules[], sb_bitwise_rules[], sb_move_rules[], sb_float_rules[],
-    sb_double_rules[], sb_compare_rules[], sb_convert_rules[], sb_atomic_rules[], sb_host_math_rules[], sb_cure_rules[];
+    sb_double_rules[], sb_compare_rules[], sb_convert_rules[], sb_atomic_rules[], sb_host_math_rules[],
+    sb_intrinsic_rules[];

@@ -32,8 +32,8 @@ static sb_meaning *look_up(const sb_rule *rules, const sb_form *form, unsigned r
 sb_meaning *sb_meaning_of(const sb_form *form, unsigned result, unsigned source_count)
 {
     static const sb_rule *const families[] = {
-        sb_integer_rules, sb_carry_rules,   sb_bitwise_rules,   sb_move_rules, sb_float_rules, sb_double_rules,
-        sb_compare_rules, sb_convert_rules, sb_host_math_rules, sb_cure_rules, NULL,
+        sb_integer_rules, sb_carry_rules,   sb_bitwise_rules,   sb_move_rules,      sb_float_rules, sb_double_rules,
+        sb_compare_rules, sb_convert_rules, sb_host_math_rules, sb_intrinsic_rules, NULL,
     };
     if (form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL)
         return result == 0 ? sb_meaning_of_approximate(form) : NULL;

@@ -73,7 +73,7 @@ static bool differs_on_x86(const sb_instruction *instruction)
 
 unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_reference)
 {
-    if (sb_is_library_code(instruction))
+    if (sb_is_trusted_code(instruction))
         return 0;
     if (instruction->remainder_of)
         return 1U << SB_BEHAVIOUR_MATH;

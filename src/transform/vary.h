@@ -2,7 +2,7 @@
 //
 // It needs a reference build: the program compiled as before, except that each function of semantics/math.def stays a
 // call to a .func named as in libdevice (__nv_sin, __nv_powf, __nv_fast_expf, __nv_fmaf_rn, ...), whose body is the
-// card's. Any fma outside those bodies is then the compiler's contraction. The code of libsamebits is the same on every
+// card's. Any fma outside those bodies is then the compiler's contraction. Trusted code is the same on every
 // processor, so nothing in it is ever changed.
 #pragma once
 

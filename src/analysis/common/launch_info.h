@@ -23,5 +23,5 @@ typedef struct sb_launch_info {
     sb_place place; // the host line
     sb_timeline timeline;
     uint64_t number; // from 1
-    bool is_library; // the kernel is one of libsamebits's own
+    bool is_trusted; // the kernel gives the same bits everywhere
 } sb_launch_info;

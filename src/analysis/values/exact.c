@@ -242,10 +242,8 @@ static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, vo
 static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *result)
 {
     sb_exact *exact = self;
-    if (step->form.op == SB_OP_PAIR || step->form.op == SB_OP_TOTAL) {
-        (step->form.op == SB_OP_PAIR ? sb_follow_pair : sb_follow_total)(exact, warp, step, result);
+    if (sb_follow_intrinsic(exact, warp, step, result))
         return;
-    }
     if (sb_computes(step) && can_follow(step) && !rounds_by_shifting(warp, step)) {
         compute(exact, warp, step, result);
         return;

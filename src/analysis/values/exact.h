@@ -36,7 +36,7 @@ typedef struct sb_truth {
     int precision;        // in bits, of the narrowest type that it has been through
     int lost;             // how many of those are wrong in the working value
     bool is_through_math; // it has been through a math function
-    bool is_paired;       // or through libsamebits's double-double
+    bool is_paired;       // or through a double-double
     bool is_remainder;    // it is the low part of one, and has no exact value of its own
 } sb_truth;
 

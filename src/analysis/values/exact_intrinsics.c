@@ -4,11 +4,11 @@
 #include "engine/addresses.h"
 #include "semantics/intrinsics.h"
 
-// The tag of any value is odd.
+// These tags are even, since an ordinary value's is odd.
 enum { WIDE_TAG = 2, COMPACT_TAG = 4, AS_ADDED_TAG = 6 };
 enum { SECOND_CELL = 4 }; // bytes after the first
 
-// Room for a result that must outlive the next.
+// Declares storage for a wide result that the next operation must not overwrite.
 #define ROOM(name)                                                                                                     \
     uint64_t name##_words[exact->cell_size / sizeof(uint64_t)];                                                        \
     sb_wide_number *name = exact->room ? (sb_wide_number *)name##_words : NULL
@@ -18,7 +18,7 @@ static sb_number combine(const sb_exact *exact, sb_op op, const sb_number *in, s
     return sb_number_compute((sb_operation){op, .arity = sb_arity_of(op)}, in, room, exact->bits);
 }
 
-// An input that has a low part is uncertain only in that.
+// If an input has a low part, the high part is taken as exact and only the low part as rounded.
 static blame read_pair(sb_exact *exact, const sb_step *step, const source *parts, unsigned lane, sb_wide_number *room,
                        sb_number *number)
 {
@@ -31,7 +31,7 @@ static blame read_pair(sb_exact *exact, const sb_step *step, const source *parts
     return history;
 }
 
-// Of a double-double's 106, in twos.
+// How many of a double-double's 106 bits are wrong, halved to the scale of a double.
 static int lost_by_pair(const sb_warp *warp, const sb_step *step, unsigned lane, double high, const sb_number *number)
 {
     sb_meaning *low_part = step[1].meaning; // the instruction's next step
@@ -43,7 +43,7 @@ static int lost_by_pair(const sb_warp *warp, const sb_step *step, unsigned lane,
     return lost < 0 ? 0 : lost > DBL_MANT_DIG ? DBL_MANT_DIG : lost;
 }
 
-void sb_follow_pair(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+static void follow_pair(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
 {
     ROOM(first);
     ROOM(second);
@@ -58,7 +58,7 @@ void sb_follow_pair(sb_exact *exact, const sb_warp *warp, const sb_step *step, v
         if (!step->part || exact->rounds) {
             blame histories[] = {read_pair(exact, step, parts, lane, first, &in[0]),
                                  read_pair(exact, step, parts + 2, lane, second, &in[1])};
-            number = combine(exact, sb_pair_operations[step->form.function].op, in, exact->room);
+            number = combine(exact, sb_intrinsic_of(&step->form)->op, in, exact->room);
             history = (inherit(histories, 2, SB_TYPE_F64, &number) | PAIRED) & ~(blame)REMAINDER;
         }
         if (exact->rounds && !isnan(number.high))
@@ -81,6 +81,11 @@ static bool is_followed(total cells)
 {
     return cells.exact && cells.as_added && (cells.exact->tag == WIDE_TAG || cells.exact->tag == COMPACT_TAG) &&
            cells.as_added->tag == AS_ADDED_TAG;
+}
+
+static sb_type type_of(total cells)
+{
+    return cells.exact->tag == COMPACT_TAG ? SB_TYPE_COMPACT : SB_TYPE_ACCUMULATOR;
 }
 
 // Both are NULL for an address outside all memory.
@@ -124,33 +129,34 @@ static blame read_total(const sb_exact *exact, total cells, sb_number *exactly, 
 static void add_to_total(sb_exact *exact, const sb_warp *warp, const sb_step *step, unsigned lane)
 {
     total cells = total_at(exact, warp, lane, sb_slot_value(warp, step->sources[0], lane), true);
-    unsigned action = step->form.function & SB_TOTAL_ACTION, terms = step->source_count - 1;
+    const sb_intrinsic *intrinsic = sb_intrinsic_of(&step->form);
+    bool merges = intrinsic->operands[1] == 'A';
+    unsigned terms = step->source_count - 1;
     sb_number exactly[3], as_added[3];
     blame histories[3];
     if (!cells.exact)
         return;
-    if (action == SB_TOTAL_MERGE)
+    if (merges)
         histories[0] = read_total(
             exact, total_at(exact, warp, lane, sb_slot_value(warp, step->sources[1], lane), false), exactly, as_added);
-    for (unsigned i = 0; i < terms && action != SB_TOTAL_MERGE; i++) {
+    for (unsigned i = 0; i < terms && !merges; i++) {
         source term = source_of(exact, warp, step->sources[1 + i]);
         histories[i] = read_lane(exact, step, &term, SB_TYPE_F64, lane, &exactly[i]);
         as_added[i] = (sb_number){sb_real_in(warp, step->sources[1 + i], lane)};
     }
     histories[terms] = read_total(exact, cells, &exactly[terms], &as_added[terms]);
 
-    sb_op op = action == SB_TOTAL_PRODUCT ? SB_OP_FMA : SB_OP_ADD;
-    sb_number sum = combine(exact, op, as_added, exact->room);
+    sb_number sum = combine(exact, intrinsic->op, as_added, exact->room);
     pack_whole(exact, cells.as_added, 0, SB_TYPE_F64, &sum, 0);
-    sum = combine(exact, op, exactly, exact->room);
+    sum = combine(exact, intrinsic->op, exactly, exact->room);
     pack_whole(exact, cells.exact, 0, SB_TYPE_F64, &sum,
                pass_blame(histories, terms + 1, site_of(exact, step), SB_TYPE_F64, cells.as_added->high, &sum) &
                    ~(blame)REMAINDER);
-    cells.exact->tag = step->form.function & SB_TOTAL_COMPACT ? COMPACT_TAG : WIDE_TAG;
+    cells.exact->tag = intrinsic->composite == SB_TYPE_COMPACT ? COMPACT_TAG : WIDE_TAG;
     cells.as_added->tag = AS_ADDED_TAG;
 }
 
-// What the terms that were followed lacked of their exact values.
+// The sum of the terms' exact values, less the sum of the terms as they were added.
 static sb_number shortfall_of(const sb_exact *exact, total cells, sb_wide_number *room)
 {
     sb_number in[2];
@@ -158,7 +164,8 @@ static sb_number shortfall_of(const sb_exact *exact, total cells, sb_wide_number
     return combine(exact, SB_OP_SUB, in, room);
 }
 
-// If it also holds terms that were not followed, such as the host's, those are known only by how it rounded.
+// The accumulator may also hold terms that were not followed, such as the host's. Those are known only through
+// `working`, its rounded value.
 static sb_number exact_total(const sb_exact *exact, total cells, double working, sb_type type)
 {
     ROOM(room);
@@ -170,9 +177,9 @@ static sb_number exact_total(const sb_exact *exact, total cells, double working,
     return combine(exact, SB_OP_ADD, in, exact->room);
 }
 
-void sb_follow_total(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+static void follow_total(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
 {
-    if ((step->form.function & SB_TOTAL_ACTION) != SB_TOTAL_ROUND) {
+    if (sb_intrinsic_of(&step->form)->op != SB_OP_CVT) {
         SB_EACH_LANE (lane, warp->active)
             add_to_total(exact, warp, step, lane);
         sb_cells_out(exact->cells, warp, step->result, 0);
@@ -194,11 +201,19 @@ void sb_follow_total(sb_exact *exact, const sb_warp *warp, const sb_step *step, 
     }
 }
 
+bool sb_follow_intrinsic(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
+{
+    const sb_intrinsic *intrinsic = sb_intrinsic_of(&step->form);
+    if (intrinsic)
+        (intrinsic->composite ? follow_total : follow_pair)(exact, warp, step, result);
+    return intrinsic;
+}
+
 sb_lanes sb_lanes_at_totals(sb_exact *exact, const sb_warp *warp, const sb_access *access)
 {
     sb_lanes found = 0;
     if (access->kind == SB_ACCESS_LOAD || access->size != sizeof(uint64_t) ||
-        !sb_is_library_code(access->step->instruction))
+        !sb_is_trusted_code(access->step->instruction))
         return 0;
     SB_EACH_LANE (lane, access->lanes) {
         const cell *first = sb_cell_accessed(exact->cells, warp, access, lane, false);
@@ -217,7 +232,7 @@ static total total_in(const sb_exact *exact, const sb_allocation *allocation, si
 size_t sb_total_at(const sb_exact *exact, const sb_allocation *allocation, size_t offset)
 {
     total cells = total_in(exact, allocation, offset);
-    size_t size = is_followed(cells) ? sb_total_size(cells.exact->tag == COMPACT_TAG) : 0;
+    size_t size = is_followed(cells) ? sb_composite_size(type_of(cells)) : 0;
     return offset + size <= allocation->size ? size : 0;
 }
 
@@ -225,7 +240,7 @@ double sb_round_total(const sb_exact *exact, const sb_allocation *allocation, co
                       cell *made)
 {
     total cells = total_in(exact, allocation, offset);
-    double working = sb_total_value(bytes + offset, cells.exact->tag == COMPACT_TAG);
+    double working = sb_composite_value(bytes + offset, type_of(cells));
     sb_number number = exact_total(exact, cells, working, SB_TYPE_F64);
     pack(made, sb_bits_of_double(working), SB_TYPE_F64, &number, cells.exact->blame);
     return working;
@@ -238,7 +253,7 @@ void sb_settle_total(sb_exact *exact, const sb_allocation *allocation, uint8_t *
     const double parts[] = {shortfall.high, shortfall.low};
     for (size_t i = 0; i < SB_COUNT(parts); i++)
         if (parts[i] != 0 && isfinite(parts[i]))
-            sb_total_add(bytes + offset, cells.exact->tag == COMPACT_TAG, parts[i]);
+            sb_composite_add(bytes + offset, type_of(cells), parts[i]);
     memcpy(cells.as_added, cells.exact, exact->cell_size);
     cells.as_added->tag = AS_ADDED_TAG;
     cells.as_added->drift = cells.as_added->bound = 0;

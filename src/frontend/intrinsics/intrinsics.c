@@ -1,5 +1,6 @@
 #include "frontend/intrinsics/intrinsics.h"
 
+#include "base/demangle.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "ptx/builder.h"
@@ -8,13 +9,11 @@
 #include <samebits/twin.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64 };
-
 typedef struct routine {
-    sb_form form; // with no type if the function is none of the library's operations
-    // A letter for each argument: a Double, a Float, a double-double Pair, or the address of a Total.
-    char takes[4];
-    bool is_fortran; // so its arguments come by reference, after the address for a Pair that it returns
+    sb_form form;     // has no type if the function is no intrinsic
+    char operands[4]; // these two are spelled as in sb_intrinsic
+    char result;
+    bool is_fortran; // then arguments are passed by reference, and a double-double is returned through a first one
 } routine;
 
 static routine math_named(const char *name)
@@ -26,91 +25,54 @@ static routine math_named(const char *name)
             (*rest && strcmp(rest, "f") != 0))
             continue;
         routine found = {{SB_OP_MATH, *rest ? SB_TYPE_F32 : SB_TYPE_F64, .rounding = is_fma ? SB_MOD_NONE : SB_MOD_RN,
-                          .function = (uint8_t)function}};
-        memset(found.takes, *rest ? 'F' : 'D', sb_math_arity(function));
+                          .function = (uint8_t)function},
+                         .result = *rest ? 'F' : 'D'};
+        memset(found.operands, found.result, sb_math_arity(function));
         return found;
     }
     return (routine){0};
 }
 
-static routine total_named(const char *name, unsigned kind)
+static routine routine_named(const char *name)
 {
-    static const struct {
-        const char *name, *takes;
-        unsigned action;
-        sb_type type;
-    } actions[] = {
-        {"add", "TD", SB_TOTAL_ADD, SB_TYPE_F64},
-        {"addf", "TF", SB_TOTAL_ADD, SB_TYPE_F64},
-        {"add_product", "TDD", SB_TOTAL_PRODUCT, SB_TYPE_F64},
-        {"merge", "TT", SB_TOTAL_MERGE, SB_TYPE_U64},
-        {"merge_compact", "TT", SB_TOTAL_MERGE, SB_TYPE_U64},
-        {"round", "T", SB_TOTAL_ROUND, SB_TYPE_F64},
-        {"roundf", "T", SB_TOTAL_ROUND, SB_TYPE_F32},
-        {"gave", "TD", SB_TOTAL_ROUND, SB_TYPE_F64},
-        {"gavef", "TF", SB_TOTAL_ROUND, SB_TYPE_F32},
-    };
-    routine found = {0};
-    sb_skip(&name, "atomic_");
-    for (size_t i = 0; i < SB_COUNT(actions); i++) {
-        if (strcmp(name, actions[i].name) != 0)
-            continue;
-        found.form =
-            (sb_form){SB_OP_TOTAL, actions[i].type, SB_TYPE_U64, .function = (uint8_t)(kind | actions[i].action)};
-        memcpy(found.takes, actions[i].takes, strlen(actions[i].takes));
-    }
+    const sb_intrinsic *row = sb_intrinsics;
+    while (row->name && strcmp(name, row->name) != 0)
+        row++;
+    if (!row->name)
+        return math_named(name);
+    sb_type type = row->result == 'F' ? SB_TYPE_F32 : row->operands[1] == 'A' ? SB_TYPE_U64 : SB_TYPE_F64;
+    routine found = {row->composite ? (sb_form){SB_OP_TOTAL, type, SB_TYPE_U64} : (sb_form){SB_OP_PAIR, type},
+                     .result = row->result};
+    found.form.function = (uint8_t)(row - sb_intrinsics);
+    memcpy(found.operands, row->operands, strlen(row->operands));
     return found;
 }
 
-static routine routine_named(const char *name)
-{
-    if (sb_skip(&name, "accumulator_"))
-        return total_named(name, 0);
-    if (sb_skip(&name, "compact_"))
-        return total_named(name, SB_TOTAL_COMPACT);
-    for (const sb_pair_operation *each = sb_pair_operations; each->name; each++)
-        if (strcmp(name, each->name) == 0)
-            return (routine){{SB_OP_PAIR, SB_TYPE_F64, .function = (uint8_t)(each - sb_pair_operations)},
-                             {each->takes[0], each->takes[1]}};
-    return math_named(name);
-}
-
-// A reference build's name is mangled, as in _Z11sb_exp_twind; Fortran's is sb_f_exp_.
-static routine routine_of(const sb_function *callee)
+// The placeholder for sb_exp is sb_exp_twin, and Fortran's function is sb_f_exp_.
+static routine routine_of(sb_arena *arena, const sb_function *callee)
 {
     const char *name = callee->name;
     bool is_fortran = sb_skip(&name, "sb_f_");
-    if (!is_fortran && !callee->is_defined && sb_skip(&name, "_Z"))
-        name += strspn(name, "0123456789");
-    const char *end = is_fortran ? strrchr(name, '_') : sb_skip(&name, "sb_") ? strstr(name, "_twin") : NULL;
-    char stem[LONGEST_NAME] = {0};
-    if (!end || end - name >= LONGEST_NAME || (is_fortran && end[1]))
+    const char *suffix = is_fortran ? "_" : "_twin";
+    if (!callee->is_defined && !is_fortran && strstr(name, suffix))
+        name = sb_demangle(arena, name).forms[SB_NAME_QUALIFIED];
+    if (!(is_fortran || sb_skip(&name, "sb_")) || !sb_ends_with(name, suffix))
         return (routine){0};
-    memcpy(stem, name, (size_t)(end - name));
-    routine found = routine_named(stem);
+    routine found = routine_named(sb_arena_text(arena, name, strlen(name) - strlen(suffix)));
     found.is_fortran = is_fortran;
     return found;
 }
 
-// A comment follows their version.
-bool sb_is_library_module(const char *ptx, size_t length)
+bool sb_is_placeholder(sb_arena *arena, const sb_function *function)
 {
-    static const char version[] = "\n.version ", mark[] = " // libsamebits\n";
-    const char *line = memmem(ptx, length, version, strlen(version));
-    const char *end = line ? memchr(line + 1, '\n', length - (size_t)(line + 1 - ptx)) : NULL;
-    return end && memmem(line, (size_t)(end + 1 - line), mark, strlen(mark));
-}
-
-bool sb_is_offered_whole(const sb_function *function)
-{
-    routine found = function->is_defined ? (routine){0} : routine_of(function);
+    routine found = function->is_defined ? (routine){0} : routine_of(arena, function);
     return found.form.type && !found.is_fortran;
 }
 
-bool sb_offers_cures_whole(const sb_module *module)
+bool sb_declares_intrinsics(sb_arena *arena, const sb_module *module)
 {
     SB_EACH (function, module->functions)
-        if (!(*function)->is_defined && routine_of(*function).form.type)
+        if (!(*function)->is_defined && routine_of(arena, *function).form.type)
             return true;
     return false;
 }
@@ -118,7 +80,7 @@ bool sb_offers_cures_whole(const sb_module *module)
 // The registers that stand for a .param variable of a call: two for a double-double.
 typedef struct parameter {
     sb_operand words[2];
-    bool stays; // since the call does
+    bool stays; // the call is kept, so the variable must still be stored
 } parameter;
 
 typedef struct pass {
@@ -139,25 +101,20 @@ static bool returns_by_address(const routine *called)
 }
 
 // A function that takes other arguments than the library's is the user's own.
-static routine routine_called(const sb_instruction *call)
+static routine routine_called(sb_arena *arena, const sb_instruction *call)
 {
     if (!sb_callee_of(call))
         return (routine){0};
-    routine called = routine_of(sb_callee_of(call));
-    bool returns = called.form.op == SB_OP_TOTAL ? (called.form.function & SB_TOTAL_ACTION) == SB_TOTAL_ROUND
-                                                 : !returns_by_address(&called);
-    bool fits =
-        call->source_count == 1 + returns_by_address(&called) + strlen(called.takes) && call->result_count == returns;
+    routine called = routine_of(arena, sb_callee_of(call));
+    bool returns = called.result && !returns_by_address(&called);
+    bool fits = call->source_count == 1 + returns_by_address(&called) + strlen(called.operands) &&
+                call->result_count == returns && (!returns || has_size(call->results, called.result));
     for (uint32_t i = 1; fits && i < call->source_count; i++)
-        fits = has_size(&call->sources[i], called.is_fortran ? 'T' : called.takes[i - 1]);
-    if (fits && returns)
-        fits = has_size(call->results, called.form.op == SB_OP_PAIR      ? 'P'
-                                       : called.form.type == SB_TYPE_F32 ? 'F'
-                                                                         : 'D');
-    return fits ? called : (routine){0};
+        fits = has_size(&call->sources[i], called.is_fortran ? 'A' : called.operands[i - 1]);
+    return called.form.type && fits ? called : (routine){0};
 }
 
-// Only the library's own code can change an accumulator.
+// Whether the call is kept beside its intrinsic, since only the library's own code can change an accumulator.
 static bool stays(const routine *called)
 {
     return called->is_fortran && called->form.op == SB_OP_TOTAL;
@@ -182,9 +139,9 @@ static sb_operand word_of(const pass *work, const sb_operand *operand, unsigned 
 static sb_operand read_argument(pass *work, const routine *called, unsigned argument, unsigned index)
 {
     const sb_operand *passed = &work->rewrite.origin->sources[1 + returns_by_address(called) + argument];
-    char letter = called->takes[argument];
-    sb_type type = letter == 'T' ? SB_TYPE_U64 : letter == 'F' ? SB_TYPE_F32 : SB_TYPE_F64;
-    if (!called->is_fortran || letter == 'T')
+    char letter = called->operands[argument];
+    sb_type type = letter == 'A' ? SB_TYPE_U64 : letter == 'F' ? SB_TYPE_F32 : SB_TYPE_F64;
+    if (!called->is_fortran || letter == 'A')
         return word_of(work, passed, index, type);
     sb_operand address = word_of(work, passed, 0, SB_TYPE_U64);
     address.value = index * sizeof(double);
@@ -200,7 +157,7 @@ static void emit_pair(pass *work, const routine *called)
         out[i] =
             called->is_fortran ? sb_new_register(rewrite, SB_TYPE_F64) : word_of(work, call->results, i, SB_TYPE_F64);
     for (unsigned i = 0; i < 4; i++) {
-        char letter = called->takes[i / 2];
+        char letter = called->operands[i / 2];
         in[i] = letter == 'P' || (letter && i % 2 == 0) ? read_argument(work, called, i / 2, i % 2)
                                                         : (sb_operand){SB_OPERAND_IMMEDIATE, SB_TYPE_F64};
     }
@@ -219,9 +176,9 @@ static void emit_single(pass *work, const routine *called)
     sb_type type = called->form.type;
     sb_operand in[3] = {0};
     uint32_t count = 0;
-    for (; called->takes[count]; count++) {
+    for (; called->operands[count]; count++) {
         in[count] = read_argument(work, called, count, 0);
-        if (called->takes[count] == 'F' && type == SB_TYPE_F64)
+        if (called->operands[count] == 'F' && type == SB_TYPE_F64)
             in[count] = sb_emit_value(rewrite, (sb_form){SB_OP_CVT, type, SB_TYPE_F32}, &in[count], 1);
     }
     if (stays(called))
@@ -235,7 +192,7 @@ static void emit_single(pass *work, const routine *called)
     sb_emit(rewrite, called->form, &result, in, count);
 }
 
-// Returns false if it is no store of an argument, or load of a result, of one of the library's operations.
+// Replaces the store of an intrinsic's argument, or the load of its result, by a move. Returns false for anything else.
 static bool replace_access(pass *work)
 {
     const sb_instruction *access = work->rewrite.origin;
@@ -256,18 +213,19 @@ static bool replace_access(pass *work)
     return true;
 }
 
-static bool sets_mark(const sb_instruction *instruction)
+// A placeholder's call is guarded by a test of this constant, and is reached once the constant is 0.
+static bool sets_guard(const sb_instruction *instruction)
 {
     return instruction->form.op == SB_OP_MOV && instruction->sources[0].kind == SB_OPERAND_IMMEDIATE &&
            instruction->sources[0].value == SB_TWIN_MARK;
 }
 
-void sb_take_cures_whole(sb_arena *arena, sb_function *function)
+void sb_replace_intrinsic_calls(sb_arena *arena, sb_function *function)
 {
     const sb_function original = *function;
     pass work = {0};
     SB_EACH (call, original.instructions) {
-        routine called = routine_called(call);
+        routine called = routine_called(arena, call);
         if (!called.form.type)
             continue;
         if (!work.rewrite.function)
@@ -281,10 +239,10 @@ void sb_take_cures_whole(sb_arena *arena, sb_function *function)
         return;
     SB_EACH (instruction, original.instructions) {
         work.rewrite.origin = instruction;
-        routine called = routine_called(instruction);
+        routine called = routine_called(arena, instruction);
         if (called.form.type)
             (called.form.op == SB_OP_PAIR ? emit_pair : emit_single)(&work, &called);
-        else if (sets_mark(instruction))
+        else if (sets_guard(instruction))
             sb_emit(&work.rewrite, instruction->form, instruction->results,
                     &(sb_operand){SB_OPERAND_IMMEDIATE, SB_TYPE_U64}, 1);
         else if (!replace_access(&work))

@@ -1,19 +1,15 @@
-// Calls into libsamebits, as a reference build has them, become single operations: see semantics/intrinsics.h.
+// Turns a reference build's calls into libsamebits into intrinsics, which semantics/intrinsics.h describes.
 //
-// Under nvcc and NVRTC, include/samebits/twin.h makes those calls, to functions that nothing defines. Fortran's are to
-// those of fortran/procedures.h.
+// Under nvcc and NVRTC, samebits/twin.h makes those calls, to placeholders that nothing defines. Fortran calls the
+// functions of fortran/procedures.h. All of these raise.
 #pragma once
 
 #include "ptx/ir.h"
 
-// Whether this is one of the modules of libsamebits/src/device, which give the same bits everywhere.
-bool sb_is_library_module(const char *ptx, size_t length);
+bool sb_is_placeholder(sb_arena *arena, const sb_function *function);
 
-// Whether the module has such calls that nothing defines, so that ptxas can only take it as one to link.
-bool sb_offers_cures_whole(const sb_module *module);
+// Whether the module declares an intrinsic without defining it, so that ptxas can compile it only as relocatable code.
+bool sb_declares_intrinsics(sb_arena *arena, const sb_module *module);
 
-// Gives the function a new body, if it has any such call. Raises.
-void sb_take_cures_whole(sb_arena *arena, sb_function *function);
-
-// Whether this declares one of the calls that include/samebits/twin.h offers.
-bool sb_is_offered_whole(const sb_function *function);
+// Gives the function a new body, if it has any such call.
+void sb_replace_intrinsic_calls(sb_arena *arena, sb_function *function);

@@ -2,6 +2,7 @@
 
 #include "base/reference.h"
 #include "frontend/intrinsics/intrinsics.h"
+#include "frontend/intrinsics/trusted.h"
 #include "frontend/languages/gcc.h"
 #include "frontend/languages/math_library.h"
 #include "ptx/closure.h"
@@ -163,7 +164,7 @@ static bool bind_math(sb_agreement *agreement, const unit *holder)
     return needed.functions.count;
 }
 
-// Nothing defines the calls that include/samebits/twin.h offers in a reference build, and no card reaches them.
+// An intrinsic's placeholder needs a definition for the module to link, though a card never calls it.
 static void define_as_trap(sb_arena *arena, sb_function *function)
 {
     function->is_defined = true;
@@ -176,7 +177,7 @@ static void settle_unit(sb_agreement *agreement, const unit *holder, int newest_
     bool has_changed = false;
     SB_EACH (each, module->functions) {
         sb_settling settling = {holder->is_reference, holder->mixes_fma};
-        if (sb_is_offered_whole(*each))
+        if (sb_is_placeholder(agreement->arena, *each))
             define_as_trap(agreement->arena, *each);
         else if ((*each)->is_defined && !holder->is_newlib)
             sb_settle_function(agreement->arena, *each, &settling);
@@ -209,10 +210,11 @@ sb_agreement *sb_agreement_new(sb_arena *arena, const sb_part *parts, size_t cou
     for (const sb_part *part = parts; part < parts + count; part++) {
         size_t length = strlen(part->text);
         // A strict reference build stands for a fast one.
-        if (sb_is_library_module(part->text, length) || sb_starts_with(part->text, SB_FAST_PART))
+        if (sb_is_trusted_module(part->text, length) || sb_starts_with(part->text, SB_FAST_PART))
             continue;
         bool is_gcc = sb_is_from_gcc(part->text, length); // which leaves math calls as calls
         sb_module *module = (is_gcc ? sb_gcc_parse : sb_ptx_parse)(arena, part->text, length);
+        sb_mark_trusted_code(module);
         // GCC's math library stays as it is, like NVIDIA's.
         if (part->is_reference && holds_math_bodies(module))
             SB_PUSH(arena, agreement->bodies, offer(arena, module, sb_arena_format(arena, "__card%td_", part - parts)));

@@ -1,6 +1,7 @@
 #include "transform/agree/arithmetic.h"
 
 #include "base/text.h"
+#include "frontend/intrinsics/trusted.h"
 #include "frontend/languages/shifts.h"
 #include "ptxas/fold.h"
 #include "transform/agree/legalize.h"
@@ -12,10 +13,10 @@ typedef struct walk {
     bool has_fma;
 } walk;
 
-// libsamebits means every instruction as it is written.
-static bool in_library(const walk *w, const sb_instruction *instruction)
+// Trusted code must run exactly as it is written.
+static bool is_trusted(const walk *w, const sb_instruction *instruction)
 {
-    return sb_is_library_code(instruction) || (!w->function->is_kernel && sb_starts_with(w->function->name, "sb_"));
+    return sb_is_trusted_code(instruction) || sb_is_trusted_function(w->function);
 }
 
 static bool in_users_file(const sb_instruction *instruction)
@@ -42,7 +43,7 @@ static bool can_be_accurate(const walk *w, const sb_form *form)
 static bool is_safe_to_change(const walk *w, sb_behaviour behaviour, const sb_instruction *instruction)
 {
     bool is_reference = w->settling->is_reference;
-    if (instruction->form.op == SB_OP_CALL || instruction->is_assembly || in_library(w, instruction))
+    if (instruction->form.op == SB_OP_CALL || instruction->is_assembly || is_trusted(w, instruction))
         return false;
     if (behaviour == SB_BEHAVIOUR_FAST_MATH)
         return can_be_accurate(w, &instruction->form);
@@ -90,7 +91,7 @@ static unsigned what_is_left(const walk *w)
         swaps |= is_atomic && form->operation == SB_MOD_CAS;
         left |= is_atomic && is_float && form->operation == SB_MOD_ADD ? SB_LEFT_ATOMICS : 0;
         left |= multiplies_matrices(instruction) ? SB_LEFT_MATRICES : 0;
-        if (sb_is_approximate(form) && !in_library(w, instruction))
+        if (sb_is_approximate(form) && !is_trusted(w, instruction))
             left |= is_reference ? SB_LEFT_APPROXIMATE : SB_LEFT_NO_REFERENCE;
         left |= !is_reference && (is_fma(form) || may_wrap) ? SB_LEFT_NO_REFERENCE : 0;
     }

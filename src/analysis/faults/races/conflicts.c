@@ -200,7 +200,7 @@ static bool has_handshake(sb_conflicts *conflicts)
 
 static bool updates_digits(sb_conflicts *conflicts, const sb_step *first, const sb_step *second)
 {
-    return sb_is_library_code(first->instruction) && sb_is_library_code(second->instruction) &&
+    return sb_is_trusted_code(first->instruction) && sb_is_trusted_code(second->instruction) &&
            both_update(conflicts, first, second);
 }
 
