@@ -1,7 +1,11 @@
 #include "frontend/build/libdevice.h"
 
+#include "frontend/debug/objects.h"
+
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 // A signature has a letter for the result and one for each parameter: Real, Pointer to real, Int, Location of an int,
 // Void. A real is a float or a double, as the name says.
@@ -27,8 +31,8 @@ static const kept functions[] = {
     FLOAT(fast_exp10, "RR") FLOAT(fast_log, "RR") FLOAT(fast_log2, "RR") FLOAT(fast_log10, "RR")
     FLOAT(fast_pow, "RRR") FLOAT(fast_sincos, "VRPP")
 
-    // The host has none of these to compare with, but they depend on their own fma and approximate instructions, which
-    // would pass for the compiler's if they were inlined.
+    // The host has no counterpart of these. They are kept because their fma and approximate instructions would be
+    // mistaken for the compiler's own if they were inlined.
     BOTH(sinpi, "RR") BOTH(cospi, "RR") BOTH(sincospi, "VRPP") BOTH(rcbrt, "RR") BOTH(rhypot, "RRR")
     BOTH(norm3d, "RRRR") BOTH(rnorm3d, "RRRR") BOTH(norm4d, "RRRRR") BOTH(rnorm4d, "RRRRR") BOTH(norm, "RIP")
     BOTH(rnorm, "RIP") BOTH(jn, "RIR") BOTH(yn, "RIR") BOTH(cyl_bessel_i0, "RR") BOTH(cyl_bessel_i1, "RR")
@@ -37,7 +41,7 @@ static const kept functions[] = {
 };
 // clang-format on
 
-// The library's symbol table spells a name as its length and then its characters, six bits each, from any bit on.
+// The bitcode's symbol table holds a name as its length and then its characters, six bits each, at any bit offset.
 static const char alphabet[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 static const char prefix[] = "__nv_", hidden_prefix[] = "__nV_";
 enum { WIDTH = 6, LONGEST_NAME = 31, CHANGED_LETTER = 3 };
@@ -80,21 +84,104 @@ static bool spells_kept_name(const unsigned char *bitcode, size_t bit, size_t en
     return find(name + strlen(prefix), &is_float);
 }
 
-void sb_libdevice_hide(unsigned char *bitcode, size_t size)
+// Returns whether each kept function was found once.
+static bool rename_all(unsigned char *bitcode, size_t size)
 {
-    size_t expected = 0, hidden = 0, end = size ? 8 * (size - 1) : 0;
+    size_t expected = 0, renamed = 0, end = size ? 8 * (size - 1) : 0;
     for (size_t i = 0; i < SB_COUNT(functions); i++)
         expected += functions[i].for_double ? 2 : 1;
     for (size_t bit = 0; bit < end; bit++) {
         if (spells_kept_name(bitcode, bit, end)) {
             set_field(bitcode, bit + WIDTH * (CHANGED_LETTER + 1),
                       (unsigned)(strchr(alphabet, hidden_prefix[CHANGED_LETTER]) - alphabet));
-            hidden++;
+            renamed++;
         }
     }
-    if (hidden != expected)
-        sb_raise(SB_UNSUPPORTED, "this toolkit's libdevice shows %zu of the %zu math functions that CUDA 13.0's does",
-                 hidden, expected);
+    return renamed == expected;
+}
+
+static _Noreturn void refuse(const char *reason)
+{
+    sb_raise(SB_UNSUPPORTED, "this CUDA toolkit's math library is not one that samebits knows (%s)", reason);
+}
+
+void sb_libdevice_rename(char *bitcode, size_t size)
+{
+    if (!rename_all((unsigned char *)bitcode, size))
+        refuse("libdevice lacks the expected functions");
+}
+
+// NVRTC's libdevice. The copies last as long as the process.
+static struct {
+    sb_arena arena;
+    char *address, *original, *renamed;
+    size_t size;
+    int protection;
+} loaded;
+
+// LLVM bitcode is a magic word and then blocks, each with a header of two words: its kind, and its length in words. The
+// first block names the producer, and the second is the module. Returns their size, or 0 if they overrun `room`.
+static size_t bitcode_size(const char *bitcode, size_t room)
+{
+    size_t size = sizeof(uint32_t);
+    for (int block = 0; block < 2; block++) {
+        uint32_t header[2];
+        if (size + sizeof header > room)
+            return 0;
+        memcpy(header, bitcode + size, sizeof header);
+        size += sizeof header + header[1] * sizeof *header;
+    }
+    return size <= room ? size : 0;
+}
+
+// NVRTC holds several files of bitcode. Only libdevice defines all the kept functions.
+static void search_segment(char *start, const Elf64_Phdr *segment)
+{
+    static const char magic[] = "BC\xc0\xde";
+    const char *end = start + segment->p_filesz;
+    for (char *at = start; !loaded.address && (at = memmem(at, (size_t)(end - at), magic, strlen(magic))); at++) {
+        sb_arena_free(&loaded.arena);
+        loaded.size = bitcode_size(at, (size_t)(end - at));
+        loaded.original = sb_arena_text(&loaded.arena, at, loaded.size);
+        loaded.renamed = sb_arena_text(&loaded.arena, at, loaded.size);
+        loaded.protection =
+            PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+        loaded.address = rename_all((unsigned char *)loaded.renamed, loaded.size) ? at : NULL;
+    }
+}
+
+static bool overwrite_loaded(const char *bitcode)
+{
+    size_t lead = (uintptr_t)loaded.address % (size_t)getpagesize();
+    if (!loaded.address || mprotect(loaded.address - lead, lead + loaded.size, loaded.protection | PROT_WRITE))
+        return false;
+    memcpy(loaded.address, bitcode, loaded.size);
+    mprotect(loaded.address - lead, lead + loaded.size, loaded.protection);
+    return true;
+}
+
+void sb_libdevice_rename_loaded(const void *nvrtc)
+{
+    struct dl_phdr_info library = sb_object_holding((uintptr_t)nvrtc);
+    for (size_t i = 0; i < library.dlpi_phnum; i++)
+        if (library.dlpi_phdr[i].p_type == PT_LOAD && !loaded.address)
+            search_segment((char *)(library.dlpi_addr + library.dlpi_phdr[i].p_vaddr), &library.dlpi_phdr[i]);
+    if (!overwrite_loaded(loaded.renamed))
+        refuse(loaded.address ? "NVRTC's libdevice cannot be written"
+                              : "NVRTC holds no libdevice with the expected functions");
+}
+
+void sb_libdevice_restore_loaded(void)
+{
+    overwrite_loaded(loaded.original);
+}
+
+void sb_libdevice_probe(sb_compile_source *compile, void *context)
+{
+    const char *ptx = compile(context, "extern \"C\" __attribute__((device)) float __nv_expf(float);\n"
+                                       "__attribute__((device)) float probe(float x) { return __nv_expf(x); }\n");
+    if (!strstr(ptx, "\n.extern .func"))
+        refuse("the compiler inlines math functions from some other libdevice");
 }
 
 static const char *type_of(char letter, bool is_float)
@@ -123,7 +210,7 @@ static const char *definition(sb_arena *arena, const char *name, const char *sig
                            name, arguments);
 }
 
-const char *sb_libdevice_definitions(sb_arena *arena, const char *ptx)
+const char *sb_libdevice_bodies(sb_arena *arena, const char *ptx, sb_compile_source *compile, void *context)
 {
     static const char declaration[] = "\n.extern .func";
     const char *source = "";
@@ -139,13 +226,12 @@ const char *sb_libdevice_definitions(sb_arena *arena, const char *ptx)
         if (function)
             source = sb_arena_format(arena, "%s%s", source, definition(arena, name, function->signature, is_float));
     }
-    return source;
-}
-
-const char *sb_libdevice_weaken(char *ptx)
-{
+    if (!*source)
+        return "";
+    // Weak definitions let every translation unit bring its own copy.
     static const char strong[] = "\n.visible .func", weak[] = "\n.weak    .func";
-    for (char *next = ptx; (next = strstr(next, strong));)
+    char *bodies = compile(context, source);
+    for (char *next = bodies; (next = strstr(next, strong));)
         next = mempcpy(next, weak, strlen(weak));
-    return ptx;
+    return bodies;
 }

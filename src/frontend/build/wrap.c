@@ -28,7 +28,7 @@ static void offer_runtime(sb_arena *arena, const char *folder, const char *nvcc)
 void sb_wrap_builds(sb_arena *arena, const char *command, const char *libraries, const char *folder, const char *nvcc)
 {
     const char *flags = getenv("NVCC_APPEND_FLAGS");
-    // Nothing of ours has the name of CUDA 12's shared runtime, so a program that needed it might not start.
+    // There is no stand-in for CUDA 12's shared runtime, so a program linked against it might not start.
     const char *runtime = nvcc && sb_nvcc_release(arena, nvcc, folder) == 12 ? "" : " -cudart shared";
     setenv("NVCC_APPEND_FLAGS", sb_arena_format(arena, "%s -g -lineinfo%s", flags ? flags : "", runtime), 1);
     setenv(SB_DIVERT_COMMAND, command, 1);
@@ -85,7 +85,7 @@ static const char *scratch(const compilation *job, const char *name)
     return sb_arena_format(job->arena, "%s/%d.%s", job->folder, getpid(), name);
 }
 
-// The preprocessed program, with libsamebits's operations made calls: see include/samebits/twin.h.
+// The preprocessed program, with the flag set that samebits/twin.h tests for a reference build.
 static const char *reference_source(const compilation *job, const char *path)
 {
     static const char flag[] = "enum { SB_IS_TWIN = ";
@@ -98,13 +98,13 @@ static const char *reference_source(const compilation *job, const char *path)
     return scratch(job, "twin.ii");
 }
 
-// Runs cicc again with the same options and the altered library, leaving the first run's files alone. `source`, if not
-// NULL, is compiled in place of the user's, as a library with no line information.
+// Runs cicc again with the same options and the renamed libdevice, leaving the first run's files alone. `source`, if
+// not NULL, is compiled in place of the user's, as a library with no line information.
 static char *compile_again(const compilation *job, const char *source)
 {
     static const char *const outputs[] = {
         "-o", "--gen_c_file_name", "--stub_file_name", "--gen_device_file_name", "-olto", NULL};
-    // The module's id is part of the names of static kernels, which must come out the same.
+    // The names of static kernels include the module's id, so both runs must use the same one.
     const char *id_file = value_of(job->command, "--module_id_file_name");
     bool has_id = id_file && access(id_file, R_OK) == 0;
     sb_words command = {0};
@@ -133,35 +133,42 @@ static char *compile_again(const compilation *job, const char *source)
     return sb_read(job->arena, scratch(job, "-o"), NULL);
 }
 
+static char *compile_source(void *context, const char *source)
+{
+    const compilation *job = context;
+    sb_write(scratch(job, "ii"), "w", source, strlen(source));
+    return compile_again(job, scratch(job, "ii"));
+}
+
 static sb_reference compile_reference(compilation job, bool is_strict)
 {
     job.is_strict = is_strict;
-    sb_reference reference = {compile_again(&job, NULL), ""};
-    const char *definitions = sb_libdevice_definitions(job.arena, reference.program);
-    if (*definitions) {
-        sb_write(scratch(&job, "ii"), "w", definitions, strlen(definitions));
-        reference.bodies = sb_libdevice_weaken(compile_again(&job, scratch(&job, "ii")));
-    }
-    return reference;
+    const char *program = compile_again(&job, NULL);
+    return (sb_reference){program, sb_libdevice_bodies(job.arena, program, compile_source, &job)};
 }
 
-static void add_reference(void *context)
+static void prepare_libdevice(void *context)
 {
     const compilation *job = context;
     sb_arena *arena = job->arena;
     size_t size = 0;
     char *library = sb_read(
         arena, sb_arena_format(arena, "%s/../libdevice/libdevice.10.bc", sb_folder_of(arena, job->command[0])), &size);
-    sb_libdevice_hide((unsigned char *)library, size);
+    sb_libdevice_rename(library, size);
     sb_write(scratch(job, "bc"), "w", library, size);
+    sb_libdevice_probe(compile_source, context);
+}
 
+static void add_reference(void *context)
+{
+    const compilation *job = context;
     sb_reference strict = has_fast_math(job->command) ? compile_reference(*job, true) : (sb_reference){0};
-    const char *line = sb_reference_pack(arena, compile_reference(*job, false), strict);
+    const char *line = sb_reference_pack(job->arena, compile_reference(*job, false), strict);
     sb_write(job->output, "a", line, strlen(line));
 }
 
-// Where cicc leaves word for fatbinary of the PTX that it made. Both know the fatbin's name, which is unique but for
-// builds that keep their temporary files; the working folder tells those apart.
+// The file in which cicc's wrapper tells fatbinary's where the PTX is. It is named for the fatbin and the working
+// folder, since a fatbin's name alone is not unique in builds that keep their temporary files.
 static const char *note_path(sb_arena *arena, const char *fatbin)
 {
     struct stat here = {0};
@@ -184,11 +191,17 @@ static int wrap_cicc(sb_arena *arena, const char *const *command)
         sb_arena_format(arena, "--image3=kind=ptx,sm=%s,file=%s", strchr(architecture, '_') + 1, job.output);
     sb_write(note_path(arena, fatbin), "w", image, strlen(image));
     sb_error error = {0};
-    if (sb_protect(add_reference, &job, &error))
+    bool must_stop = sb_protect(prepare_libdevice, &job, &error);
+    if (must_stop)
+        fprintf(stderr,
+                "samebits: error: no reference build can be made: %s. samebits knows CUDA 12 and 13.0. It can still "
+                "check a program for faults if nvcc builds it without samebits.\n",
+                error.message);
+    else if (sb_protect(add_reference, &job, &error))
         fprintf(stderr, "samebits: warning: math calls in %s cannot be told from other arithmetic: %s\n",
                 value_of(command, "--orig_src_file_name"), error.message);
-    // A reference build that only lacked room must not be missing from a program that is then kept.
-    bool must_stop = error.status == SB_INTERRUPTED || (error.status && sb_room_in(job.folder) < SB_ROOM_TO_COMPILE);
+    // A program must not be cached without its reference build just because of an interruption or a full disk.
+    must_stop |= error.status == SB_INTERRUPTED || (error.status && sb_room_in(job.folder) < SB_ROOM_TO_COMPILE);
     sb_words leftovers = sb_matching(arena, job.folder, sb_arena_format(arena, "%d.*", getpid()));
     SB_EACH (path, leftovers)
         unlink(*path);

@@ -10,7 +10,6 @@
 #include <elfutils/libdwfl.h>
 #include <pthread.h>
 #include <search.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,7 +25,7 @@ enum { MOST_FRAMES = 64, MOST_INLINED = 64 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static Dwfl *process;
-static void *known_lines, *known_paths; // search trees
+static void *known_lines; // a search tree
 
 // The standard search would ask servers on the network.
 static int no_separate_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *file,
@@ -88,27 +87,6 @@ uintptr_t sb_symbol_beside(uintptr_t address, const char *name)
     }
     pthread_mutex_unlock(&lock);
     return found;
-}
-
-static int compare_paths(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
-const char *sb_lasting_path(Dwarf_Die *unit, const char *file)
-{
-    Dwarf_Attribute attribute;
-    const char *folder = unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)) : NULL;
-    bool is_relative = file && folder && *file != '/';
-    char *path;
-    if (!file || asprintf(&path, "%s%s%s", is_relative ? folder : "", is_relative ? "/" : "", file) < 0)
-        return NULL;
-    pthread_mutex_lock(&lock);
-    char **node = tsearch(path, &known_paths, compare_paths), *kept = node ? *node : NULL;
-    pthread_mutex_unlock(&lock);
-    if (kept != path)
-        free(path);
-    return kept;
 }
 
 static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)

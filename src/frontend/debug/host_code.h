@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/place.h"
+#include "frontend/debug/lasting_path.h"
 
-#include <elfutils/libdw.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,9 +18,6 @@ sb_place sb_caller_line(void);
 
 // The same for the one call that returns to this address.
 sb_place sb_line_of_call(const void *return_address);
-
-// A copy of a file's name that lasts as long as the process; made absolute if it comes from a unit.
-const char *sb_lasting_path(Dwarf_Die *unit, const char *file);
 
 // The address of the function of this name in the program or library that holds `address`, or 0.
 uintptr_t sb_symbol_beside(uintptr_t address, const char *name);

@@ -1,7 +1,7 @@
 #include "frontend/debug/python_line.h"
 
 #include "base/ownership.h"
-#include "frontend/debug/host_code.h"
+#include "frontend/debug/lasting_path.h"
 
 #include <stddef.h>
 

@@ -6,7 +6,6 @@
 #include "frontend/binary/register_limit.h"
 #include "frontend/build/libdevice.h"
 #include "intercept/common/private.h"
-#include "intercept/compilers/math_library.h"
 #include "intercept/compilers/real.h"
 #include "intercept/compilers/strings.h"
 
@@ -24,11 +23,11 @@ typedef struct program {
     void *real;
     sb_arena arena;
     SB_LIST(sb_string_source) sources; // the main one, then its headers
-    const char *ptx;                   // NULL where NVRTC's own stands
+    const char *ptx;                   // NULL if NVRTC's own is used
     struct program *next;
 } program;
 
-// Held through each compilation too, since a reference build's changes the math library for the whole process.
+// Held through each compilation too, since a reference build alters libdevice for the whole process.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static program *programs;
 
@@ -108,7 +107,7 @@ static int real_ptx(void *real, char *ptx)
     return REAL(nvrtcGetPTX, (void *, char *), real, ptx);
 }
 
-// From CUDA 12.9 on, NVRTC keeps its results in a real driver's cache, where a reference build would pass for the
+// From CUDA 12.9 on, NVRTC keeps its results in a real driver's cache, which cannot tell a reference build from the
 // program.
 static bool has_cache(void)
 {
@@ -159,21 +158,34 @@ static sb_words for_reference(sb_arena *arena, sb_words options)
     return changed;
 }
 
-// The card's own bodies for the math functions that `definitions` lists, or NULL.
-static const char *compile_bodies(sb_arena *arena, const char *definitions, sb_words options)
+typedef struct compilation {
+    program *compiled;
+    int count;
+    const char *const *options;
+    int result;
+    sb_words reference_options;
+    const char *reference; // the lines that carry the reference builds
+} compilation;
+
+// Takes only the target and the arithmetic from the program's options.
+static char *compile_source(void *context, const char *source)
 {
     static const char *const arithmetic[] = {"arch",  "gpu-architecture", "compute_", "ftz", "fmad",
                                              "prec-", "use_fast_math",    NULL};
+    const compilation *job = context;
+    sb_arena *arena = &job->compiled->arena;
     sb_words kept = {0};
-    SB_EACH (option, options)
+    SB_EACH (option, job->reference_options)
         if (is_among(*option, arithmetic))
             SB_PUSH(arena, kept, *option);
     SB_PUSH(arena, kept, "-rdc=true");
     void *real = NULL;
-    int result = create(&real, (sb_string_source){"math", definitions}, 0, NULL, NULL);
-    char *bodies = result ? NULL : ptx_of(arena, real, kept, &result);
+    int result = create(&real, (sb_string_source){"math", source}, 0, NULL, NULL);
+    char *ptx = result ? NULL : ptx_of(arena, real, kept, &result);
     (void)REAL(nvrtcDestroyProgram, (void **), &real);
-    return bodies ? sb_libdevice_weaken(bodies) : NULL;
+    if (!ptx)
+        sb_raise(SB_UNSUPPORTED, "NVRTC did not compile the math functions (status %d)", result);
+    return ptx;
 }
 
 static const char *with_names(program *compiled, const char *ptx)
@@ -183,22 +195,14 @@ static const char *with_names(program *compiled, const char *ptx)
     return ptx;
 }
 
-typedef struct compilation {
-    program *compiled;
-    int count;
-    const char *const *options;
-    int result;
-} compilation;
-
-// All zeros if it cannot be made.
-static sb_reference compile_reference(program *compiled, sb_words options)
+static sb_reference compile_reference(compilation job, sb_words options)
 {
-    sb_arena *arena = &compiled->arena;
-    int result = SUCCESS;
-    const char *reference = ptx_of(arena, compiled->real, options, &result);
-    const char *definitions = reference ? sb_libdevice_definitions(arena, reference) : "";
-    const char *bodies = *definitions ? compile_bodies(arena, definitions, options) : "";
-    return reference && bodies ? (sb_reference){with_names(compiled, reference), bodies} : (sb_reference){0};
+    sb_arena *arena = &job.compiled->arena;
+    job.reference_options = options;
+    const char *ptx = ptx_of(arena, job.compiled->real, options, &job.result);
+    if (!ptx)
+        sb_raise(SB_UNSUPPORTED, "NVRTC did not compile it (status %d)", job.result);
+    return (sb_reference){with_names(job.compiled, ptx), sb_libdevice_bodies(arena, ptx, compile_source, &job)};
 }
 
 static sb_words without_fast_math(sb_arena *arena, sb_words options)
@@ -211,19 +215,24 @@ static sb_words without_fast_math(sb_arena *arena, sb_words options)
     return kept;
 }
 
-// The lines that carry the reference builds; none if they cannot be made, which the report then says of each kernel.
-static const char *compile_references(program *compiled, sb_words options)
+// Leaves libdevice renamed.
+static void compile_references(void *context)
 {
-    sb_words strict_options = without_fast_math(&compiled->arena, options);
+    static bool has_probed;
+    compilation *job = context;
+    sb_arena *arena = &job->compiled->arena;
+    sb_libdevice_rename_loaded(sb_real_function("libnvrtc.so", "nvrtcVersion"));
+    if (!has_probed)
+        sb_libdevice_probe(compile_source, job);
+    has_probed = true;
+
+    sb_words options = job->reference_options, strict_options = without_fast_math(arena, options);
     // CuPy flushes subnormals in every kernel, but those of its own operations have no constants of the user's to fold.
     bool needs_strict =
-        strict_options.count < options.count && !sb_starts_with(compiled->sources.items[0].name, "cupy_");
-    sb_reference reference = compile_reference(compiled, options);
-    sb_reference strict =
-        reference.program && needs_strict ? compile_reference(compiled, strict_options) : (sb_reference){0};
-    return reference.program && (strict.program || !needs_strict)
-               ? sb_reference_pack(&compiled->arena, reference, strict)
-               : "";
+        strict_options.count < options.count && !sb_starts_with(job->compiled->sources.items[0].name, "cupy_");
+    sb_reference reference = compile_reference(*job, options);
+    job->reference =
+        sb_reference_pack(arena, reference, needs_strict ? compile_reference(*job, strict_options) : (sb_reference){0});
 }
 
 // The program as the user asked for it comes last, so that NVRTC's log and names are its own.
@@ -239,17 +248,22 @@ static void compile_with_reference(void *context)
     if (!has_option(options, (const char *[]){"G", "device-debug", "lineinfo", "generate-line", NULL}))
         SB_PUSH(arena, options, "-lineinfo");
 
-    const char *reference = "";
-    if (gives_ptx && samebits_wants_references() && sb_nvrtc_hide_math(true)) {
-        reference = compile_references(compiled, for_reference(arena, options));
-        sb_nvrtc_hide_math(false);
+    sb_error error = {0};
+    if (gives_ptx && samebits_wants_references()) {
+        job->reference_options = for_reference(arena, options);
+        sb_protect(compile_references, job, &error);
+        sb_libdevice_restore_loaded();
     }
     const char *ptx = ptx_of(arena, compiled->real, options, &job->result);
+    if (ptx && error.status)
+        samebits_note_unchecked(sb_arena_format(
+            arena, "The arithmetic of kernels that NVRTC compiled, since no reference build could be made: %s.",
+            error.message));
     if (ptx && gives_ptx) {
         SB_EACH (option, options)
             ptx = sb_limit_registers(arena, ptx, sb_register_limit_in(*option));
         sb_describe_kernels(arena, ptx, compiled->sources.items[0].text);
-        compiled->ptx = sb_arena_format(arena, "%s%s", with_names(compiled, ptx), reference);
+        compiled->ptx = sb_arena_format(arena, "%s%s", with_names(compiled, ptx), job->reference ?: "");
     }
 }
 
@@ -263,7 +277,6 @@ int nvrtcCompileProgram(void *handle, int count, const char *const *options)
     } else {
         job.compiled->ptx = NULL;
         if (sb_protect(compile_with_reference, &job, &error)) {
-            sb_nvrtc_hide_math(false);
             samebits_refuse(NULL, 0, error.message);
             job.result = INTERNAL;
         }
