@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 FOLDER = __file__.rpartition("/")[0]
 
-# For each module, ours whose `patch` is called once it has been run.
+# Once a module on the left has been imported, it is passed to `patch` in our module on the right.
 PATCHES = {
     "numba.core.cpu_options": "no_fast_math",
     "numba.cuda.dispatcher": "kernels",
@@ -38,8 +38,8 @@ def patch(module: "ModuleType") -> None:
     ours.patch(module)
 
 
-class Watcher:
-    """Finds a watched module as the other finders would, and has it patched once it has been run."""
+class PatchingFinder:
+    """Finds each module of PATCHES through the other finders, and patches it once it has been executed."""
 
     def __init__(self) -> None:
         self.searching: set[str] = set()
@@ -66,7 +66,7 @@ class Watcher:
         return spec
 
 
-def hand_over() -> None:
+def run_next_sitecustomize() -> None:
     sys.path[:] = [folder for folder in sys.path if folder != FOLDER]
     ours = sys.modules.pop(__name__)
     try:
@@ -78,5 +78,5 @@ def hand_over() -> None:
         sys.modules.setdefault(__name__, ours)
 
 
-sys.meta_path.insert(0, Watcher())
-hand_over()
+sys.meta_path.insert(0, PatchingFinder())
+run_next_sitecustomize()

@@ -73,7 +73,7 @@ static bool is_same_variable(const sb_variable *one, const sb_variable *other)
            (!one->initial_size || memcmp(one->initial, other->initial, one->initial_size) == 0);
 }
 
-// A reference build shares the variables of the module that it is the reference build of.
+// If `module` is a reference build, it shares the variables of `original`.
 static void place_variables(sb_image *image, const sb_module *module, const sb_module *original,
                             const sb_sources *sources)
 {
@@ -113,8 +113,8 @@ static const sb_slice *copy_texts(sb_arena *arena, const sb_slice *texts, size_t
     return copies;
 }
 
-// Links the reference build's parts, but for those that start with `left_out`. NULL if there are none such and it is
-// `optional`.
+// Links the reference build's parts, except those that start with `left_out`. If `is_optional` and none is left out,
+// returns NULL.
 static sb_module *load_reference(sb_image *image, const char *left_out, bool is_optional)
 {
     const sb_sources *sources = &image->sources;

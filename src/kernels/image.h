@@ -16,7 +16,7 @@ struct sb_kernel {
     const sb_function *function;
     const sb_function *reference; // NULL if there is none
     const sb_function *strict;    // its reference build without fast math, if it was built with that
-    const char *name;             // as the user wrote it; from its first launch on, no other kernel's
+    const char *name;             // as the user wrote it; made unique at its first launch
     sb_spellings spellings;
     sb_place defined_at;
     bool is_named, has_given_name;
@@ -25,7 +25,7 @@ struct sb_kernel {
     unsigned behaviours;
     bool knows_behaviours, differs_from_card;
     uint64_t launches;
-    size_t longest_sum;    // that `order` has been shown on
+    size_t longest_sum;    // the longest for which `order` has been reported
     const uint16_t *sites; // for the exact shadow
     uint8_t non_finite_replays;
     unsigned explained; // a bit for each sb_cause that needs no more experiments
@@ -52,12 +52,11 @@ void sb_image_load(sb_image *image, const sb_sources *sources);
 // The kernel as the card would run it.
 const sb_program *sb_kernel_program(sb_kernel *kernel);
 
-// Its reference build, or failing that the kernel itself, with the CPU's way for these behaviours (a bit each)
-// throughout.
+// Its reference build, or the kernel itself if it has none, with these behaviours (a bit each) as on the CPU.
 const sb_program *sb_kernel_variant(sb_kernel *kernel, unsigned behaviours);
 
-// The same, but from the strict reference build if fast math is to go, so that what it did at compile time goes too.
-// Steps of the two reference builds cannot be paired.
+// The same, but if fast math is among the behaviours it uses the strict reference build, which also lacks what fast
+// math did at compile time. Steps of the two reference builds do not correspond.
 const sb_program *sb_kernel_strict_variant(sb_kernel *kernel, unsigned behaviours);
 
 // As sb_kernel_variant for any variation, decoded afresh into `arena`.

@@ -8,8 +8,8 @@ typedef struct sb_session sb_session;
 typedef struct sb_image sb_image; // a loaded module
 typedef struct sb_kernel sb_kernel;
 
-// PTX to link into one module, and the same program's reference build (see transform/vary.h), if there is one. The
-// texts are copied.
+// PTX to link into one module, and the same program's reference build (see transform/vary.h), if any. The texts are
+// copied.
 typedef struct sb_sources {
     const sb_slice *ptx, *reference;
     size_t ptx_count, reference_count;

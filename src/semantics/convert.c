@@ -67,7 +67,7 @@ static uint64_t float_to_integer(const sb_form *form, const uint64_t *in)
     return sb_clamp_integer(value > -0x1p63 ? (int64_t)value : INT64_MIN, form->type);
 }
 
-// x86's conversion to a signed integer of 32 or 64 bits: whatever does not fit gives the least one.
+// x86's conversion to a signed integer of 32 or 64 bits: a value out of range gives the least integer.
 static uint64_t x86_signed(double value, unsigned width)
 {
     uint64_t least = UINT64_C(1) << (width - 1);

@@ -45,7 +45,7 @@ static uint64_t compute(const sb_form *form, const uint64_t *in)
 
 static uint64_t compute_directed(const sb_form *form, const uint64_t *in)
 {
-    // A call that the compiler cannot see into keeps the arithmetic between the two changes of mode.
+    // An opaque call stops the compiler from moving the arithmetic past the changes of rounding mode.
     sb_meaning *volatile opaque = compute;
     fesetround(form->rounding == SB_MOD_RZ ? FE_TOWARDZERO : form->rounding == SB_MOD_RM ? FE_DOWNWARD : FE_UPWARD);
     uint64_t result = opaque(form, in);

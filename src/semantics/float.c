@@ -39,8 +39,7 @@ static uint64_t finish(const sb_form *form, double value)
     return form->flags & (FLAG(SAT) | FLAG(RELU)) ? sb_limit(form, bits, form->type) : bits;
 }
 
-// Of finite numbers. An inexact sum goes to the neighbour whose last bit is set, which no narrower format can mistake
-// for one of its numbers or for a tie.
+// The sum of finite numbers, rounded to odd, so that rounding it again to a narrower format is correct.
 static inline double sum_rounded_to_odd(double a, double b)
 {
     double sum = a + b, from_b = sum - a, error = (a - (sum - from_b)) + (b - from_b);
@@ -56,8 +55,7 @@ static uint64_t finish_sum(const sb_form *form, double a, double b)
     return finish(form, isfinite(sum) ? sum_rounded_to_odd(a, b) : sum);
 }
 
-// The math library rounds f32 sums down or toward zero on its main paths, so those in the normal range have a short
-// way.
+// The math library rounds f32 sums down or toward zero on its main paths, so the normal range has a fast path.
 static inline uint64_t directed_sum(const sb_form *form, double a, double b)
 {
     if (!(fabs(a + b) > FLT_MIN && fabs(a + b) < FLT_MAX))
@@ -100,7 +98,7 @@ static uint64_t tesla_multiply_add(const sb_form *form, const uint64_t *in)
     return finish_sum(form, sb_double_of_bits(product & ~sb_low_bits(53 - 24)), operand(form, in[2]));
 }
 
-// An inexact quotient or root of floats is too far from any float, or tie, for a double's rounding to reach it.
+// Double rounding is harmless here: an inexact quotient or root of floats is never that close to a float or a tie.
 static uint64_t divide(const sb_form *form, const uint64_t *in)
 {
     return finish(form, operand(form, in[0]) / operand(form, in[1]));

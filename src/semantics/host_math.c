@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-// The host has no rsqrt, so a CPU program writes it out. Its lgamma would set the program's own `signgam`.
+// The host has no rsqrt, so a CPU program writes 1 / sqrt(x). The host's lgamma would set the program's `signgam`.
 #define rsqrt(x) (1 / sqrt(x))
 #define rsqrtf(x) (1 / sqrtf(x))
 #define lgamma(x) lgamma_r(x, &(int){0})

@@ -1,5 +1,5 @@
-// Each family of instructions lists the forms that it understands as rules. The first rule that admits a form gives
-// its meaning, so a quick special case stands before the general one, and a form that no rule admits has no meaning.
+// Each family of instructions lists the forms that it supports as rules. The first rule that matches a form gives its
+// meaning, so fast special cases come before general ones. A form that matches no rule is unsupported.
 #pragma once
 
 #include "semantics/signature.h"
@@ -24,7 +24,7 @@ _Static_assert(SB_TYPE_COUNT <= 128 && SB_MOD_COUNT <= 128, "a set needs a bit f
 #define NEAREST (MOD(NONE) | MOD(RN))
 #define ROUNDINGS (MOD(RN) | MOD(RZ) | MOD(RM) | MOD(RP))
 
-// A set that is left empty admits only a form that has nothing of its kind.
+// An empty set matches only a form with no type or modifier of that kind.
 typedef struct sb_rule {
     sb_op op;
     sb_meaning *meaning; // NULL ends a list

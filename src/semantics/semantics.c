@@ -6,17 +6,17 @@
 
 #include <stddef.h>
 
-static bool holds(sb_set set, unsigned member)
+static bool contains(sb_set set, unsigned member)
 {
     return set ? (set >> member) & 1 : member == 0;
 }
 
-static bool admits(const sb_rule *rule, const sb_form *form)
+static bool matches(const sb_rule *rule, const sb_form *form)
 {
     uint32_t flags = form->flags & ~(FLAG(FUSED) | FLAG(SWAPPED));
-    return holds(rule->types, form->type) && holds(rule->source_types, form->source_type) &&
-           holds(rule->roundings, form->rounding) && holds(rule->compares, form->compare) &&
-           holds(rule->operations, form->operation) && holds(rule->modes, form->mode) &&
+    return contains(rule->types, form->type) && contains(rule->source_types, form->source_type) &&
+           contains(rule->roundings, form->rounding) && contains(rule->compares, form->compare) &&
+           contains(rule->operations, form->operation) && contains(rule->modes, form->mode) &&
            (flags & ~rule->may) == rule->must && rule->vector == form->vector;
 }
 
@@ -24,7 +24,7 @@ static sb_meaning *look_up(const sb_rule *rules, const sb_form *form, unsigned r
 {
     for (const sb_rule *rule = rules; rule->meaning; rule++)
         if (rule->op == form->op && rule->result == result && (!rule->sources || rule->sources == source_count) &&
-            admits(rule, form))
+            matches(rule, form))
             return rule->meaning;
     return NULL;
 }

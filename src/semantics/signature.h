@@ -1,4 +1,4 @@
-// The one shape that every meaning has.
+// A meaning is the function that computes one result of an instruction, for one thread.
 #pragma once
 
 #include "ptx/form.h"

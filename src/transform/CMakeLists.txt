@@ -1,6 +1,6 @@
 samebits_room(transform PUBLIC sb_frontend sb_ptxas EXCEPT agree/host_math.c)
 
-# libsamebits/src/device has looked for it.
+# libsamebits/src/device sets this variable.
 if(NOT SAMEBITS_NVCC)
   message(STATUS "No nvcc: the command will refuse `run --as cpu --on gpu`")
   return()

@@ -43,7 +43,7 @@ static void find_needed(const pruner *work)
     }
 }
 
-// The linker numbers the private names that clash, so a name that takes part in that has to stay.
+// The linker numbers private names that clash. Removing one of them would change the others' numbers.
 static bool affects_numbering(const pruner *work, const char *name)
 {
     size_t with_fast = 0, with_strict = 0; // a fast reference build and a strict one are linked apart
@@ -57,7 +57,8 @@ static bool affects_numbering(const pruner *work, const char *name)
     return with_fast > 1 || with_strict > 1 || (work->count > 1 && stem_length(name) < strlen(name));
 }
 
-// An indirect call can reach the functions whose addresses are taken anywhere, and that may have been in pruned code.
+// An indirect call can reach only functions whose addresses are taken, and pruned code may have taken them. So this
+// adds a table of them all.
 static void take_addresses(sb_arena *arena, sb_module *module, size_t number)
 {
     sb_variable *table = SB_NEW(arena, sb_variable, 1);

@@ -12,9 +12,8 @@ typedef struct sb_pruning {
     size_t module_count;
 } sb_pruning;
 
-// Prunes the modules of one link, so that symbols link to the same names as before. A later call also keeps the
-// variables that have the names of those that an earlier one kept, since a reference build shares the variables of its
-// module.
+// Prunes the modules of one link, so that symbols link to the same names as before. A later call also keeps variables
+// named like those that an earlier one kept, since a reference build shares its module's variables.
 void sb_prune(sb_pruning *pruning, sb_module *const *modules, size_t count);
 
 // Whether the latest call kept this variable, named as it is after linking.

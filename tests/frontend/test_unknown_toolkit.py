@@ -32,7 +32,7 @@ def test_a_build_with_nvcc_stops_and_says_what_to_do(samebits):
     real, toolkit = Path(shutil.which("nvcc") or WHEELS / "bin/nvcc").resolve().parents[1], samebits.folder / "toolkit"
     for name in ("bin", "nvvm"):
         shutil.copytree(real / name, toolkit / name, copy_function=link_or_copy)
-    for name in set(os.listdir(real)) - {"bin", "nvvm"}:
+    for name in {entry.name for entry in real.iterdir()} - {"bin", "nvvm"}:
         (toolkit / name).symlink_to(real / name)
     copy_with_a_function_renamed(real / "nvvm/libdevice/libdevice.10.bc", toolkit / "nvvm/libdevice/libdevice.10.bc")
     source = samebits.write("wave.cu", KERNEL + "\nint main() {}")

@@ -1,4 +1,4 @@
-"""On a real card, Numba's linker must give machine code. The PTX is then linked apart, and the relay pairs the two."""
+"""On a real card, Numba's linker must give machine code. The PTX is linked separately, and the relay pairs them."""
 
 import ctypes
 import functools

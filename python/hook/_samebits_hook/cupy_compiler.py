@@ -1,4 +1,4 @@
-"""Sends CuPy's compilations through our stand-in for NVRTC (src/intercept/compilers), which CuPy would reach around."""
+"""Sends CuPy's compilations through our stand-in for NVRTC (src/intercept/compilers), which CuPy would bypass."""
 
 import ctypes
 import os
@@ -21,7 +21,7 @@ def texts(items: Sequence[str | bytes]) -> Any:
 
 
 class Compiler:
-    """CuPy's module for NVRTC, but for the calls that our stand-in changes."""
+    """Replaces CuPy's NVRTC module, and forwards the calls that our stand-in does not change."""
 
     def __init__(self, real: Any) -> None:
         self.real = real

@@ -6,7 +6,7 @@ from typing import Any
 
 from .driver import library
 
-PENDING_FOR = 16  # questions about any event
+PENDING_QUERIES = 16  # an event stays pending for this many queries, of any event
 
 
 def replace_pools(cupy: Any) -> None:
@@ -21,13 +21,13 @@ def replace_pools(cupy: Any) -> None:
 def leave_uploads_pending(event_class: Any) -> None:
     """CuPy asks at once whether an upload is done, to reuse its staging buffer. A card says no; our driver would say
     yes, and that counts as waiting for the stream. So unless the program itself asks, the answer is no for a while."""
-    is_done, questions = event_class.done.fget, itertools.count()
+    is_done, queries = event_class.done.fget, itertools.count()
 
     def done(event: Any) -> Any:
         if "done" in sys._getframe(1).f_code.co_names:
             return is_done(event)
-        now = next(questions)
-        return now - vars(event).setdefault("_first_asked", now) >= PENDING_FOR and is_done(event)
+        now = next(queries)
+        return now - vars(event).setdefault("_first_asked", now) >= PENDING_QUERIES and is_done(event)
 
     event_class.done = property(done)
 

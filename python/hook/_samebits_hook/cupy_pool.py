@@ -1,7 +1,7 @@
 """CuPy's memory pools, with an allocation of its own for each array, so that its bounds and first writes are checked.
 
 CuPy's own pool still decides which memory is reused and when, and keeps its statistics and limits, but the addresses
-that it deals in are only labels. An array's allocation lasts until the pool gives its range to another array.
+that it manages are fake. An array's allocation lasts until the pool gives its range to another array.
 """
 
 import bisect
@@ -17,7 +17,7 @@ from cupy.cuda import get_current_stream, memory, runtime
 
 from .driver import library
 
-OFFSET_BITS = 40  # of a label; the rest number its block
+OFFSET_BITS = 40  # of a fake address; the higher bits number its block
 CAPTURE_MODE_RELAXED = 2
 OUT_OF_MEMORY = 2
 UNKNOWN_ALLOCATOR = (
@@ -31,7 +31,7 @@ blocks: "weakref.WeakValueDictionary[int, Block]" = weakref.WeakValueDictionary(
 lock = threading.RLock()
 
 
-class Tenant(NamedTuple):
+class Slot(NamedTuple):
     offset: int
     size: int
     memory: Any
@@ -52,33 +52,33 @@ class Block:
 
     def __init__(self, allocator: Allocator) -> None:
         self.allocator = allocator
-        self.tenants: list[Tenant] = []  # ascending; the latest array at each place, alive or not
+        self.slots: list[Slot] = []  # ascending; the latest array at each place, alive or not
         self.in_graphs: dict[tuple[int, int], Any] = {}  # by offset and size; a graph may use them at any time
 
-    def evict(self, offset: int, size: int) -> list[Tenant]:
-        first = bisect.bisect_right(self.tenants, offset, key=lambda tenant: tenant.offset + tenant.size)
-        end = bisect.bisect_left(self.tenants, offset + size, key=lambda tenant: tenant.offset)
-        evicted, self.tenants[first:end] = self.tenants[first:end], []
+    def evict(self, offset: int, size: int) -> list[Slot]:
+        first = bisect.bisect_right(self.slots, offset, key=lambda slot: slot.offset + slot.size)
+        end = bisect.bisect_left(self.slots, offset + size, key=lambda slot: slot.offset)
+        evicted, self.slots[first:end] = self.slots[first:end], []
         return evicted
 
     def issue(self, offset: int, size: int) -> Any:
         evicted, stream = self.evict(offset, size), get_current_stream()
         if stream.ptr and stream.is_capturing():
-            self.in_graphs.update({(tenant.offset, tenant.size): tenant.memory for tenant in evicted})
+            self.in_graphs.update({(slot.offset, slot.size): slot.memory for slot in evicted})
             if (offset, size) not in self.in_graphs:
                 self.in_graphs[offset, size] = self.allocator(size).mem
             return self.in_graphs[offset, size]
         held = self.in_graphs.get((offset, size))
-        heir = evicted.pop(0).memory if not held and evicted and evicted[0].offset == offset else None
-        for tenant in evicted:
-            reissue(tenant.memory, 0)
+        reused = evicted.pop(0).memory if not held and evicted and evicted[0].offset == offset else None
+        for slot in evicted:
+            reissue(slot.memory, 0)
         if not held:
-            held = reissue(heir, size) if heir else self.allocator(size).mem
-            bisect.insort(self.tenants, Tenant(offset, size, held), key=lambda tenant: tenant.offset)
+            held = reissue(reused, size) if reused else self.allocator(size).mem
+            bisect.insort(self.slots, Slot(offset, size, held), key=lambda slot: slot.offset)
         return held
 
 
-def labeller(allocator: Allocator) -> Allocator:
+def fake_allocator(allocator: Allocator) -> Allocator:
     def reserve(size: int) -> Any:
         number = next(number for number in numbers if number not in blocks)
         block = blocks[number] = Block(allocator)
@@ -89,7 +89,7 @@ def labeller(allocator: Allocator) -> Allocator:
 
 @contextlib.contextmanager
 def relaxed_capture() -> Iterator[None]:
-    """Allocating must not spoil a capture in which CuPy's pool would have had memory at hand."""
+    """Allocating must not invalidate a stream capture in which CuPy's pool would have reused memory."""
     mode = c_int(CAPTURE_MODE_RELAXED)
     library.cuThreadExchangeStreamCaptureMode(byref(mode))
     try:
@@ -112,24 +112,24 @@ class PooledMemory(memory.UnownedMemory):  # type: ignore[misc]
 class MemoryPool(memory.MemoryPool):  # type: ignore[misc]
     def __init__(self, allocator: Allocator | None = None) -> None:
         allocator = allocator or memory._malloc
-        self.is_labelled = allocator in (memory._malloc, memory.malloc_managed)
-        if not self.is_labelled:
+        self.has_fake_addresses = allocator in (memory._malloc, memory.malloc_managed)
+        if not self.has_fake_addresses:
             library.samebits_note_unchecked(UNKNOWN_ALLOCATOR)
-        super().__init__(labeller(allocator) if self.is_labelled else allocator)
+        super().__init__(fake_allocator(allocator) if self.has_fake_addresses else allocator)
 
     def try_malloc(self, size: int) -> Any:
         """None if the device is out of memory."""
-        label = super().malloc(size)
-        if not self.is_labelled or not size:
-            return label
-        number, offset = divmod(label.ptr, 1 << OFFSET_BITS)
+        chunk = super().malloc(size)
+        if not self.has_fake_addresses or not size:
+            return chunk
+        number, offset = divmod(chunk.ptr, 1 << OFFSET_BITS)
         try:
             with lock, relaxed_capture():
-                return memory.MemoryPointer(PooledMemory(blocks[number].issue(offset, size), label.mem), 0)
+                return memory.MemoryPointer(PooledMemory(blocks[number].issue(offset, size), chunk.mem), 0)
         except runtime.CUDARuntimeError as error:
             if error.status != OUT_OF_MEMORY:
                 raise
-        del label
+        del chunk
         self.free_all_blocks()
         return None
 

@@ -26,7 +26,7 @@ def ptx_type(element: Any) -> bytes | None:
 
 
 def leaves(name: str, kind: Any, types: Any) -> Iterator[tuple[str, Any]]:
-    """An argument, with any tuple taken apart as the kernel receives it."""
+    """An argument, with tuples flattened as the kernel receives them."""
     if not isinstance(kind, types.BaseTuple):
         yield name, kind
         return

@@ -12,20 +12,20 @@ LOCATION = re.compile(r"^ .*(, !dbg !\d+)", re.MULTILINE)
 CALL_WITHOUT_LOCATION = re.compile(r"^(?!.*!dbg) +(?:\S+ = )?call .*$", re.MULTILINE)
 
 
-def place_every_call(function: re.Match[str]) -> str:
+def locate_every_call(function: re.Match[str]) -> str:
     """A function with line information cannot be inlined at a call that has none."""
     first = LOCATION.search(function[0])
     return CALL_WITHOUT_LOCATION.sub(r"\g<0>" + first[1], function[0]) if first else function[0]
 
 
-def fit_for_linking(ir: str) -> str:
+def prepare_for_linking(ir: str) -> str:
     # The linker refuses modules that give one flag different rules for merging.
     ir = ir.replace('i32 2, !"Debug Info Version"', 'i32 1, !"Debug Info Version"')
-    return FUNCTION.sub(place_every_call, ir)
+    return FUNCTION.sub(locate_every_call, ir)
 
 
-def is_from_describing(error: Exception) -> bool:
-    """Numba cannot describe every type or lambda that it can compile. Such a kernel must run, if without its lines."""
+def is_from_debug_info(error: Exception) -> bool:
+    """Numba can compile some types and lambdas but not make debug information for them. Those get no lines."""
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
     return any(file.endswith(("debuginfo.py", "firstlinefinder.py")) for file in files)
 
@@ -39,9 +39,9 @@ def start(dispatcher: Any) -> None:
         try:
             return compile_cuda(*arguments, **options | {"lineinfo": not options.get("debug")})
         except Exception as error:
-            if not is_from_describing(error):
+            if not is_from_debug_info(error):
                 raise
         return compile_cuda(*arguments, **options)
 
     dispatcher.compile_cuda = compile_with_lines
-    dispatcher.nvvm.llvm_replace = lambda ir: prepare(fit_for_linking(ir))
+    dispatcher.nvvm.llvm_replace = lambda ir: prepare(prepare_for_linking(ir))

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def keeping_lines(optimization: Any) -> Callable[..., bytes]:
-    """Its translation of MLIR to PTX or LTO IR. Its own LTO IR has no lines, so that is made from the IR's text."""
+    """Wraps the translation of MLIR to PTX or LTO IR. Its LTO IR has no lines, so that is rebuilt from LLVM text."""
     translate = optimization._call_llvm70_capi
 
     def translate_with_lines(module: Any, options: Any, **outputs: bool) -> bytes:

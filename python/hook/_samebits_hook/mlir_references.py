@@ -1,4 +1,4 @@
-"""Makes reference builds for numba-cuda-mlir, from the MLIR that it is about to make PTX of."""
+"""Makes reference builds for numba-cuda-mlir, from the MLIR that it is about to compile to PTX."""
 
 import functools
 import importlib
@@ -11,7 +11,9 @@ from .driver import library
 from .mlir_lines import keeping_lines
 
 DECLARATION = re.compile(r"llvm\.func @(__nv_\w+)\(([^)]*)\)(?: -> (\w+))?")
-CALL_OUT = re.compile(rb"^\.extern \.func(?!.* vprintf)", re.MULTILINE)  # into code that the reference build would lack
+EXTERNAL_CALL = re.compile(
+    rb"^\.extern \.func(?!.* vprintf)", re.MULTILINE
+)  # into code that the reference build would lack
 TYPES = {"f32": "float", "f64": "double", "i32": "i32"}
 
 
@@ -39,7 +41,7 @@ def bodies_of(kept: dict[str, references.Signature], ptx: bytes) -> bytes:
 
 
 def linked_reference(metadata: dict[str, Any], ltoir: bytes, kept: dict[str, references.Signature]) -> bytes:
-    """For a kernel that links the cure library's files, each of which has a reference build of its own."""
+    """For a kernel that links libsamebits's files, each of which has a reference build of its own."""
     linker = metadata["linker"].recreate_with_lto()
     linker._object_codes, linker._ltoirs = [], {}
     linker.add_ltoir(ltoir)
@@ -60,7 +62,7 @@ def patch(optimization: Any) -> None:
         has_reference = (is_lto or not any(outputs.values())) and not options.get("fastmath")
         hidden = hide_calls(module.operation.get_asm(enable_debug_info=True), kept) if has_reference else None
         code: bytes = translate(module, options, **outputs)
-        if hidden is None or (not is_lto and CALL_OUT.search(code)):
+        if hidden is None or (not is_lto and EXTERNAL_CALL.search(code)):
             return code
         reference = translate(type(module).parse(hidden), options, **outputs) if kept else code
         if is_lto:

@@ -86,7 +86,7 @@ def reference_of(codegen: Any, code: Any, cc: Any, link: Any, original: bytes, o
     kept: dict[str, Signature] = {}
     irs = [call_fmod(ir) if library.samebits_is_agreeing() else ir for ir in code.llvm_strs]
     irs = [hide_calls(keep_low_bytes(ir), kept) for ir in irs]
-    files = {getattr(file, "samebits_reference", file) for file in code._linking_files}  # the cure library's
+    files = {getattr(file, "samebits_reference", file) for file in code._linking_files}  # libsamebits's have one
     if irs == code.llvm_strs and files == code._linking_files and options == code._nvvm_options:
         return original
     copy = object.__new__(type(code))
@@ -103,7 +103,7 @@ def reference_of(codegen: Any, code: Any, cc: Any, link: Any, original: bytes, o
 
 
 def links_foreign_math(code: Any, ptx: bytes) -> bool:
-    """Code from other files arrives with the math library inlined, and its fma would pass for the compiler's."""
+    """Code from other files arrives with the math library inlined, and its fma would be mistaken for contraction."""
     return any(not hasattr(file, "samebits_reference") for file in code._linking_files) and b"fma." in ptx
 
 
@@ -123,9 +123,7 @@ def start() -> None:
                 reference_of(codegen, code, cc, link, original, options).replace(PTX_MARK, mark)
                 for mark, options in builds(code._nvvm_options)
             )
-        except (
-            Exception
-        ):  # the program must run all the same, and the report says what a missing reference build leaves unchecked
+        except Exception:  # the program must still run, and the report says which kernels lack a reference build
             return linked
         code._cubin_cache[cc] = type(linked).from_cubin(original + reference + b"\0")
         return code._cubin_cache[cc]

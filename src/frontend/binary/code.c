@@ -182,8 +182,8 @@ void sb_code_add_image(sb_code *code, const void *image)
             add_unsized(code, *part);
 }
 
-// A part that was built without a reference build can stand for its own, unless it has an fma that might be the math
-// library's.
+// A module without a reference build can serve as its own, unless it has an fma, which might come from an inlined math
+// function.
 static void unpack_references(sb_code *code)
 {
     bool has_own = code->reference.count, is_whole = true, found = false;

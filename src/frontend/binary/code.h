@@ -1,8 +1,7 @@
 // Finds the PTX in whatever a program hands to CUDA as code: text, a fatbin, a host object or an archive of them.
 //
 // Where CUDA's linkers give machine code, ours give a bundle: the PTX texts, each after a line `//samebits ptx`, or
-// `//samebits reference build` for a part of the reference build. The Python hook writes bundles too. Everything here
-// raises.
+// `//samebits twin` for a part of the reference build. The Python hook writes bundles too. Everything here raises.
 #pragma once
 
 #include "base/map.h"
@@ -14,8 +13,8 @@ typedef struct sb_code {
     int gpu;
     sb_arena arena;
     SB_LIST(sb_slice) ptx, reference;
-    sb_map too_new; // for the index of a text that only a later card can take, the sb_bytes of its fatbin, not copied
-    bool met_lto;   // some input holds code for link-time optimisation
+    sb_map too_new;          // by index, each text that needs a later card: the sb_bytes of its fatbin, not copied
+    bool met_lto;            // some input holds code for link-time optimisation
     unsigned most_registers; // for each thread of the PTX that is added as text; 0 for no limit
 } sb_code;
 
@@ -33,5 +32,5 @@ const void *sb_code_unwrapped(const void *image);
 // adds the functions that a driver supplies.
 void sb_code_complete(sb_code *code);
 
-// The size leaves out a closing zero.
+// The size does not count the terminating zero.
 sb_bytes sb_code_bundle(sb_code *code);

@@ -62,7 +62,7 @@ static sb_bytes unpack(sb_arena *arena, const entry *chosen, sb_bytes payload)
         return (sb_bytes){sb_arena_text(arena, payload.data, length), length};
     }
 
-    // Text packs about tenfold. The bound keeps a few bytes from claiming all of memory.
+    // Text compresses about tenfold. The bound stops a few bytes from claiming all of memory.
     sb_bytes packed = take(&payload, chosen->packed_size);
     size_t size = chosen->unpacked_size;
     if (size > MOST_PTX_BYTES || packed.size > MOST_PTX_BYTES || size / 4096 > packed.size)

@@ -3,5 +3,5 @@
 
 #include "base/text.h"
 
-// The PTX that defines what `text` needs of it, or no bytes if it needs nothing.
+// The PTX that defines the barrier's functions if `text` calls them; otherwise an empty slice.
 sb_slice sb_grid_sync_for(sb_slice text);

@@ -89,10 +89,11 @@ static bool chooses_target(sb_words flags)
     return false;
 }
 
-// nvcc hands its words to a shell, between double quotes.
-static const char *inert(const char *word, const char *active)
+// Refuses a word with any of the `special` characters, since nvcc passes its arguments to a shell between double
+// quotes.
+static const char *shell_safe(const char *word, const char *special)
 {
-    const char *found = strpbrk(word, active);
+    const char *found = strpbrk(word, special);
     if (found)
         sb_raise(SB_INVALID, "nvcc would let a shell interpret the %c in %s; do without that character", *found, word);
     return word;
@@ -106,10 +107,10 @@ static sb_words nvcc_command(sb_arena *arena, const sb_compilation *compilation,
     SB_PUSH(arena, command, nvcc);
     if (!chooses_target(compilation->flags))
         SB_PUSH(arena, command, sb_arena_format(arena, "-arch=sm_%d", target));
-    SB_PUSH(arena, command, inert(source, "$`\""));
-    // Nothing tells the loader where the shared library lies.
+    SB_PUSH(arena, command, shell_safe(source, "$`\""));
+    // Link statically, since the loader would not find the shared library.
     SB_EACH (flag, compilation->flags)
-        SB_PUSH(arena, command, strcmp(*flag, "-lsamebits") == 0 ? "-l:libsamebits.a" : inert(*flag, "$`"));
+        SB_PUSH(arena, command, strcmp(*flag, "-lsamebits") == 0 ? "-l:libsamebits.a" : shell_safe(*flag, "$`"));
     return command;
 }
 
@@ -182,9 +183,9 @@ static void keep(sb_arena *arena, const char *program, const char *path)
         sb_raise(error.status, "%s. Built programs are kept there; XDG_CACHE_HOME names another place", error.message);
 }
 
-// Every program is offered libsamebits, after any copy that its own flags name; the archive adds only what is called.
-// The folders go by way of the environment, where no shell sees them. Returns the archive's path.
-static const char *offer_library(sb_arena *arena, const sb_compilation *compilation, sb_words *command)
+// Links libsamebits into every program, after any copy that its own flags name; the archive adds only what is called.
+// The folders are passed in the environment, where no shell sees them. Returns the archive's path.
+static const char *add_library(sb_arena *arena, const sb_compilation *compilation, sb_words *command)
 {
     const char *lib = sb_folder_of(arena, compilation->libraries);
     sb_append(arena, "CPATH", sb_arena_format(arena, "%s/include", sb_folder_of(arena, lib)));
@@ -202,7 +203,7 @@ static const char *compile(sb_arena *arena, const sb_compilation *compilation, c
                  "To get one: pip install " SB_NVCC_WHEELS,
                  compilation->source);
     sb_words command = nvcc_command(arena, compilation, nvcc);
-    const char *archive = offer_library(arena, compilation, &command);
+    const char *archive = add_library(arena, compilation, &command);
     const char *cache = has_other_inputs(compilation->flags) ? NULL : sb_cache_folder(arena);
     const char *rule_file = sb_arena_format(arena, "%s/rule", folder), *rule = "";
     if (cache && !run_nvcc(arena, folder, command, (const char *[]){"-M", "-MT", "program", "-o", rule_file, NULL}))
@@ -220,7 +221,7 @@ static const char *compile(sb_arena *arena, const sb_compilation *compilation, c
     if ((*complaint = build(arena, compilation, command, built)))
         return NULL;
     forget_old_builds(arena, cache, recipe, cached);
-    // If a file was edited meanwhile, nobody knows which version went in.
+    // A file was edited during the build, so the result may match neither hash.
     if (hash_dependencies(rule) != inputs)
         return built;
     keep(arena, built, cached);

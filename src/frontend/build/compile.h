@@ -6,5 +6,5 @@
 // The program's path; or NULL, with what the compiler said in `complaint`. Leaves the environment as it was. Raises.
 const char *sb_compile(sb_arena *arena, const sb_compilation *compilation, const char **complaint);
 
-// The folder of built programs, made if need be; NULL if there is nowhere to keep one.
+// The folder of built programs, created if necessary; NULL if no place is writable.
 const char *sb_cache_folder(sb_arena *arena);

@@ -7,5 +7,5 @@
 #define SB_DIVERT_COMMAND "SAMEBITS_BUILD_COMMAND"
 #define SB_DIVERT_FOLDER "SAMEBITS_BUILD_FOLDER"
 
-// Set by the diverted tool to its real path, which tells the command to stand in for it.
+// The diverted tool sets this to its real path, which tells the command to run as that tool's wrapper.
 #define SB_DIVERT_TOOL "SAMEBITS_BUILD_TOOL"

@@ -29,7 +29,7 @@ static bool offloads(sb_words words)
     return false;
 }
 
-// GCC's PTX is its own reference build, so what fast math has rewritten in it stays.
+// GCC's PTX also serves as its reference build, so nothing can undo what fast math has rewritten in it.
 static void warn_of_fast_math(sb_words words)
 {
     const char *option = NULL;
@@ -48,7 +48,7 @@ static void warn_of_fast_math(sb_words words)
                 option);
 }
 
-// gfortran offloads with one or the other.
+// gfortran offloads with OpenMP or OpenACC, not both.
 static const char *directives_in(const char *source)
 {
     return strcasestr(source, "$omp target") && !strcasestr(source, "$acc ") ? "-fopenmp" : "-fopenacc";

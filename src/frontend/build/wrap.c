@@ -16,7 +16,7 @@
 
 // NVIDIA's wheels have the runtime only under its versioned name, which the linker does not look for. The link stays in
 // a private folder of the build's; programs find the library by its own name.
-static void offer_runtime(sb_arena *arena, const char *folder, const char *nvcc)
+static void link_runtime(sb_arena *arena, const char *folder, const char *nvcc)
 {
     const char *runtime = sb_arena_format(arena, "%s/../lib/libcudart.so.13", sb_folder_of(arena, nvcc));
     if (access(runtime, R_OK) == 0 && symlink(runtime, sb_arena_format(arena, "%s/libcudart.so", folder)) == 0) {
@@ -36,7 +36,7 @@ void sb_wrap_builds(sb_arena *arena, const char *command, const char *libraries,
     sb_prepend(arena, "LD_LIBRARY_PATH", sb_arena_format(arena, "%s/build", libraries));
     sb_prepend(arena, "LD_PRELOAD", SB_DIVERT_LIBRARY);
     if (nvcc) {
-        offer_runtime(arena, folder, nvcc);
+        link_runtime(arena, folder, nvcc);
         const char *path = getenv("PATH");
         setenv("PATH", sb_arena_format(arena, "%s:%s", path ? path : "/usr/bin:/bin", sb_folder_of(arena, nvcc)), 1);
     }

@@ -18,7 +18,7 @@
 typedef struct known_line {
     uintptr_t address;
     sb_place place;
-    bool is_python, is_foreign_call; // the interpreter; the library through which ctypes and cffi call
+    bool is_python, is_foreign_call; // it lies in the interpreter; in the library behind ctypes or cffi
 } known_line;
 
 enum { MOST_FRAMES = 64, MOST_INLINED = 64 };
@@ -89,6 +89,13 @@ uintptr_t sb_symbol_beside(uintptr_t address, const char *name)
     return found;
 }
 
+bool sb_dwarf_type(Dwarf_Die *entry, Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &attribute), type) &&
+           dwarf_peel_type(type, type) == 0;
+}
+
 static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -127,7 +134,7 @@ static int compare_lines(const void *left, const void *right)
 
 extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));
 
-// The sources that an installed binary names lay on the machine that built it.
+// An installed binary is skipped, since its source files were on the machine that built it.
 static void look_up(known_line *line)
 {
     Dl_info binary = {0}, python = {0};

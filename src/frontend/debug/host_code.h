@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Calls `visit`, under a lock, with the scopes around `address` from the innermost out, and the unit that holds them.
-// `address` is then as the unit counts. Code with no debugging information, and our own, gets no call.
+// Calls `visit`, under a lock, with the scopes around `address` from the innermost out, their compilation unit, and the
+// address less its load bias. It is not called for code without debugging information, or for samebits's own.
 typedef void sb_scope_visitor(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int count, void *context);
 void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context);
 
@@ -18,6 +18,9 @@ sb_place sb_caller_line(void);
 
 // The same for the one call that returns to this address.
 sb_place sb_line_of_call(const void *return_address);
+
+// The type of a variable or member, or the target of a type, without typedefs and qualifiers.
+bool sb_dwarf_type(Dwarf_Die *entry, Dwarf_Die *type);
 
 // The address of the function of this name in the program or library that holds `address`, or 0.
 uintptr_t sb_symbol_beside(uintptr_t address, const char *name);

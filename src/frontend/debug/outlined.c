@@ -16,8 +16,7 @@ typedef struct reading {
     size_t room;
     sb_region_words words;
     Dwarf_Addr entry;
-    sb_array_view
-        scalars[2]; // those of 4 and of 8 bytes that have no location: a name if there is only one, and a type
+    sb_array_view scalars[2]; // the type, and the name if unique, of 4-byte and 8-byte variables with no location
 } reading;
 
 static bool load(const reading *state, uint64_t address, uint64_t *value)
@@ -29,7 +28,8 @@ static bool load(const reading *state, uint64_t address, uint64_t *value)
     return true;
 }
 
-// As at the function's entry, where the first argument's register holds the table, but in the device's memory.
+// Evaluates a DWARF expression as at the function's entry, with the table as its first argument, but reading the
+// device's memory.
 static bool evaluate(const reading *state, Dwarf_Attribute *expression, uint64_t object, uint64_t *value)
 {
     Dwarf_Op *steps;
@@ -72,13 +72,6 @@ static bool read_number(const reading *state, Dwarf_Die *thing, unsigned name, u
         return dwarf_formsdata(&attribute, value) == 0;
     return dwarf_formudata(&attribute, (Dwarf_Word *)value) == 0 ||
            evaluate(state, &attribute, object, (uint64_t *)value);
-}
-
-static bool type_of(Dwarf_Die *thing, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(thing, DW_AT_type, &attribute), type) &&
-           dwarf_peel_type(type, type) == 0;
 }
 
 static void read_element(const reading *state, Dwarf_Die *type, sb_array_view *array)
@@ -137,13 +130,13 @@ static void read_variable(reading *state, Dwarf_Die *variable)
     const char *name = dwarf_diename(variable);
     Dwarf_Die type, element;
     Dwarf_Attribute attribute;
-    if (!name || !type_of(variable, &type))
+    if (!name || !sb_dwarf_type(variable, &type))
         return;
     sb_array_view array = {0};
     (void)snprintf(array.name, sizeof array.name, "%.*s", (int)strcspn(name, "."), name); // y.0 points to y's data
     bool is_located = evaluate(state, dwarf_attr(variable, DW_AT_location, &attribute), 0, &array.address);
     while (is_located && (dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_tag(&type) == DW_TAG_reference_type))
-        is_located = load(state, array.address, &array.address) && type_of(&type, &type);
+        is_located = load(state, array.address, &array.address) && sb_dwarf_type(&type, &type);
     if (dwarf_tag(&type) != DW_TAG_array_type) {
         read_element(state, &type, &array);
         array.extent = array.element_size;
@@ -154,7 +147,7 @@ static void read_variable(reading *state, Dwarf_Die *variable)
         return;
     }
     uint64_t descriptor = array.address;
-    if (!is_located || !type_of(&type, &element) ||
+    if (!is_located || !sb_dwarf_type(&type, &element) ||
         !read_number(state, &type, DW_AT_data_location, descriptor, (int64_t *)&array.address))
         return;
     read_element(state, &element, &array);
@@ -208,15 +201,15 @@ static void visit(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int co
     search(state, unit, NULL, line, 0);
 }
 
-// A kind is GCC's gomp_map_kind. With none of these bits, the entry is data of the size given.
+// `kind` is a gomp_map_kind of GCC's. With none of these bits set, the entry maps data of the given size.
 static bool maps_data(unsigned short kind)
 {
     enum { POINTER_BITS = 0x4c };
     return !(kind & POINTER_BITS);
 }
 
-// A section's entry is followed by one for the array's pointer, whose size is how far into the array the section
-// starts. The array then stands for the section, and keeps its name if its subscripts can be made to fit.
+// An array section's entry is followed by one for the array's pointer, whose size is the section's offset in the array.
+// Narrows the array to that section. It loses its name if its subscripts cannot be adjusted to match.
 static void narrow_to_section(const sb_outlined *region, size_t entry, uint64_t address, sb_array_view *array)
 {
     for (size_t next = entry + 1; next < region->count && !maps_data(region->kinds[next]); next++) {

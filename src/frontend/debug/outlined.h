@@ -22,6 +22,6 @@ typedef struct sb_region_words {
     size_t array_count;
 } sb_region_words;
 
-// Fills `arrays`, which has `room`, from the table at the device address `table`. Never raises.
+// Fills up to `room` of `arrays` from the table at the device address `table`. Never raises.
 sb_region_words sb_read_outlined(sb_allocation_finder *find, const sb_outlined *region, uint64_t table,
                                  sb_array_view *arrays, size_t room);

@@ -3,6 +3,6 @@
 
 #include "base/place.h"
 
-// For a thread that is running Python. It takes the interpreter's lock only if it holds that already, or if
-// `may_take_lock`: code that gave the lock up may be holding one of its own that another thread is waiting for.
+// For a thread that is running Python. Unless `may_take_lock`, it works only if the thread holds the GIL: code that has
+// released the GIL may hold another lock, and taking the GIL could then deadlock.
 sb_place sb_python_line(bool may_take_lock);

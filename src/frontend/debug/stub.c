@@ -88,14 +88,6 @@ static const char *read_declaration(reading *state)
     return source;
 }
 
-// Without typedefs and qualifiers.
-static bool type_of(Dwarf_Die *thing, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(thing, DW_AT_type, &attribute), type) &&
-           dwarf_peel_type(type, type) == 0;
-}
-
 static const char *spelling_of(sb_arena *arena, Dwarf_Die *type, Dwarf_Word size)
 {
     const char *name = dwarf_diename(type);
@@ -114,11 +106,11 @@ static const char *spelling_of(sb_arena *arena, Dwarf_Die *type, Dwarf_Word size
 static void add_pointers(reading *state, Dwarf_Die *thing, sb_kernel_argument argument, int depth)
 {
     Dwarf_Die type, inner;
-    if (!type_of(thing, &type))
+    if (!sb_dwarf_type(thing, &type))
         return;
     if (dwarf_tag(&type) == DW_TAG_pointer_type) {
         Dwarf_Word size;
-        if (type_of(&type, &inner) && dwarf_aggregate_size(&inner, &size) == 0) {
+        if (sb_dwarf_type(&type, &inner) && dwarf_aggregate_size(&inner, &size) == 0) {
             argument.element_size = (uint32_t)size;
             argument.type = spelling_of(state->arena, &inner, size);
         }

@@ -116,7 +116,7 @@ sb_module *sb_gcc_parse(sb_arena *arena, const char *ptx, size_t length)
     return sb_ptx_parse(arena, text, (size_t)(stpcpy(end, rest) - text));
 }
 
-// omp_alloc hands the user memory of any size, so it keeps the device's heap.
+// omp_alloc serves the user's requests of any size, so it stays on the device's heap.
 static bool is_runtime(const sb_function *function)
 {
     const char *file = sb_function_file(function);
@@ -156,17 +156,17 @@ static bool is_named(const sb_function *function, const sb_operand *operand, con
     return operand->kind == SB_OPERAND_REGISTER && strcmp(function->registers.items[operand->index].name, name) == 0;
 }
 
-typedef struct survey {
+typedef struct usage {
     uint64_t stack;
     bool has_simd;
-} survey;
+} usage;
 
-// A prologue takes constants off %frame and %stack. Any other change of %stack is an array of the size asked for.
-static survey survey_body(const sb_function *function)
+// A prologue subtracts constants from %frame and %stack. Any other change of %stack allocates a variable-length array.
+static usage usage_of_body(const sb_function *function)
 {
-    survey found = {0};
+    usage found = {0};
     SB_EACH (instruction, function->instructions) {
-        // A simd loop begins by telling __nvptx_uni that the lanes are to differ.
+        // A simd loop begins with a store to __nvptx_uni, which lets the lanes diverge.
         found.has_simd |= !function->is_kernel && instruction->form.op == SB_OP_ST &&
                           instruction->form.space == SB_MOD_SHARED && instruction->form.type == SB_TYPE_U32;
         const sb_operand *result = instruction->results, *amount = instruction->sources + 1;
@@ -181,31 +181,28 @@ static survey survey_body(const sb_function *function)
     return found;
 }
 
-// Adds up over all that a kernel calls or hands to the runtime, each function once.
-static survey survey_kernel(sb_arena *arena, const sb_function *kernel)
+// Sums over every function that a kernel calls or passes to the runtime, each counted once.
+static usage usage_of_kernel(sb_arena *arena, const sb_function *kernel)
 {
-    typedef struct mark {
-        bool is_listed;
-    } mark;
-    survey all = {RUNTIME_STACK};
-    sb_map marks = {0};
+    usage all = {RUNTIME_STACK};
+    sb_map listed = {0};
     SB_LIST(const sb_function *) list = {0};
     SB_PUSH(arena, list, kernel);
     for (uint32_t next = 0; next < list.count; next++) {
         const sb_function *function = list.items[next];
-        survey own = survey_body(function);
-        all = (survey){all.stack + own.stack, all.has_simd || own.has_simd};
+        usage own = usage_of_body(function);
+        all = (usage){all.stack + own.stack, all.has_simd || own.has_simd};
         SB_EACH (instruction, function->instructions) {
             for (uint32_t i = 0; i < instruction->source_count; i++) {
                 const sb_function *other = instruction->sources[i].function;
                 if (instruction->sources[i].kind != SB_OPERAND_FUNCTION || is_runtime(other))
                     continue;
-                mark *known = SB_RECORD(arena, &marks, other, mark);
-                if (!known->is_listed)
+                bool *is_listed = SB_RECORD(arena, &listed, other, bool);
+                if (!*is_listed)
                     SB_PUSH(arena, list, other);
                 else if (other == function)
                     all.stack += GCC_STACK;
-                known->is_listed = true;
+                *is_listed = true;
             }
         }
     }
@@ -224,14 +221,14 @@ sb_module *sb_gcc_link(sb_arena *arena, sb_module **modules, size_t count)
         sb_function *function = *each;
         for (size_t i = 0; is_runtime(function) && i < SB_COUNT(heap_calls); i++)
             redirect(module, function, heap_calls[i][0], heap_calls[i][1]);
-        // The C library's exit handler never runs on a device, but any indirect call would seem to reach free through
-        // it.
+        // The C library's exit handler never runs on a device. It is emptied, or else every indirect call would seem to
+        // reach free through it.
         if (strcmp(function->name, "_cleanup_r") == 0)
             function->instructions.count = function->label_count = 0;
         mark_atomic_stores(function);
         if (!function->is_kernel)
             continue;
-        survey found = survey_kernel(arena, function);
+        usage found = usage_of_kernel(arena, function);
         if (redirect(module, function, "gomp_nvptx_main", found.has_simd ? "__gomp_main_simd" : "__gomp_main")) {
             function->openmp_stack = found.stack < GCC_STACK ? (uint32_t)(found.stack + 255) & ~255U : GCC_STACK;
             function->has_simd = found.has_simd;

@@ -5,17 +5,17 @@
 
 #include <string.h>
 
-typedef enum calling { PLAIN, SINE_AND_COSINE, INTEGER_POWER, QUOTIENT } calling;
+typedef enum convention { PLAIN, SINE_AND_COSINE, INTEGER_POWER, QUOTIENT } convention;
 
 typedef struct routine {
     sb_library_kind kind;
-    calling calling;
+    convention convention;
     sb_math_function function;
     sb_type type;
     unsigned arguments;
 } routine;
 
-// The type for which `name` spells `stem`, with an f or without, and then `ending`. The linker may have added $N.
+// F64 if `name` is `stem` and then `ending`, F32 if an f comes between them, else none. The linker may have added $N.
 static sb_type type_spelled(const char *name, const char *stem, const char *ending)
 {
     if (!sb_skip(&name, stem))
@@ -75,9 +75,9 @@ static routine routine_named(const char *name)
 
 static sb_type argument_type(const routine *called, unsigned index)
 {
-    if (index && called->calling == SINE_AND_COSINE)
+    if (index && called->convention == SINE_AND_COSINE)
         return SB_TYPE_U64;
-    return index && called->calling == INTEGER_POWER ? SB_TYPE_S32 : called->type;
+    return index && called->convention == INTEGER_POWER ? SB_TYPE_S32 : called->type;
 }
 
 static bool holds(const sb_operand *operand, sb_type type)
@@ -91,7 +91,7 @@ static bool holds(const sb_operand *operand, sb_type type)
 static bool fits(const routine *called, const sb_operand *arguments, uint32_t count, const sb_operand *results,
                  uint32_t result_count)
 {
-    if (count != called->arguments || result_count != (called->calling != SINE_AND_COSINE))
+    if (count != called->arguments || result_count != (called->convention != SINE_AND_COSINE))
         return false;
     for (unsigned i = 0; i < count; i++)
         if (!holds(&arguments[i], argument_type(called, i)))
@@ -148,8 +148,8 @@ static bool moves_whole(const sb_function *function, const sb_instruction *instr
            (value->kind != SB_OPERAND_REGISTER || holds(parameter, function->registers.items[value->index].type));
 }
 
-// Replaces arguments by what the instructions just emitted stored in them, and takes those stores back.
-static void take_back_stores(sb_function *function, sb_operand *arguments, unsigned count)
+// Replaces each argument by the value that the latest instructions stored in it, and removes those stores.
+static void forward_stores(sb_function *function, sb_operand *arguments, unsigned count)
 {
     for (bool took = true; took && function->instructions.count;) {
         const sb_instruction *last = &function->instructions.items[function->instructions.count - 1];
@@ -168,7 +168,7 @@ static void read_arguments(sb_rewrite *rewrite, const routine *called, sb_operan
 {
     const sb_operand *passed = rewrite->origin->sources + 1;
     memcpy(arguments, passed, called->arguments * sizeof *arguments);
-    take_back_stores(rewrite->function, arguments, called->arguments);
+    forward_stores(rewrite->function, arguments, called->arguments);
     for (unsigned i = 0; i < called->arguments; i++) {
         sb_type type = argument_type(called, i);
         if (arguments[i].kind == SB_OPERAND_VARIABLE && arguments[i].variable == passed[i].variable) {
@@ -191,17 +191,17 @@ uint32_t sb_replace_call(sb_rewrite *rewrite, uint32_t following)
     sb_operand arguments[3] = {0};
     read_arguments(rewrite, &called, arguments);
     sb_form form = {SB_OP_MATH, called.type, .function = (uint8_t)called.function};
-    if (called.calling == SINE_AND_COSINE) {
+    if (called.convention == SINE_AND_COSINE) {
         for (unsigned i = 1; i <= 2; i++, form.function = SB_MATH_cos) {
             sb_operand stored[] = {arguments[i], sb_emit_value(rewrite, form, arguments, 1)};
             sb_emit(rewrite, (sb_form){SB_OP_ST, called.type}, NULL, stored, 2);
         }
         return 0;
     }
-    if (called.calling == INTEGER_POWER)
+    if (called.convention == INTEGER_POWER)
         arguments[1] =
             sb_emit_value(rewrite, (sb_form){SB_OP_CVT, called.type, SB_TYPE_S32, SB_MOD_RN}, arguments + 1, 1);
-    if (called.calling == QUOTIENT)
+    if (called.convention == QUOTIENT)
         form = (sb_form){SB_OP_DIV, called.type, .rounding = SB_MOD_RN};
 
     sb_operand result = call->results[0];

@@ -1,4 +1,4 @@
-// Calls into the device's math library, known by name, and the single operations that stand for them.
+// Recognises calls into the device's math library by name, and replaces them by single operations.
 #pragma once
 
 #include "ptx/builder.h"
@@ -18,6 +18,6 @@ sb_library_kind sb_library_kind_named(const char *name);
 // The C name of an opaque function that rounds in a way of its own, such as erfinv or cexp; else NULL.
 const char *sb_uncompared_name(const sb_function *function);
 
-// Emits the call at rewrite->origin, whose callee is accurate, fast or fma, as SB_OP_MATH. It takes back the stores of
-// arguments just emitted, and returns how many of the `following` instructions it has also stood in for.
+// Emits the call at rewrite->origin, whose callee is accurate, fast or fma, as SB_OP_MATH. It removes the stores of its
+// arguments that were just emitted, and returns how many of the `following` instructions it has replaced too.
 uint32_t sb_replace_call(sb_rewrite *rewrite, uint32_t following);

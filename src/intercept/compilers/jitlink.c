@@ -1,6 +1,6 @@
-// Stands in front of nvJitLink, so that a link gives PTX where the program expects machine code. The real library
-// still does link-time optimisation, which settles the program's bits; our driver's linker gathers what that writes
-// with any PTX given directly.
+// Intercepts nvJitLink, so that a link gives PTX where the program expects machine code. The real library still does
+// link-time optimisation, which affects the program's results. Our driver's linker then bundles its output with any PTX
+// that was given directly.
 #include "frontend/binary/register_limit.h"
 #include "intercept/common/private.h"
 #include "intercept/compilers/real.h"

@@ -1,5 +1,5 @@
-// Stands in front of NVRTC. Its PTX gains line information and a reference build, and a program that asks for machine
-// code gets that PTX, which our driver loads in its place.
+// Intercepts NVRTC. Its PTX gains line information and a reference build. A program that asks for machine code gets
+// that PTX instead, which our driver can load.
 #include "base/reference.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -235,7 +235,7 @@ static void compile_references(void *context)
         sb_reference_pack(arena, reference, needs_strict ? compile_reference(*job, strict_options) : (sb_reference){0});
 }
 
-// The program as the user asked for it comes last, so that NVRTC's log and names are its own.
+// The user's own compilation comes last, so that NVRTC's log and lowered names are those of that one.
 static void compile_with_reference(void *context)
 {
     compilation *job = context;

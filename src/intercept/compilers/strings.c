@@ -62,7 +62,7 @@ const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source so
                            strchr(path, '"'));
 }
 
-// Types are left for the checks to see in each access, since one name may serve kernels of several types.
+// Element types are left out, since one name may serve kernels of several types; the checks infer them from accesses.
 static void describe(sb_arena *arena, const char *entry, const char *parameters, const char *source)
 {
     static const char cupy_prefix[] = "_raw_";

@@ -7,8 +7,8 @@ typedef struct sb_string_source {
     const char *name, *text;
 } sb_string_source;
 
-// Saves the text for the report to quote (see report/source.h), and gives `ptx` with its lines put down to `<name>`. A
-// string that was read from the file that it is named for stays that file's.
+// Saves the text for the report to quote (see report/source.h), and returns `ptx` with its file named `<name>`. If the
+// string is the contents of the file that it is named for, `ptx` is returned as it is.
 const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source source);
 
 // Tells the driver what each kernel of `ptx` calls its arrays in `source`.

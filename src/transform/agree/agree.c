@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-// The oldest PTX in which the math functions can stand. Nothing changes its meaning between GCC's and this.
+// The oldest PTX that the math functions need. No instruction changes its meaning between GCC's version and this.
 enum { OLDEST_VERSION = 60, OLDEST_TARGET = 52 };
 
 // What is known of one function.
@@ -28,7 +28,7 @@ typedef struct unit {
     bool mixes_fma, is_newlib;
 } unit;
 
-// Where math functions come from. Its symbols take a prefix when a module first needs them.
+// A module that supplies math functions. Its symbols are given `prefix`.
 typedef struct math_source {
     sb_module *module;
     const char *prefix;
@@ -67,8 +67,8 @@ static bool holds_math_bodies(const sb_module *module)
     return found;
 }
 
-// Its symbols become private, and lose their lines, which count in another module's files.
-static math_source offer(sb_arena *arena, sb_module *module, const char *prefix)
+// Makes the module's symbols private, and drops its locations, whose file numbers would be wrong in another module.
+static math_source make_math_source(sb_arena *arena, sb_module *module, const char *prefix)
 {
     math_source source = {module, prefix};
     SB_EACH (each, module->functions) {
@@ -117,7 +117,7 @@ static bool is_exact(const char *name)
     return false;
 }
 
-static sb_function *offered(const math_source *source, const char *name)
+static sb_function *find_math(const math_source *source, const char *name)
 {
     return sb_map_get(&source->by_name, name, strlen(name));
 }
@@ -128,15 +128,15 @@ static sb_function *choose_math(sb_agreement *agreement, const sb_function *decl
     sb_arena *arena = agreement->arena;
     if (!agreement->library.module)
         agreement->library =
-            offer(arena, sb_ptx_parse(arena, sb_device_math_ptx, strlen(sb_device_math_ptx)), "__same_");
-    sb_function *chosen = offered(&agreement->library, sb_arena_format(arena, "substitute_%s", name));
+            make_math_source(arena, sb_ptx_parse(arena, sb_device_math_ptx, strlen(sb_device_math_ptx)), "__same_");
+    sb_function *chosen = find_math(&agreement->library, sb_arena_format(arena, "substitute_%s", name));
     note_of(agreement, declared)->math = chosen || is_exact(name) ? NULL : name;
     SB_EACH (source, agreement->bodies)
-        chosen = chosen ?: offered(source, declared->name);
+        chosen = chosen ?: find_math(source, declared->name);
     return chosen;
 }
 
-// Replaces each declared math function by a definition, and all that this needs. Returns whether there was any.
+// Replaces each declared math function by a definition, and adds what that depends on. Returns whether there was any.
 static bool bind_math(sb_agreement *agreement, const unit *holder)
 {
     sb_arena *arena = agreement->arena;
@@ -197,7 +197,7 @@ static void settle_unit(sb_agreement *agreement, const unit *holder, int newest_
     module->version = module->version < newest_version ? module->version : newest_version;
 }
 
-// gfortran's names, or its files'.
+// Looks for gfortran's symbol names, or a Fortran file name.
 static bool is_fortran(const char *text)
 {
     return strstr(text, "MAIN__") || strstr(text, "_MOD_") || strstr(text, "_$_omp_fn") || strcasestr(text, ".f90\"");
@@ -209,7 +209,7 @@ sb_agreement *sb_agreement_new(sb_arena *arena, const sb_part *parts, size_t cou
     agreement->arena = arena;
     for (const sb_part *part = parts; part < parts + count; part++) {
         size_t length = strlen(part->text);
-        // A strict reference build stands for a fast one.
+        // Where there are both, the strict reference build is used and the fast one skipped.
         if (sb_is_trusted_module(part->text, length) || sb_starts_with(part->text, SB_FAST_PART))
             continue;
         bool is_gcc = sb_is_from_gcc(part->text, length); // which leaves math calls as calls
@@ -217,7 +217,8 @@ sb_agreement *sb_agreement_new(sb_arena *arena, const sb_part *parts, size_t cou
         sb_mark_trusted_code(module);
         // GCC's math library stays as it is, like NVIDIA's.
         if (part->is_reference && holds_math_bodies(module))
-            SB_PUSH(arena, agreement->bodies, offer(arena, module, sb_arena_format(arena, "__card%td_", part - parts)));
+            SB_PUSH(arena, agreement->bodies,
+                    make_math_source(arena, module, sb_arena_format(arena, "__card%td_", part - parts)));
         else
             SB_PUSH(arena, agreement->units,
                     (unit){module, part->is_reference || is_gcc, is_gcc, part->stays, is_gcc && !is_fortran(part->text),
@@ -267,7 +268,7 @@ sb_words sb_agreement_texts(const sb_agreement *agreement)
     return texts;
 }
 
-// A call through a pointer may reach any function that a variable starts with.
+// An indirect call may reach any function whose address is in a variable's initializer.
 static void close_over_variables(const sb_agreement *agreement, sb_closure *reached)
 {
     SB_EACH (each, agreement->units)

@@ -49,7 +49,7 @@ static bool is_safe_to_change(const walk *w, sb_behaviour behaviour, const sb_in
         return can_be_accurate(w, &instruction->form);
     if (behaviour != SB_BEHAVIOUR_CONVERSION)
         return true;
-    // An inlined math function, which an fma betrays, counts on the card's casts.
+    // An fma suggests an inlined math function, which relies on the card's own casts.
     return is_shift(instruction) ? is_reference && in_users_file(instruction)
                                  : sb_has_x86_expansion(instruction) && (is_reference || !w->has_fma);
 }
@@ -78,7 +78,7 @@ static bool multiplies_matrices(const sb_instruction *instruction)
            !strstr(name, ".s32");
 }
 
-static unsigned what_is_left(const walk *w)
+static unsigned remaining_differences(const walk *w)
 {
     bool is_reference = w->settling->is_reference, adds = false, swaps = false;
     unsigned left = 0;
@@ -106,5 +106,5 @@ void sb_settle_function(sb_arena *arena, sb_function *function, sb_settling *set
     sb_mark_clamping_shifts(arena, function);
     *function = *sb_vary(arena, function, &(sb_variation){SB_ALL_BEHAVIOURS, settling->is_reference, choose, &w});
     settling->has_changed |= sb_legalize(arena, function);
-    settling->left |= what_is_left(&w);
+    settling->left |= remaining_differences(&w);
 }

@@ -1,11 +1,11 @@
-// Preloaded, this puts the cure library's functions in place of libm's. Its names have no version, so they answer for
-// every version of glibc's.
+// When preloaded, this replaces libm's functions by the correctly rounded ones. Its symbols have no version, so they
+// override every version of glibc's.
 #include <errno.h>
 #include <samebits/math.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
-// As libm does, but for results that only underflow.
+// Sets errno as libm does, except on underflow.
 static double with_errno(double result, double first, double second)
 {
     if (SB_UNLIKELY(!sb_is_finite(result)) && !__builtin_isnan(first) && !__builtin_isnan(second)) {
@@ -20,8 +20,8 @@ static double with_errno(double result, double first, double second)
 #define OPERANDS_1 first, 0
 #define OPERANDS_2 first, second
 
-// From the pragma GCC makes libmvec's functions, which vectorised loops call, and gfortran's do without -ffast-math.
-// Programs built with that before glibc 2.31 call the names that end in _finite.
+// The pragma makes GCC emit libmvec's vector variants too, which vectorised loops call (gfortran's even without
+// -ffast-math). Programs built with -ffast-math before glibc 2.31 call the names that end in _finite.
 #define ONE(type, name, count, ...)                                                                                    \
     _Pragma("omp declare simd notinbranch") EXPORTED type name SB_MATH_PARAMETERS_##count(type)                        \
     {                                                                                                                  \
@@ -33,7 +33,7 @@ static double with_errno(double result, double first, double second)
     ONE(float, name##f, count, sb_##name##f SB_MATH_ARGUMENTS_##count)
 SB_MATH_FUNCTIONS(BOTH)
 
-// Compilers make these of pow(10, x), and of a sine and a cosine.
+// Compilers turn pow(10, x) into exp10, and a sine with a cosine into sincos.
 #define DERIVED(type, f)                                                                                               \
     ONE(type, exp10##f, 1, sb_pow##f(10, first))                                                                       \
     EXPORTED void sincos##f(type x, type *sine, type *cosine)                                                          \

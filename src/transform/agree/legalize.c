@@ -26,7 +26,7 @@ static sb_operand choose(sb_rewrite *rewrite, sb_operand condition, sb_operand i
 }
 
 // The least value that does not fit a signed integer once it is rounded. Large numbers are whole already.
-static double first_misfit(const sb_form *cast, sb_type signed_type)
+static double overflow_threshold(const sb_form *cast, sb_type signed_type)
 {
     if (signed_type == SB_TYPE_S64)
         return 0x1p63;
@@ -37,18 +37,18 @@ static double first_misfit(const sb_form *cast, sb_type signed_type)
                                           : 0x1p31;
 }
 
-// As semantics/convert.c says of x86. What does not fit gives the least signed integer, which the card gives only for
-// what is too small. Other types go by way of a signed one, but for a u64 from 2^63 on.
+// x86's conversion, as in semantics/convert.c. Any value out of range gives the least signed integer, which the card
+// gives only below the range. Other types are converted through a signed one, except for a u64 of 2^63 or more.
 static void expand_cast(sb_rewrite *rewrite, const sb_instruction *cast)
 {
     const sb_form *form = &cast->form;
     sb_operand value = cast->sources[0];
-    sb_type by_way_of = sb_type_bits(form->type) == 64 || form->type == SB_TYPE_U32 ? SB_TYPE_S64 : SB_TYPE_S32;
-    sb_form convert = {SB_OP_CVT, by_way_of, form->source_type, form->rounding,
+    sb_type intermediate = sb_type_bits(form->type) == 64 || form->type == SB_TYPE_U32 ? SB_TYPE_S64 : SB_TYPE_S32;
+    sb_form convert = {SB_OP_CVT, intermediate, form->source_type, form->rounding,
                        .flags = form->flags & SB_BIT(SB_FLAG_FTZ)};
     sb_operand result = sb_emit_value(rewrite, convert, &value, 1);
-    result = choose(rewrite, compare(rewrite, SB_MOD_LT, value, first_misfit(form, by_way_of)), result,
-                    integer(by_way_of, UINT64_C(1) << (sb_type_bits(by_way_of) - 1)));
+    result = choose(rewrite, compare(rewrite, SB_MOD_LT, value, overflow_threshold(form, intermediate)), result,
+                    integer(intermediate, UINT64_C(1) << (sb_type_bits(intermediate) - 1)));
     if (form->type == SB_TYPE_U64) {
         convert.type = SB_TYPE_U64;
         sb_operand large = sb_emit_value(rewrite, convert, &value, 1);
@@ -56,7 +56,7 @@ static void expand_cast(sb_rewrite *rewrite, const sb_instruction *cast)
         result = choose(rewrite, compare(rewrite, SB_MOD_GE, value, 0x1p63), large, result);
         result = choose(rewrite, compare(rewrite, SB_MOD_GE, value, 0x1p64), integer(SB_TYPE_S64, 0), result);
     }
-    sb_emit(rewrite, (sb_form){SB_OP_CVT, form->type, by_way_of}, cast->results, &result, 1);
+    sb_emit(rewrite, (sb_form){SB_OP_CVT, form->type, intermediate}, cast->results, &result, 1);
 }
 
 // x86 wraps the count where the card clamps it.
@@ -71,7 +71,7 @@ static void expand_shift(sb_rewrite *rewrite, const sb_instruction *shift)
     sb_emit(rewrite, form, shift->results, (sb_operand[]){shift->sources[0], count}, 2);
 }
 
-// Only these two are made of anything but a call. The host has no rsqrt, so a CPU program writes it out.
+// Only fma and rsqrt become SB_OP_MATH without being calls. The host has no rsqrt, so a CPU program writes 1 / sqrt(x).
 static void expand_math(sb_rewrite *rewrite, const sb_instruction *math)
 {
     sb_form form = {SB_OP_FMA, math->form.type, .rounding = SB_MOD_RN};

@@ -1,5 +1,5 @@
-// Writes what sb_vary leaves, such as x86's casts and shifts, in instructions that a card has; and names every
-// rounding, so that ptxas fuses nothing.
+// Expands what sb_vary emits, such as x86's casts and shifts, into instructions that a card has. Also makes every
+// rounding mode explicit, so that ptxas fuses nothing.
 #pragma once
 
 #include "ptx/ir.h"

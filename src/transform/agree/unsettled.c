@@ -9,9 +9,8 @@ static const struct {
 } wordings[] = {
     {SB_LEFT_NO_REFERENCE,
      "is only partly settled, since it has no reference build: the compiler's own fusing, its math functions, and "
-     "casts or shifts "
-     "out of range stay the card's. If it is CUDA C, put `samebits build` before its build command; in Python, keep "
-     "code from other files out of the kernel."},
+     "casts or shifts out of range stay the card's. If it is CUDA C, put `samebits build` before its build command; in "
+     "Python, keep code from other files out of the kernel."},
     {SB_LEFT_ATOMICS,
      "adds floating-point numbers atomically, in whatever order its threads come, so those totals may still differ. "
      "To settle them, add into an sb_accumulator on both sides, or call sb_device_scatter_add (in Python, "
