@@ -63,3 +63,11 @@ const char *sb_words_join(sb_arena *arena, sb_words words, const char *separator
         end = stpcpy(stpcpy(end, word == words.items ? "" : separator), *word);
     return text;
 }
+
+const char *sb_words_list(sb_arena *arena, sb_words words, const char *last_separator)
+{
+    if (words.count < 2)
+        return sb_words_join(arena, words, "");
+    const char *last = words.items[--words.count];
+    return sb_arena_format(arena, "%s%s%s", sb_words_join(arena, words, ", "), last_separator, last);
+}

@@ -69,11 +69,12 @@ static void examples(const page *p, const char *const *commands)
 static void list_causes(const page *p)
 {
     blank_line(p);
-    for (sb_cause first = 0, next; first < SB_CAUSE_COUNT; first = next) {
-        const char *class = sb_cause_class(first), *names = sb_cause_name(first);
-        for (next = first + 1; next < SB_CAUSE_COUNT && strcmp(sb_cause_class(next), class) == 0; next++)
-            names = sb_arena_format(p->arena, "%s, %s", names, sb_cause_name(next));
-        term(p, class, names);
+    for (sb_class class = 0; class < SB_CLASS_COUNT; class ++) {
+        sb_words names = {0};
+        for (sb_cause cause = 0; cause < SB_CAUSE_COUNT; cause++)
+            if (sb_causes[cause].class == class)
+                SB_PUSH(p->arena, names, sb_cause_name(cause));
+        term(p, sb_class_names[class], sb_words_join(p->arena, names, ", "));
     }
 }
 

@@ -14,16 +14,16 @@
 unsigned sb_causes_named(sb_arena *arena, const char *name)
 {
     unsigned causes = 0;
-    const char *known = "";
+    sb_words known = {0};
     for (sb_cause cause = 0; cause < SB_CAUSE_COUNT; cause++) {
-        if (strcmp(name, sb_cause_name(cause)) == 0 || strcmp(name, sb_cause_class(cause)) == 0 ||
+        if (strcmp(name, sb_cause_name(cause)) == 0 || strcmp(name, sb_class_names[sb_causes[cause].class]) == 0 ||
             strcmp(name, "*") == 0)
             causes |= 1U << cause;
-        known = sb_arena_format(arena, "%s%s, ", known, sb_cause_name(cause));
+        SB_PUSH(arena, known, sb_cause_name(cause));
     }
     if (!causes)
-        sb_raise(SB_INVALID, "there is no cause '%s'. Choose from %sor the classes fault, difference and amplifier",
-                 name, known);
+        sb_raise(SB_INVALID, "there is no cause '%s'. Choose from %s, or the classes fault, difference and amplifier",
+                 name, sb_words_join(arena, known, ", "));
     return causes;
 }
 

@@ -48,16 +48,9 @@ double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const cha
     return found ? found->finding.weight : 0;
 }
 
-// Nearly every kernel is fused somewhere, so contraction is the likeliest to be there by the way. A conversion is
-// large without an amplifier's help.
 double sb_difference_weight(sb_cause cause, double extent)
 {
-    static const int lead[SB_CAUSE_COUNT] = {[SB_CAUSE_ORDER] = 4,
-                                             [SB_CAUSE_MATH_FUNCTION] = 4,
-                                             [SB_CAUSE_FAST_MATH] = 6,
-                                             [SB_CAUSE_CONVERSION] =
-                                                 SB_WEIGHT_DISCONTINUITY - SB_WEIGHT_DIFFERENCE + 8};
-    return SB_WEIGHT_DIFFERENCE + lead[cause] + log2(extent);
+    return sb_causes[cause].weight + log2(extent);
 }
 
 bool sb_add_exact_value(sb_conclusions *conclusions, sb_finding *finding, const sb_truth *truth)
@@ -66,8 +59,7 @@ bool sb_add_exact_value(sb_conclusions *conclusions, sb_finding *finding, const 
     sb_value *value = finding->example;
     while (value->key)
         value++;
-    // A cast that is out of range has no true value.
-    if ((!digits && !sb_truth_is_nil(truth)) || finding->cause == SB_CAUSE_CONVERSION)
+    if ((!digits && !sb_truth_is_nil(truth)) || sb_causes[finding->cause].is_undefined)
         return false;
     *value = (sb_value){"exact", "exact", .real = truth->number.high, .digits = truth->type == SB_TYPE_F64 ? 0 : full};
     if (!digits) {
@@ -105,12 +97,6 @@ void sb_complete_examples(sb_conclusions *conclusions, const sb_exact *exact, co
     }
 }
 
-// The CPU's version of memory has every behaviour changed, but not the order of sums.
-static bool shows_in_cpu_version(sb_cause cause)
-{
-    return cause != SB_CAUSE_ORDER && cause != SB_CAUSE_PRECISION && cause != SB_CAUSE_DISCONTINUITY;
-}
-
 const char *sb_name_in_result(sb_conclusions *conclusions, const sb_host_result *result, size_t offset, sb_type type)
 {
     sb_name name = sb_name_result(NULL, result->span.allocation, offset, type);
@@ -133,10 +119,12 @@ static void take_example(sb_conclusions *conclusions, sb_finding *finding, const
         sb_add_exact_value(conclusions, finding, &truth);
 }
 
+// Only a cause that replays switch can show in the CPU's version of memory.
 static sb_suspects suspect_bit(const sb_conclusions *conclusions, const sb_conclusion *conclusion)
 {
-    return shows_in_cpu_version(conclusion->finding.cause) ? UINT64_C(1) << (conclusion - conclusions->list.items) % 64
-                                                           : 0;
+    return sb_causes[conclusion->finding.cause].replay.change
+               ? UINT64_C(1) << (conclusion - conclusions->list.items) % 64
+               : 0;
 }
 
 sb_suspects sb_suspects_in(const sb_conclusions *conclusions, const char *kernel)

@@ -4,16 +4,6 @@
 
 #include "experiments/versions.h"
 
-// A fault outranks all of these. An amplifier leads when it is what makes a difference matter; a loss of digits that
-// only the GPU suffers follows the difference that causes it. A difference in the sign of zero alone comes last.
-enum {
-    SB_WEIGHT_SIGN_OF_ZERO = 10,
-    SB_WEIGHT_ONE_SIDED_LOSS = 100,
-    SB_WEIGHT_DIFFERENCE = 1000,
-    SB_WEIGHT_DISCONTINUITY = 2000,
-    SB_WEIGHT_LOSS = 3000
-};
-
 typedef struct sb_conclusion {
     sb_finding finding;  // its texts must be in the conclusions' arena, and it owns its details
     const char *verdict; // follows the explanation
@@ -37,7 +27,7 @@ void sb_note_reference(const sb_kernel *kernel, sb_finding *finding);
 // The weight of the conclusion for a cause and kernel, or 0.
 double sb_concluded(const sb_conclusions *conclusions, sb_cause cause, const char *kernel);
 
-// The weight of a difference whose extent is as sb_gap.weight. Among like ones, the rarer cause leads.
+// The weight of a difference, where `extent` is as sb_gap.weight.
 double sb_difference_weight(sb_cause cause, double extent);
 
 // Adds the exact value to an example, with only the digits that are certain. Returns false if none is.

@@ -12,31 +12,16 @@
 #include <float.h>
 #include <inttypes.h>
 
-static const struct wording {
-    sb_cause cause;
-    sb_remedy remedy;
-    const char *subject, *message, *change, *label, *note;
-} wordings[SB_BEHAVIOUR_COUNT] = {
-    {SB_CAUSE_CONTRACTION, SB_REMEDY_NO_FUSING, "fusing", "the GPU fuses a multiply with an add here", "without fusing",
-     "without fusing", "what most CPU builds give"},
-    {SB_CAUSE_MATH_FUNCTION, SB_REMEDY_MATH_TOLERANCE, "the math library",
-     "the GPU's math library rounds otherwise than the CPU's here", "with the CPU's math library",
-     "with the CPU's library", NULL},
-    {SB_CAUSE_FAST_MATH, SB_REMEDY_NO_FAST_MATH, "fast math",
-     "the GPU approximates here, or flushes tiny values to zero", "without fast math", "without fast math", NULL},
-    {SB_CAUSE_CONVERSION, SB_REMEDY_CLAMP, "an out-of-range conversion",
-     "a cast or a shift is out of range here, which the GPU and x86 resolve differently", "with x86's conversions",
-     "on x86", NULL},
-};
-
 sb_cause sb_behaviour_cause(sb_behaviour behaviour)
 {
-    return wordings[behaviour].cause;
+    static const sb_cause causes[SB_BEHAVIOUR_COUNT] = {SB_CAUSE_CONTRACTION, SB_CAUSE_MATH_FUNCTION,
+                                                        SB_CAUSE_FAST_MATH, SB_CAUSE_CONVERSION};
+    return causes[behaviour];
 }
 
-const char *sb_behaviour_words(sb_behaviour behaviour)
+const sb_replay_wording *sb_behaviour_wording(sb_behaviour behaviour)
 {
-    return wordings[behaviour].subject;
+    return &sb_causes[sb_behaviour_cause(behaviour)].replay;
 }
 
 typedef struct experiment {
@@ -177,18 +162,18 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_overlay *vari
 {
     sb_trial *trial = test->trial;
     sb_arena *arena = &test->conclusions->arena;
-    struct wording words = wordings[test->behaviour];
-    if (!gap->differing && sb_concluded(test->conclusions, words.cause, trial->kernel->name))
+    sb_cause cause = sb_behaviour_cause(test->behaviour);
+    sb_replay_wording words = sb_causes[cause].replay;
+    if (!gap->differing && sb_concluded(test->conclusions, cause, trial->kernel->name))
         return;
-    sb_finding finding = {words.cause,
+    sb_finding finding = {cause,
                           words.remedy,
                           trial->kernel->name,
                           trial->info->place,
                           .message = words.message,
-                          .weight =
-                              gap->differing ? sb_difference_weight(words.cause, gap->weight) : SB_WEIGHT_SIGN_OF_ZERO};
+                          .weight = gap->differing ? sb_difference_weight(cause, gap->weight) : SB_WEIGHT_SIGN_OF_ZERO};
     // After a difference in the sign of zero alone, a later launch may still show a greater one.
-    trial->kernel->explained |= gap->differing ? 1U << words.cause : 0;
+    trial->kernel->explained |= gap->differing ? 1U << cause : 0;
     if (!locate(test, gap, shown_by, &finding)) {
         sb_report_unchecked(trial->report,
                             "A second build of %s, made for the experiments, stores other values than the first, so "
@@ -242,8 +227,8 @@ static sb_overlay *replay_whole(const experiment *test, const sb_program *progra
     if (overlay)
         return overlay;
     sb_report_unchecked(trial->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
-                        trial->kernel->name, wordings[test->behaviour].change);
-    trial->kernel->explained |= 1U << wordings[test->behaviour].cause;
+                        trial->kernel->name, sb_behaviour_wording(test->behaviour)->change);
+    trial->kernel->explained |= 1U << sb_behaviour_cause(test->behaviour);
     return NULL;
 }
 
@@ -285,7 +270,8 @@ static bool is_due_to_fast_math(const experiment *test)
 static void try_behaviour(experiment test)
 {
     sb_trial *trial = test.trial;
-    sb_trial_announce(trial, sb_arena_format(&trial->arena, "replaying %s", wordings[test.behaviour].change));
+    sb_trial_announce(trial,
+                      sb_arena_format(&trial->arena, "replaying %s", sb_behaviour_wording(test.behaviour)->change));
     sb_overlay *varied = replay_whole(&test, sb_kernel_variant(trial->kernel, 1U << test.behaviour));
     if (!varied)
         return;
@@ -302,7 +288,7 @@ static void try_behaviour(experiment test)
 
 static bool is_open(const sb_kernel *kernel, sb_behaviour behaviour)
 {
-    return !(kernel->explained >> wordings[behaviour].cause & 1);
+    return !(kernel->explained >> sb_behaviour_cause(behaviour) & 1);
 }
 
 static bool has_fast_calls(sb_kernel *kernel)

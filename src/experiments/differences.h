@@ -10,5 +10,4 @@
 void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions, bool cpu_differs);
 
 sb_cause sb_behaviour_cause(sb_behaviour behaviour);
-// "fusing", "the math library", ...
-const char *sb_behaviour_words(sb_behaviour behaviour);
+const sb_replay_wording *sb_behaviour_wording(sb_behaviour behaviour);

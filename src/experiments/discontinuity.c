@@ -99,7 +99,7 @@ static const char *what_pushed(const inquiry *ask, const tip *found)
         if (is_input || sb_kernel_behaviours(trial->kernel) >> each & 1)
             sb_discard(follow(ask, is_input ? 0 : 1U << each, is_input ? ask->cpu_before : trial->before, found->thread,
                               &varied));
-        const char *cause = is_input ? "a difference from an earlier launch" : sb_behaviour_words(each);
+        const char *cause = is_input ? "a difference from an earlier launch" : sb_behaviour_wording(each)->subject;
         if (first_difference(&gpu, &varied) != UINT32_MAX)
             words = words ? sb_arena_format(&trial->arena, "%s, or %s,", words, cause) : cause;
     }
@@ -190,7 +190,7 @@ static bool search(const inquiry *ask, sb_conclusions *conclusions, sb_blocks bl
             sb_vote(&trial->arena, &lines, sb_place_of_step(trial->info, tips[i].gpu.step), 1);
     }
     sb_finding finding = {SB_CAUSE_DISCONTINUITY, SB_REMEDY_SOFTEN_EDGE, trial->kernel->name,
-                          .weight = SB_WEIGHT_DISCONTINUITY};
+                          .weight = sb_causes[SB_CAUSE_DISCONTINUITY].weight};
     const tip *nearest = NULL;
     for (const tip *each = tips; each < tips + count && sb_elect(&lines, &finding); each++)
         if (each->jump.jumps && sb_is_same_place(sb_place_of_step(trial->info, each->gpu.step), finding.place) &&

@@ -211,7 +211,7 @@ static void conclude(survey *all)
     // When the GPU does far worse, as with a NaN of its own, what makes the two differ is the news.
     bool is_shared = 2 * all->poor_on_cpu >= all->poor;
     double weight = (is_shared && all->gpu_errors <= FAR_WORSE * all->cpu_errors && !is_noise_around_zero(all)
-                         ? SB_WEIGHT_LOSS
+                         ? sb_causes[SB_CAUSE_PRECISION].weight
                          : SB_WEIGHT_ONE_SIDED_LOSS) +
                     100.0 * worst->lost / worst->precision;
     if (weight <= sb_concluded(all->conclusions, SB_CAUSE_PRECISION, top->kernel))

@@ -4,46 +4,31 @@
 
 #include <string.h>
 
-static const char fault[] = "fault", difference[] = "difference", amplifier[] = "amplifier";
+_Static_assert(SB_CAUSE_COUNT < 32, "a set of causes is a bit mask in an unsigned");
 
-static const struct {
-    const char *name, *class;
-} causes[SB_CAUSE_COUNT] = {
-    [SB_CAUSE_LAUNCH] = {"launch", fault},
-    [SB_CAUSE_OUT_OF_BOUNDS] = {"out-of-bounds", fault},
-    [SB_CAUSE_BARRIER] = {"barrier", fault},
-    [SB_CAUSE_RACE] = {"race", fault},
-    [SB_CAUSE_UNINITIALIZED] = {"uninitialized", fault},
-    [SB_CAUSE_TRANSFER] = {"transfer", fault},
-    [SB_CAUSE_CONTRACTION] = {"contraction", difference},
-    [SB_CAUSE_ORDER] = {"order", difference},
-    [SB_CAUSE_MATH_FUNCTION] = {"math-function", difference},
-    [SB_CAUSE_FAST_MATH] = {"fast-math", difference},
-    [SB_CAUSE_CONVERSION] = {"conversion", difference},
-    [SB_CAUSE_PRECISION] = {"precision", amplifier},
-    [SB_CAUSE_DISCONTINUITY] = {"discontinuity", amplifier},
-};
+const sb_cause_info sb_causes[SB_CAUSE_COUNT + 1] = {
+#define SB_CAUSE(name, spelling, class, ...) {spelling, SB_CLASS_##class, __VA_ARGS__},
+#include "report/causes.def"
+#undef SB_CAUSE
+    {"", SB_CLASS_DIFFERENCE}};
+
+const char *const sb_class_names[SB_CLASS_COUNT] = {"fault", "difference", "amplifier"};
 
 const char *sb_cause_name(sb_cause cause)
 {
-    return causes[cause].name;
-}
-
-const char *sb_cause_class(sb_cause cause)
-{
-    return causes[cause].class;
+    return sb_causes[cause].name;
 }
 
 bool sb_cause_is_fault(sb_cause cause)
 {
-    return cause < SB_CAUSE_COUNT && causes[cause].class == fault;
+    return sb_causes[cause].class == SB_CLASS_FAULT;
 }
 
 sb_cause sb_cause_of(const json_t *finding)
 {
     const char *name = sb_json_string_or(finding, "cause", "");
     sb_cause cause = 0;
-    while (cause < SB_CAUSE_COUNT && strcmp(causes[cause].name, name) != 0)
+    while (cause < SB_CAUSE_COUNT && strcmp(sb_causes[cause].name, name) != 0)
         cause++;
     return cause;
 }

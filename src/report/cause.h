@@ -1,30 +1,59 @@
-// The causes that a finding can have, with their names and classes as reports and options spell them.
+// The causes that a finding can have, from causes.def, and the kinds of cure, from remedies.def.
 #pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
 
 typedef enum sb_cause {
-    SB_CAUSE_LAUNCH,
-    SB_CAUSE_OUT_OF_BOUNDS,
-    SB_CAUSE_BARRIER,
-    SB_CAUSE_RACE,
-    SB_CAUSE_UNINITIALIZED,
-    SB_CAUSE_TRANSFER,
-    SB_CAUSE_CONTRACTION,
-    SB_CAUSE_ORDER,
-    SB_CAUSE_MATH_FUNCTION,
-    SB_CAUSE_FAST_MATH,
-    SB_CAUSE_CONVERSION,
-    SB_CAUSE_PRECISION,
-    SB_CAUSE_DISCONTINUITY,
+#define SB_CAUSE(name, ...) SB_CAUSE_##name,
+#include "report/causes.def"
+#undef SB_CAUSE
     SB_CAUSE_COUNT
 } sb_cause;
 
-const char *sb_cause_name(sb_cause cause);
+typedef enum sb_remedy {
+    SB_REMEDY_NONE,
+#define SB_REMEDY(name, ...) SB_REMEDY_##name,
+#include "report/remedies.def"
+#undef SB_REMEDY
+    SB_REMEDY_COUNT
+} sb_remedy;
 
-// "fault", "difference" or "amplifier".
-const char *sb_cause_class(sb_cause cause);
+typedef enum sb_class { SB_CLASS_FAULT, SB_CLASS_DIFFERENCE, SB_CLASS_AMPLIFIER, SB_CLASS_COUNT } sb_class;
+
+// The ranks of the findings that are not faults, highest first. A finding's own size is added to its rank.
+enum {
+    SB_WEIGHT_LOSS = 3000,          // digits that both processors lose
+    SB_WEIGHT_DISCONTINUITY = 2000, // a jump that a difference causes
+    SB_WEIGHT_DIFFERENCE = 1000,
+    SB_WEIGHT_ONE_SIDED_LOSS = 100, // digits that only the GPU loses, or noise around zero
+    SB_WEIGHT_SIGN_OF_ZERO = 10,    // a difference in nothing but the sign of a zero
+};
+
+// For a cause that is found by replaying a launch with one behaviour switched to the CPU's.
+typedef struct sb_replay_wording {
+    sb_remedy remedy;
+    const char *message;
+    const char *subject;      // "On its own, SUBJECT is enough ..."
+    const char *change;       // "When launch 1 is replayed CHANGE ..."
+    const char *label, *note; // of the replay's value in the example
+} sb_replay_wording;
+
+typedef struct sb_cause_info {
+    const char *name;
+    sb_class class;
+    int weight; // one of the ranks above; faults are ranked by launch instead
+    enum { SB_NOT_UNDONE, SB_UNDONE_IF_EMULATED, SB_UNDONE_ANYWHERE } as_cpu; // by `run --as cpu`
+    bool is_nondeterministic;                                                 // it lets a card give several results
+    bool is_undefined;                                                        // so its result has no exact value
+    sb_replay_wording replay;
+} sb_cause_info;
+
+// The extra row stands for an unknown cause.
+extern const sb_cause_info sb_causes[SB_CAUSE_COUNT + 1];
+extern const char *const sb_class_names[SB_CLASS_COUNT];
+
+const char *sb_cause_name(sb_cause cause);
 bool sb_cause_is_fault(sb_cause cause);
 
 // These two read a finding of the JSON report. An unknown cause gives SB_CAUSE_COUNT, and a benign finding is no fault.

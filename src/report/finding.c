@@ -96,7 +96,7 @@ static void put_example(sb_report *report, json_t *entry, const sb_value *values
 static json_t *entry_of(sb_report *report, const sb_finding *finding)
 {
     json_t *entry = json_pack("{ssssso?}", "cause", sb_cause_name(finding->cause), "class",
-                              sb_cause_class(finding->cause), "kernel", sb_json_text(finding->kernel));
+                              sb_class_names[sb_causes[finding->cause].class], "kernel", sb_json_text(finding->kernel));
     note(report, json_object_update_new(entry, place_of(finding->place)));
     put(report, entry, "column", column_of(finding->place));
     put(report, entry, "places", json_array());

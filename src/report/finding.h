@@ -9,53 +9,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Which kind of cure fits. The report words it in the language of the finding's file.
-typedef enum sb_remedy {
-    SB_REMEDY_NONE,
-    SB_REMEDY_ATOMIC,        // a read-modify-write that should be one atomic operation
-    SB_REMEDY_BLOCK_BARRIER, // a barrier is missing between the two lines
-    SB_REMEDY_WARP_BARRIER,
-    SB_REMEDY_SEPARATE_OUTPUT, // threads of different blocks read what others write
-    SB_REMEDY_ONE_WRITER,      // several threads write different values to one element
-    SB_REMEDY_FENCE,           // a flag or lock without release and acquire, or of too narrow a scope
-    SB_REMEDY_WIDER_SCOPE,
-    SB_REMEDY_ALL_ATOMIC, // plain accesses among atomic ones
-    SB_REMEDY_ORDER_STREAMS,
-    SB_REMEDY_ZERO_GLOBAL, // `related` is the allocation
-    SB_REMEDY_ZERO_SHARED,
-    SB_REMEDY_ZERO_LOCAL,
-    SB_REMEDY_WRITE_OUTPUT,
-    SB_REMEDY_FILL_OUTPUT, // part of it is written
-    SB_REMEDY_GUARD_INDEX,
-    SB_REMEDY_FREE_LATER,
-    SB_REMEDY_DEVICE_POINTER, // a wild, null, misaligned or host pointer
-    SB_REMEDY_LAUNCH_LIMIT,
-    SB_REMEDY_LAUNCH_SHAPE,
-    SB_REMEDY_MORE_BLOCKS,
-    SB_REMEDY_UNIFORM_BARRIER,
-    SB_REMEDY_WARP_MASK,
-    SB_REMEDY_NO_FUSING,
-    SB_REMEDY_FIXED_ORDER,
-    SB_REMEDY_MATH_TOLERANCE,
-    SB_REMEDY_NO_FAST_MATH,
-    SB_REMEDY_CLAMP,
-    SB_REMEDY_MORE_PRECISION, // the inputs determine the answer
-    SB_REMEDY_BETTER_INPUTS,  // they do not
-    SB_REMEDY_SOFTEN_EDGE,
-    SB_REMEDY_NEWER_CARD,
-    SB_REMEDY_SAME_GROUPING, // a tree, which no order of threads turns into the serial loop
-    SB_REMEDY_REFORMULATE,   // as MORE_PRECISION and BETTER_INPUTS, for what is in double-double already
-    SB_REMEDY_WIDER_INPUTS,
-    SB_REMEDY_ATOMIC_TOTAL, // threads share an accumulator, but add as if it were their own
-    SB_REMEDY_SAME_FACTORS, // as SAME_GROUPING, for a product
-    SB_REMEDY_FREE_IN_ORDER,
-    SB_REMEDY_FREE_ONCE,
-    SB_REMEDY_VALID_TRANSFER,
-    SB_REMEDY_SKIP_EMPTY_LAUNCH,
-    SB_REMEDY_FEWER_REGISTERS,
-    SB_REMEDY_COUNT
-} sb_remedy;
-
 // One number of an example. `key` is its name in JSON ("gpu", "cpu", "exact", "serial", ...).
 typedef struct sb_value {
     const char *key;   // NULL ends the list

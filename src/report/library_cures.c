@@ -25,7 +25,7 @@ static wording totals = {
     "make the total a type(sb_accumulator), add each term with `call sb_atomic_add(total, term)`, and read it with "
     "sb_round. That sum is exact in any order"};
 
-static wording pair_types = {"samebits.dd", NULL, "sb_dd", "type(sb_dd)"};
+static wording double_double_types = {"samebits.dd", NULL, "sb_dd", "type(sb_dd)"};
 
 static const char *on_both_sides(sb_arena *arena, const char *change, sb_language language, const char *example)
 {
@@ -43,11 +43,11 @@ static const char *math_words(sb_arena *arena, const json_t *finding, sb_languag
                            language == SB_IN_FORTRAN ? "sb_" : "samebits.math.", function);
 }
 
-static const char *pair_words(sb_arena *arena, sb_language language, const char *line)
+static const char *double_double_words(sb_arena *arena, sb_language language, const char *line)
 {
     const char *name = line ? sb_assigned_name(arena, line) : NULL;
     return sb_arena_format(arena, "keep %s in %s, which has 31 digits, and do the steps that lead to it in that too",
-                           name ? sb_arena_format(arena, "`%s`", name) : "these values", pair_types[language]);
+                           name ? sb_arena_format(arena, "`%s`", name) : "these values", double_double_types[language]);
 }
 
 static bool says(const json_t *finding, const char *key)
@@ -55,21 +55,21 @@ static bool says(const json_t *finding, const char *key)
     return json_is_true(json_object_get(finding, key));
 }
 
-const char *sb_library_cure(sb_arena *arena, const json_t *finding, sb_remedy remedy, sb_language language,
-                            const char *line)
+const char *sb_word_library_cure(sb_arena *arena, const json_t *finding, sb_library_cure cure, sb_language language,
+                                 const char *line)
 {
     const char *change = NULL, *example = "back-projection";
-    if (remedy == SB_REMEDY_NO_FUSING) {
+    if (cure == SB_CURE_UNFUSED) {
         change = (says(finding, "with_call") ? sums : products)[language];
         example = language == SB_IN_NUMBA ? example : "mesh-gradient";
-    } else if (remedy == SB_REMEDY_FIXED_ORDER || remedy == SB_REMEDY_SAME_GROUPING ||
-               (remedy == SB_REMEDY_ATOMIC && says(finding, "floating"))) {
+    } else if (cure == SB_CURE_EXACT_SUM && (!sb_is_fault(finding) || says(finding, "floating"))) {
         change = totals[language];
         example = "shared-total";
-    } else if (remedy == SB_REMEDY_MATH_TOLERANCE && json_object_get(finding, "library_function")) {
+    } else if (cure == SB_CURE_MATH && json_object_get(finding, "library_function")) {
         change = math_words(arena, finding, language);
-    } else if (says(finding, "double_double_suffices") && pair_types[language]) {
-        change = pair_words(arena, language, line);
+    } else if (cure == SB_CURE_DOUBLE_DOUBLE && says(finding, "double_double_suffices") &&
+               double_double_types[language]) {
+        change = double_double_words(arena, language, line);
         example = "option-tree";
     }
     return change ? on_both_sides(arena, change, language, example) : NULL;

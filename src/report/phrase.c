@@ -1,6 +1,7 @@
 #include "report/phrase.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "report/cause.h"
 #include "report/json.h"
 
@@ -48,29 +49,32 @@ sb_rows sb_example_rows(sb_arena *arena, const json_t *finding)
     return rows;
 }
 
-const char *sb_summary(sb_arena *arena, const json_t *report)
+// "1 fault, 1 harmless race and 2 differences"
+static const char *count_findings(sb_arena *arena, const json_t *findings)
 {
-    enum { FAULT, BENIGN, DIFFERENCE, AMPLIFIER, KINDS };
-    static const char *const names[KINDS] = {"fault", "harmless race", "difference", "amplifier"};
-    const json_t *findings = json_object_get(report, "findings");
-    size_t counts[KINDS] = {0}, left = json_array_size(findings);
+    size_t counts[SB_CLASS_COUNT][2] = {0}; // the second is of benign findings
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        if (sb_cause_is_fault(sb_cause_of(finding)))
-            counts[sb_is_fault(finding) ? FAULT : BENIGN]++;
-        else
-            counts[strcmp(sb_json_string_or(finding, "class", ""), names[AMPLIFIER]) ? DIFFERENCE : AMPLIFIER]++;
+        sb_cause cause = sb_cause_of(finding);
+        counts[sb_causes[cause].class][sb_cause_is_fault(cause) && !sb_is_fault(finding)]++;
     }
-    const char *found = left ? "" : "no fault and no difference from the CPU";
-    for (int kind = 0; kind < KINDS; kind++) {
-        left -= counts[kind];
-        if (counts[kind])
-            found = sb_arena_format(arena, "%s%s%zu %s%s", found,
-                                    !*found ? ""
-                                    : left  ? ", "
-                                            : " and ",
-                                    counts[kind], names[kind], sb_plural(counts[kind]));
+    sb_words parts = {0};
+    for (sb_class class = 0; class < SB_CLASS_COUNT; class ++) {
+        for (int is_benign = 0; is_benign < 2; is_benign++) {
+            size_t count = counts[class][is_benign];
+            if (count)
+                SB_PUSH(arena, parts,
+                        sb_arena_format(arena, "%zu %s%s", count, is_benign ? "harmless race" : sb_class_names[class],
+                                        sb_plural(count)));
+        }
     }
+    return parts.count ? sb_words_list(arena, parts, " and ") : "no fault and no difference from the CPU";
+}
+
+const char *sb_summary(sb_arena *arena, const json_t *report)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    const char *found = count_findings(arena, findings);
     json_int_t launches = json_integer_value(json_object_get(report, "launches"));
     size_t suppressed = json_array_size(json_object_get(report, "suppressed"));
     if (suppressed)
