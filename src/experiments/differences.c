@@ -6,6 +6,7 @@
 #include "experiments/ballot.h"
 #include "experiments/bisection.h"
 #include "experiments/folding.h"
+#include "frontend/languages/idioms.h"
 #include "frontend/languages/math_library.h"
 #include "semantics/intrinsics.h"
 
@@ -71,7 +72,7 @@ static const char *describe_remainder(const sb_trial *trial, sb_finding *finding
 {
     const sb_program *program = sb_kernel_variant(trial->kernel, 0);
     SB_EACH_STEP (step, program)
-        if (finding->cause == SB_CAUSE_MATH_FUNCTION && step->instruction->remainder_of &&
+        if (finding->cause == SB_CAUSE_MATH_FUNCTION && sb_idiom_of(step->instruction).remainder_of &&
             sb_is_same_place(sb_place_of_step(trial->info, step), finding->place)) {
             finding->message = "the GPU's % and // take a short cut here, where the CPU's remainder is exact";
             return "The GPU works out a - floor(a / b) * b, which can go wrong once the quotient is rounded; math.fmod "
