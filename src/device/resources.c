@@ -6,16 +6,16 @@
 #include <inttypes.h>
 #include <strings.h>
 
-static sb_answer machine_code(sb_kernel *kernel)
+static sb_assembler assembler_of(const sb_kernel *kernel)
 {
-    sb_unit **unit = SB_FIND(&kernel->image->compiler.units, kernel->function, sb_unit *);
-    return sb_ask_ptxas(&kernel->image->arena, *unit, kernel->function->name);
+    return (sb_assembler){*SB_FIND(&kernel->image->compiler.units, kernel->function, sb_unit *),
+                          kernel->function->name};
 }
 
 unsigned sb_registers_of(sb_kernel *kernel)
 {
-    const sb_sass *code = machine_code(kernel).code;
-    return code ? sb_sass_registers(code, kernel->function->name) : 0;
+    sb_assembler assembler = assembler_of(kernel);
+    return sb_ptxas_registers(&kernel->image->arena, &assembler);
 }
 
 sb_result_code sb_check_registers(sb_session *session, const sb_request *request, sb_error *error)
@@ -27,13 +27,14 @@ sb_result_code sb_check_registers(sb_session *session, const sb_request *request
     if (threads <= sb_most_threads_for(SB_MOST_REGISTERS) || threads > sb_most_threads_for(0) ||
         function->max_threads[0] || function->required_threads[0] || session->settings.on_card)
         return SB_SUCCESS;
-    unsigned registers = sb_registers_of(kernel), most = sb_most_threads_for(registers);
+    sb_assembler assembler = assembler_of(kernel);
+    unsigned registers = sb_ptxas_registers(&kernel->image->arena, &assembler), most = sb_most_threads_for(registers);
     // A kernel has no use for more registers than its PTX declares, of up to 64 bits each.
     if (!registers && threads > sb_most_threads_for(2 * function->registers.count))
         sb_report_unchecked(session->report,
                             "Whether a card has the registers for blocks of %" PRIu64
                             " threads of %s cannot be told (%s).",
-                            threads, kernel->name, machine_code(kernel).failure ?: "ptxas gave no count");
+                            threads, kernel->name, assembler.failure ?: "ptxas gave no count");
     if (threads <= most)
         return SB_SUCCESS;
     char message[256];

@@ -1,4 +1,4 @@
-samebits_room(engine PUBLIC sb_semantics sb_ptx Threads::Threads)
+samebits_room(engine PUBLIC sb_semantics sb_ptxas Threads::Threads)
 
 # Slots are read at several types, and only the vector forms may assume AVX2.
 target_compile_options(sb_engine PUBLIC -fno-strict-aliasing)

@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "engine/addresses.h"
 #include "engine/worker.h"
+#include "ptxas/ptxas.h"
 
 #include <math.h>
 
@@ -32,12 +33,11 @@ static bool order_shows(const sb_step *step, const uint64_t *in)
 
 static sb_form settled_form(const sb_step *step, uint64_t in[][SB_MOST_SOURCES], sb_lanes lanes)
 {
-    const sb_open_order *order = step->instruction->open_order;
     sb_form form = step->form;
-    SB_EACH_LANE (lane, order ? lanes : 0) {
+    SB_EACH_LANE (lane, sb_lowering_of(step->instruction).deferred ? lanes : 0) {
         if (order_shows(step, in[lane])) {
             form.flags &= ~SB_BIT(SB_FLAG_SWAPPED);
-            form.flags |= order->is_swapped(order->context, step->instruction) ? SB_BIT(SB_FLAG_SWAPPED) : 0;
+            form.flags |= sb_ptxas_swaps(step->instruction) ? SB_BIT(SB_FLAG_SWAPPED) : 0;
             break;
         }
     }

@@ -1,18 +1,15 @@
-// A kernel's functions as ptxas leaves them. It is asked when a function is first needed, if that has a sum whose
-// fusing is in question; and otherwise only if two different NaNs meet in f64 arithmetic, whose order of operands then
-// shows.
+// A kernel's functions as ptxas leaves them. Each is compiled when it is first needed.
 #pragma once
 
-#include "ptx/ir.h"
-#include "ptxas/assembler.h"
+#include "ptxas/ptxas.h"
 
 enum { SB_FIRST_FERMI = 20 };
 
 typedef struct sb_compiled {
     sb_function function, on_later_cards; // which differ only for the Tesla generation
     sb_function in_reference;             // with library calls replaced by intrinsics
-    const sb_instruction *uncertain;      // one whose fusing cannot be told for certain
-    const char *failure;                  // why ptxas gave no answer, if it was asked in vain
+    const sb_instruction *uncertain;      // an instruction whose fusing could not be predicted
+    const char *failure;                  // why ptxas gave no answer, if it was run and failed
 } sb_compiled;
 
 // Starts zeroed but for `gpu`. All of these raise.

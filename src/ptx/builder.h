@@ -6,7 +6,7 @@
 typedef struct sb_rewrite {
     sb_arena *arena;
     sb_function *function;        // whose body is being built
-    const sb_instruction *origin; // lends its guard and location to what is emitted
+    const sb_instruction *origin; // new instructions get its guard and location
 } sb_rewrite;
 
 // Empties the function's body, leaving the old list and the old registers untouched for whoever shares them.

@@ -1,4 +1,4 @@
-// The functions and variables that some others lead to, by calls, addresses and initializers.
+// The transitive closure of some functions and variables over calls, addresses and initializers.
 #pragma once
 
 #include "base/map.h"
@@ -13,7 +13,7 @@ typedef struct sb_closure {
     sb_map members;
 } sb_closure;
 
-// These add a symbol, which may be NULL, and all that it mentions. A declaration leads nowhere. They raise.
+// These add a symbol, which may be NULL, and all that it mentions. They raise.
 void sb_close_over_function(sb_closure *closure, sb_function *function);
 void sb_close_over_variable(sb_closure *closure, sb_variable *variable);
 

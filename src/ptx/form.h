@@ -105,4 +105,15 @@ static inline bool sb_holds_floats(sb_type type)
     return sb_kind_of(type) >= SB_KIND_FLOAT && type != SB_TYPE_U16X2 && type != SB_TYPE_S16X2;
 }
 
+static inline bool sb_is_approximate(const sb_form *form)
+{
+    return form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL;
+}
+
+// Whether the operation's result comes from memory.
+static inline bool sb_loads(sb_op op)
+{
+    return op == SB_OP_LD || op == SB_OP_LDU || op == SB_OP_ATOM;
+}
+
 const char *sb_op_name(sb_op op);

@@ -1,36 +1,38 @@
-// A function's basic blocks, and the ways between them.
+// A function's control-flow graph: its basic blocks, their edges and their dominators.
 #pragma once
 
 #include "ptx/ir.h"
 
-typedef SB_LIST(uint32_t) sb_numbers;
+typedef SB_LIST(uint32_t) sb_indices;
 
-// Whether an instruction runs when control gets to it.
-typedef enum sb_chance { SB_ALWAYS, SB_MAYBE, SB_NEVER } sb_chance;
+// Whether an instruction's guard holds.
+typedef enum sb_guard_value { SB_GUARD_TRUE, SB_GUARD_UNKNOWN, SB_GUARD_FALSE } sb_guard_value;
 
-typedef struct sb_basic_block {
+// A basic block.
+typedef struct sb_node {
     uint32_t first, end; // its instructions
-    bool is_reached;
-    sb_numbers successors, predecessors; // among the blocks reached
-    uint32_t rank;                       // in `ranked`
-    uint64_t visited;                    // by which search
-} sb_basic_block;
+    bool is_reachable;
+    sb_indices successors, predecessors; // among the reachable blocks
+    uint32_t rank;                       // its index in `reverse_postorder`
+} sb_node;
 
 typedef struct sb_graph {
     sb_arena *arena;
     const sb_instruction *code;
-    SB_LIST(sb_basic_block) blocks;
+    sb_guard_value *guards; // of each instruction
+    SB_LIST(sb_node) blocks;
     uint32_t *block_of, *block_of_label;
-    sb_numbers ranked;    // the blocks reached, each before its successors but for those that it loops back to
-    uint32_t *dominators; // by rank: the last block that every way to this one passes
-    uint64_t searches;
+    sb_indices reverse_postorder; // of the reachable blocks
+    uint32_t *dominators;         // the rank of each rank's immediate dominator
 } sb_graph;
 
-// The blocks, not yet connected.
 sb_graph sb_graph_of(sb_arena *arena, const sb_function *function);
 
-// Connects, or connects afresh, given a chance for each instruction.
-void sb_connect(sb_graph *graph, const sb_chance *chances);
+// Recomputes the edges and the dominators after `guards` has changed.
+void sb_connect(sb_graph *graph);
 
-// Whether every way to the second block passes the first. Both must be reached.
+// Both blocks must be reachable.
 bool sb_dominates(const sb_graph *graph, uint32_t first, uint32_t second);
+
+// The blocks to which a path leads from `start`, including itself.
+sb_indices sb_reachable_from(const sb_graph *graph, uint32_t start);

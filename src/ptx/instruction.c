@@ -64,23 +64,6 @@ static _Noreturn void reject_name(const sb_lexer *lexer, const sb_token *name)
     sb_reject(lexer, name, SB_MALFORMED, "%.*s is not declared", (int)name->length, name->text);
 }
 
-// element = vector register "." ("x" | "y" | "z" | "w" | "r" | "g" | "b" | "a")
-bool sb_find_element(sb_parser *parser, sb_token name, sb_operand *element)
-{
-    static const char letters[] = "xyzwrgba";
-    const char *letter = strchr(letters, name.text[name.length - 1]);
-    if (name.length < 3 || name.text[name.length - 2] != '.' || !letter)
-        return false;
-    name.length -= 2;
-    const sb_binding *whole = sb_look_up(parser, &name);
-    uint32_t index = (uint32_t)(letter - letters) % 4;
-    if (!whole || whole->vector < 2 || index >= whole->vector)
-        return false;
-    *element = whole->operand;
-    element->index += index;
-    return true;
-}
-
 // name = "_" | register | vector register | element | special register | function | variable offset?
 static void named(sb_parser *parser)
 {

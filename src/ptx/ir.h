@@ -45,26 +45,18 @@ typedef struct sb_operand {
     };
 } sb_operand;
 
-// Tells whether ptxas exchanges an instruction's first two sources, in place of SB_FLAG_SWAPPED. Finding out is slow,
-// so it is left until two different NaNs meet there. Any thread may call it, and it never raises.
-struct sb_instruction;
-typedef struct sb_open_order {
-    bool (*is_swapped)(void *context, const struct sb_instruction *instruction);
-    void *context;
-} sb_open_order;
-
 enum { SB_NAME_MARK = 1 };
 
 // What was written of an instruction beyond its form and operands. Only the printer needs it.
 typedef struct sb_spelling {
-    const char *mnemonic; // with its hints, such as .uni and .L2::128B; it stands while the form is still this one
+    const char *mnemonic; // with hints such as .uni and .L2::128B; valid until a pass changes the form
     sb_form form;
     // If the instruction does not hold all its operands: their text, with SB_NAME_MARK in the place of each name.
     const char *operands;
     sb_operand *names;
     uint32_t name_count;
     const char *prototype; // of an indirect call: the directive that describes its callee
-    const char *pragmas;   // that stand before it
+    const char *pragmas;   // those that precede it
 } sb_spelling;
 
 // Operands stand in the order written, with braces, brackets, parentheses and p|q flattened. So an address is always
@@ -80,13 +72,9 @@ typedef struct sb_instruction {
     uint32_t ptx_line;
     bool is_assembly;            // it comes from inline assembly
     const sb_spelling *spelling; // NULL if a pass has made it
-    // Set where sb_fuse has done more than fuse a mul with an add: the instructions that this one stands for. A step
-    // that only prepares another's operands stands for none, and has a count of 0.
-    uint32_t written_count;
-    const struct sb_instruction *as_written;
-    const sb_operand *remainder_of; // a dividend and a divisor: see frontend/languages/remainders.h
-    const sb_open_order *open_order;
-    bool must_clamp; // see frontend/languages/shifts.h
+    // Annotations, or NULL. The passes that add them define them.
+    const struct sb_lowering *lowering;
+    const struct sb_idiom *idiom;
 } sb_instruction;
 
 // Eight bytes of an initializer that hold an address.
@@ -133,10 +121,11 @@ struct sb_function {
     const sb_function *alias_of;
     uint32_t max_registers;                       // .maxnreg, or 0
     uint32_t max_threads[3], required_threads[3]; // .maxntid and .reqntid, or zeros
-    uint32_t openmp_stack; // a warp's, if this is a kernel in which each warp is one OpenMP thread; see
-                           // frontend/languages/gcc.h
-    bool has_simd;         // and its lanes then all run, in step
-    const char *refusal;   // if it uses what the engine cannot run: the message for the user
+    // For GCC's kernels in which each warp is one OpenMP thread: the bytes of a warp's stack, and whether a simd loop
+    // runs the warp's lanes in lockstep.
+    uint32_t openmp_stack;
+    bool has_simd;
+    const char *refusal; // if it uses what the engine cannot run: the message for the user
 };
 
 typedef struct sb_source_name {
@@ -149,9 +138,9 @@ typedef struct sb_module {
     int target;  // 90 for sm_90
     SB_LIST(sb_function *) functions;
     SB_LIST(sb_variable *) variables;
-    // Linking drops the rest.
-    const char *preamble;    // the comments before .version, by which a compiler is known
-    const char *target_text; // as written: "sm_90a, debug"; it stands for `target` unless it is NULL
+    // Linking drops the fields below.
+    const char *preamble;    // the comments before .version, which identify the compiler
+    const char *target_text; // as written: "sm_90a, debug"; if not NULL, it is printed in place of `target`
     SB_LIST(sb_source_name) files;
     SB_LIST(const char *) directives; // pragmas and sections of debugging information, as written
 } sb_module;

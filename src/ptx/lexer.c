@@ -5,7 +5,7 @@
 
 enum { LONGEST_TOKEN = 1 << 20, SHOWN_BEFORE = 80, SHOWN_AFTER = 60 };
 
-// Not <ctype.h>, whose answers follow the locale of the program that we are a guest in.
+// Not <ctype.h>, which depends on the locale of the user's program.
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

@@ -102,7 +102,7 @@ void sb_parse_location(sb_lines *lines, sb_lexer *lexer)
     frame *here = frame_at(lines, at, caller);
     if (name && caller && !here->location.function_name)
         here->location.function_name = sb_arena_text(lines->arena, name, strlen(name));
-    // Line 0 is code that the compiler made up, which is best blamed on its surroundings.
+    // Line 0 marks compiler-generated code, which keeps the previous location.
     if (at.line || caller)
         lexer->location = &here->location;
 }

@@ -5,14 +5,14 @@
 
 #include <string.h>
 
-// In rising order of precedence, but for the last, which no other module sees.
+// Linkage, in rising order of precedence. The last is private to its module.
 typedef enum strength { DECLARED, WEAK, STRONG, PRIVATE } strength;
 
 typedef struct linker {
     sb_arena *arena;
     sb_module *linked;
-    sb_map functions, variables; // the winner of each name
-    sb_map replaced;             // by the address of a loser
+    sb_map functions, variables; // the chosen definition of each name
+    sb_map replaced;             // from each discarded symbol to the chosen one
     uint32_t renamed;
 } linker;
 
@@ -109,7 +109,7 @@ static void redirect(const linker *linking, sb_operand *operand)
 
 static void redirect_body(const linker *linking, sb_function *function)
 {
-    function->alias_of = NULL; // its body calls whichever definition has won
+    function->alias_of = NULL; // its body calls the chosen definition
     SB_EACH (instruction, function->instructions) {
         for (uint32_t i = 0; i < instruction->source_count; i++)
             redirect(linking, &instruction->sources[i]);

@@ -32,7 +32,7 @@ static const struct {
     {"cp.async.bulk.commit_group", {{SB_OP_NOP}, .ignores_operands = true}},
     {"cp.async.bulk.wait_group", {{SB_OP_NOP}, .ignores_operands = true}},
     {"cp.async.mbarrier.arrive.noinc", {{SB_OP_MBARRIER_COPIED}}},
-    {"cp.async.mbarrier.arrive", {{SB_OP_NOP}, .ignores_operands = true}}, // it adds an arrival, and makes it
+    {"cp.async.mbarrier.arrive", {{SB_OP_NOP}, .ignores_operands = true}}, // its two effects cancel
     {"fence.mbarrier_init", {{SB_OP_NOP}, .ignores_operands = true}},
     {"fence", {{SB_OP_MEMBAR}}},
     {"mbarrier.init", {{SB_OP_MBARRIER_INIT}}},

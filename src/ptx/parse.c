@@ -168,19 +168,6 @@ static void refuse_clusters(void *context)
     sb_reject(&defining->parser->lexer, &defining->clusters, SB_UNSUPPORTED, "the kernel is launched in clusters");
 }
 
-// Once a function is refused, what looks malformed in it may well be PTX that samebits does not know.
-sb_result_code sb_refuse_unless(sb_parser *parser, void (*check)(void *context), void *context)
-{
-    sb_error error;
-    sb_result_code status = sb_protect(check, context, &error);
-    const char **refusal = &parser->function->refusal;
-    if (status && status != SB_UNSUPPORTED && !(status == SB_MALFORMED && *refusal))
-        sb_raise(status, "%s", error.message);
-    if (status && !*refusal)
-        *refusal = sb_arena_text(parser->arena, error.message, strlen(error.message));
-    return status;
-}
-
 static void body(void *context)
 {
     sb_parser *parser = context;
@@ -196,7 +183,7 @@ static void body(void *context)
         memcpy(function->instructions.items, parser->instructions.items, count * sizeof(sb_instruction));
 }
 
-// What is unsupported spoils this function alone. It loses its body only if that cannot even be read.
+// Unsupported PTX makes the engine refuse only this function, which keeps its body if that can be parsed.
 static void define(sb_parser *parser, sb_token clusters)
 {
     const sb_lexer start = parser->lexer;

@@ -77,6 +77,12 @@ const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name);
 
 void sb_resolve_labels(sb_parser *parser);
 
+// Whether a name, such as %v.x, is an element of a vector register.
+bool sb_find_element(sb_parser *parser, sb_token name, sb_operand *element);
+
+// Makes the engine refuse the current function, if nothing else has, for what `check` raises. Returns that status.
+sb_result_code sb_refuse_unless(sb_parser *parser, void (*check)(void *context), void *context);
+
 // declaration.c
 
 typedef struct sb_linkage {
@@ -97,12 +103,6 @@ sb_operand sb_parse_parameter(sb_parser *parser);
 void sb_parse_instruction(sb_parser *parser, sb_instruction start, sb_token word);
 
 sb_operand sb_parse_guard(sb_parser *parser);
-
-// Whether a name, such as %v.x, is an element of a vector register.
-bool sb_find_element(sb_parser *parser, sb_token name, sb_operand *element);
-
-// Makes the engine refuse the current function, if nothing else has, for what `check` raises. Returns that status.
-sb_result_code sb_refuse_unless(sb_parser *parser, void (*check)(void *context), void *context);
 
 // verbatim.c
 

@@ -4,14 +4,14 @@
 
 #include "ptx/ir.h"
 
-// Parses and verifies. An unsupported instruction spoils only its own function: see sb_function.refusal.
+// Parses and verifies. An unsupported instruction affects only its own function: see sb_function.refusal.
 sb_module *sb_ptx_parse(sb_arena *arena, const char *text, size_t length);
 
 // Joins modules of one arena, resolving declarations to definitions. What nobody defines stays undefined.
-// It uses the modules up, and adds $N to the name of a private symbol that would clash.
+// It consumes the modules, and adds $N to the name of a private symbol that would clash.
 sb_module *sb_ptx_link(sb_arena *arena, sb_module *const *modules, size_t count);
 
-// Holds every instruction against the table. Passes must leave a function that verifies.
+// Checks every instruction against the table. Passes must leave a function that verifies.
 void sb_ptx_verify(const sb_function *function);
 
 // Text that parses back to the same module. Unless a pass has left forms that are not PTX, or a function has lost its

@@ -103,6 +103,23 @@ const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
     return parser->function && sb_token_is(name, SB_RESERVED_SHARED) ? reserve_shared(parser, name) : NULL;
 }
 
+// element = vector register "." ("x" | "y" | "z" | "w" | "r" | "g" | "b" | "a")
+bool sb_find_element(sb_parser *parser, sb_token name, sb_operand *element)
+{
+    static const char letters[] = "xyzwrgba";
+    const char *letter = strchr(letters, name.text[name.length - 1]);
+    if (name.length < 3 || name.text[name.length - 2] != '.' || !letter)
+        return false;
+    name.length -= 2;
+    const sb_binding *whole = sb_look_up(parser, &name);
+    uint32_t index = (uint32_t)(letter - letters) % 4;
+    if (!whole || whole->vector < 2 || index >= whole->vector)
+        return false;
+    *element = whole->operand;
+    element->index += index;
+    return true;
+}
+
 void sb_resolve_labels(sb_parser *parser)
 {
     SB_EACH (use, parser->label_uses) {
@@ -113,4 +130,17 @@ void sb_resolve_labels(sb_parser *parser)
             sb_reject(&parser->lexer, &use->name, SB_MALFORMED, "there is no such label");
         use->operand->index = label->operand.index;
     }
+}
+
+// Once a function is refused, what looks malformed in it may well be PTX that samebits does not know.
+sb_result_code sb_refuse_unless(sb_parser *parser, void (*check)(void *context), void *context)
+{
+    sb_error error;
+    sb_result_code status = sb_protect(check, context, &error);
+    const char **refusal = &parser->function->refusal;
+    if (status && status != SB_UNSUPPORTED && !(status == SB_MALFORMED && *refusal))
+        sb_raise(status, "%s", error.message);
+    if (status && !*refusal)
+        *refusal = sb_arena_text(parser->arena, error.message, strlen(error.message));
+    return status;
 }

@@ -22,7 +22,7 @@ sb_type sb_role_type(char role, const sb_form *form, const sb_operand *operand, 
 // Adds one dotted word of a mnemonic to the form. Returns false if the operation takes no such word.
 bool sb_form_add(sb_form *form, const char *word, size_t length);
 
-// What the table has against this form, or NULL.
+// Why the form is invalid, or NULL.
 const char *sb_form_fault(const sb_form *form);
 
 // Whether `.sync` is part of the operation's name.

@@ -1,4 +1,4 @@
-// The verifier's judgement of one instruction, for the parser, which can point at the text.
+// The verifier's checks of one instruction. The parser calls them too, so that its errors can point at the text.
 #pragma once
 
 #include "ptx/ir.h"

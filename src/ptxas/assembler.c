@@ -12,43 +12,48 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct question {
+typedef struct outcome {
+    const sb_sass *code;
+    const char *failure;
+} outcome;
+
+typedef struct request {
     sb_arena *arena, scratch;
     const sb_unit *unit;
     const char *entry, *tool;
     void *library, *link;
     int input, output;
     sb_sass *code;
-} question;
+} request;
 
 // Code for sm_90a, say, is compiled for nothing else.
-static const char *architecture(question *asked)
+static const char *architecture(request *job)
 {
-    const char *special = sb_arena_format(&asked->scratch, ".target sm_%da", asked->unit->gpu);
-    bool is_special = memmem(asked->unit->text.bytes, asked->unit->text.length, special, strlen(special));
-    return sb_arena_format(&asked->scratch, "-arch=sm_%d%s", asked->unit->gpu, is_special ? "a" : "");
+    const char *special = sb_arena_format(&job->scratch, ".target sm_%da", job->unit->gpu);
+    bool is_special = memmem(job->unit->text.bytes, job->unit->text.length, special, strlen(special));
+    return sb_arena_format(&job->scratch, "-arch=sm_%d%s", job->unit->gpu, is_special ? "a" : "");
 }
 
 // nvJitLink.h is in a package of its own. Each of its functions gives 0 for success.
-#define JITLINK(asked, name, types, ...) ((int(*) types)dlsym((asked)->library, #name))(__VA_ARGS__)
+#define JITLINK(job, name, types, ...) ((int(*) types)dlsym((job)->library, #name))(__VA_ARGS__)
 
-static void ask_library(void *context)
+static void run_library(void *context)
 {
     enum { INPUT_PTX = 2 };
-    question *asked = context;
-    const sb_slice *text = &asked->unit->text;
-    const char *options[] = {architecture(asked), "-lineinfo", "-no-cache", "-r"};
+    request *job = context;
+    const sb_slice *text = &job->unit->text;
+    const char *options[] = {architecture(job), "-lineinfo", "-no-cache", "-r"};
     size_t size = 0;
-    if (JITLINK(asked, nvJitLinkCreate, (void **, uint32_t, const char **), &asked->link,
-                SB_COUNT(options) - !asked->unit->is_linked, options) ||
-        JITLINK(asked, nvJitLinkAddData, (void *, int, const void *, size_t, const char *), asked->link, INPUT_PTX,
+    if (JITLINK(job, nvJitLinkCreate, (void **, uint32_t, const char **), &job->link,
+                SB_COUNT(options) - !job->unit->is_linked, options) ||
+        JITLINK(job, nvJitLinkAddData, (void *, int, const void *, size_t, const char *), job->link, INPUT_PTX,
                 text->bytes, text->length, "module") ||
-        JITLINK(asked, nvJitLinkComplete, (void *), asked->link) ||
-        JITLINK(asked, nvJitLinkGetLinkedCubinSize, (void *, size_t *), asked->link, &size))
+        JITLINK(job, nvJitLinkComplete, (void *), job->link) ||
+        JITLINK(job, nvJitLinkGetLinkedCubinSize, (void *, size_t *), job->link, &size))
         sb_raise(SB_UNSUPPORTED, "nvJitLink refused the PTX");
-    void *cubin = sb_arena_alloc(&asked->scratch, size, 1);
-    JITLINK(asked, nvJitLinkGetLinkedCubin, (void *, void *), asked->link, cubin);
-    *asked->code = sb_sass_read(asked->arena, cubin, size, asked->unit->gpu);
+    void *cubin = sb_arena_alloc(&job->scratch, size, 1);
+    JITLINK(job, nvJitLinkGetLinkedCubin, (void *, void *), job->link, cubin);
+    *job->code = sb_sass_read(job->arena, cubin, size, job->unit->gpu);
 }
 
 static void *loaded_library(void)
@@ -75,12 +80,12 @@ static const char *find_program(sb_arena *arena)
 
 // The program's signal handlers may interrupt the wait or reap the child, so only the output tells of success. The
 // child has no environment, which keeps our stand-ins out of it.
-static void run_program(question *asked, const char *const *command)
+static void spawn(request *job, const char *const *command)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, asked->input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, asked->output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, job->input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, job->output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t child = 0;
     int failure = posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, (char *[]){NULL});
@@ -98,64 +103,76 @@ static const char *path_of(sb_arena *arena, int file)
     return sb_arena_format(arena, "/proc/self/fd/%d", file);
 }
 
-static void ask_program(void *context)
+static void run_ptxas(void *context)
 {
-    question *asked = context;
-    sb_arena *scratch = &asked->scratch;
-    const char *tool = asked->tool ? asked->tool : find_program(scratch);
+    request *job = context;
+    sb_arena *scratch = &job->scratch;
+    const char *tool = job->tool ? job->tool : find_program(scratch);
     sb_words command = {0};
     sb_words_append(scratch, &command,
-                    (const char *[]){tool, architecture(asked), "-lineinfo", "-o", path_of(scratch, STDOUT_FILENO),
+                    (const char *[]){tool, architecture(job), "-lineinfo", "-o", path_of(scratch, STDOUT_FILENO),
                                      path_of(scratch, STDIN_FILENO), NULL});
-    if (asked->unit->is_linked)
+    if (job->unit->is_linked)
         SB_PUSH(scratch, command, "--compile-only");
-    if (asked->entry)
-        SB_PUSH(scratch, command, sb_arena_format(scratch, "--entry=%s", asked->entry));
+    if (job->entry)
+        SB_PUSH(scratch, command, sb_arena_format(scratch, "--entry=%s", job->entry));
     SB_PUSH(scratch, command, NULL);
-    asked->input = memfd_create("ptx", MFD_CLOEXEC);
-    sb_write(path_of(scratch, asked->input), "we", asked->unit->text.bytes, asked->unit->text.length);
-    asked->output = memfd_create("cubin", MFD_CLOEXEC);
-    const char *output = path_of(scratch, asked->output);
-    run_program(asked, command.items);
+    job->input = memfd_create("ptx", MFD_CLOEXEC);
+    sb_write(path_of(scratch, job->input), "we", job->unit->text.bytes, job->unit->text.length);
+    job->output = memfd_create("cubin", MFD_CLOEXEC);
+    const char *output = path_of(scratch, job->output);
+    spawn(job, command.items);
     size_t size;
     const char *cubin = sb_read(scratch, output, &size);
     if (!size)
-        sb_raise(SB_UNSUPPORTED, "%s refused the PTX for sm_%d, and may be too old", tool, asked->unit->gpu);
-    *asked->code = sb_sass_read(asked->arena, cubin, size, asked->unit->gpu);
+        sb_raise(SB_UNSUPPORTED, "%s refused the PTX for sm_%d, and may be too old", tool, job->unit->gpu);
+    *job->code = sb_sass_read(job->arena, cubin, size, job->unit->gpu);
 }
 
-static sb_answer remembered(sb_arena *arena, sb_unit *unit, question asked, void (*ask)(void *context))
+static outcome cached(sb_arena *arena, sb_unit *unit, request job, void (*run)(void *context))
 {
-    const void *key[] = {asked.entry, (void *)ask};
-    sb_answer *answer = sb_map_record(arena, &unit->answers, key, sizeof key, sizeof *answer);
+    const void *key[] = {job.entry, (void *)run};
+    outcome *answer = sb_map_record(arena, &unit->answers, key, sizeof key, sizeof *answer);
     if (answer->code || answer->failure)
         return *answer;
-    asked.code = SB_NEW(arena, sb_sass, 1);
-    asked.library = ask == ask_library ? loaded_library() : NULL;
-    if (ask == ask_library && !asked.library)
+    job.code = SB_NEW(arena, sb_sass, 1);
+    job.library = run == run_library ? loaded_library() : NULL;
+    if (run == run_library && !job.library)
         return *answer;
     sb_error error;
-    sb_result_code status = sb_protect(ask, &asked, &error);
-    if (asked.link)
-        JITLINK(&asked, nvJitLinkDestroy, (void **), &asked.link);
-    if (asked.library)
-        dlclose(asked.library);
-    if (asked.input >= 0)
-        close(asked.input);
-    if (asked.output >= 0)
-        close(asked.output);
-    sb_arena_free(&asked.scratch);
-    *answer = status ? (sb_answer){.failure = sb_arena_format(arena, "%s", error.message)} : (sb_answer){asked.code};
+    sb_result_code status = sb_protect(run, &job, &error);
+    if (job.link)
+        JITLINK(&job, nvJitLinkDestroy, (void **), &job.link);
+    if (job.library)
+        dlclose(job.library);
+    if (job.input >= 0)
+        close(job.input);
+    if (job.output >= 0)
+        close(job.output);
+    sb_arena_free(&job.scratch);
+    *answer = status ? (outcome){.failure = sb_arena_format(arena, "%s", error.message)} : (outcome){job.code};
     return *answer;
 }
 
-sb_answer sb_ask_ptxas(sb_arena *arena, sb_unit *unit, const char *entry)
+const sb_sass *sb_assemble(sb_arena *arena, sb_assembler *assembler)
 {
-    question asked = {arena, .unit = unit, .tool = getenv("SAMEBITS_PTXAS"), .input = -1, .output = -1};
-    if (asked.tool && !*asked.tool)
-        return (sb_answer){.failure = "SAMEBITS_PTXAS is empty, so ptxas was not asked"};
+    sb_unit *unit = assembler->unit;
+    request job = {arena, .unit = unit, .tool = getenv("SAMEBITS_PTXAS"), .input = -1, .output = -1};
+    if (job.tool && !*job.tool) {
+        assembler->failure = "SAMEBITS_PTXAS is empty, so ptxas was not asked";
+        return NULL;
+    }
     // nvJitLink compiles every kernel, whichever is wanted.
-    sb_answer answer = asked.tool ? (sb_answer){0} : remembered(arena, unit, asked, ask_library);
-    asked.entry = entry;
-    return answer.code ? answer : remembered(arena, unit, asked, ask_program);
+    outcome answer = job.tool ? (outcome){0} : cached(arena, unit, job, run_library);
+    job.entry = assembler->entry;
+    if (!answer.code)
+        answer = cached(arena, unit, job, run_ptxas);
+    assembler->failure = answer.failure;
+    return answer.code;
+}
+
+unsigned sb_ptxas_registers(sb_arena *arena, sb_assembler *assembler)
+{
+    const sb_sass *code = sb_assemble(arena, assembler);
+    return code ? sb_sass_registers(code, assembler->entry) : 0;
 }

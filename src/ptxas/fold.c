@@ -112,3 +112,20 @@ bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigne
     }
     return true;
 }
+
+static bool fold_in_flow(const sb_flow *flow, uint32_t index, uint64_t results[2])
+{
+    const sb_instruction *instruction = &flow->function->instructions.items[index];
+    if (instruction->source_count > SB_MOST_SOURCES)
+        return false;
+    uint64_t sources[SB_MOST_SOURCES] = {0};
+    unsigned known = 0;
+    for (uint32_t i = 0; i < instruction->source_count; i++)
+        known |= (unsigned)sb_constant_source(flow, index, i, &sources[i]) << i;
+    return known && sb_fold(instruction, sources, known, results);
+}
+
+sb_flow sb_folded_flow(sb_arena *scratch, const sb_function *function)
+{
+    return sb_flow_of(scratch, function, fold_in_flow);
+}

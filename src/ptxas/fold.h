@@ -1,8 +1,11 @@
-// The constants that ptxas works out at compile time. For approximate instructions it uses the host's accurate
+// The constants that ptxas folds at compile time. For approximate instructions it uses the host's accurate
 // arithmetic, so the result is not always what the card would have computed.
 #pragma once
 
-#include "ptx/ir.h"
+#include "ptx/dataflow.h"
+
+// A function's dataflow, with the constants that ptxas finds.
+sb_flow sb_folded_flow(sb_arena *scratch, const sb_function *function);
 
 // `known` has a bit for each source that is a constant. Returns false if ptxas leaves the instruction to the card.
 bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigned known, uint64_t *results);
@@ -26,9 +29,4 @@ static inline bool sb_scales_tiny(const sb_form *form)
 static inline bool sb_scales_huge(const sb_form *form)
 {
     return form->rounding == SB_MOD_FULL || (form->op == SB_OP_RCP && !sb_has(form, SB_FLAG_FTZ));
-}
-
-static inline bool sb_is_approximate(const sb_form *form)
-{
-    return form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL;
 }

@@ -1,14 +1,16 @@
-#include "ptxas/fuse.h"
+#include "ptxas/ptxas.h"
 
 #include "base/bits.h"
 #include "base/floats.h"
 #include "ptx/builder.h"
-#include "ptxas/copies.h"
+#include "ptxas/assembler.h"
+#include "ptxas/deferred.h"
 #include "ptxas/fold.h"
 #include "ptxas/operand_order.h"
 #include "ptxas/pairing.h"
+#include "ptxas/unrolling.h"
 
-// What a product leaves for its sums, or a reciprocal for what cancels it.
+// The operands that a product saves for its sums, or a reciprocal for the division that cancels it.
 typedef struct saved {
     sb_operand factors[2];
     sb_operand sources[2]; // as written
@@ -18,11 +20,11 @@ typedef struct saved {
 typedef struct fusing {
     sb_arena *arena, scratch;
     sb_function *function, original;
-    const sb_assembler *assembler;
-    const sb_open_order *open_order;
+    sb_assembler *assembler;
+    sb_deferred_orders *deferred;
     sb_rewrite rewrite;
     sb_flow flow;
-    const sb_verdict *verdicts;
+    const sb_decision *decisions;
     const sb_pairing *pairings;
     saved *saved;
     uint32_t *starts; // of each original instruction in the new body, which follows flow.order
@@ -46,20 +48,36 @@ static sb_instruction *last_emitted(const fusing *state)
     return &state->function->instructions.items[state->function->instructions.count - 1];
 }
 
+// The annotation of the last instruction emitted, for the caller to add to.
+static sb_lowering *annotate(const fusing *state)
+{
+    sb_lowering *lowering = SB_NEW(state->arena, sb_lowering, 1);
+    *lowering = sb_lowering_of(last_emitted(state));
+    last_emitted(state)->lowering = lowering;
+    return lowering;
+}
+
+static void set_as_written(const fusing *state, const sb_instruction *written, uint32_t count)
+{
+    sb_lowering *lowering = annotate(state);
+    lowering->as_written = written;
+    lowering->written_count = count;
+}
+
 // Emits a step that only prepares operands.
 static sb_operand prepare(fusing *state, sb_form form, const sb_operand *sources, uint32_t count)
 {
     sb_operand result = sb_new_register(&state->rewrite, form.op == SB_OP_SETP ? SB_TYPE_PRED : form.type);
     sb_emit(&state->rewrite, form, &result, sources, count);
     last_emitted(state)->guard = (sb_operand){0};
-    last_emitted(state)->as_written = state->rewrite.origin;
+    annotate(state)->is_auxiliary = true;
     return result;
 }
 
-// An operand whose value lasts until the sum reads it.
-static sb_operand lasting(fusing *state, sb_operand operand)
+// Copies an operand whose register may be overwritten before the sum reads it.
+static sb_operand preserved(fusing *state, sb_operand operand)
 {
-    if (operand.kind != SB_OPERAND_REGISTER || state->flow.writer_counts[operand.index] < 2)
+    if (operand.kind != SB_OPERAND_REGISTER || state->flow.definitions[operand.index].count < 2)
         return operand;
     sb_type type = operand.type;
     if (!sb_is_real(type))
@@ -129,7 +147,7 @@ static void save_factors(fusing *state, uint32_t index)
     const sb_instruction *product = state->rewrite.origin;
     saved *kept = &state->saved[index];
     for (uint32_t i = 0; i < product->source_count; i++)
-        kept->sources[i] = lasting(state, product->sources[i]);
+        kept->sources[i] = preserved(state, product->sources[i]);
     kept->factors[0] = product->form.op == SB_OP_RCP ? single(1) : kept->sources[0];
     kept->factors[1] = kept->sources[product->source_count - 1];
     if (product->form.op == SB_OP_MUL || known_reciprocal(state, index, kept->factors))
@@ -148,9 +166,9 @@ static void save_reciprocal(fusing *state, uint32_t index)
         prepare(state, is_power ? instruction->form : (sb_form){SB_OP_MOV, SB_TYPE_F32}, &source, 1);
 }
 
-// Has the instruction just emitted stand for two, for sb_vary to go back to: the product, and then `last`, which reads
-// it after `operand`.
-static void recall(fusing *state, sb_term term, sb_form last, sb_operand operand)
+// Records the two instructions that the last one emitted replaces: the product, and `last`, whose sources are
+// `operand` and the product.
+static void record_replaced(fusing *state, sb_term term, sb_form last, sb_operand operand)
 {
     const sb_instruction *product = &state->original.instructions.items[term.product];
     sb_form first = product->form.rounding ? product->form : multiplication_like(&product->form);
@@ -159,8 +177,7 @@ static void recall(fusing *state, sb_term term, sb_form last, sb_operand operand
     sb_instruction *written = SB_NEW(state->arena, sb_instruction, 2);
     for (int i = 2; i-- > 0; state->function->instructions.count--)
         written[i] = *last_emitted(state);
-    last_emitted(state)->as_written = written;
-    last_emitted(state)->written_count = 2;
+    set_as_written(state, written, 2);
 }
 
 // The scaled product is exact in a double, so it is rounded only once.
@@ -185,11 +202,11 @@ static void fuse_scale(fusing *state, uint32_t index)
     // Unlike a conversion, a multiplication gives every NaN the same bits.
     wide[1] = single(1);
     sb_emit(&state->rewrite, multiplication_like(&scaling->form), scaling->results, wide, 2);
-    recall(state, term, multiplication_like(&scaling->form), scale);
+    record_replaced(state, term, multiplication_like(&scaling->form), scale);
 }
 
-// Whether a sum comes to x - 2x or 2x - x. `is_opposed` if it takes its product and its other term with unlike signs.
-static bool takes_away_double(const fusing *state, uint32_t index, bool is_opposed)
+// Whether a sum comes to x - 2x or 2x - x. `is_opposed` says that its two terms have opposite signs.
+static bool subtracts_double(const fusing *state, uint32_t index, bool is_opposed)
 {
     const sb_pairing *pairing = &state->pairings[index];
     uint32_t product = (uint32_t)pairing->terms[pairing->fused_source].product;
@@ -221,21 +238,21 @@ static void fuse_sum(fusing *state, uint32_t index)
     }
     if (subtracts && pairing->fused_source == 0)
         sources[2] = negation(state, sources[2]);
-    sb_form form = {SB_OP_FMA, sum->form.type, .rounding = SB_MOD_RN, .flags = sum->form.flags | SB_BIT(SB_FLAG_FUSED)};
-    // ptxas takes x - 2x for -x, even where x is infinite or zero.
-    bool cancels = takes_away_double(state, index, term.negated != (subtracts && pairing->fused_source == 0));
+    sb_form form = {SB_OP_FMA, sum->form.type, .rounding = SB_MOD_RN, .flags = sum->form.flags};
+    // ptxas simplifies x - 2x to -x, even where x is infinite or zero.
+    bool cancels = subtracts_double(state, index, term.negated != (subtracts && pairing->fused_source == 0));
     if (cancels)
         sb_emit(&state->rewrite, multiplication_like(&form), sum->results,
                 (sb_operand[]){sources[2], number(form.type, -1)}, 2);
     else
         sb_emit(&state->rewrite, form, sum->results, sources, 3);
+    annotate(state)->is_fused = !cancels;
     form.op = term.negated ? SB_OP_SUB : SB_OP_ADD;
-    form.flags = sum->form.flags;
     if (cancels || state->original.instructions.items[term.product].form.op != SB_OP_MUL)
-        recall(state, term, form, sources[2]);
+        record_replaced(state, term, form, sources[2]);
 }
 
-// Returns false for an instruction that ptxas leaves to the card.
+// Folds a constant, or multiplies by a known reciprocal. Returns false if ptxas does neither.
 static bool simplify(fusing *state, uint32_t index)
 {
     const sb_instruction *instruction = state->rewrite.origin;
@@ -247,8 +264,7 @@ static bool simplify(fusing *state, uint32_t index)
         sb_emit(&state->rewrite, (sb_form){SB_OP_MOV, SB_TYPE_F32}, instruction->results, &sources[1], 1);
     else
         sb_emit(&state->rewrite, multiplication_like(&instruction->form), instruction->results, sources, 2);
-    last_emitted(state)->as_written = instruction;
-    last_emitted(state)->written_count = 1;
+    set_as_written(state, instruction, 1);
     return true;
 }
 
@@ -270,13 +286,14 @@ static bool loses_ftz(const fusing *state, uint32_t index)
 static void note_operand_order(fusing *state, uint32_t index)
 {
     const sb_pairing *pairing = &state->pairings[index];
-    const sb_verdict *verdict = &state->verdicts[index];
+    const sb_decision *decision = &state->decisions[index];
     if (pairing->fused_source != SB_NOWHERE)
         index = (uint32_t)pairing->terms[pairing->fused_source].product;
-    bool is_told = verdict->order != SB_ORDER_UNKNOWN && verdict->fused_source == pairing->fused_source;
-    if (is_told ? verdict->order == SB_ORDER_SWAPPED : sb_swaps_sources(&state->flow, index))
+    bool is_known = decision->order != SB_ORDER_UNKNOWN && decision->fused_source == pairing->fused_source;
+    if (is_known ? decision->order == SB_ORDER_SWAPPED : sb_swaps_sources(&state->flow, index))
         last_emitted(state)->form.flags |= SB_BIT(SB_FLAG_SWAPPED);
-    last_emitted(state)->open_order = state->open_order;
+    if (state->deferred)
+        annotate(state)->deferred = state->deferred;
 }
 
 static void rewrite_instruction(fusing *state, uint32_t index)
@@ -294,34 +311,34 @@ static void rewrite_instruction(fusing *state, uint32_t index)
         fuse_scale(state, index);
     else if (!(is_approximate_single(&instruction->form) || loses_ftz(state, index)) || !simplify(state, index))
         sb_keep(&state->rewrite, instruction);
-    if (sb_order_shows(&instruction->form))
+    if (sb_order_matters(&instruction->form))
         note_operand_order(state, index);
     state->ends[index] = state->function->instructions.count;
 }
 
-// Adds `step` to the count of readers of whatever the instruction still reads, now that it is rewritten.
-static void count_reads(const fusing *state, uint32_t *readers, uint32_t index, int step)
+// Adds `step` to the count of uses of whatever the instruction still reads, now that it is rewritten.
+static void count_reads(const fusing *state, uint32_t *uses, uint32_t index, int step)
 {
     const sb_pairing *pairing = &state->pairings[index];
     for (int k = 0; k < (int)state->original.instructions.items[index].source_count; k++) {
-        sb_writers reach = state->flow.facts[index].reaches[k];
+        sb_indices reaching = state->flow.facts[index].reaching[k];
         bool is_absorbed = k == pairing->fused_source || (k == pairing->scaled_source && !pairing->is_fused);
-        for (uint32_t i = 0; i < reach.count && !is_absorbed; i++)
-            readers[reach.writers[i]] += (uint32_t)step;
+        for (uint32_t i = 0; i < reaching.count && !is_absorbed; i++)
+            uses[reaching.items[i]] += (uint32_t)step;
     }
 }
 
-// Drops each fused product, and each copy of one, that nothing reads any more. Code that constants cut off keeps what
+// Drops each fused product, and each copy of one, that nothing reads any more. Unreachable code keeps what
 // it reads, since sb_vary may change those constants.
 static void drop_unread(fusing *state)
 {
     const sb_instruction *code = state->original.instructions.items;
-    uint32_t *readers = SB_NEW(&state->scratch, uint32_t, state->original.instructions.count + 1);
+    uint32_t *uses = SB_NEW(&state->scratch, uint32_t, state->original.instructions.count + 1);
     bool *is_kept = SB_NEW(&state->scratch, bool, state->original.registers.count);
     for (uint32_t i = 0; i < state->original.instructions.count; i++) {
-        if (state->flow.facts[i].is_reached)
-            count_reads(state, readers, i, 1);
-        for (uint32_t k = 0; !state->flow.facts[i].is_reached && k < code[i].source_count; k++)
+        if (state->flow.facts[i].is_reachable)
+            count_reads(state, uses, i, 1);
+        for (uint32_t k = 0; !state->flow.facts[i].is_reachable && k < code[i].source_count; k++)
             if (code[i].sources[k].kind == SB_OPERAND_REGISTER)
                 is_kept[code[i].sources[k].index] = true;
     }
@@ -329,10 +346,10 @@ static void drop_unread(fusing *state)
         uint32_t index = state->flow.order.items[position];
         int64_t product = state->pairings[index].value.product;
         if (product == SB_NOWHERE || !state->pairings[product].is_fused || state->pairings[product].is_needed ||
-            readers[index] || is_kept[code[index].results[0].index])
+            uses[index] || is_kept[code[index].results[0].index])
             continue;
         if (product != index)
-            count_reads(state, readers, index, -1);
+            count_reads(state, uses, index, -1);
         state->ends[index]--;
     }
 }
@@ -343,38 +360,41 @@ static void restore_order(fusing *state)
     const sb_instruction *emitted = state->function->instructions.items;
     state->rewrite = sb_rewrite_start(state->arena, state->function);
     for (uint32_t i = 0; i < state->original.instructions.count; i++) {
-        if (!state->flow.facts[i].is_reached)
+        if (!state->flow.facts[i].is_reachable)
             sb_keep(&state->rewrite, &state->original.instructions.items[i]);
         for (uint32_t k = state->starts[i]; k < state->ends[i]; k++)
             sb_keep(&state->rewrite, &emitted[k]);
     }
 }
 
-static void consult(fusing *state)
+static void read_decisions(fusing *state)
 {
-    const sb_assembler *assembler = state->assembler;
-    bool asks = assembler && sb_is_worth_asking(&state->scratch, &state->flow);
-    state->open_order = assembler && !asks ? assembler->open_order : NULL;
-    const sb_sass *code = asks ? assembler->compile(assembler->context) : NULL;
-    const sb_fates *fates = code ? sb_examine(&state->scratch, &state->flow, code) : NULL;
-    if (!fates) {
-        state->verdicts = SB_NEW(&state->scratch, sb_verdict, state->original.instructions.count);
+    const sb_sass *code = NULL;
+    if (state->assembler && sb_has_choice(&state->scratch, &state->flow)) {
+        code = sb_assemble(state->arena, state->assembler);
+    } else if (state->assembler) {
+        state->deferred = SB_NEW(state->arena, sb_deferred_orders, 1);
+        *state->deferred = (sb_deferred_orders){state->arena, *state->assembler, state->original};
+    }
+    const sb_decisions *decided = code ? sb_read_decisions(&state->scratch, &state->flow, code) : NULL;
+    if (!decided) {
+        state->decisions = SB_NEW(&state->scratch, sb_decision, state->original.instructions.count);
         return;
     }
-    state->verdicts = sb_copy_loops(state->arena, &state->scratch, &state->flow, fates, state->function);
+    state->decisions = sb_unroll_loops(state->arena, &state->scratch, &state->flow, decided, state->function);
     bool has_grown = state->function->instructions.count != state->original.instructions.count;
     state->original = *state->function;
     if (has_grown)
-        state->flow = sb_flow_of(&state->scratch, &state->original);
+        state->flow = sb_folded_flow(&state->scratch, &state->original);
 }
 
 static void fuse(void *context)
 {
     fusing *state = context;
-    state->flow = sb_flow_of(&state->scratch, &state->original);
-    consult(state);
+    state->flow = sb_folded_flow(&state->scratch, &state->original);
+    read_decisions(state);
     uint32_t count = state->original.instructions.count;
-    state->pairings = sb_pair_products(&state->scratch, &state->flow, state->verdicts, &state->uncertain);
+    state->pairings = sb_pair_products(&state->scratch, &state->flow, state->decisions, &state->uncertain);
     state->saved = SB_NEW(&state->scratch, saved, count);
     state->starts = SB_NEW(&state->scratch, uint32_t, count);
     state->ends = SB_NEW(&state->scratch, uint32_t, count);
@@ -395,15 +415,15 @@ static bool may_change(const sb_function *function)
     bool any = false;
     SB_EACH (instruction, function->instructions) {
         const sb_form *form = &instruction->form;
-        if (instruction->as_written || sb_has(form, SB_FLAG_FUSED) || sb_has(form, SB_FLAG_SWAPPED))
+        if (instruction->lowering || sb_has(form, SB_FLAG_SWAPPED))
             return false;
-        any |= is_approximate_single(form) || sb_order_shows(form) ||
+        any |= is_approximate_single(form) || sb_order_matters(form) ||
                (form->op == SB_OP_MUL && !form->rounding && !form->mode);
     }
     return any && !function->is_debug;
 }
 
-const sb_instruction *sb_fuse(sb_arena *arena, sb_function *function, const sb_assembler *assembler)
+const sb_instruction *sb_fuse(sb_arena *arena, sb_function *function, sb_assembler *assembler)
 {
     if (!may_change(function))
         return NULL;

@@ -1,5 +1,7 @@
 #include "ptxas/operand_order.h"
 
+#include "ptxas/regions.h"
+
 // ptxas sorts two operands by its own numbers for their registers. The values that the PTX computes come first, in
 // program order. Those that ptxas makes for itself follow, latest first.
 typedef enum origin {
@@ -9,7 +11,7 @@ typedef enum origin {
     CONSTANT,
 } origin;
 
-bool sb_order_shows(const sb_form *form)
+bool sb_order_matters(const sb_form *form)
 {
     sb_op op = form->op;
     return form->type == SB_TYPE_F64 &&
@@ -30,14 +32,14 @@ static bool is_folded_into_reader(const sb_instruction *instruction)
 // Only a register's last merge counts as one.
 static uint64_t rank_of_merge(const sb_flow *flow, uint32_t index, uint32_t source)
 {
-    sb_writers reach = flow->facts[index].reaches[source];
-    if (!reach.count)
+    sb_indices reaching = flow->facts[index].reaching[source];
+    if (!reaching.count)
         return rank(MERGED, 0);
     uint32_t latest = 0;
-    for (uint32_t i = 0; i < reach.count; i++)
-        latest = reach.writers[i] > latest ? reach.writers[i] : latest;
-    uint32_t last = flow->last_writers[flow->function->instructions.items[index].sources[source].index];
-    return rank(latest == last ? MERGED : COMPUTED, latest);
+    SB_EACH (each, reaching)
+        latest = *each > latest ? *each : latest;
+    sb_indices all = flow->definitions[flow->function->instructions.items[index].sources[source].index];
+    return rank(latest == all.items[all.count - 1] ? MERGED : COMPUTED, latest);
 }
 
 static uint64_t rank_of(const sb_flow *flow, uint32_t index, uint32_t source)
@@ -46,18 +48,19 @@ static uint64_t rank_of(const sb_flow *flow, uint32_t index, uint32_t source)
     uint64_t bits;
     if (sb_constant_source(flow, index, source, &bits))
         return rank(CONSTANT, 0);
-    int64_t writer = sb_sole_writer(flow, index, source);
+    int64_t definition = sb_sole_definition(flow, index, source);
     // Chains of copies are short in compiled code; the bound keeps a long one from taking quadratic time.
-    for (int copies = 0; copies < 16 && writer != SB_NOWHERE && is_folded_into_reader(&code[writer]); copies++) {
-        index = (uint32_t)writer;
+    for (int copies = 0; copies < 16 && definition != SB_NOWHERE && is_folded_into_reader(&code[definition]);
+         copies++) {
+        index = (uint32_t)definition;
         source = 0;
-        writer = sb_sole_writer(flow, index, source);
+        definition = sb_sole_definition(flow, index, source);
     }
-    if (writer == SB_NOWHERE)
+    if (definition == SB_NOWHERE)
         return rank_of_merge(flow, index, source);
-    if (code[writer].form.op == SB_OP_SELP)
-        return rank(MERGED, (uint32_t)writer);
-    return rank(sb_breaks_stretch(flow, (uint32_t)writer) ? EXPANDED : COMPUTED, (uint32_t)writer);
+    if (code[definition].form.op == SB_OP_SELP)
+        return rank(MERGED, (uint32_t)definition);
+    return rank(sb_ends_region(flow, (uint32_t)definition) ? EXPANDED : COMPUTED, (uint32_t)definition);
 }
 
 bool sb_swaps_sources(const sb_flow *flow, uint32_t index)

@@ -1,11 +1,11 @@
-// The order in which ptxas puts the operands of f64 arithmetic. It shows only when both are NaNs, of which the card
-// passes on the second.
+// The order in which ptxas puts the operands of f64 arithmetic. It matters only when both are NaNs: the card
+// propagates the second.
 #pragma once
 
-#include "ptxas/flow.h"
+#include "ptx/dataflow.h"
 
 // Whether the form is an f64 sum, difference, product or multiply-add.
-bool sb_order_shows(const sb_form *form);
+bool sb_order_matters(const sb_form *form);
 
 // Whether ptxas exchanges the first two sources of such an instruction.
 bool sb_swaps_sources(const sb_flow *flow, uint32_t index);

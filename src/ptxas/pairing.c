@@ -2,18 +2,19 @@
 
 #include "base/bits.h"
 #include "ptxas/fold.h"
-#include "ptxas/motion.h"
+#include "ptxas/loops.h"
+#include "ptxas/regions.h"
 #include "ptxas/terms.h"
-#include "ptxas/unrolling.h"
 
 static const sb_term no_term = {SB_NOWHERE};
 
 typedef struct matcher {
     const sb_flow *flow;
     const sb_instruction *code;
-    const sb_verdict *verdicts;
+    const sb_decision *decisions;
     sb_pairing *pairings;
-    const uint32_t *loops, *doubtful_loops; // those likely to be unrolled, and those that may be
+    const uint32_t *regions;
+    const uint32_t *loops, *possible_loops; // those likely to be unrolled, and those that may be
 } matcher;
 
 // Returns 1 or -1 for a source that is that constant, else 0.
@@ -38,27 +39,24 @@ int64_t sb_cancelled_reciprocal(const sb_flow *flow, uint32_t index)
     if (!is_flushing_approximation(&code[index].form, SB_OP_DIV) &&
         !is_flushing_approximation(&code[index].form, SB_OP_RCP))
         return SB_NOWHERE;
-    int64_t writer = sb_sole_writer(flow, index, code[index].source_count - 1);
-    if (writer == SB_NOWHERE || flow->facts[writer].is_constant)
+    int64_t definition = sb_sole_definition(flow, index, code[index].source_count - 1);
+    if (definition == SB_NOWHERE || flow->facts[definition].is_constant)
         return SB_NOWHERE;
-    bool is_lone_power = is_flushing_approximation(&code[writer].form, SB_OP_EX2) && flow->facts[writer].readers == 1;
-    return is_lone_power || is_flushing_approximation(&code[writer].form, SB_OP_RCP) ? writer : SB_NOWHERE;
-}
-
-static bool reads_result_of(const matcher *state, uint32_t index, sb_op op)
-{
-    int64_t writer = sb_sole_writer(state->flow, index, 0);
-    return writer != SB_NOWHERE && state->code[writer].form.op == op;
+    bool is_lone_power =
+        is_flushing_approximation(&code[definition].form, SB_OP_EX2) && flow->facts[definition].uses == 1;
+    return is_lone_power || is_flushing_approximation(&code[definition].form, SB_OP_RCP) ? definition : SB_NOWHERE;
 }
 
 static bool reads_single_square(const matcher *state, uint32_t index)
 {
-    uint32_t writer = (uint32_t)sb_sole_writer(state->flow, index, 0);
-    return state->code[index].form.type == SB_TYPE_F32 && reads_result_of(state, index, SB_OP_MUL) &&
-           state->pairings[writer].value.product == writer && sb_same_value(state->flow, writer, 0, writer, 1);
+    uint32_t definition = (uint32_t)sb_sole_definition(state->flow, index, 0);
+    return state->code[index].form.type == SB_TYPE_F32 &&
+           sb_defined_by(state->flow, &state->code[index], 0, SB_OP_MUL) &&
+           state->pairings[definition].value.product == definition &&
+           sb_same_value(state->flow, definition, 0, definition, 1);
 }
 
-// The source that the instruction merely passes on, perhaps negated; or SB_NOWHERE.
+// The source that the instruction copies, perhaps negated; or SB_NOWHERE.
 static int copied_source(const matcher *state, uint32_t index, bool *negates)
 {
     const sb_form *form = &state->code[index].form;
@@ -67,7 +65,10 @@ static int copied_source(const matcher *state, uint32_t index, bool *negates)
         return SB_NOWHERE;
     switch (form->op) {
     case SB_OP_MOV: return 0;
-    case SB_OP_NEG: return sb_holds_floats(form->type) && !reads_result_of(state, index, SB_OP_ABS) ? 0 : SB_NOWHERE;
+    case SB_OP_NEG:
+        return sb_holds_floats(form->type) && !sb_defined_by(state->flow, &state->code[index], 0, SB_OP_ABS)
+                   ? 0
+                   : SB_NOWHERE;
     case SB_OP_ABS: return reads_single_square(state, index) ? 0 : SB_NOWHERE;
     case SB_OP_CVT:
         return form->type == form->source_type && sb_holds_floats(form->type) && !form->rounding ? 0 : SB_NOWHERE;
@@ -108,17 +109,15 @@ static bool is_fixed(const matcher *state, uint32_t index, uint32_t source)
     uint64_t bits;
     if (sb_constant_source(state->flow, index, source, &bits))
         return true;
-    int64_t writer = sb_sole_writer(state->flow, index, source);
-    return writer != SB_NOWHERE && state->pairings[writer].is_fixed;
+    int64_t definition = sb_sole_definition(state->flow, index, source);
+    return definition != SB_NOWHERE && state->pairings[definition].is_fixed;
 }
 
 // The variable that a load names, itself or through a mov; or NULL.
 static const sb_variable *variable_loaded(const matcher *state, uint32_t index)
 {
-    const sb_operand *address = state->code[index].sources;
-    int64_t writer = sb_sole_writer(state->flow, index, 0);
-    if (writer != SB_NOWHERE && state->code[writer].form.op == SB_OP_MOV)
-        address = state->code[writer].sources;
+    const sb_instruction *load = &state->code[index];
+    const sb_operand *address = (sb_defined_by(state->flow, load, 0, SB_OP_MOV) ?: load)->sources;
     return address->kind == SB_OPERAND_VARIABLE ? address->variable : NULL;
 }
 
@@ -160,8 +159,8 @@ static bool has_fixed_factor(const matcher *state, uint32_t index)
 
 static sb_term term_of(const matcher *state, uint32_t index, uint32_t source)
 {
-    int64_t writer = sb_sole_writer(state->flow, index, source);
-    return writer == SB_NOWHERE ? no_term : state->pairings[writer].value;
+    int64_t definition = sb_sole_definition(state->flow, index, source);
+    return definition == SB_NOWHERE ? no_term : state->pairings[definition].value;
 }
 
 static bool flushes_alike(const matcher *state, uint32_t product, uint32_t other)
@@ -172,12 +171,11 @@ static bool flushes_alike(const matcher *state, uint32_t product, uint32_t other
 
 static bool can_fuse(const matcher *state, uint32_t product, uint32_t sum)
 {
-    const sb_fact *facts = state->flow->facts;
     return flushes_alike(state, product, sum) &&
-           (facts[product].stretch == facts[sum].stretch || has_fixed_factor(state, product));
+           (state->regions[product] == state->regions[sum] || has_fixed_factor(state, product));
 }
 
-static void need(const matcher *state, sb_term term)
+static void require_rounded(const matcher *state, sb_term term)
 {
     if (term.product == SB_NOWHERE)
         return;
@@ -201,9 +199,9 @@ static void follow_sum(const matcher *state, uint32_t index)
                 state->loops[index] && state->loops[index] != state->loops[terms[i].product] ? SB_UNROLLED_COPIES : 1;
 }
 
-static void obey(const matcher *state, uint32_t index)
+static void apply_decision(const matcher *state, uint32_t index)
 {
-    int source = state->verdicts[index].fused_source;
+    int source = state->decisions[index].fused_source;
     sb_term term = source == SB_NOWHERE ? no_term : term_of(state, index, (uint32_t)source);
     if (term.product == SB_NOWHERE)
         return;
@@ -227,35 +225,35 @@ static void follow(const matcher *state, uint32_t index)
                           term.is_flushed || (state->code[index].form.op == SB_OP_NEG && flushes(state, index))};
     } else if (is_product(state, index)) {
         pairing->value = (sb_term){index};
-    } else if (state->verdicts[index].tells_fusing) {
-        obey(state, index);
+    } else if (state->decisions[index].is_conclusive) {
+        apply_decision(state, index);
     } else if (sb_is_sum(&state->code[index].form)) {
         follow_sum(state, index);
     }
 }
 
-// Marks the products that this instruction reads other than as a term of a sum or to pass them on.
-static void note_needs(const matcher *state, uint32_t index)
+// Marks the products that this instruction reads other than as a term of a sum or to copy them.
+static void find_rounded_uses(const matcher *state, uint32_t index)
 {
     const sb_pairing *pairing = &state->pairings[index];
     if (pairing->value.product != SB_NOWHERE && pairing->value.product != index)
         return;
     for (uint32_t k = 0; k < state->code[index].source_count; k++) {
-        sb_writers reach = state->flow->facts[index].reaches[k];
+        sb_indices reaching = state->flow->facts[index].reaching[k];
         if ((k < 2 && pairing->terms[k].product != SB_NOWHERE) || !sb_reads_source(state->flow, index, k))
             continue;
-        for (uint32_t i = 0; i < reach.count; i++)
-            if (reach.writers[i] < state->flow->function->instructions.count)
-                need(state, state->pairings[reach.writers[i]].value);
+        SB_EACH (each, reaching)
+            if (*each < state->flow->function->instructions.count)
+                require_rounded(state, state->pairings[*each].value);
     }
 }
 
-static void note_returns(const matcher *state, uint32_t index)
+static void find_returned_products(const matcher *state, uint32_t index)
 {
     SB_EACH (result, state->flow->function->returns)
         if (result->kind == SB_OPERAND_REGISTER && state->pairings[index].value.product != SB_NOWHERE &&
             state->code[index].results[0].index == result->index)
-            need(state, state->pairings[index].value);
+            require_rounded(state, state->pairings[index].value);
 }
 
 // Of two products, a sum takes the one with fewer sums, and of equals the first.
@@ -274,22 +272,22 @@ static void choose(const matcher *state, sb_pairing *sum, uint32_t most_sums)
     if (sum->fused_source == SB_NOWHERE)
         return;
     state->pairings[sum->terms[sum->fused_source].product].is_fused = true;
-    need(state, sum->terms[!sum->fused_source]);
+    require_rounded(state, sum->terms[!sum->fused_source]);
 }
 
-// The product of an unrolled loop that a source may read in another pass than its own, or after the last.
+// The product of an unrolled loop that a source may read in a later iteration, or after the loop.
 static const sb_pairing *carried_product(const matcher *state, uint32_t index, uint32_t source)
 {
-    const uint32_t *loops = state->doubtful_loops;
+    const uint32_t *loops = state->possible_loops;
     const sb_fact *facts = state->flow->facts;
-    sb_writers reach = facts[index].reaches[source];
-    for (uint32_t i = 0; i < reach.count; i++) {
-        uint32_t writer = reach.writers[i];
-        if (writer >= state->flow->function->instructions.count || !loops[writer])
+    sb_indices reaching = facts[index].reaching[source];
+    SB_EACH (each, reaching) {
+        uint32_t definition = *each;
+        if (definition >= state->flow->function->instructions.count || !loops[definition])
             continue;
-        int64_t product = state->pairings[writer].value.product;
+        int64_t product = state->pairings[definition].value.product;
         if (product != SB_NOWHERE && loops[product] &&
-            (loops[writer] != loops[index] || facts[writer].position >= facts[index].position))
+            (loops[definition] != loops[index] || facts[definition].position >= facts[index].position))
             return &state->pairings[product];
     }
     return NULL;
@@ -298,7 +296,7 @@ static const sb_pairing *carried_product(const matcher *state, uint32_t index, u
 // The copies of an unrolled loop's body then fuse differently from one another, and samebits has only one.
 static bool depends_on_unrolling(const matcher *state, uint32_t index)
 {
-    const uint32_t *loops = state->doubtful_loops;
+    const uint32_t *loops = state->possible_loops;
     const sb_instruction *instruction = &state->code[index];
     // Unrolling also decides between a product from outside, which then has several sums, and one from inside.
     const sb_term *terms = state->pairings[index].terms;
@@ -313,8 +311,8 @@ static bool depends_on_unrolling(const matcher *state, uint32_t index)
     return false;
 }
 
-// The product that a sum left unfused reads, if only their places or its other readers keep them apart.
-static int64_t passed_over(const matcher *state, uint32_t index, uint32_t source)
+// The product that an unfused sum reads, if only their regions or the product's other uses prevent fusing.
+static int64_t unfused_product(const matcher *state, uint32_t index, uint32_t source)
 {
     if (!sb_is_sum(&state->code[index].form) || state->pairings[index].fused_source != SB_NOWHERE)
         return SB_NOWHERE;
@@ -324,16 +322,15 @@ static int64_t passed_over(const matcher *state, uint32_t index, uint32_t source
     return is_apart ? product : SB_NOWHERE;
 }
 
-// Whether a sum in an unrolled loop reads a product in its first pass only.
+// Whether a sum in an unrolled loop reads a product in its first iteration only.
 static bool starts_from_product(const matcher *state, uint32_t index, uint32_t source)
 {
-    sb_writers reach = state->flow->facts[index].reaches[source];
-    if (!state->doubtful_loops[index] || !sb_is_sum(&state->code[index].form) || reach.count < 2 ||
+    sb_indices reaching = state->flow->facts[index].reaching[source];
+    if (!state->possible_loops[index] || !sb_is_sum(&state->code[index].form) || reaching.count < 2 ||
         state->pairings[index].fused_source != SB_NOWHERE)
         return false;
-    for (uint32_t i = 0; i < reach.count; i++)
-        if (reach.writers[i] < state->flow->function->instructions.count &&
-            state->pairings[reach.writers[i]].value.product != SB_NOWHERE)
+    SB_EACH (each, reaching)
+        if (*each < state->flow->function->instructions.count && state->pairings[*each].value.product != SB_NOWHERE)
             return true;
     return false;
 }
@@ -341,33 +338,35 @@ static bool starts_from_product(const matcher *state, uint32_t index, uint32_t s
 // ptxas may compute a sum that only a selp reads under the selp's predicate, with a copy of a product that is cheap.
 static bool selects_unfused_sum(const matcher *state, uint32_t index, uint32_t source)
 {
-    int64_t sum = state->code[index].form.op == SB_OP_SELP ? sb_sole_writer(state->flow, index, source) : SB_NOWHERE;
-    for (uint32_t i = 0; sum != SB_NOWHERE && state->flow->facts[sum].readers == 1 && i < 2; i++) {
-        int64_t product = passed_over(state, (uint32_t)sum, i);
+    int64_t sum =
+        state->code[index].form.op == SB_OP_SELP ? sb_sole_definition(state->flow, index, source) : SB_NOWHERE;
+    for (uint32_t i = 0; sum != SB_NOWHERE && state->flow->facts[sum].uses == 1 && i < 2; i++) {
+        int64_t product = unfused_product(state, (uint32_t)sum, i);
         if (product != SB_NOWHERE && has_fixed_factor(state, (uint32_t)product))
             return true;
     }
     return false;
 }
 
-// A product beside its only sum, with two factors of its own in registers, moves with it. Inlined powf has one such.
+// ptxas sinks a product with its only sum, and does not copy it, if they share a region and no operand, and both
+// factors are in registers. Inlined powf has such a product.
 static bool may_be_copied(const matcher *state, uint32_t product, uint32_t sum)
 {
     for (uint32_t i = 0; i < state->code[product].source_count; i++)
         if (sb_same_value(state->flow, product, i, sum, 0) || sb_same_value(state->flow, product, i, sum, 1))
             return true;
     return has_fixed_factor(state, product) || state->pairings[product].sums > 1 ||
-           state->flow->facts[product].stretch != state->flow->facts[sum].stretch;
+           state->regions[product] != state->regions[sum];
 }
 
 // Once ptxas has moved a sum, or unrolled its loop, it may give it a copy of the product to fuse with. Whether it does
 // depends on its count of live registers.
-static bool depends_on_motion(const matcher *state, const bool *movable, uint32_t index)
+static bool depends_on_motion(const matcher *state, const bool *sinkable, uint32_t index)
 {
-    const uint32_t *loops = state->doubtful_loops;
+    const uint32_t *loops = state->possible_loops;
     for (uint32_t i = 0; i < 2 && i < state->code[index].source_count; i++) {
-        int64_t product = passed_over(state, index, i);
-        if (product != SB_NOWHERE && ((movable[index] && may_be_copied(state, (uint32_t)product, index)) ||
+        int64_t product = unfused_product(state, index, i);
+        if (product != SB_NOWHERE && ((sinkable[index] && may_be_copied(state, (uint32_t)product, index)) ||
                                       (loops[index] && loops[index] != loops[product])))
             return true;
         if (starts_from_product(state, index, i) || selects_unfused_sum(state, index, i))
@@ -376,20 +375,20 @@ static bool depends_on_motion(const matcher *state, const bool *movable, uint32_
     return false;
 }
 
-static bool is_in_doubt(const matcher *state, const bool *movable, uint32_t index)
+static bool is_uncertain(const matcher *state, const bool *sinkable, uint32_t index)
 {
-    const sb_verdict *verdict = &state->verdicts[index];
-    if (!verdict->is_examined)
-        return depends_on_unrolling(state, index) || depends_on_motion(state, movable, index);
-    return verdict->is_unclear ||
-           (verdict->tells_fusing && verdict->fused_source != state->pairings[index].fused_source);
+    const sb_decision *decision = &state->decisions[index];
+    if (!decision->is_examined)
+        return depends_on_unrolling(state, index) || depends_on_motion(state, sinkable, index);
+    return decision->is_unclear ||
+           (decision->is_conclusive && decision->fused_source != state->pairings[index].fused_source);
 }
 
-static const sb_instruction *first_in_doubt(sb_arena *scratch, const matcher *state)
+static const sb_instruction *first_uncertain(sb_arena *scratch, const matcher *state)
 {
-    const bool *movable = sb_movable(scratch, state->flow);
+    const bool *sinkable = sb_sinkable(scratch, state->flow, state->regions);
     SB_EACH (index, state->flow->order)
-        if (state->flow->facts[*index].is_live && is_in_doubt(state, movable, *index))
+        if (state->flow->facts[*index].is_live && is_uncertain(state, sinkable, *index))
             return &state->code[*index];
     return NULL;
 }
@@ -429,14 +428,15 @@ static void choose_scale(const matcher *state, uint32_t index)
     }
 }
 
-sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_verdict *verdicts,
+sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_decision *decisions,
                              const sb_instruction **uncertain)
 {
     uint32_t count = flow->function->instructions.count;
     const matcher state = {flow,
                            flow->function->instructions.items,
-                           verdicts,
+                           decisions,
                            SB_NEW(scratch, sb_pairing, count),
+                           sb_regions_of(scratch, flow),
                            sb_unrolled_loops(scratch, flow, SB_LIKELY_UNROLLED),
                            sb_unrolled_loops(scratch, flow, SB_PERHAPS_UNROLLED)};
     for (uint32_t i = 0; i < count; i++)
@@ -448,14 +448,14 @@ sb_pairing *sb_pair_products(sb_arena *scratch, const sb_flow *flow, const sb_ve
     SB_EACH (index, flow->order) {
         if (!flow->facts[*index].is_live)
             continue;
-        note_needs(&state, *index);
-        note_returns(&state, *index);
+        find_rounded_uses(&state, *index);
+        find_returned_products(&state, *index);
     }
     SB_EACH (index, flow->order)
         choose(&state, &state.pairings[*index], 1);
     SB_EACH (index, flow->order)
         choose(&state, &state.pairings[*index], UINT32_MAX);
-    *uncertain = first_in_doubt(scratch, &state);
+    *uncertain = first_uncertain(scratch, &state);
     SB_EACH (index, flow->order)
         choose_scale(&state, *index);
     return state.pairings;

@@ -13,7 +13,7 @@ static bool contains(sb_set set, unsigned member)
 
 static bool matches(const sb_rule *rule, const sb_form *form)
 {
-    uint32_t flags = form->flags & ~(FLAG(FUSED) | FLAG(SWAPPED));
+    uint32_t flags = form->flags & ~FLAG(SWAPPED);
     return contains(rule->types, form->type) && contains(rule->source_types, form->source_type) &&
            contains(rule->roundings, form->rounding) && contains(rule->compares, form->compare) &&
            contains(rule->operations, form->operation) && contains(rule->modes, form->mode) &&

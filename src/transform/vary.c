@@ -1,7 +1,8 @@
 #include "transform/vary.h"
 
+#include "frontend/languages/idioms.h"
 #include "frontend/languages/math_library.h"
-#include "ptxas/fold.h"
+#include "ptxas/ptxas.h"
 #include "semantics/host_math.h"
 #include "semantics/semantics.h"
 
@@ -14,7 +15,7 @@ static sb_library_kind callee_kind(const sb_instruction *instruction)
 // Whether sb_fuse made it of two multiplications.
 static bool is_scaled_product(const sb_instruction *instruction)
 {
-    return instruction->written_count == 2 && instruction->form.op == SB_OP_MUL;
+    return sb_lowering_of(instruction).written_count == 2 && instruction->form.op == SB_OP_MUL;
 }
 
 static bool is_contraction(const sb_instruction *instruction, bool is_reference)
@@ -23,7 +24,7 @@ static bool is_contraction(const sb_instruction *instruction, bool is_reference)
     if (form->op != SB_OP_FMA)
         return is_scaled_product(instruction);
     return form->rounding == SB_MOD_RN && sb_is_real(form->type) && !form->source_type &&
-           (is_reference || sb_has(form, SB_FLAG_FUSED) || sb_has(form, SB_FLAG_TESLA));
+           (is_reference || sb_lowering_of(instruction).is_fused || sb_has(form, SB_FLAG_TESLA));
 }
 
 // A CPU has no half-precision functions to set against the card's.
@@ -36,9 +37,8 @@ static bool is_fast_form(const sb_form *form)
 
 static bool is_fast(const sb_instruction *instruction)
 {
-    if (!instruction->as_written)
-        return is_fast_form(&instruction->form);
-    return instruction->written_count && is_fast_form(&instruction->as_written->form);
+    sb_lowering lowering = sb_lowering_of(instruction);
+    return !lowering.is_auxiliary && is_fast_form(&(lowering.as_written ?: instruction)->form);
 }
 
 static sb_form accurate(sb_form form)
@@ -62,7 +62,8 @@ static bool differs_on_x86(const sb_instruction *instruction)
     sb_form form = instruction->form;
     if (form.op == SB_OP_SHL || form.op == SB_OP_SHR) {
         const sb_operand *count = &instruction->sources[1];
-        if (instruction->must_clamp || (count->kind == SB_OPERAND_IMMEDIATE && count->value < sb_type_bits(form.type)))
+        if (sb_idiom_of(instruction).must_clamp ||
+            (count->kind == SB_OPERAND_IMMEDIATE && count->value < sb_type_bits(form.type)))
             return false;
     } else if (form.op != SB_OP_CVT) {
         return false;
@@ -75,7 +76,7 @@ unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_reference)
 {
     if (sb_is_trusted_code(instruction))
         return 0;
-    if (instruction->remainder_of)
+    if (sb_idiom_of(instruction).remainder_of)
         return 1U << SB_BEHAVIOUR_MATH;
     sb_library_kind callee = callee_kind(instruction);
     return (unsigned)is_contraction(instruction, is_reference) << SB_BEHAVIOUR_CONTRACTION |
@@ -110,10 +111,11 @@ static void unfuse(sb_rewrite *rewrite, const sb_instruction *fma)
 static void change(sb_rewrite *rewrite, unsigned behaviours)
 {
     sb_instruction changed = *rewrite->origin;
+    sb_lowering lowering = sb_lowering_of(&changed);
     bool is_accurate = behaviours >> SB_BEHAVIOUR_FAST_MATH & 1;
-    if (changed.as_written && (is_accurate || (behaviours && is_scaled_product(&changed)))) {
-        for (uint32_t i = 0; i < changed.written_count; i++) {
-            sb_instruction written = changed.as_written[i];
+    if (lowering.as_written && (is_accurate || (behaviours && is_scaled_product(&changed)))) {
+        for (uint32_t i = 0; i < lowering.written_count; i++) {
+            sb_instruction written = lowering.as_written[i];
             written.form = is_accurate ? accurate(written.form) : written.form;
             sb_keep(rewrite, &written);
         }
@@ -139,9 +141,9 @@ sb_function *sb_vary(sb_arena *arena, const sb_function *function, const sb_vari
     for (uint32_t i = 0; i < function->instructions.count; i++) {
         const sb_instruction *instruction = rewrite.origin = &function->instructions.items[i];
         unsigned behaviours = chosen_behaviours(variation, instruction);
-        if (behaviours && instruction->remainder_of)
+        if (behaviours && sb_idiom_of(instruction).remainder_of)
             sb_emit(&rewrite, (sb_form){SB_OP_MATH, instruction->form.type, .function = SB_MATH_fmod},
-                    instruction->results, instruction->remainder_of, 2);
+                    instruction->results, sb_idiom_of(instruction).remainder_of, 2);
         else if (instruction->form.op != SB_OP_CALL)
             change(&rewrite, behaviours);
         else if (behaviours || (variation->is_reference && callee_kind(instruction) == SB_LIBRARY_FMA))

@@ -20,7 +20,7 @@ enum { SB_ALL_BEHAVIOURS = (1 << SB_BEHAVIOUR_COUNT) - 1 };
 
 typedef struct sb_variation {
     unsigned behaviours; // a bit for each sb_behaviour to change
-    bool is_reference;   // if not, only an fma marked SB_FLAG_FUSED is known to be contraction
+    bool is_reference;   // if not, only an fma that sb_fuse made is known to be contraction
     // Narrows the change to some instructions of the original function; NULL takes all.
     bool (*chosen)(void *context, sb_behaviour behaviour, const sb_instruction *instruction);
     void *context;

@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 #include "ptx/ptx.h"
-#include "ptxas/fuse.h"
+#include "ptxas/ptxas.h"
 #include "transform/tesla.h"
 #include "transform/vary.h"
 

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "ptx/ptx.h"
-#include "ptxas/fuse.h"
+#include "ptxas/ptxas.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ static void compare_function(tally *count, sb_function *function, const char *co
     sb_ptx_verify(function);
     count->uncertain += uncertain != NULL;
     SB_EACH (instruction, function->instructions)
-        predicted[instruction->ptx_line] |= sb_has(&instruction->form, SB_FLAG_FUSED);
+        predicted[instruction->ptx_line] |= sb_lowering_of(instruction).is_fused;
     SB_EACH (instruction, original.instructions) {
         const char *line = lines[instruction->ptx_line];
         bool fused = strstr(line, "// fused");

@@ -71,7 +71,7 @@ static void tesla_truncates_the_product(void **state)
     (void)state;
     // The square is 1 + 2^-10 + 2^-22 + 2^-22 + 2^-33 + 2^-46, of which 24 bits keep the first four terms.
     uint64_t a = F32(1 + 0x1p-11F + 0x1p-23F);
-    const sb_form *tesla = FORM(FMA, F32, .rounding = SB_MOD_RN, .flags = FLAG(TESLA) | FLAG(FTZ) | FLAG(FUSED));
+    const sb_form *tesla = FORM(FMA, F32, .rounding = SB_MOD_RN, .flags = FLAG(TESLA) | FLAG(FTZ));
     assert_int_equal(compute(tesla, 3, a, a, F32(-1)), F32(0x1p-10F + 0x1p-21F));
     // Rounding this product, 1.5 + 1.5 units in the last place, would give 2 units.
     assert_int_equal(compute(tesla, 3, F32(-1.5F), F32(1 + 0x1p-23F), F32(1.5F)), F32(-0x1p-23F));

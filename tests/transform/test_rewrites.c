@@ -1,7 +1,7 @@
 // What sb_fuse, sb_tesla and sb_vary make of small functions.
 #include "ptx/reading.h"
 
-#include "ptxas/fuse.h"
+#include "ptxas/ptxas.h"
 #include "semantics/host_math.h"
 #include "transform/tesla.h"
 #include "transform/vary.h"
@@ -25,10 +25,11 @@ static void fuses_at_the_sum_with_the_factors_as_they_were(void)
 {
     const sb_function *kernel = fused(KERNEL("ld.f32 %f2, [%rd1]; mul.f32 %f1, %f2, %f3; ld.f32 %f2, [%rd2];\n"
                                              "sub.f32 %f1, %f1, %f2;" STORE));
-    assert_string_equal(mnemonics(kernel), "ld.f32 mov.f32 ld.f32 neg.f32 fma.rn.fused.f32 st.f32 ");
+    assert_string_equal(mnemonics(kernel), "ld.f32 mov.f32 ld.f32 neg.f32 fma.rn.f32 st.f32 ");
     const sb_instruction *code = kernel->instructions.items;
     assert_int_equal(code[4].sources[0].index, code[1].results[0].index);
     assert_int_equal(code[4].ptx_line, 7);
+    assert_true(sb_lowering_of(&code[4]).is_fused);
 }
 
 static void does_not_fuse_a_debug_build(void)
@@ -77,7 +78,8 @@ static void is_unsure_of_a_product_that_enters_an_unrolled_loop(void)
 static void a_rewritten_quotient_can_still_be_made_accurate(void)
 {
     const sb_function *kernel = fused(KERNEL("div.approx.ftz.f32 %f1, %f2, 3.0; sub.ftz.f32 %f1, %f3, %f1;" STORE));
-    assert_string_equal(mnemonics(kernel), "fma.rn.ftz.fused.f32 st.f32 ");
+    assert_string_equal(mnemonics(kernel), "fma.rn.ftz.f32 st.f32 ");
+    assert_true(sb_lowering_of(kernel->instructions.items).is_fused);
     assert_int_equal(kernel->instructions.items[0].sources[1].value, 0xbeaaaaab);
     assert_string_equal(mnemonics(varied(kernel, ONLY(FAST_MATH), false)), "div.rn.f32 sub.rn.f32 st.f32 ");
     assert_string_equal(mnemonics(varied(kernel, ONLY(CONTRACTION), false)), "mul.rn.ftz.f32 add.rn.ftz.f32 st.f32 ");

@@ -1,41 +1,6 @@
 #include "analysis/common/flow.h"
 
-static bool reads_memory(const sb_instruction *instruction)
-{
-    sb_op op = instruction->form.op;
-    return op == SB_OP_LD || op == SB_OP_LDU || op == SB_OP_ATOM;
-}
-
-static bool mark_results(const sb_instruction *instruction, bool *marked)
-{
-    bool changed = false;
-    for (uint32_t i = 0; i < instruction->result_count; i++) {
-        const sb_operand *result = &instruction->results[i];
-        if (result->kind == SB_OPERAND_REGISTER && !marked[result->index])
-            changed = marked[result->index] = true;
-    }
-    return changed;
-}
-
-static bool has_marked_source(const sb_instruction *instruction, uint32_t first, const bool *marked)
-{
-    for (uint32_t i = first; i < instruction->source_count; i++)
-        if (sb_flow_marked(marked, &instruction->sources[i]))
-            return true;
-    return false;
-}
-
-void sb_flow_spread(const sb_function *function, bool *marked)
-{
-    for (bool changed = true; changed;) {
-        changed = false;
-        SB_EACH (instruction, function->instructions)
-            if (!reads_memory(instruction) && has_marked_source(instruction, 0, marked))
-                changed |= mark_results(instruction, marked);
-    }
-}
-
-static bool *no_marks(sb_arena *arena, const sb_function *function)
+static bool *empty_slice(sb_arena *arena, const sb_function *function)
 {
     return SB_NEW(arena, bool, function->registers.count + 1);
 }
@@ -53,7 +18,7 @@ bool sb_flow_same_address(const sb_step *a, const sb_step *b)
     return a->function == b->function && same_address(a->instruction, b->instruction);
 }
 
-// What a call returns is in the same space as a kernel's parameters.
+// A call's return value is in .param space too, but is one of the kernel's variables.
 static bool reads_parameter(const sb_function *kernel, const sb_instruction *load)
 {
     if (load->form.space != SB_MOD_PARAM)
@@ -64,22 +29,23 @@ static bool reads_parameter(const sb_function *kernel, const sb_instruction *loa
     return true;
 }
 
-static const bool *mark_data(sb_arena *arena, const sb_function *function)
+static const bool *slice_from_data(sb_arena *arena, const sb_function *function)
 {
-    bool *marked = no_marks(arena, function);
+    bool *slice = empty_slice(arena, function);
     SB_EACH (instruction, function->instructions) {
-        if ((reads_memory(instruction) && !reads_parameter(function, instruction)) ||
+        if ((sb_loads(instruction->form.op) && !reads_parameter(function, instruction)) ||
             instruction->form.op == SB_OP_VOTE)
-            mark_results(instruction, marked);
+            sb_add_results_to_slice(instruction, slice);
     }
-    sb_flow_spread(function, marked);
-    return marked;
+    sb_slice_forward(function, slice);
+    return slice;
 }
 
 bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
 {
     // A function's arguments may be anything.
-    return !step->function->is_kernel || sb_flow_marked(mark_data(arena, step->function), step->instruction->sources);
+    return !step->function->is_kernel ||
+           sb_is_in_slice(slice_from_data(arena, step->function), step->instruction->sources);
 }
 
 sb_functions sb_functions_of(sb_arena *arena, const sb_program *program)
@@ -101,12 +67,11 @@ bool sb_flow_is_steered(sb_arena *arena, const sb_program *program)
     if (functions.count > 1)
         return true;
     const sb_function *kernel = program->steps->function;
-    const bool *marked = mark_data(arena, kernel);
+    const bool *slice = slice_from_data(arena, kernel);
     SB_EACH (instruction, kernel->instructions) {
         sb_op op = instruction->form.op;
-        bool has_address = reads_memory(instruction) || op == SB_OP_ST || op == SB_OP_RED || op == SB_OP_BRX;
-        if (sb_flow_marked(marked, &instruction->guard) ||
-            (has_address && sb_flow_marked(marked, instruction->sources)))
+        bool has_address = sb_loads(op) || op == SB_OP_ST || op == SB_OP_RED || op == SB_OP_BRX;
+        if (sb_is_in_slice(slice, &instruction->guard) || (has_address && sb_is_in_slice(slice, instruction->sources)))
             return true;
     }
     return false;
@@ -149,43 +114,25 @@ sb_indexing sb_flow_indexing(sb_arena *arena, const sb_program *program)
     return found;
 }
 
-static const sb_instruction *target_of(const sb_function *function, const sb_instruction *branch)
+static bool reaches_barrier(const sb_graph *graph, uint32_t start)
 {
-    SB_EACH (label, function->instructions)
-        if (label->form.op == SB_OP_LABEL && label->sources->index == branch->sources->index)
-            return label;
-    return NULL;
-}
-
-static bool reaches_barrier(sb_arena *arena, const sb_function *function, const sb_instruction *start)
-{
-    const sb_instruction *first = function->instructions.items, *end = first + function->instructions.count;
-    bool *seen = SB_NEW(arena, bool, function->instructions.count);
-    SB_LIST(const sb_instruction *) open = {0};
-    SB_PUSH(arena, open, start);
-    while (open.count)
-        for (const sb_instruction *at = open.items[--open.count]; at && at < end && !seen[at - first]; at++) {
-            sb_op op = at->form.op;
-            seen[at - first] = true;
-            if (op == SB_OP_BAR && at->form.mode != SB_MOD_WARP)
+    sb_indices blocks = sb_reachable_from(graph, start);
+    SB_EACH (number, blocks)
+        for (uint32_t i = graph->blocks.items[*number].first; i < graph->blocks.items[*number].end; i++)
+            if (graph->code[i].form.op == SB_OP_BAR && graph->code[i].form.mode != SB_MOD_WARP)
                 return true;
-            if (op == SB_OP_BRA)
-                SB_PUSH(arena, open, target_of(function, at));
-            if (!at->guard.kind && (op == SB_OP_BRA || op == SB_OP_RET || op == SB_OP_EXIT))
-                break;
-        }
     return false;
 }
 
-static const bool *mark_thread_indices(sb_arena *arena, const sb_function *function)
+static const bool *slice_from_thread_index(sb_arena *arena, const sb_function *function)
 {
-    bool *marked = no_marks(arena, function);
+    bool *slice = empty_slice(arena, function);
     SB_EACH (instruction, function->instructions)
         if (instruction->source_count && instruction->sources->kind == SB_OPERAND_SPECIAL &&
             instruction->sources->index <= SB_SPECIAL_TID_Z)
-            mark_results(instruction, marked);
-    sb_flow_spread(function, marked);
-    return marked;
+            sb_add_results_to_slice(instruction, slice);
+    sb_slice_forward(function, slice);
+    return slice;
 }
 
 bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier)
@@ -197,9 +144,10 @@ bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier)
             return false;
         if (at->form.op != SB_OP_BRA)
             continue;
-        const sb_instruction *target = target_of(function, at);
-        return target > barrier->instruction && sb_flow_marked(mark_thread_indices(arena, function), &at->guard) &&
-               reaches_barrier(arena, function, target);
+        sb_graph graph = sb_graph_of(arena, function);
+        uint32_t target = graph.block_of_label[at->sources->index];
+        return &graph.code[graph.blocks.items[target].first] > barrier->instruction &&
+               sb_is_in_slice(slice_from_thread_index(arena, function), &at->guard) && reaches_barrier(&graph, target);
     }
     return false;
 }

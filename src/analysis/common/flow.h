@@ -1,23 +1,15 @@
-// What a function's code says about the purpose of an instruction. Values are followed from register to register, in
-// any order of instructions, and not through memory.
+// Static questions that the checks ask about a program's addresses, branches and indices.
 #pragma once
 
 #include "engine/engine.h"
-
-// Marks, in `marked` (a flag for each register), all that is computed from what is marked already.
-void sb_flow_spread(const sb_function *function, bool *marked);
-
-static inline bool sb_flow_marked(const bool *marked, const sb_operand *operand)
-{
-    return operand->kind == SB_OPERAND_REGISTER && marked[operand->index];
-}
+#include "ptx/dataflow.h"
 
 static inline bool sb_is_integral(sb_type type)
 {
     return sb_kind_of(type) != SB_KIND_FLOAT && sb_kind_of(type) != SB_KIND_PACKED;
 }
 
-// Whether a branch on the thread's index leads round a barrier and on to a further one. An early return does not.
+// Whether a branch on the thread's index skips a barrier and reaches a later one. An early return does not.
 bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier);
 
 // Whether two accesses name their address in the same way.

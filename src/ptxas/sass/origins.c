@@ -2,14 +2,14 @@
 
 #include "base/map.h"
 
-// Past these a search gives what it has found, which can only leave a question open.
+// Past these limits a search returns what it has found, which at worst leaves the fusing uncertain.
 enum { MOST_ORIGINS = 48, MOST_STEPS = 200 * 1000 * 1000 };
 
 // A register, as it is just before an instruction that runs under this guard.
-typedef struct question {
+typedef struct query {
     uint32_t instruction;
     uint16_t number, guard;
-} question;
+} query;
 
 typedef struct place {
     SB_LIST(uint32_t) jumps; // the branches that lead here
@@ -23,9 +23,9 @@ struct sb_sass_tracer {
     uint32_t count;
     place *places;
     SB_LIST(sb_sass_loop) loops;
-    sb_map last_asked; // by question: in which search
+    sb_map last_searches; // for each query, the last search that made it
     uint64_t searches, steps;
-    SB_LIST(question) open;
+    SB_LIST(query) open;
     sb_origins found;
 };
 
@@ -88,76 +88,76 @@ static bool clobbers(sb_sass_tracer *tracer, uint32_t routine, uint16_t number)
     return start->clobbered[number];
 }
 
-static void ask(sb_sass_tracer *tracer, question asked)
+static void enqueue(sb_sass_tracer *tracer, query wanted)
 {
-    uint64_t *search = SB_RECORD(tracer->arena, &tracer->last_asked, asked, uint64_t);
+    uint64_t *search = SB_RECORD(tracer->arena, &tracer->last_searches, wanted, uint64_t);
     if (*search != tracer->searches)
-        SB_PUSH(tracer->arena, tracer->open, asked);
+        SB_PUSH(tracer->arena, tracer->open, wanted);
     *search = tracer->searches;
 }
 
-static void ask_source(sb_sass_tracer *tracer, uint32_t index, uint32_t source, unsigned word)
+static void enqueue_source(sb_sass_tracer *tracer, uint32_t index, uint32_t source, unsigned word)
 {
-    const sb_sass_instruction *reader = &tracer->code[index];
-    uint16_t number = reader->sources[source];
+    const sb_sass_instruction *user = &tracer->code[index];
+    uint16_t number = user->sources[source];
     if (number == SB_SASS_ZERO || number + word >= SB_SASS_CONSTANT)
         sb_note_origin(tracer->arena, &tracer->found, SB_ORIGIN_CONSTANT);
     else
-        ask(tracer, (question){index, (uint16_t)(number + word), reader->guard});
+        enqueue(tracer, (query){index, (uint16_t)(number + word), user->guard});
 }
 
-static void note_writer(sb_sass_tracer *tracer, uint32_t index, unsigned word)
+static void note_definition(sb_sass_tracer *tracer, uint32_t index, unsigned word)
 {
-    const sb_sass_instruction *writer = &tracer->code[index];
-    if (writer->kind == SB_SASS_OTHER)
+    const sb_sass_instruction *definition = &tracer->code[index];
+    if (definition->kind == SB_SASS_OTHER)
         sb_note_origin(tracer->arena, &tracer->found, SB_ORIGIN_OTHER);
-    else if (writer->kind != SB_SASS_COPY)
+    else if (definition->kind != SB_SASS_COPY)
         sb_note_origin(tracer->arena, &tracer->found,
-                       sb_origin_at(writer->line, writer->kind == SB_SASS_LOAD ? word : 0));
-    else if (!writer->source_count)
+                       sb_origin_at(definition->line, definition->kind == SB_SASS_LOAD ? word : 0));
+    else if (!definition->source_count)
         sb_note_origin(tracer->arena, &tracer->found, SB_ORIGIN_CONSTANT);
-    for (uint32_t i = 0; writer->kind == SB_SASS_COPY && i < writer->source_count; i++)
-        ask_source(tracer, index, i, word);
+    for (uint32_t i = 0; definition->kind == SB_SASS_COPY && i < definition->source_count; i++)
+        enqueue_source(tracer, index, i, word);
 }
 
-// Takes the question back over the instruction that it has come to. Returns whether it is still open.
-static bool step_back(sb_sass_tracer *tracer, question *asked)
+// Moves the query back past its instruction. Returns whether an earlier definition may still reach it.
+static bool step_back(sb_sass_tracer *tracer, query *wanted)
 {
-    const sb_sass_instruction *passed = &tracer->code[asked->instruction];
-    unsigned word = (unsigned)asked->number - passed->result;
-    if (passed->kind == SB_SASS_CALL && clobbers(tracer, passed->target, asked->number)) {
+    const sb_sass_instruction *passed = &tracer->code[wanted->instruction];
+    unsigned word = (unsigned)wanted->number - passed->result;
+    if (passed->kind == SB_SASS_CALL && clobbers(tracer, passed->target, wanted->number)) {
         sb_note_origin(tracer->arena, &tracer->found, sb_origin_at(passed->line, 0));
         return false;
     }
-    if (word < passed->width && passed->guard != (asked->guard ^ SB_SASS_NOT)) {
-        note_writer(tracer, asked->instruction, word);
-        if (passed->guard == SB_SASS_ALWAYS || passed->guard == asked->guard)
+    if (word < passed->width && passed->guard != (wanted->guard ^ SB_SASS_NOT)) {
+        note_definition(tracer, wanted->instruction, word);
+        if (passed->guard == SB_SASS_ALWAYS || passed->guard == wanted->guard)
             return false;
         // An earlier value lasts only where this guard fails.
-        if (asked->guard == SB_SASS_ALWAYS)
-            asked->guard = passed->guard ^ SB_SASS_NOT;
+        if (wanted->guard == SB_SASS_ALWAYS)
+            wanted->guard = passed->guard ^ SB_SASS_NOT;
     }
-    if (passed->predicates >> asked->guard % SB_SASS_NOT & 1)
-        asked->guard = SB_SASS_ALWAYS;
+    if (passed->predicates >> wanted->guard % SB_SASS_NOT & 1)
+        wanted->guard = SB_SASS_ALWAYS;
     return true;
 }
 
-static void answer(sb_sass_tracer *tracer, question asked)
+static void resolve(sb_sass_tracer *tracer, query wanted)
 {
     do {
-        SB_EACH (jump, tracer->places[asked.instruction].jumps)
-            ask(tracer, (question){*jump, asked.number, asked.guard});
-        if (!asked.instruction-- || !tracer->code[asked.instruction].may_pass)
+        SB_EACH (jump, tracer->places[wanted.instruction].jumps)
+            enqueue(tracer, (query){*jump, wanted.number, wanted.guard});
+        if (!wanted.instruction-- || !tracer->code[wanted.instruction].may_pass)
             return;
-    } while (tracer->steps++ < MOST_STEPS && step_back(tracer, &asked));
+    } while (tracer->steps++ < MOST_STEPS && step_back(tracer, &wanted));
 }
 
 sb_origins sb_trace_source(sb_sass_tracer *tracer, uint32_t instruction, uint32_t source)
 {
     tracer->searches++;
     tracer->found = (sb_origins){0};
-    ask_source(tracer, instruction, source, tracer->code[instruction].is_double);
+    enqueue_source(tracer, instruction, source, tracer->code[instruction].is_double);
     while (tracer->open.count)
-        answer(tracer, tracer->open.items[--tracer->open.count]);
+        resolve(tracer, tracer->open.items[--tracer->open.count]);
     return tracer->found;
 }

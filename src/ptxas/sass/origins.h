@@ -16,7 +16,7 @@ static inline uint64_t sb_origin_at(uint32_t line, uint32_t word)
     return (uint64_t)line << 32 | word;
 }
 
-// Adds one, unless it is there. Past some dozens, more would tell nothing, and are left out.
+// Adds an origin to the set, up to a limit of a few dozen.
 void sb_note_origin(sb_arena *arena, sb_origins *origins, uint64_t origin);
 
 typedef struct sb_sass_tracer sb_sass_tracer;

@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "frontend/intrinsics/trusted.h"
-#include "frontend/languages/shifts.h"
-#include "ptxas/fold.h"
+#include "frontend/languages/idioms.h"
 #include "transform/agree/legalize.h"
 #include "transform/vary.h"
 
@@ -86,7 +85,7 @@ static unsigned remaining_differences(const walk *w)
         const sb_form *form = &instruction->form;
         bool is_atomic = form->op == SB_OP_ATOM || form->op == SB_OP_RED, is_float = sb_holds_floats(form->type);
         bool may_wrap = is_shift(instruction) && instruction->sources[1].kind == SB_OPERAND_REGISTER &&
-                        !instruction->must_clamp && !instruction->is_assembly;
+                        !sb_idiom_of(instruction).must_clamp && !instruction->is_assembly;
         adds |= is_float && (form->op == SB_OP_ADD || form->op == SB_OP_SUB || form->op == SB_OP_FMA);
         swaps |= is_atomic && form->operation == SB_MOD_CAS;
         left |= is_atomic && is_float && form->operation == SB_MOD_ADD ? SB_LEFT_ATOMICS : 0;

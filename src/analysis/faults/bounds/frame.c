@@ -35,7 +35,7 @@ static void find_arrays(sb_frame_arrays *arrays, sb_arena *arena, const sb_funct
         arrays->found.items[at].derived[instruction->results->index] = true;
     }
     SB_EACH (array, arrays->found)
-        sb_flow_spread(function, array->derived);
+        sb_slice_forward(function, array->derived);
 }
 
 const sb_placement *sb_narrow_placement(sb_frame_arrays *arrays, sb_arena *arena, const sb_placement *whole,
@@ -45,7 +45,7 @@ const sb_placement *sb_narrow_placement(sb_frame_arrays *arrays, sb_arena *arena
         find_arrays(arrays, arena, step->function);
     const sb_frame_array *own = NULL;
     SB_EACH (array, arrays->found) {
-        if (!sb_flow_marked(array->derived, step->instruction->sources))
+        if (!sb_is_in_slice(array->derived, step->instruction->sources))
             continue;
         if (own)
             return whole;

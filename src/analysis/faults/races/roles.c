@@ -26,7 +26,7 @@ static bool mark(bool *marked, const sb_operand *operands, uint32_t count)
 static bool any_marked(const bool *marked, const sb_operand *operands, uint32_t count)
 {
     for (const sb_operand *operand = operands; operand < operands + count; operand++)
-        if (sb_flow_marked(marked, operand))
+        if (sb_is_in_slice(marked, operand))
             return true;
     return false;
 }
@@ -168,7 +168,7 @@ static bool decides_exit(sb_arena *arena, const sb_function *function, const sb_
         return false;
     const sb_instruction *top = labels[bottom->sources->index];
     for (const sb_instruction *at = top; at <= bottom; at++) {
-        if (!sb_flow_marked(marked, &at->guard))
+        if (!sb_is_in_slice(marked, &at->guard))
             continue;
         const sb_instruction *target = at->form.op == SB_OP_BRA ? labels[at->sources->index] : at;
         if (at == bottom || target < top || target > bottom || at->form.op == SB_OP_RET || at->form.op == SB_OP_EXIT)
@@ -183,10 +183,10 @@ static unsigned uses_within(sb_roles *roles, const sb_function *function, const 
 {
     bool *marked = new_marks(roles->arena, function), may_return = false;
     mark(marked, read->results, read->result_count);
-    sb_flow_spread(function, marked);
+    sb_slice_forward(function, marked);
     unsigned uses = decides_exit(roles->arena, function, read, marked) ? SB_USE_WAIT : 0;
     SB_EACH (instruction, function->instructions) {
-        if (sb_flow_marked(marked, &instruction->guard))
+        if (sb_is_in_slice(marked, &instruction->guard))
             uses |= SB_USE_BRANCH;
         if (!any_marked(marked, instruction->sources, instruction->source_count))
             continue;
@@ -194,7 +194,7 @@ static unsigned uses_within(sb_roles *roles, const sb_function *function, const 
             uses |= SB_USE_COMPARED;
         if (moves_parameter(instruction, SB_OP_ST))
             may_return = true;
-        else if (instruction->form.op == SB_OP_ST && sb_flow_marked(marked, instruction->sources + 1))
+        else if (instruction->form.op == SB_OP_ST && sb_is_in_slice(marked, instruction->sources + 1))
             uses |= SB_USE_STORED;
     }
     return may_return && depth < DEEPEST_RETURN ? uses | uses_by_callers(roles, function, depth + 1) : uses;

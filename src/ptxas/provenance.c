@@ -1,24 +1,24 @@
-#include "ptxas/ancestry.h"
+#include "ptxas/provenance.h"
 
 #include "base/bits.h"
 #include "ptxas/terms.h"
 
-// Past this, a search gives what it has found.
+// Past this limit, a search returns what it has found so far.
 enum { MOST_STEPS = 50 * 1000 * 1000 };
 
 // One 32-bit word of a source.
-typedef struct question {
+typedef struct query {
     uint32_t instruction, source, word;
-} question;
+} query;
 
 struct sb_searcher {
     sb_arena *arena;
     const sb_flow *flow;
     const sb_instruction *code;
-    uint32_t *last_visits; // for each instruction: in which search
+    uint32_t *last_visits; // for each instruction, the last search that visited it
     uint32_t searches, steps;
-    SB_LIST(question) open;
-    sb_ancestry found;
+    SB_LIST(query) open;
+    sb_provenance found;
 };
 
 sb_searcher *sb_searcher_of(sb_arena *scratch, const sb_flow *flow)
@@ -34,10 +34,10 @@ static void note(sb_searcher *searcher, uint64_t origin)
     sb_note_origin(searcher->arena, &searcher->found.origins, origin);
 }
 
-static void ask(sb_searcher *searcher, uint32_t index, uint32_t source, uint32_t word)
+static void enqueue(sb_searcher *searcher, uint32_t index, uint32_t source, uint32_t word)
 {
     if (sb_reads_source(searcher->flow, index, source))
-        SB_PUSH(searcher->arena, searcher->open, (question){index, source, word});
+        SB_PUSH(searcher->arena, searcher->open, (query){index, source, word});
 }
 
 // The source that the instruction only adds zero to, or multiplies by 1 or -1; or SB_NOWHERE.
@@ -61,13 +61,13 @@ static void follow_move(sb_searcher *searcher, uint32_t index, uint32_t result, 
 {
     const sb_instruction *move = &searcher->code[index];
     if (!move->form.vector)
-        ask(searcher, index, 0, word);
+        enqueue(searcher, index, 0, word);
     else if (move->form.vector != 2 || sb_type_bits(move->form.type) != 64)
         note(searcher, SB_ORIGIN_OTHER);
     else if (move->source_count == 2)
-        ask(searcher, index, word, 0);
+        enqueue(searcher, index, word, 0);
     else
-        ask(searcher, index, 0, result);
+        enqueue(searcher, index, 0, result);
 }
 
 static void follow_load(sb_searcher *searcher, uint32_t index, uint32_t result, uint32_t word)
@@ -86,12 +86,12 @@ static void follow_real(sb_searcher *searcher, uint32_t index, uint32_t word)
     int unchanged = form->op == SB_OP_NEG || form->op == SB_OP_ABS || is_cast ? 0 : unchanged_source(searcher, index);
     bool chooses = form->op == SB_OP_MIN || form->op == SB_OP_MAX;
     if (unchanged != SB_NOWHERE) {
-        ask(searcher, index, (uint32_t)unchanged, word);
+        enqueue(searcher, index, (uint32_t)unchanged, word);
     } else if (chooses || form->op == SB_OP_COPYSIGN) {
         note(searcher, SB_ORIGIN_OTHER);
-        // The card has no such f64 instruction, and selects.
+        // In f64 these compile to a comparison and a select.
         for (uint32_t i = 0; i < 2 && chooses && form->type == SB_TYPE_F64; i++)
-            ask(searcher, index, i, word);
+            enqueue(searcher, index, i, word);
     } else {
         note(searcher, sb_origin_at(searcher->code[index].ptx_line, 0));
         if (sb_is_product(form))
@@ -101,11 +101,11 @@ static void follow_real(sb_searcher *searcher, uint32_t index, uint32_t word)
 
 static void follow(sb_searcher *searcher, uint32_t index, uint32_t written, uint32_t word)
 {
-    const sb_instruction *writer = &searcher->code[index];
-    const sb_form *form = &writer->form;
+    const sb_instruction *definition = &searcher->code[index];
+    const sb_form *form = &definition->form;
     uint32_t result = 0;
-    while (result + 1 < writer->result_count &&
-           (writer->results[result].kind != SB_OPERAND_REGISTER || writer->results[result].index != written))
+    while (result + 1 < definition->result_count &&
+           (definition->results[result].kind != SB_OPERAND_REGISTER || definition->results[result].index != written))
         result++;
     if (searcher->flow->facts[index].is_constant) {
         note(searcher, SB_ORIGIN_CONSTANT);
@@ -116,9 +116,9 @@ static void follow(sb_searcher *searcher, uint32_t index, uint32_t written, uint
     } else if (form->op == SB_OP_MOV) {
         follow_move(searcher, index, result, word);
     } else if (form->op == SB_OP_SELP) {
-        ask(searcher, index, 0, word);
-        ask(searcher, index, 1, word);
-    } else if (sb_only_computes(writer) && sb_is_real(form->type)) {
+        enqueue(searcher, index, 0, word);
+        enqueue(searcher, index, 1, word);
+    } else if (sb_is_pure(definition) && sb_is_real(form->type)) {
         follow_real(searcher, index, word);
     } else {
         note(searcher, SB_ORIGIN_OTHER);
@@ -126,26 +126,26 @@ static void follow(sb_searcher *searcher, uint32_t index, uint32_t written, uint
     searcher->last_visits[index] = searcher->searches;
 }
 
-static void answer(sb_searcher *searcher, question asked)
+static void resolve(sb_searcher *searcher, query wanted)
 {
-    const sb_operand *operand = &searcher->code[asked.instruction].sources[asked.source];
-    sb_writers reach = searcher->flow->facts[asked.instruction].reaches[asked.source];
+    const sb_operand *operand = &searcher->code[wanted.instruction].sources[wanted.source];
+    sb_indices reaching = searcher->flow->facts[wanted.instruction].reaching[wanted.source];
     if (operand->kind != SB_OPERAND_REGISTER)
         note(searcher, operand->kind == SB_OPERAND_IMMEDIATE ? SB_ORIGIN_CONSTANT : SB_ORIGIN_OTHER);
-    for (uint32_t i = 0; i < reach.count && searcher->steps < MOST_STEPS; i++, searcher->steps++) {
-        if (reach.writers[i] >= searcher->flow->function->instructions.count)
+    for (uint32_t i = 0; i < reaching.count && searcher->steps < MOST_STEPS; i++, searcher->steps++) {
+        if (reaching.items[i] >= searcher->flow->function->instructions.count)
             note(searcher, SB_ORIGIN_OTHER);
-        else if (searcher->flow->facts[reach.writers[i]].is_reached)
-            follow(searcher, reach.writers[i], operand->index, asked.word);
+        else if (searcher->flow->facts[reaching.items[i]].is_reachable)
+            follow(searcher, reaching.items[i], operand->index, wanted.word);
     }
 }
 
-sb_ancestry sb_ancestry_of(sb_searcher *searcher, uint32_t instruction, uint32_t source)
+sb_provenance sb_provenance_of(sb_searcher *searcher, uint32_t instruction, uint32_t source)
 {
     searcher->searches++;
-    searcher->found = (sb_ancestry){0};
-    ask(searcher, instruction, source, searcher->code[instruction].form.type == SB_TYPE_F64);
+    searcher->found = (sb_provenance){0};
+    enqueue(searcher, instruction, source, searcher->code[instruction].form.type == SB_TYPE_F64);
     while (searcher->open.count)
-        answer(searcher, searcher->open.items[--searcher->open.count]);
+        resolve(searcher, searcher->open.items[--searcher->open.count]);
     return searcher->found;
 }
