@@ -167,7 +167,8 @@ def test_line_information_changes_no_instruction(samebits):
 
 def test_a_twin_calls_the_math_library_and_brings_its_bodies(samebits):
     for options, exponential in (("{}", "expf"), ("{'lto': False, 'fastmath': True}", "fast_expf")):
-        original, twin, bodies = samebits("why", write(samebits, COMPILE), options).stdout.split("//samebits twin\n")
+        output = samebits("why", write(samebits, COMPILE), options).stdout
+        original, twin, bodies, *strict = output.split("//samebits twin\n")
         called = set(re.findall(r"call.*\s+(__nv_\w+)", twin))
         assert "__nv_" not in "".join(re.findall(r"call.*\s+\w+", original))
         assert {"__nv_sin", "__nv_fma_rn", f"__nv_{exponential}"} <= called
@@ -175,3 +176,5 @@ def test_a_twin_calls_the_math_library_and_brings_its_bodies(samebits):
         assert called == set(re.findall(r"\.visible \.func.* (__nv_\w+)", bodies))
         assert ".loc" in twin
         assert ("div.rn.f32" in twin) == ("div.rn.f32" in original) == ("fastmath" not in options)
+        assert len(strict) == (2 if "fastmath" in options else 0)
+        assert all(part.startswith("//strict twin\n") and "__nv_sin" in part for part in strict)
