@@ -7,6 +7,11 @@ set(also_for_semantics form_replay)
 set(also_for_engine form_replay)
 set(also_for_experiments sb_device)
 
+add_library(engine_rig STATIC engine/rig.c)
+target_link_libraries(engine_rig sb_engine PkgConfig::CMOCKA)
+target_include_directories(engine_rig PRIVATE .)
+set(also_for_analysis engine_rig)
+
 add_library(ptx_reading STATIC ptx/reading.c)
 target_link_libraries(ptx_reading sb_ptx PkgConfig::CMOCKA)
 target_include_directories(ptx_reading PRIVATE .)

@@ -13,11 +13,14 @@
 
 // Every callback goes through the checks in this order.
 static const sb_check *const checks[] = {
-    &sb_bounds_check,   &sb_stream_check, &sb_shape_check, &sb_uninitialized_check,
-    &sb_contents_check, // after the checks whose findings explain a gap in a result
-    &sb_barrier_check,
-    &sb_race_check, // after the checks whose findings explain a race
-    &sb_simd_check,
+    &sb_simd_check,          // the lanes of a simd loop that store to one place
+    &sb_bounds_check,        // accesses outside their array
+    &sb_stream_check,        // races between streams
+    &sb_shape_check,         // launches with too few threads
+    &sb_uninitialized_check, // uses of undefined values
+    &sb_contents_check,      // gaps in results; after the checks whose findings would explain one
+    &sb_barrier_check,       // barriers and warp operations that some threads miss
+    &sb_race_check,          // races within a launch; after the checks whose findings would explain one
 };
 
 struct sb_faults {

@@ -57,6 +57,7 @@ static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *cons
     if (part.invalid_accesses_only)
         all[part.observer_count++] = work->invalid_accesses;
     part.observers = all;
+    part.threads = part.observer_count ? part.threads : 1; // unobserved threads would run blocks in any order
     part.writing = note_write;
     part.context = work;
     work->watching = count;
@@ -286,7 +287,7 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
                               request->dynamic_shared,
                               request->parameters,
                               .memory = session->memory,
-                              .threads = session->faults ? 1 : session->threads,
+                              .threads = session->threads,
                               .output = session->settings.on_card ? NULL : session->output,
                               .progress = session->progress};
     work.info = (sb_launch_info){&work.launch,

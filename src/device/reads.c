@@ -11,6 +11,7 @@ typedef struct survey {
     const sb_standalone *standalone;
     sb_reads *reads;
     sb_exact *exact; // for this run, or NULL
+    sb_observer observer;
 } survey;
 
 // The copies are placed in the buffers' order, so an allocation's serial number names its buffer. What the kernel
@@ -43,6 +44,31 @@ static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_
     touch(self, invalid_access->nearest);
 }
 
+static sb_observer *fork_survey(void *self, sb_arena *arena)
+{
+    const survey *work = self;
+    survey *fork = SB_NEW(arena, survey, 1);
+    *fork = (survey){arena, .standalone = work->standalone, SB_NEW(arena, sb_reads, work->standalone->buffers.count),
+                     .observer = work->observer};
+    fork->observer.self = fork;
+    return &fork->observer;
+}
+
+static void merge_survey(void *self, void *fork)
+{
+    const survey *work = self;
+    for (uint32_t i = 0; i < work->standalone->buffers.count; i++) {
+        sb_reads *reads = &work->reads[i];
+        const sb_reads *part = &((const survey *)fork)->reads[i];
+        size_t size = work->standalone->buffers.items[i].size / 8 + 1;
+        reads->is_touched |= part->is_touched;
+        if (part->bits && !reads->bits)
+            reads->bits = SB_NEW(work->arena, uint8_t, size);
+        for (size_t at = 0; part->bits && at < size; at++)
+            reads->bits[at] |= part->bits[at];
+    }
+}
+
 static void run_on_copies(void *context)
 {
     survey *work = context;
@@ -59,8 +85,9 @@ static void run_on_copies(void *context)
         launch.grid_workspace =
             ((sb_allocation *)sb_need(sb_memory_allocate(launch.memory, SB_MEMORY_VARIABLE, SB_WORKSPACE_BYTES, NULL)))
                 ->address;
-    sb_observer own = {work, .access = on_access, .invalid_access = on_invalid_access};
-    sb_observer *observers[] = {&own, work->exact ? sb_exact_watch(work->exact, &launch, NULL) : NULL};
+    work->observer = (sb_observer){work, .access = on_access, .invalid_access = on_invalid_access, .fork = fork_survey,
+                                   .merge = merge_survey};
+    sb_observer *observers[] = {&work->observer, work->exact ? sb_exact_watch(work->exact, &launch, NULL) : NULL};
     launch.observers = observers;
     launch.observer_count = work->exact ? 2 : 1;
     sb_outcome outcome = {0};

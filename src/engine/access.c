@@ -71,17 +71,15 @@ static void unlock_grid(void *context)
 static uint8_t *bytes_to_write(sb_worker *worker, sb_allocation *allocation, const sb_step *step)
 {
     const sb_launch *launch = worker->launch;
+    // Loads may still be looking at the parent's bytes.
+    if (launch->overlay && !sb_overlay_copy(launch->overlay, allocation))
+        sb_forget_windows(worker);
     if (launch->writing && allocation != worker->last_written) {
         pthread_mutex_lock(&worker->grid->lock);
         sb_finally(announce_once, unlock_grid, &(announcement){worker->grid, allocation, step});
         worker->last_written = allocation;
     }
-    if (!launch->overlay)
-        return allocation->bytes;
-    // Loads may still be looking at the parent's bytes.
-    if (!sb_overlay_copy(launch->overlay, allocation))
-        sb_forget_windows(worker);
-    return sb_overlay_write(launch->overlay, allocation);
+    return launch->overlay ? sb_overlay_write(launch->overlay, allocation) : allocation->bytes;
 }
 
 static sb_modifier space_of_generic(uint64_t address)

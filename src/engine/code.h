@@ -50,5 +50,7 @@ typedef struct sb_decoded {
     uint32_t parameter_size;
     bool polls;  // its threads may wait for each other through memory
     bool defers; // its atomic additions can be put off
+    // It can wait, read the clock, print or call malloc, so what a block does depends on the blocks before it.
+    bool needs_one_thread;
     sb_merge *merge;
 } sb_decoded;

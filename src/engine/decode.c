@@ -3,6 +3,7 @@
 #include "engine/deferred.h"
 #include "engine/draft.h"
 #include "engine/scalar.h"
+#include "engine/services.h"
 #include "engine/vector.h"
 
 enum { MOST_SLOTS = 1 << 19 }; // 64 MiB a warp
@@ -63,6 +64,9 @@ static void finish(sb_draft *draft)
     for (size_t i = 0; i < count; i++) {
         steps[i].index = (uint32_t)i;
         draft->code->polls |= steps[i].space != SB_MOD_SHARED && sb_polls(&steps[i]);
+        draft->code->needs_one_thread |= program->allocates || sb_polls(&steps[i]) || sb_prints(&steps[i]) ||
+                                         steps[i].run == sb_run_fence || steps[i].run == sb_run_sleep ||
+                                         steps[i].run == sb_run_clock;
     }
     draft->code->defers = !draft->code->polls && sb_may_defer(steps, count);
     program->steps = steps;

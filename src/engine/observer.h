@@ -1,6 +1,6 @@
-// The events of a launch, a warp at a time, for whoever subscribes. An observed launch runs on one thread: blocks in
-// index order, and each warp up to its next barrier. A warp that spins gives way to other warps, and then to later
-// blocks, so several blocks may be running at once. Callbacks may raise, which ends the launch with that error.
+// The events of a launch, a warp at a time, for whoever subscribes. Blocks run in index order, and each warp up to its
+// next barrier. A warp that spins gives way to other warps, and then to later blocks, so several blocks may be running
+// at once. Callbacks may raise, which ends the launch with that error.
 #pragma once
 
 #include "engine/memory.h"
@@ -78,4 +78,19 @@ typedef struct sb_observer {
     void (*step)(void *self, const sb_warp *warp, const sb_step *step, void *result);
     // The active lanes are about to branch on sources[0].
     void (*branch)(void *self, const sb_warp *warp, const sb_step *step);
+
+    // If all of a launch's observers have `fork` and `merge`, it may run on several threads, each with forks that see
+    // one range of blocks. The forks are merged in block order, or discarded if the launch has to run on one thread
+    // after all (see fork.c), so a fork must change nothing outside itself. Forks that are merged have touched no
+    // aligned 4-byte word of global memory that another wrote. The result is the same at any thread count, unless the
+    // kernel uses a register or stack slot that it never set, which holds what the thread's previous warp left there.
+    //
+    // These observers cannot fork yet, because of state that all blocks share:
+    // - the race check: its marks, which refer to one table of epochs, and their memory budget;
+    // - the uninitialized check: the states of global memory, changed in place, and the numbering of origins;
+    // - the exact shadow and the sums: the cells that earlier launches left, and for sums the numbering of nodes.
+    // Nor can the shape check, which needs the race check's marks, or the observers in src/experiments.
+    struct sb_observer *(*fork)(void *self, sb_arena *arena); // in `arena`; or NULL, to decline
+    void (*merge)(void *self, void *fork);                    // `fork` is the fork's own `self`
+    void (*release)(void *self);                              // of a fork: frees what it holds outside the arena
 } sb_observer;

@@ -9,6 +9,7 @@ struct sb_copy {
     uint8_t *bytes;
     size_t size;
     uint64_t serial;
+    bool is_borrowed;
 };
 
 uint8_t *sb_overlay_copy(const sb_overlay *overlay, const sb_allocation *allocation)
@@ -31,7 +32,8 @@ const uint8_t *sb_overlay_read(const sb_overlay *overlay, const sb_allocation *a
 
 static void release(struct sb_copy *copy)
 {
-    sb_memory_release(copy->bytes, copy->size);
+    if (!copy->is_borrowed)
+        sb_memory_release(copy->bytes, copy->size);
     *copy = (struct sb_copy){0};
 }
 
@@ -64,6 +66,11 @@ uint8_t *sb_overlay_write(sb_overlay *overlay, const sb_allocation *allocation)
     struct sb_copy *copy = vacate(overlay, allocation->index);
     *copy = (struct sb_copy){sb_need(sb_memory_obtain(allocation->size)), allocation->size, allocation->serial};
     return memcpy(copy->bytes, sb_overlay_read(overlay->parent, allocation), allocation->size);
+}
+
+void sb_overlay_borrow(sb_overlay *overlay, const sb_allocation *allocation, uint8_t *bytes)
+{
+    *vacate(overlay, allocation->index) = (struct sb_copy){bytes, allocation->size, allocation->serial, true};
 }
 
 void sb_overlay_drop(sb_overlay *overlay, const sb_allocation *allocation)

@@ -20,6 +20,9 @@ uint8_t *sb_overlay_write(sb_overlay *overlay, const sb_allocation *allocation);
 // The overlay's own copy, or NULL.
 uint8_t *sb_overlay_copy(const sb_overlay *overlay, const sb_allocation *allocation);
 
+// Makes `bytes` the overlay's copy. They stay the caller's to free. Raises.
+void sb_overlay_borrow(sb_overlay *overlay, const sb_allocation *allocation, uint8_t *bytes);
+
 // Moves all of `from`'s copies into `overlay`, in place of its own. Raises.
 void sb_overlay_absorb(sb_overlay *overlay, sb_overlay *from);
 

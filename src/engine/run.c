@@ -1,9 +1,10 @@
 // Runs a launch: hands its blocks to workers, and starts more workers once it proves long enough to repay them.
+#include "engine/run.h"
+
 #include "base/thread.h"
 #include "engine/block.h"
 #include "engine/deferred.h"
 
-#include <fenv.h>
 #include <sched.h>
 #include <stdlib.h>
 
@@ -115,7 +116,7 @@ static void *run_shift(void *context)
     pthread_mutex_lock(&grid->lock);
     sb_outcome *outcome = grid->outcome;
     outcome->work += own.worker.work;
-    if (status && !atomic_exchange(&grid->failed, true))
+    if (status && !atomic_exchange(grid->failed, true))
         *outcome = (sb_outcome){
             error, outcome->work, 0, own.worker.failed_step, own.worker.failed_block, own.worker.failed_thread};
     pthread_mutex_unlock(&grid->lock);
@@ -123,7 +124,6 @@ static void *run_shift(void *context)
     return NULL;
 }
 
-// New threads inherit the default floating-point environment.
 static void recruit(sb_grid *grid)
 {
     crew *all = (crew *)grid;
@@ -164,16 +164,9 @@ static void prepare(crew *all, const sb_launch *launch, sb_outcome *outcome)
         grid->recruit = recruit;
 }
 
-sb_result_code sb_run(const sb_launch *launch, sb_outcome *outcome)
+void sb_run_grid(const sb_launch *launch, sb_outcome *outcome, atomic_bool *failed)
 {
-    *outcome = (sb_outcome){0};
-    if (sb_volume(launch->block) - 1 >= SB_MOST_THREADS)
-        return sb_fail(&outcome->error, SB_LAUNCH_REFUSED, "a block has from 1 to %d threads", SB_MOST_THREADS);
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
-
-    crew all = {.grid.lock = PTHREAD_MUTEX_INITIALIZER};
+    crew all = {.grid = {.lock = PTHREAD_MUTEX_INITIALIZER, .failed = failed}};
     prepare(&all, launch, outcome);
     run_shift(&all.grid);
     for (unsigned i = 0; i < all.thread_count; i++)
@@ -181,7 +174,4 @@ sb_result_code sb_run(const sb_launch *launch, sb_outcome *outcome)
     free(all.grid.stripe_locks);
     sb_arena_free(&all.grid.arena);
     outcome->next_block = atomic_load(&all.grid.next_block);
-
-    fesetenv(&environment);
-    return outcome->error.status;
 }

@@ -184,7 +184,7 @@ static bool attend(sb_warp_state *warp, const sb_step *step)
     sb_grid *grid = worker->grid;
     const sb_launch *launch = worker->launch;
     worker->next_check = worker->work + CHECK_EVERY;
-    if (atomic_load_explicit(&grid->failed, memory_order_relaxed) ||
+    if (atomic_load_explicit(grid->failed, memory_order_relaxed) ||
         (launch->work_limit && worker->work > launch->work_limit) ||
         (launch->progress && atomic_load_explicit(&launch->progress->interrupt, memory_order_relaxed)))
         sb_stop(&warp->view, step, sb_first_lane(warp->view.active), SB_INTERRUPTED, "the kernel was interrupted");

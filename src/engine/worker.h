@@ -21,7 +21,7 @@ typedef struct sb_grid {
     sb_outcome *outcome;
     sb_arena arena;
     SB_LIST(const sb_allocation *) written;
-    atomic_bool failed;
+    atomic_bool *failed;
     alignas(64) atomic_uint_fast64_t next_block;
 } sb_grid;
 

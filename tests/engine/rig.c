@@ -54,6 +54,15 @@ void rig_load(rig *bench, const char *functions, const char *body, uint32_t bloc
     bench->launch.work_limit = 1 << 26; // so that a test of progress fails instead of hanging
 }
 
+void rig_load_long(rig *bench, const char *functions, const char *body, uint32_t blocks, uint32_t threads)
+{
+    char text[4096] = "mov.u32 %r0, %i;", *end = text + strlen(text);
+    for (unsigned i = 0; i < 32; i++)
+        end = stpcpy(end, "mad.lo.u32 %r0, %r0, 5, %t;");
+    snprintf(end, sizeof text - (size_t)(end - text), "%s", body);
+    rig_load(bench, functions, text, blocks, threads);
+}
+
 sb_result_code rig_run(rig *bench)
 {
     return sb_run(&bench->launch, &bench->outcome);

@@ -8,6 +8,13 @@ void *sb_check_state(const sb_watch *watch, const sb_check *check)
     return watch->states[row];
 }
 
+sb_watch *sb_fork_watch(const sb_watch *watch, sb_arena *arena)
+{
+    sb_watch *fork = SB_NEW(arena, sb_watch, 1);
+    *fork = (sb_watch){watch->info, .excuses = SB_NEW(arena, uint8_t, watch->info->launch->program->step_count)};
+    return fork;
+}
+
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)
 {
     if (!step->variable)

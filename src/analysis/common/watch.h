@@ -59,6 +59,9 @@ struct sb_check {
 // The state of another check in the list.
 void *sb_check_state(const sb_watch *watch, const sb_check *check);
 
+// For a check's fork: a watch of the same launch, with its own arena and excuses. The fork must free that arena.
+sb_watch *sb_fork_watch(const sb_watch *watch, sb_arena *arena);
+
 // Memory that a step reached, in the user's words.
 typedef struct sb_spot {
     sb_name array, element;

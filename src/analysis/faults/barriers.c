@@ -91,14 +91,18 @@ static void find_split(sb_barriers *barriers, const sb_arrival *one, const sb_ar
     sb_add_line(&barriers->finding, there);
 }
 
-static void note_shortfall(sb_barriers *barriers, const sb_arrival *arrivals, unsigned count)
+static bool keeps_shortfall(const sb_barriers *barriers, const sb_step *step, uint64_t block)
 {
     uint32_t known = barriers->shortfalls.count;
-    bool is_new_block = !known || barriers->shortfalls.items[known - 1].block != arrivals->warp->block;
-    bool is_new_barrier = true;
     SB_EACH (shortfall, barriers->shortfalls)
-        is_new_barrier &= shortfall->step != arrivals->step;
-    if (!is_new_barrier && (known >= MOST_SHORTFALLS || !is_new_block))
+        if (shortfall->step == step)
+            return known < MOST_SHORTFALLS && barriers->shortfalls.items[known - 1].block != block;
+    return true;
+}
+
+static void note_shortfall(sb_barriers *barriers, const sb_arrival *arrivals, unsigned count)
+{
+    if (!keeps_shortfall(barriers, arrivals->step, arrivals->warp->block))
         return;
     sb_shortfall shortfall = {arrivals->step, arrivals->warp->block};
     for (unsigned i = 0; i < count; i++)
@@ -137,10 +141,44 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
         note_shortfall(barriers, arrivals, count);
 }
 
+static sb_observer *fork_check(void *self, sb_arena *arena)
+{
+    const sb_barriers *barriers = self;
+    sb_barriers *fork = SB_NEW(arena, sb_barriers, 1);
+    *fork = (sb_barriers){barriers->observer, sb_fork_watch(barriers->watch, arena)};
+    fork->observer.self = fork;
+    return &fork->observer;
+}
+
+static void merge_fork(void *self, void *fork)
+{
+    sb_barriers *barriers = self;
+    const sb_barriers *part = fork;
+    sb_arena *arena = &barriers->watch->arena;
+    if (barriers->finding.message)
+        return;
+    SB_EACH (shortfall, part->shortfalls)
+        if (keeps_shortfall(barriers, shortfall->step, shortfall->block))
+            SB_PUSH(arena, barriers->shortfalls, *shortfall);
+    barriers->finding = part->finding;
+    if (part->finding.message)
+        barriers->finding.explanation = sb_arena_format(arena, "%s", part->finding.explanation);
+}
+
+static void release_fork(void *self)
+{
+    sb_arena_free(&((sb_barriers *)self)->watch->arena);
+}
+
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_barriers *barriers = self;
-    *barriers = (sb_barriers){.observer = {.self = barriers, .collective = on_collective, .barrier = on_barrier},
+    *barriers = (sb_barriers){.observer = {.self = barriers,
+                                           .collective = on_collective,
+                                           .barrier = on_barrier,
+                                           .fork = fork_check,
+                                           .merge = merge_fork,
+                                           .release = release_fork},
                               .watch = watch};
     return &barriers->observer;
 }

@@ -259,19 +259,54 @@ static const space *space_if_any(const sb_cells *cells, const sb_allocation *all
     return memory->serial == allocation->serial ? memory : &nothing;
 }
 
-static space *space_of(sb_cells *cells, const sb_allocation *allocation)
+static space *space_at(sb_cells *cells, size_t index, uint64_t serial)
 {
-    if (allocation->index >= cells->global_count) {
-        size_t count = 2 * (size_t)allocation->index + 8;
+    if (index >= cells->global_count) {
+        size_t count = 2 * index + 8;
         cells->globals = sb_need(reallocarray(cells->globals, count, sizeof *cells->globals));
         memset(cells->globals + cells->global_count, 0, (count - cells->global_count) * sizeof *cells->globals);
         cells->global_count = count;
     }
-    space *memory = &cells->globals[allocation->index];
-    if (memory->serial != allocation->serial)
+    space *memory = &cells->globals[index];
+    if (memory->serial != serial)
         empty(memory);
-    memory->serial = allocation->serial;
+    memory->serial = serial;
     return memory;
+}
+
+static space *space_of(sb_cells *cells, const sb_allocation *allocation)
+{
+    return space_at(cells, allocation->index, allocation->serial);
+}
+
+sb_cells *sb_cells_fork(const sb_cells *cells)
+{
+    return cells->global_count ? NULL : sb_cells_new(cells->size);
+}
+
+static void merge_space(const sb_cells *cells, space *to, space *from)
+{
+    if (!to->pages) {
+        *to = *from;
+        *from = (space){0};
+    }
+    to->has_halves |= from->has_halves;
+    for (size_t i = 0; i < from->page_count; i++) {
+        if (!to->pages[i]) {
+            to->pages[i] = from->pages[i];
+            from->pages[i] = NULL;
+        }
+        for (size_t at = 0; from->pages[i] && at < PAGE_CELLS * cells->size; at += cells->size)
+            if (is_full(from->pages[i] + at))
+                copy_cell(cells, to->pages[i] + at, from->pages[i] + at);
+    }
+}
+
+void sb_cells_merge(sb_cells *cells, sb_cells *fork)
+{
+    for (size_t i = 0; i < fork->global_count; i++)
+        if (fork->globals[i].pages)
+            merge_space(cells, space_at(cells, i, fork->globals[i].serial), &fork->globals[i]);
 }
 
 typedef struct target {

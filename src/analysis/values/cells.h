@@ -61,4 +61,10 @@ bool sb_cells_any_in(const sb_cells *cells, const sb_allocation *allocation);
 // A copy between allocations; or, if `from` is NULL, new contents that have no cells.
 void sb_cells_copy(sb_cells *cells, const sb_allocation *to, size_t to_offset, const sb_allocation *from,
                    size_t from_offset, size_t size);
+
+// For an observer that forks. The first returns NULL if global memory has cells, since the fork would lack them. The
+// second takes in the cells that a fork has put in global memory.
+sb_cells *sb_cells_fork(const sb_cells *cells);
+void sb_cells_merge(sb_cells *cells, sb_cells *fork);
+
 void sb_cells_forget_all(sb_cells *cells);

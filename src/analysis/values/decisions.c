@@ -34,8 +34,25 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
     }
 }
 
+static sb_observer *fork_digests(void *self, sb_arena *arena)
+{
+    sb_decisions *fork = SB_NEW(arena, sb_decisions, 1);
+    *fork = *(const sb_decisions *)self;
+    fork->digests = SB_NEW(arena, uint64_t, fork->thread_count);
+    return sb_decisions_watch(fork);
+}
+
+// Each thread is in one fork's range.
+static void merge_digests(void *self, void *fork)
+{
+    const sb_decisions *decisions = self, *part = fork;
+    for (uint64_t i = 0; i < decisions->thread_count; i++)
+        decisions->digests[i] |= part->digests[i];
+}
+
 sb_observer *sb_decisions_watch(sb_decisions *decisions)
 {
-    decisions->observer = (sb_observer){decisions, .wants_steps = true, .step = on_step};
+    decisions->observer = (sb_observer){decisions, .wants_steps = true, .step = on_step,
+                                        .fork = decisions->digests ? fork_digests : NULL, .merge = merge_digests};
     return &decisions->observer;
 }

@@ -14,7 +14,7 @@ typedef struct sb_decision {
 typedef struct sb_decisions {
     uint64_t block_threads;
     uint64_t first_thread, thread_count;
-    uint64_t *digests;                 // by thread, from the first
+    uint64_t *digests;                 // by thread, from the first; zeros at the start
     const struct sb_decisions *script; // if set, the thread is made to decide as in that log
     sb_arena *arena;                   // for the log
     SB_LIST(sb_decision) log;

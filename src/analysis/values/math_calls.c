@@ -26,6 +26,13 @@ static double distance(const sb_math_call *call)
     return isnan(relative) ? INFINITY : relative;
 }
 
+static void note_differing(sb_math_calls *calls, const sb_math_call *worst, uint64_t count)
+{
+    if (count && (!calls->differing || distance(worst) > distance(&calls->worst)))
+        calls->worst = *worst;
+    calls->differing += count;
+}
+
 static void finish_call(sb_math_calls *calls, sb_math_call *call, uint64_t result)
 {
     sb_form form = {SB_OP_MATH, call->type, .function = (uint8_t)call->function};
@@ -34,10 +41,7 @@ static void finish_call(sb_math_calls *calls, sb_math_call *call, uint64_t resul
     call->device = sb_real_of_bits(result, call->type);
     call->host = sb_real_of_bits(sb_meaning_of(&form, 0, sb_math_arity(call->function))(&form, in), call->type);
     calls->count++;
-    if (call->device == call->host || (isnan(call->device) && isnan(call->host)))
-        return;
-    if (!calls->differing++ || distance(call) > distance(&calls->worst))
-        calls->worst = *call;
+    note_differing(calls, call, call->device != call->host && !(isnan(call->device) && isnan(call->host)));
 }
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
@@ -70,8 +74,23 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     }
 }
 
+static sb_observer *fork_calls(void *self, sb_arena *arena)
+{
+    sb_math_calls *fork = SB_NEW(arena, sb_math_calls, 1);
+    fork->place = ((const sb_math_calls *)self)->place;
+    return sb_math_calls_watch(fork);
+}
+
+static void merge_calls(void *self, void *fork)
+{
+    sb_math_calls *calls = self;
+    const sb_math_calls *part = fork;
+    calls->count += part->count;
+    note_differing(calls, &part->worst, part->differing);
+}
+
 sb_observer *sb_math_calls_watch(sb_math_calls *calls)
 {
-    calls->observer = (sb_observer){calls, .access = on_access};
+    calls->observer = (sb_observer){calls, .access = on_access, .fork = fork_calls, .merge = merge_calls};
     return &calls->observer;
 }

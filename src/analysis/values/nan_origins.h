@@ -15,7 +15,8 @@ typedef struct sb_nan_origin {
 typedef struct sb_nan_origins {
     sb_cells *cells;
     sb_observer observer;
+    const sb_launch *launch;
 } sb_nan_origins;
 
 // The observer for a launch whose math calls are SB_OP_MATH.
-sb_observer *sb_nan_origins_watch(sb_nan_origins *nan_origins, const sb_launch *launch);
+sb_observer *sb_nan_origins_watch(sb_nan_origins *origins, const sb_launch *launch);

@@ -351,11 +351,54 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
     sb_rows_step(&((sb_bounds *)self)->rows, warp, step);
 }
 
+static sb_observer *begin(void *self, sb_watch *watch);
+
+// Declines where a block's result depends on the blocks before it: for packed arrays, and for rows of Numba's arrays.
+static sb_observer *fork_check(void *self, sb_arena *arena)
+{
+    const sb_bounds *bounds = self;
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(bounds->watch->info->launch->memory, i)); i++)
+        if (allocation->bytes && allocation->part_count)
+            return NULL;
+    return bounds->rows.lengths.count ? NULL : begin(SB_NEW(arena, sb_bounds, 1), sb_fork_watch(bounds->watch, arena));
+}
+
+static void merge_fork(void *self, void *fork)
+{
+    sb_bounds *bounds = self;
+    const sb_bounds *part = fork;
+    sb_arena *arena = &bounds->watch->arena;
+    SB_EACH_STEP (step, bounds->watch->info->launch->program) {
+        const trespass *more = part->trespasses[step->index];
+        if (!more)
+            continue;
+        trespass *first = count(bounds, step, SB_ACCESS_LOAD);
+        if (first) {
+            *first = *more;
+            first->message = sb_arena_format(arena, "%s", more->message);
+            first->explanation = sb_arena_format(arena, "%s", more->explanation);
+        } else {
+            bounds->trespasses[step->index]->count += more->count - 1;
+        }
+    }
+}
+
+static void release_fork(void *self)
+{
+    sb_arena_free(&((sb_bounds *)self)->watch->arena);
+}
+
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_bounds *bounds = self;
     uint32_t steps = watch->info->launch->program->step_count;
-    *bounds = (sb_bounds){.observer = {.self = bounds, .access = on_access, .invalid_access = on_invalid_access},
+    *bounds = (sb_bounds){.observer = {.self = bounds,
+                                       .access = on_access,
+                                       .invalid_access = on_invalid_access,
+                                       .fork = fork_check,
+                                       .merge = merge_fork,
+                                       .release = release_fork},
                           .watch = watch,
                           .trespasses = SB_NEW(&watch->arena, trespass *, steps),
                           .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};

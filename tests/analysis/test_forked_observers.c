@@ -1,0 +1,186 @@
+// Each observer that can fork finds the same on several threads as on one.
+#include "analysis/faults/barriers.h"
+#include "analysis/faults/bounds/bounds.h"
+#include "analysis/faults/races/races.h"
+#include "analysis/faults/simd.h"
+#include "analysis/values/decisions.h"
+#include "analysis/values/math_calls.h"
+#include "analysis/values/nan_origins.h"
+#include "engine/rig.h"
+
+#include <stdlib.h>
+
+enum { BLOCKS = 1000, THREADS = 64, ALL_THREADS = BLOCKS * THREADS, SEVERAL = 3 };
+
+static void (*real_merge)(void *self, void *fork);
+static unsigned merges;
+
+static void count_merge(void *self, void *fork)
+{
+    merges++;
+    real_merge(self, fork);
+}
+
+static void observe(rig *bench, sb_observer *observer, unsigned threads)
+{
+    merges = 0;
+    real_merge = observer->merge;
+    observer->merge = count_merge;
+    bench->launch.observers = &observer;
+    bench->launch.observer_count = 1;
+    bench->launch.threads = threads;
+    assert_int_equal(rig_run(bench), SB_SUCCESS);
+    assert_int_equal(merges, threads > 1 ? threads : 0);
+    bench->launch.observers = NULL;
+}
+
+typedef struct checking {
+    rig *bench;
+    const sb_check *check;
+    unsigned threads;
+    char *report;
+    uint32_t shortfalls;
+} checking;
+
+// The race check, which the barrier check consults, sees nothing.
+static void run_check(void *context)
+{
+    checking *job = context;
+    sb_launch_info info = {&job->bench->launch, "kernel", .number = 1};
+    sb_watch watch = {&info, sb_report_new(), .checks = (const sb_check *[]){job->check, &sb_race_check}};
+    void *states[] = {sb_arena_alloc(&watch.arena, 1, job->check->size), SB_NEW(&watch.arena, sb_races, 1)};
+    watch.states = states;
+    watch.excuses = SB_NEW(&watch.arena, uint8_t, info.launch->program->step_count);
+    sb_race_check.begin(states[1], &watch);
+    observe(job->bench, job->check->begin(states[0], &watch), job->threads);
+    job->check->report(states[0], &job->bench->outcome);
+    job->shortfalls = job->check == &sb_barrier_check ? ((sb_barriers *)states[0])->shortfalls.count : 0;
+    json_t *report = sb_report_json(watch.report);
+    job->report = json_dumps(report, JSON_SORT_KEYS);
+    json_decref(report);
+    sb_report_free(watch.report);
+    sb_arena_free(&watch.arena);
+}
+
+// Returns the barrier check's number of shortfalls.
+static uint32_t compare_reports(rig *bench, const sb_check *check, const char *phrase)
+{
+    checking one = {bench, check, 1}, several = {bench, check, SEVERAL};
+    assert_int_equal(sb_protect(run_check, &one, NULL), SB_SUCCESS);
+    assert_int_equal(sb_protect(run_check, &several, NULL), SB_SUCCESS);
+    assert_string_equal(one.report, several.report);
+    assert_int_equal(one.shortfalls, several.shortfalls);
+    if (!strstr(one.report, phrase))
+        fail_msg("%s", one.report);
+    free(one.report);
+    free(several.report);
+    return one.shortfalls;
+}
+
+static void bounds_keep_the_first_example_and_the_whole_count(void **state)
+{
+    // Threads 32,000 to 63,999 read past the end.
+    rig_load_long(*state, "", "ld.global.u32 %r1, [%own+134144];", BLOCKS, THREADS);
+    compare_reports(*state, &sb_bounds_check, "thread 0 of block 500");
+    compare_reports(*state, &sb_bounds_check, "32000 accesses");
+}
+
+static void barriers_keep_the_first_finding(void **state)
+{
+    rig_load_long(*state, "", "setp.gt.u32 %p0, %block, 500; selp.u32 %r1, 0xfffffffe, -1, %p0; bar.warp.sync %r1;",
+                  BLOCKS, THREADS);
+    compare_reports(*state, &sb_barrier_check, "thread 0 of block 501");
+}
+
+static void barriers_keep_the_same_shortfalls(void **state)
+{
+    // In every tenth block, a warp exits before the barrier.
+    rig_load_long(*state, "",
+                  "rem.u32 %r1, %block, 10; setp.eq.u32 %p0, %r1, 0; setp.ge.and.u32 %p0, %t, 32, %p0; @%p0 ret;"
+                  "bar.sync 0;",
+                  BLOCKS, THREADS);
+    assert_int_equal(compare_reports(*state, &sb_barrier_check, "\"findings\": []"), 64);
+}
+
+static void simd_keeps_the_first_collision(void **state)
+{
+    rig *bench = *state;
+    rig_load_long(bench, "",
+                  "setp.gt.u32 %p0, %block, 500; mad.wide.u32 %d0, %block, 4, %base; @%p0 st.global.u32 [%d0], %t;",
+                  BLOCKS, THREADS);
+    ((sb_function *)bench->launch.program->kernel)->has_simd = true;
+    compare_reports(bench, &sb_simd_check, "thread 1 of block 501");
+}
+
+static void decisions_have_the_same_digests(void **state)
+{
+    rig_load_long(*state, "", "cvt.rn.f32.u32 %r1, %i; cvt.rzi.s32.f32 %r2, %r1; st.global.u32 [%own], %r2;", BLOCKS,
+                  THREADS);
+    static uint64_t digests[2][ALL_THREADS];
+    for (unsigned i = 0; i < 2; i++)
+        observe(*state, sb_decisions_watch(&(sb_decisions){THREADS, 0, ALL_THREADS, digests[i]}), i ? SEVERAL : 1);
+    assert_memory_equal(digests[0], digests[1], sizeof *digests);
+    assert_int_not_equal(digests[0][ALL_THREADS - 1], digests[0][ALL_THREADS - 2]);
+}
+
+static void math_calls_keep_the_earliest_of_the_worst(void **state)
+{
+    // This library's cosine is 1 up to thread 30,000, and a NaN from there on.
+    rig_load_long(*state,
+                  ".func (.param .b32 y) __nv_cosf(.param .b32 x) { .reg .f32 %x; .reg .pred %p;"
+                  "ld.param.f32 %x, [x]; setp.lt.f32 %p, %x, 30000.0; selp.f32 %x, 1.0, 0f7FFFFFFF, %p;"
+                  "st.param.f32 [y], %x; ret; }",
+                  "{ .param .b32 x; .param .b32 y; cvt.rn.f32.u32 %r1, %i; st.param.f32 [x], %r1;"
+                  "call (y), __nv_cosf, (x); ld.param.f32 %r1, [y]; }",
+                  BLOCKS, THREADS);
+    sb_math_calls calls[2] = {0};
+    for (unsigned i = 0; i < 2; i++) {
+        observe(*state, sb_math_calls_watch(&calls[i]), i ? SEVERAL : 1);
+        assert_int_equal(calls[i].count, ALL_THREADS);
+        assert_true(calls[i].worst.arguments[0] == 30000);
+    }
+    assert_int_equal(calls[0].differing, calls[1].differing);
+}
+
+static void trace_nans(void *context)
+{
+    rig *bench = context;
+    for (unsigned threads = 1; threads <= SEVERAL; threads += SEVERAL - 1) {
+        sb_nan_origins origins = {sb_cells_new(sizeof(sb_nan_origin))};
+        observe(bench, sb_nan_origins_watch(&origins, &bench->launch), threads);
+        for (size_t i = 0; i < ALL_THREADS; i++) {
+            const sb_nan_origin *origin = sb_cell_at(origins.cells, bench->buffer, 4 * i, 4);
+            assert_int_equal(origin != NULL, i % 7 == 0);
+            if (origin) {
+                assert_int_equal(origin->block * THREADS + origin->thread, i);
+                assert_int_equal(origin->step->form.op, SB_OP_DIV);
+            }
+        }
+        sb_cells_delete(origins.cells);
+    }
+}
+
+static void every_stored_infinity_has_its_origin(void **state)
+{
+    rig_load_long(*state, "",
+                  "rem.u32 %r1, %i, 7; cvt.rn.f32.u32 %r1, %r1; div.rn.f32 %r2, 1.0, %r1; add.f32 %r2, %r2, %r1;"
+                  "st.global.f32 [%own], %r2;",
+                  BLOCKS, THREADS);
+    assert_int_equal(sb_protect(trace_nans, *state, NULL), SB_SUCCESS);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, rig_setup, rig_teardown)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(bounds_keep_the_first_example_and_the_whole_count),
+        TEST(barriers_keep_the_first_finding),
+        TEST(barriers_keep_the_same_shortfalls),
+        TEST(simd_keeps_the_first_collision),
+        TEST(decisions_have_the_same_digests),
+        TEST(math_calls_keep_the_earliest_of_the_worst),
+        TEST(every_stored_infinity_has_its_origin),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
