@@ -46,7 +46,7 @@ static void release(void *context)
 int sb_diff_command(sb_arena *arena, const sb_options *options)
 {
     job j = {arena, options, sb_compare_files(&options->diff)};
-    int status = (int)json_integer_value(json_object_get(j.report, "status"));
+    int status = (int)sb_json_integer(j.report, "status");
     sb_finally(publish, release, &j);
     return status;
 }

@@ -213,23 +213,19 @@ static void examine_cupy(visit *exam)
     static const char *const builds[] = {"cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"};
     static const char script[] = "    import cupy\n"
                                  "    assert (cupy.ones(1) * 2).item() == 2\n";
-    const char *names = "", *found = NULL;
-    int count = 0;
-    for (size_t i = 0; i < SB_COUNT(builds); i++) {
-        if (version_of(exam, builds[i])) {
-            names = TEXT("%s %s", names, builds[i]);
-            found = TEXT("%s %s", builds[i], version_of(exam, builds[i]));
-            count++;
-        }
-    }
+    sb_words found = {0};
+    for (size_t i = 0; i < SB_COUNT(builds); i++)
+        if (version_of(exam, builds[i]))
+            SB_PUSH(exam->arena, found, builds[i]);
+    const char *names = sb_words_join(exam->arena, found, " ");
     const char *advice = pip(exam, "install cupy-cuda13x 'cuda-toolkit[cudart,nvrtc]==13.*'");
-    if (!count)
+    if (!found.count)
         say(exam, ABSENT, "CuPy", "needed for kernels in CuPy", advice);
-    else if (count > 1)
-        say(exam, BROKEN, "CuPy", TEXT("several builds overwrite each other's files:%s", names),
-            TEXT("%s && %s", pip(exam, TEXT("uninstall%s", names)), advice));
+    else if (found.count > 1)
+        say(exam, BROKEN, "CuPy", TEXT("several builds overwrite each other's files: %s", names),
+            TEXT("%s && %s", pip(exam, TEXT("uninstall %s", names)), advice));
     else
-        try_kernel(exam, "CuPy", found, script, advice);
+        try_kernel(exam, "CuPy", TEXT("%s %s", names, version_of(exam, names)), script, advice);
 }
 
 static void examine_nvcc(visit *exam)

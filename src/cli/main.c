@@ -3,6 +3,7 @@
 #include "base/tools.h"
 #include "cli/card.h"
 #include "cli/collect.h"
+#include "cli/conclude.h"
 #include "cli/descendants.h"
 #include "cli/diff.h"
 #include "cli/doctor.h"
@@ -135,7 +136,7 @@ static void conclude(void *context)
             return;
         ending = sb_merge_ranks(work->report, &work->arena, ranks);
         if (!work->rank.is_whole)
-            set_machine_apart(work, json_integer_value(json_object_get(json_array_get(ranks, 0), "rank")));
+            set_machine_apart(work, sb_json_integer(json_array_get(ranks, 0), "rank"));
         json_decref(ranks);
     }
     sb_conclude_report(work->report, &work->source, &work->options, ending);

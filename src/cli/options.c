@@ -68,7 +68,7 @@ static void take_flags(const given *option)
 static void take_gpu(const given *option)
 {
     static const int cards[] = {13, 75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
-    const char *known = "one of";
+    sb_words known = {0};
     for (size_t i = 0; i < SB_COUNT(cards); i++) {
         const char *name = sb_arena_format(option->arena, "sm_%d", cards[i]);
         if (strcmp(option->value, name) == 0) {
@@ -76,9 +76,9 @@ static void take_gpu(const given *option)
             option->options->names_gpu = true;
             return;
         }
-        known = sb_arena_format(option->arena, "%s %s", known, name);
+        SB_PUSH(option->arena, known, name);
     }
-    reject(option, known);
+    reject(option, sb_arena_format(option->arena, "one of %s", sb_words_join(option->arena, known, " ")));
 }
 
 static void take_capture(const given *option)

@@ -1,5 +1,9 @@
 #include "cli/ranks.h"
 
+#include "cli/collect.h"
+#include "report/json.h"
+#include "report/rank.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -95,4 +99,52 @@ json_t *sb_ranks_leave(sb_arena *arena, const sb_mpi_rank *rank, json_t *report)
         json_array_append_new(reports, take_report(arena, all.items[i]));
     close(turn);
     return reports;
+}
+
+// Gives each entry the ranks that met its cause in its kernel.
+static void note_ranks(json_t *entries, sb_arena *arena, const json_t *ranks)
+{
+    enum { MOST_NAMED = 8 };
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i), *numbers = json_array();
+        sb_words named = {0};
+        for (size_t r = 0; r < json_array_size(ranks); r++) {
+            const json_t *rank = json_array_get(ranks, r), *own = json_object_get(rank, "entries");
+            for (size_t j = 0; j < json_array_size(own); j++)
+                if (sb_same_cause_and_kernel(entry, json_array_get(own, j)) &&
+                    sb_json_append_once(numbers, json_integer(sb_json_integer(rank, "rank"))) == 1 &&
+                    json_array_size(numbers) <= MOST_NAMED)
+                    SB_PUSH(arena, named, sb_arena_format(arena, "%lld", sb_json_integer(rank, "rank")));
+        }
+        size_t count = json_array_size(numbers);
+        const char *before = sb_json_string_or(entry, "explanation", "");
+        json_object_set_new(
+            entry, "explanation",
+            sb_json_text(sb_arena_format(arena, "%s%sSeen on MPI rank%s %s%s.", before, *before ? " " : "",
+                                         sb_plural(count), sb_words_join(arena, named, ", "), count > MOST_NAMED ? " and more" : "")));
+        json_object_set_new(entry, "ranks", numbers);
+    }
+}
+
+sb_program_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *ranks)
+{
+    json_t *entries = json_array();
+    json_int_t launches = 0, passed_over = 0;
+    sb_program_ending worst = {0};
+    for (size_t i = 0; i < json_array_size(ranks); i++) {
+        json_t *rank = json_array_get(ranks, i);
+        sb_program_ending own = {0};
+        json_unpack(rank, "{s[iii]}", "ending", &own.status, &own.fatal_signal, &own.interruption);
+        // The launcher interrupts the rest once one has failed, so that one is the news.
+        if (own.status && (!worst.status || (worst.interruption && !own.interruption)))
+            worst = own;
+        launches += sb_json_integer(rank, "launches");
+        passed_over += sb_json_integer(rank, "passed_over");
+        sb_merge_report(report, entries, rank);
+    }
+    note_ranks(entries, arena, ranks);
+    json_object_del(report, "rank");
+    json_object_update_new(report, json_pack("{sosIsIsI}", "entries", entries, "launches", launches, "passed_over",
+                                             passed_over, "ranks", (json_int_t)json_array_size(ranks)));
+    return worst;
 }

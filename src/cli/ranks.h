@@ -3,7 +3,7 @@
 // since a launcher ends the job as soon as one rank fails. These raise.
 #pragma once
 
-#include "base/system.h"
+#include "cli/supervise.h"
 
 #include <jansson.h>
 
@@ -20,3 +20,6 @@ sb_mpi_rank sb_ranks_join(sb_arena *arena);
 // Leaves this rank's report. Gives NULL if another is still running, or else a new array of all the reports, in the
 // order of their "rank".
 json_t *sb_ranks_leave(sb_arena *arena, const sb_mpi_rank *rank, json_t *report);
+
+// Merges those reports into an empty one. Returns the ending that stands for the whole job.
+sb_program_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *ranks);

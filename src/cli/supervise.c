@@ -155,3 +155,11 @@ sb_program_ending sb_supervise(const char *const *command, sb_processes *process
     s.ending.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return s.ending;
 }
+
+const char *sb_ending_words(sb_arena *arena, sb_program_ending ending)
+{
+    if (ending.fatal_signal)
+        return sb_arena_format(arena, "was killed by signal %d (%s)", ending.fatal_signal,
+                               strsignal(ending.fatal_signal));
+    return sb_arena_format(arena, "ended with status %d", ending.status);
+}

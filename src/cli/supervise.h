@@ -15,3 +15,6 @@ void sb_catch_requests(void);
 
 // Raises if the program cannot be started.
 sb_program_ending sb_supervise(const char *const *command, sb_processes *processes, bool show_progress);
+
+// "ended with status 1", or "was killed by signal ...". Raises.
+const char *sb_ending_words(sb_arena *arena, sb_program_ending ending);

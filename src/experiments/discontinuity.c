@@ -2,6 +2,7 @@
 
 #include "analysis/common/naming.h"
 #include "analysis/values/decisions.h"
+#include "base/words.h"
 #include "experiments/ballot.h"
 #include "experiments/differences.h"
 
@@ -89,7 +90,7 @@ static bool examine(const inquiry *ask, tip *found)
 static const char *what_pushed(const inquiry *ask, const tip *found)
 {
     sb_trial *trial = ask->trial;
-    const char *words = NULL;
+    sb_words causes = {0};
     sb_decisions gpu = {0};
     sb_discard(follow(ask, 0, trial->before, found->thread, &gpu));
     // The last turn changes nothing but the memory that the launch starts from.
@@ -101,10 +102,11 @@ static const char *what_pushed(const inquiry *ask, const tip *found)
                               &varied));
         const char *cause = is_input ? "a difference from an earlier launch" : sb_behaviour_wording(each)->subject;
         if (first_difference(&gpu, &varied) != UINT32_MAX)
-            words = words ? sb_arena_format(&trial->arena, "%s, or %s,", words, cause) : cause;
+            SB_PUSH(&trial->arena, causes, cause);
     }
-    return words ? sb_arena_format(&trial->arena, "On its own, %s is enough to push it over.", words)
-                 : "It takes several differences together to push it over.";
+    if (!causes.count)
+        return "It takes several differences together to push it over.";
+    return sb_arena_format(&trial->arena, "On its own, %s%s is enough to push it over.", sb_words_join(&trial->arena, causes, ", or "), causes.count > 1 ? "," : "");
 }
 
 static const char *edge_words(const sb_step *step)
@@ -206,8 +208,8 @@ void sb_find_discontinuity(sb_trial *trial, sb_conclusions *conclusions, const s
 {
     const sb_program *program = sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS);
     bool decides = false;
-    for (uint32_t i = 0; i < program->step_count; i++)
-        decides |= sb_decides(&program->steps[i]);
+    SB_EACH_STEP (step, program)
+        decides |= sb_decides(step);
     if (!decides || trial->kernel->explained >> SB_CAUSE_DISCONTINUITY & 1)
         return;
     sb_trial_announce(trial, "looking for tipped decisions");

@@ -1,6 +1,7 @@
 #include "experiments/expectation.h"
 
 #include "analysis/common/naming.h"
+#include "base/words.h"
 #include "experiments/differences.h"
 
 #include <inttypes.h>
@@ -155,11 +156,10 @@ static json_t *unexplained_elements(const comparison *with, uint64_t *count)
 
 static const char *join(sb_arena *arena, const json_t *texts, const char *separator)
 {
-    const char *joined = "";
+    sb_words words = {0};
     for (size_t i = 0; i < json_array_size(texts); i++)
-        joined =
-            sb_arena_format(arena, "%s%s%s", joined, i ? separator : "", json_string_value(json_array_get(texts, i)));
-    return joined;
+        SB_PUSH(arena, words, json_string_value(json_array_get(texts, i)));
+    return sb_words_join(arena, words, separator);
 }
 
 static void compare(void *context)

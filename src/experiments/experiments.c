@@ -82,7 +82,7 @@ static written *written_in(sb_experiments *experiments, const sb_allocation *all
     return record;
 }
 
-static sb_host_result result_of(sb_experiments *experiments, sb_span span, const sb_overlay *gpu, sb_place place)
+static sb_host_result result_of(sb_experiments *experiments, sb_span span, const sb_overlay *gpu)
 {
     const sb_versions *versions = &experiments->versions;
     return (sb_host_result){sb_versions_retype(versions, span),
@@ -90,8 +90,7 @@ static sb_host_result result_of(sb_experiments *experiments, sb_span span, const
                             sb_overlay_read(&versions->list[0].overlay, span.allocation),
                             sb_overlay_read(&versions->working, span.allocation),
                             versions->exact,
-                            place,
-                            written_in(experiments, span.allocation)->suspects,
+.suspects = written_in(experiments, span.allocation)->suspects,
                             .versions = versions};
 }
 
@@ -115,7 +114,8 @@ static void show_host(sb_experiments *experiments, const sb_allocation *allocati
         return;
     const sb_array_view *part = sb_part_at(allocation, allocation->address + offset);
     sb_type type = part && part->type ? part->type : record->span.type;
-    sb_host_result result = result_of(experiments, (sb_span){allocation, type, offset, size}, NULL, place);
+    sb_host_result result = result_of(experiments, (sb_span){allocation, type, offset, size}, NULL);
+    result.place = place;
     experiments->has_results = true;
     record->is_unseen = false;
     if (size == allocation->size)
@@ -160,14 +160,9 @@ void sb_experiments_freeing(sb_experiments *experiments, const sb_allocation *al
 static void judge_early(sb_experiments *experiments, const sb_allocation *allocation, const sb_overlay *gpu)
 {
     written *record = written_in(experiments, allocation);
-    if (record->is_replayed && !allocation->part_count) {
-        sb_host_result result = result_of(experiments, record->span, gpu, (sb_place){0});
-        result.is_early = true;
-        judge(experiments, &result);
-    }
-    for (uint32_t i = 0; record->is_replayed && i < allocation->part_count; i++) {
-        sb_host_result result =
-            result_of(experiments, sb_span_of_part(allocation, i, record->span.type), gpu, (sb_place){0});
+    for (uint32_t i = 0; record->is_replayed && i < (allocation->part_count ?: 1); i++) {
+        sb_span span = allocation->part_count ? sb_span_of_part(allocation, i, record->span.type) : record->span;
+        sb_host_result result = result_of(experiments, span, gpu);
         result.is_early = true;
         judge(experiments, &result);
     }
@@ -304,7 +299,7 @@ static sb_suspects suspects_of_launch(sb_experiments *experiments)
 // What a kernel prints reaches the host at once.
 static void judge_printed(sb_experiments *experiments, sb_span span, sb_suspects suspects)
 {
-    sb_host_result result = result_of(experiments, span, experiments->trial.gpu, (sb_place){0});
+    sb_host_result result = result_of(experiments, span, experiments->trial.gpu);
     result.suspects = suspects;
     judge(experiments, &result);
 }
@@ -368,7 +363,7 @@ void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t
     for (size_t next = 0; (allocation = sb_next_argument(trial->info->launch, &next));) {
         bool is_output = sb_overlay_copy(trial->before, allocation);
         sb_host_result result =
-            result_of(experiments, written_in(experiments, allocation)->span, trial->before, (sb_place){0});
+            result_of(experiments, written_in(experiments, allocation)->span, trial->before);
         if (!is_carried && !is_output)
             judge_early(experiments, allocation, NULL);
         else if (!is_output && result.span.type && experiments->settings->command == SB_COMMAND_WHY)

@@ -96,8 +96,8 @@ static void draw_heat_map(FILE *out, sb_arena *arena, const json_t *map)
 {
     enum { STRIP_HEIGHT = 60 };
     const json_t *cells = json_object_get(map, "cells"), *shape = json_object_get(map, "shape");
-    size_t rows = (size_t)json_integer_value(json_object_get(map, "rows"));
-    size_t columns = (size_t)json_integer_value(json_object_get(map, "columns"));
+    size_t rows = (size_t)sb_json_integer(map, "rows");
+    size_t columns = (size_t)sb_json_integer(map, "columns");
     if (!rows || !columns || rows * columns != json_array_size(cells))
         return;
     size_t dimensions = json_array_size(shape);

@@ -124,7 +124,7 @@ static void offer_library(const subject *about, json_t *cures, const struct reme
 static json_t *cures_for(const subject *about, bool follows_fault, const sb_rerun *rerun)
 {
     bool is_fault = sb_cause_is_fault(sb_cause_of(about->finding));
-    size_t number = (size_t)json_integer_value(json_object_get(about->finding, "remedy"));
+    size_t number = (size_t)sb_json_integer(about->finding, "remedy");
     const struct remedy *remedy = &remedies[number < SB_REMEDY_COUNT ? number : SB_REMEDY_NONE];
     json_t *cures = json_array();
     if (is_fault && !sb_is_fault(about->finding)) {

@@ -4,22 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The length of the well-formed UTF-8 sequence at `text`, or 0.
-static size_t sequence_length(const unsigned char *text)
+// The length of the UTF-8 sequence at `text`, or 0 if jansson rejects it.
+static size_t sequence_length(const char *text)
 {
-    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (*text < 0x80)
-        return 1;
-    if (*text < 0xC0 || *text >= 0xF8)
-        return 0;
-    size_t length = 2 + (*text >= 0xE0) + (*text >= 0xF0);
-    unsigned code = *text & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
+    for (size_t length = 1; length <= strnlen(text, 4); length++) {
+        json_t *character = json_stringn(text, length);
+        if (character) {
+            json_decref(character);
+            return length;
+        }
     }
-    return code < least[length] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : length;
+    return 0;
 }
 
 json_t *sb_json_text(const char *text)
@@ -32,7 +27,7 @@ json_t *sb_json_text(const char *text)
         return string;
     char *end = mended;
     while (*text) {
-        size_t length = sequence_length((const unsigned char *)text);
+        size_t length = sequence_length(text);
         end = length ? mempcpy(end, text, length) : mempcpy(end, "\xEF\xBF\xBD", 3);
         text += length ? length : 1;
     }
@@ -58,7 +53,12 @@ double sb_json_real_value(const json_t *value)
 sb_place sb_json_place(const json_t *object)
 {
     return (sb_place){sb_json_string_or(object, "file", NULL),
-                      (int)json_integer_value(json_object_get(object, "line"))};
+                      (int)sb_json_integer(object, "line")};
+}
+
+json_int_t sb_json_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get (object, key));
 }
 
 const char *sb_json_string_or(const json_t *object, const char *key, const char *absent)

@@ -16,7 +16,8 @@ double sb_json_real_value(const json_t *value);
 // An object's "file" and "line".
 sb_place sb_json_place(const json_t *object);
 
-// An object's string, or `absent`.
+// An object's integer, or 0; and its string, or `absent`.
+json_int_t sb_json_integer(const json_t *object, const char *key);
 const char *sb_json_string_or(const json_t *object, const char *key, const char *absent);
 
 // Appends `value` unless an equal one is there, taking over the reference. Returns 1 if it did, 0 if not, -1 on

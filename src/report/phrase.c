@@ -39,7 +39,7 @@ sb_rows sb_example_rows(sb_arena *arena, const json_t *finding)
     json_t *value = NULL;
     json_object_foreach (json_object_get(finding, "example"), key, value) {
         const json_t *shown = json_object_get(json_object_get(finding, "labels"), key);
-        int digits = (int)json_integer_value(json_object_get(shown, "digits"));
+        int digits = (int)sb_json_integer(shown, "digits");
         sb_example_row row = {sb_json_string_or(shown, "label", key),
                               json_is_integer(value) ? sb_arena_format(arena, "%lld", json_integer_value(value))
                                                      : sb_real_words(arena, sb_json_real_value(value), digits),
@@ -75,7 +75,7 @@ const char *sb_summary(sb_arena *arena, const json_t *report)
 {
     const json_t *findings = json_object_get(report, "findings");
     const char *found = count_findings(arena, findings);
-    json_int_t launches = json_integer_value(json_object_get(report, "launches"));
+    json_int_t launches = sb_json_integer(report, "launches");
     size_t suppressed = json_array_size(json_object_get(report, "suppressed"));
     if (suppressed)
         found = sb_arena_format(arena, "%s (%zu suppressed)", json_array_size(findings) ? found : "nothing else",
@@ -84,7 +84,7 @@ const char *sb_summary(sb_arena *arena, const json_t *report)
     const char *caveat = "", *saved = "";
     if (capture)
         saved = sb_arena_format(arena, " Launch %lld, of %s, is saved.",
-                                json_integer_value(json_object_get(capture, "launch")),
+                                sb_json_integer(capture, "launch"),
                                 sb_json_string_or(capture, "kernel", ""));
     if (json_array_size(json_object_get(report, "errors")))
         caveat = ", but could not finish";

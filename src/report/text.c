@@ -57,14 +57,13 @@ static void print_lines(sb_printer *printer, const json_t *finding)
     const json_t *places = json_object_get(finding, "places");
     sb_place home = sb_json_place(finding), quoted[MOST_QUOTED] = {home};
     size_t count = sb_source_line(printer->source, home) != NULL;
-    const char *rest = "";
+    sb_words rest = {0};
     for (size_t i = 0; i < json_array_size(places); i++) {
         sb_place place = sb_json_place(json_array_get(places, i));
         if (count && count < MOST_QUOTED && !*elsewhere(printer, place, home) && sb_source_line(printer->source, place))
             quoted[count++] = place;
         else
-            rest = sb_arena_format(printer->arena, "%s%s %s", rest, *rest ? "," : "Also at",
-                                   sb_place_words(printer->arena, place));
+            SB_PUSH(printer->arena, rest, sb_place_words(printer->arena, place));
     }
     qsort(quoted, count, sizeof *quoted, compare_lines);
     for (size_t i = 0; i < count; i++) {
@@ -73,8 +72,8 @@ static void print_lines(sb_printer *printer, const json_t *finding)
         quote(printer, quoted[i].line, is_home ? SB_UNSTYLED : SB_FAINT, sb_source_line(printer->source, quoted[i]),
               "");
     }
-    if (*rest)
-        sb_paragraph(printer, rest, SB_INDENT);
+    if (rest.count)
+        sb_paragraph(printer, sb_arena_format(printer->arena, "Also at %s", sb_words_join(printer->arena, rest, ", ")), SB_INDENT);
 }
 
 // For a kernel in an installed package.
@@ -168,7 +167,7 @@ static void print_thread(sb_printer *printer, const json_t *thread)
     sb_end_line(printer);
     sb_put(printer, SB_BOLD,
            sb_arena_format(printer->arena, "%s, launch %lld, %s", sb_json_string_or(thread, "kernel", ""),
-                           json_integer_value(json_object_get(thread, "launch")),
+                           sb_json_integer(thread, "launch"),
                            sb_json_string_or(thread, "thread", "")));
     sb_end_line(printer);
 
@@ -232,7 +231,7 @@ static void print_closing(sb_printer *printer, const json_t *report)
         sb_end_line(printer);
         sb_print_sentences(printer, unchecked, SB_UNSTYLED, " - ", SB_INDENT);
     }
-    if (json_integer_value(json_object_get(report, "launches")) ||
+    if (sb_json_integer(report, "launches") ||
         json_array_size(json_object_get(report, "findings"))) {
         sb_end_line(printer);
         sb_paragraph(printer, sb_summary(printer->arena, report), 0);
