@@ -1,4 +1,4 @@
-// Memory with one owner, freed all at once, and the way out of work that cannot go on.
+// Arenas, whose memory is freed all at once, and exceptions built on longjmp.
 //
 // Allocation never returns NULL: it must happen under sb_protect, which it leaves when memory runs out.
 #pragma once
@@ -23,7 +23,7 @@ void sb_finally(void (*work)(void *context), void (*clean_up)(void *context), vo
 // Leaves this thread's innermost sb_protect.
 _Noreturn void sb_raise(sb_result_code status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-// Passes `pointer` through, or raises SB_MEMORY_EXHAUSTED if it is NULL: for memory that outlives no arena.
+// Returns `pointer`, or raises SB_MEMORY_EXHAUSTED if it is NULL. It is for memory that is not in an arena.
 void *sb_need(void *pointer) __attribute__((returns_nonnull));
 
 // Zeroed, and aligned to 16 bytes.

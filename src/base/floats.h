@@ -5,7 +5,7 @@
 
 #include <fenv.h>
 
-// As sb_protect, but `work` has the default environment, and leaves no trace in the caller's.
+// As sb_protect, but `work` runs in the default floating-point environment, and the caller's is restored.
 static inline sb_result_code sb_protect_with_default_floats(void (*work)(void *context), void *context, sb_error *error)
 {
     fenv_t found;

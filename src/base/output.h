@@ -8,11 +8,11 @@
 
 typedef struct sb_output_kind {
     const char *option, *noun;
-    const char *openings[2]; // every such file, from any release, begins with one of these
+    const char *openings[2]; // every such file, of any release, begins with one of these
 } sb_output_kind;
 
-// Refuses a path that cannot be written, or that holds anything but an earlier output of this kind or nothing. Call it
-// before any work is done.
+// Refuses a path that cannot be written, or an existing file that is neither empty nor an earlier output of this kind.
+// Call it before any work is done.
 void sb_check_output(sb_arena *arena, const sb_output_kind *kind, const char *path);
 
 // Refuses an output that is the same file as `other`, which the message calls `role`. Either may be NULL.

@@ -3,11 +3,11 @@
 
 typedef enum sb_ownership {
     SB_OWNED_BY_USER,
-    SB_OWNED_BY_PACKAGE,   // someone else's kernels, installed: shown at their own lines, beside the user's call
-    SB_OWNED_BY_TOOLCHAIN, // a compiler's, a language's or a GPU framework's: put down to the line that called it
+    SB_OWNED_BY_PACKAGE,   // an installed package's kernels: reported at their own lines, beside the user's call
+    SB_OWNED_BY_TOOLCHAIN, // a compiler's, a language's or a GPU framework's: reported at the calling line
 } sb_ownership;
 
 sb_ownership sb_ownership_of(const char *path);
 
-// The rest of a path that lies in a folder where pip built a package, and which is gone; else NULL.
+// For a path under one of pip's temporary build folders, the part after that folder; otherwise NULL.
 const char *sb_within_pip_build(const char *path);

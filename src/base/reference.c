@@ -7,7 +7,7 @@
 // Lines are short because ptxas, and so a real driver, crashes on a long file name.
 enum { LARGEST_REFERENCE = 1 << 30, BYTES_A_LINE = 100, LONGEST_LINE = 256, FIRST_FILE_NUMBER = 100000 };
 
-// A line is `//.file NUMBER "samebits-reference build:BYTES"`, with each packed byte as two letters from 'a' to 'p'.
+// A line is `//.file NUMBER "samebits-twin:BYTES"`, with each packed byte as two letters from 'a' to 'p'.
 static const char comment[] = "\n//.file ", directive[] = "\n  .file ", label[] = " \"samebits-twin:";
 
 // The parts one after another, each ended by a zero byte.

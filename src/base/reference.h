@@ -1,14 +1,14 @@
-// How a reference build (see transform/vary.h) travels inside the PTX that it belongs to, so that it can neither go
-// stale nor be taken for another's. It is the text's last lines: comments, which become .file directives on their way
-// into a fatbin, because fatbinary drops comments. Neither changes the machine code.
+// Embeds a reference build (see transform/vary.h) in the PTX that it belongs to, so that it cannot go stale or be
+// mistaken for another module's. It takes the last lines of the text. They are comments, which become .file directives
+// on their way into a fatbin because fatbinary drops comments. Neither form changes the machine code.
 #pragma once
 
 #include "base/arena.h"
 
 #include <stdbool.h>
 
-// Fast math changes some things at compile time, so a module that is built with it has a strict reference build too,
-// built without. Each part of the two then starts with one of these lines. The Python hook writes them as well.
+// Fast math changes some things at compile time, so a module built with it also has a strict reference build, made
+// without it. Each part of the two builds then starts with one of these lines. The Python hook writes them too.
 #define SB_FAST_PART "//fast twin\n"
 #define SB_STRICT_PART "//strict twin\n"
 

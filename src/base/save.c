@@ -27,8 +27,8 @@ bool sb_names_descriptor(const char *path)
            sb_starts_with(path, "/proc/self/fd/");
 }
 
-// The file that a draft can be renamed over, or NULL. There is none if the folder is closed to us, or if the file is a
-// mount of its own, as in a container.
+// The file that a draft can be renamed over. NULL if the folder is not writable, or if the file is a mount point, as it
+// may be in a container.
 static const char *replaceable(sb_arena *arena, const char *path)
 {
     struct statx facts;

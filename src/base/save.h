@@ -1,4 +1,4 @@
-// Writing a file whole or not at all, so that a full disk or a second run never costs the one that was there.
+// Writes a file atomically, so that a full disk or a concurrent run never destroys the previous one.
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@ void sb_save_bytes(const char *path, const void *bytes, size_t size);
 // Whether a path, such as /dev/stdout, stands for a file that is already open. Saving adds to what that holds.
 bool sb_names_descriptor(const char *path);
 
-// Any run needs the first; the files of one compilation fit in the second.
+// The free bytes that any run needs, and that one compilation needs.
 enum { SB_LEAST_ROOM = 1 << 20, SB_ROOM_TO_COMPILE = 32 << 20 };
 
 // The free bytes of the disk that holds `folder`; UINT64_MAX if it does not say.

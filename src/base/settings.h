@@ -1,5 +1,5 @@
-// What the command asks of the code inside the user's process. It travels in environment variables, so that child
-// processes inherit it.
+// The settings that the command passes to the code inside the user's process. They are environment variables, so that
+// child processes inherit them.
 #pragma once
 
 #include "base/error.h"
@@ -26,7 +26,7 @@ typedef struct sb_settings {
     int gpu;     // 90 for sm_90
     int bits;    // of exact values; 0 leaves it to samebits
     int threads; // 0 for one a core
-    // A private folder. Each process keeps its report there as <pid>.json and its sb_progress as <pid>.pulse.
+    // A private folder. Each process keeps its report there as <pid>.json and its sb_progress as <pid>.progress.
     const char *folder;
     bool all;                           // no sampling
     const char *kernel;                 // explain only kernels whose names match this shell pattern

@@ -11,7 +11,7 @@ sb_words sb_path_folders(sb_arena *arena);
 // The program that a shell would run under this name, or NULL.
 const char *sb_find_on_path(sb_arena *arena, const char *name);
 
-// These put `item` first, or last, in a variable that lists items between colons.
+// These put `item` first, or last, in a colon-separated environment variable.
 void sb_prepend(sb_arena *arena, const char *variable, const char *item);
 void sb_append(sb_arena *arena, const char *variable, const char *item);
 

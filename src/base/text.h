@@ -1,4 +1,4 @@
-// The small questions about strings that the C library leaves out.
+// String functions that the C library lacks.
 #pragma once
 
 #include <stdbool.h>

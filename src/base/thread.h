@@ -4,5 +4,5 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-// The thread takes none of the program's signals. False if it could not be started.
+// The thread has all signals blocked. Returns false if it could not be started.
 bool sb_start_thread(pthread_t *thread, void *(*work)(void *context), void *context);

@@ -14,13 +14,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct sighting {
+typedef struct card_probe {
     char driver[PATH_MAX]; // empty if there is none
     int error;             // CUDA's
     int gpu;               // 0 if there is no card
-} sighting;
+} card_probe;
 
-static void look(sighting *seen)
+static void probe(card_probe *seen)
 {
     enum { MAJOR = 75, MINOR = 76 }; // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY) ?: dlopen("/usr/lib/wsl/lib/libcuda.so.1", RTLD_LAZY);
@@ -36,17 +36,17 @@ static void look(sighting *seen)
 }
 
 // In a child, since a driver that has been started keeps threads and devices open.
-static sighting look_in_child(void)
+static card_probe probe_in_child(void)
 {
-    sighting *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    card_probe *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t child = shared == MAP_FAILED ? -1 : fork();
     if (!child) {
-        look(shared);
+        probe(shared);
         _exit(0);
     }
     if (child < 0 || waitpid(child, NULL, 0) < 0)
         sb_raise(SB_INVALID, "cannot look for a card: %s", strerror(errno));
-    sighting seen = *shared;
+    card_probe seen = *shared;
     munmap(shared, sizeof *shared);
     return seen;
 }
@@ -54,7 +54,7 @@ static sighting look_in_child(void)
 sb_card_search sb_look_for_card(sb_arena *arena, sb_home home)
 {
     enum { OLDEST_CARD = 75 };
-    sighting seen = look_in_child();
+    card_probe seen = probe_in_child();
     const char *lack = NULL;
     bool has_driver = *seen.driver && !sb_starts_with(seen.driver, sb_arena_format(arena, "%s/", home.libraries));
     if (!has_driver)
@@ -66,7 +66,7 @@ sb_card_search sb_look_for_card(sb_arena *arena, sb_home home)
     return (sb_card_search){has_driver ? sb_arena_format(arena, "%s", seen.driver) : NULL, lack, seen.gpu};
 }
 
-const char *sb_choose_place(sb_arena *arena, sb_options *options, sb_home home, bool is_saved)
+const char *sb_choose_device(sb_arena *arena, sb_options *options, sb_home home, bool is_saved)
 {
     bool is_asked = options->on == SB_ON_GPU;
     const char *program = options->program[0];
@@ -101,7 +101,7 @@ static void insert_relay(sb_arena *arena, const char *driver, sb_home home)
     make_link(arena, driver, home.folder, SB_REAL_DRIVER);
     make_link(arena, relay, home.folder, "libcuda.so.1");
     make_link(arena, relay, home.folder, "libcuda.so");
-    // Loaded through a link, the relay cannot find the bundled libraries from its own place.
+    // The relay is loaded through a link, so its run path does not lead to the bundled libraries.
     sb_prepend(arena, "LD_LIBRARY_PATH", sb_arena_format(arena, "%s/bundled", home.libraries));
     sb_prepend(arena, "LD_LIBRARY_PATH", home.folder);
     sb_prepend(arena, "LD_PRELOAD", "libcuda.so.1");
@@ -125,8 +125,8 @@ static void replace_host_math(sb_arena *arena, sb_home home)
     setenv("NUMBA_DISABLE_INTEL_SVML", "1", 1);
 }
 
-// A program built through samebits needs the shared runtime. Only that one library is offered, and last, so that a
-// program's own choice of libraries stands.
+// A program built through samebits needs the shared runtime. Only that library is added, at the end of the path, so
+// that the program's own libraries take precedence.
 static void offer_runtime(sb_arena *arena, sb_home home)
 {
     const char *nvcc = sb_find_nvcc(arena, home.command, home.folder);

@@ -11,8 +11,8 @@ typedef struct sb_card_search {
 
 sb_card_search sb_look_for_card(sb_arena *arena, sb_home home);
 
-// Settles where kernels execute, and which card is modelled. Gives the path of NVIDIA's driver, or NULL for the CPU.
-const char *sb_choose_place(sb_arena *arena, sb_options *options, sb_home home, bool is_saved);
+// Decides where kernels execute, and which card is modelled. Returns the path of NVIDIA's driver, or NULL for the CPU.
+const char *sb_choose_device(sb_arena *arena, sb_options *options, sb_home home, bool is_saved);
 
-// In place of sb_prepare_environment: has the program's calls to that driver go through the relay.
+// Replaces sb_prepare_environment on a card: routes the program's calls to that driver through the relay.
 void sb_prepare_card(sb_arena *arena, const sb_options *options, sb_home home, const char *driver);

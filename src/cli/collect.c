@@ -48,8 +48,8 @@ static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_process
 {
     json_t *entries = json_array();
     json_int_t launches = 0;
-    SB_EACH (watched, processes->list)
-        launches += (json_int_t)watched->progress->launches;
+    SB_EACH (each, processes->list)
+        launches += (json_int_t)each->progress->launches;
     sb_words paths = sb_matching(arena, processes->folder, "[0-9]*.json");
     SB_EACH (path, paths) {
         json_error_t error;
@@ -59,8 +59,8 @@ static json_t *merge_processes(json_t *report, sb_arena *arena, const sb_process
             sb_remark(report, "errors",
                       sb_arena_format(arena, "the report of process %d is damaged: %s", process, error.text));
         json_int_t uncounted = sb_json_integer(saved, "launches");
-        SB_EACH (watched, processes->list)
-            uncounted -= watched->process == process ? (json_int_t)watched->progress->launches : 0;
+        SB_EACH (each, processes->list)
+            uncounted -= each->process == process ? (json_int_t)each->progress->launches : 0;
         launches += uncounted > 0 ? uncounted : 0;
         sb_merge_report(report, entries, saved);
         json_decref(saved);
@@ -74,18 +74,18 @@ void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, cons
 {
     json_object_set_new(report, "entries", merge_processes(report, arena, processes));
     json_int_t passed_over = 0;
-    SB_EACH (watched, processes->list) {
-        passed_over += (json_int_t)watched->progress->passed_over;
+    SB_EACH (each, processes->list) {
+        passed_over += (json_int_t)each->progress->passed_over;
         char launch[200];
-        sb_progress_describe(watched->progress, launch, sizeof launch);
-        if (watched->progress->is_unsaved)
+        sb_progress_describe(each->progress, launch, sizeof launch);
+        if (each->progress->is_unsaved)
             sb_remark(report, "errors", "the program could not save its findings, so this report is incomplete.");
-        if (!watched->progress->busy && !watched->progress->is_finished && watched->progress->launches &&
-            !ending.status && options->settings.command == SB_COMMAND_WHY)
+        if (!each->progress->busy && !each->progress->is_finished && each->progress->launches && !ending.status &&
+            options->settings.command == SB_COMMAND_WHY)
             sb_remark(report, "unchecked",
                       "A process that launched kernels was killed or is still running, so the checks that wait for its "
                       "end were not made: those of results that it never copied back, and of launches made in pieces.");
-        if (watched->progress->busy)
+        if (each->progress->busy)
             sb_remark(report, options->settings.command == SB_COMMAND_RUN ? "warnings" : "errors",
                       sb_arena_format(arena, "the program %s during %s, which is therefore not checked.",
                                       sb_ending_words(arena, ending), launch));

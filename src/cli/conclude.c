@@ -29,7 +29,7 @@ static void shorten_paths(json_t *value, const char *here)
 }
 
 // Each process names its own kernels apart, but two processes may have given one name to different kernels.
-static void tell_namesakes_apart(json_t *entries, sb_arena *arena)
+static void disambiguate_kernels(json_t *entries, sb_arena *arena)
 {
     json_t *holders = json_object(), *entry = NULL;
     size_t index = 0;
@@ -139,13 +139,14 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
     if (here)
         shorten_paths(entries, sb_arena_format(arena, "%s/", here));
     free(here);
-    tell_namesakes_apart(entries, arena);
+    disambiguate_kernels(entries, arena);
     suppress(report, arena, entries, options);
     json_t *findings = sb_need(sb_rank(entries));
     json_decref(entries);
     bool runs_on_cpu = !json_object_get(report, "needs_card") &&
                        (ending.interruption || !json_array_size(json_object_get(report, "errors")));
-    sb_add_cures(source, findings, &(sb_rerun){sb_json_string_or(report, "command", ""), settings->on_card, runs_on_cpu});
+    sb_add_cures(source, findings,
+                 &(sb_rerun){sb_json_string_or(report, "command", ""), settings->on_card, runs_on_cpu});
     json_object_set_new(report, "findings", findings);
 
     if (settings->arithmetic != SB_AS_GPU && json_array_size(findings))

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// The variable's name is this run's own, so that it survives a run within the run.
+// The variable's name is unique to this run, so that a nested run does not overwrite it.
 static char mark[64];
 static pid_t watchdog;
 

@@ -25,7 +25,7 @@ static void publish(void *context)
 {
     job *j = context;
     const json_t *errors = json_object_get(j->report, "errors");
-    signal(SIGPIPE, SIG_IGN); // a reader that has left must not cost the files
+    signal(SIGPIPE, SIG_IGN); // a closed pipe must not stop the files from being written
     for (size_t i = 0; i < json_array_size(errors); i++)
         sb_print_error(sb_terminal_of(stderr), json_string_value(json_array_get(errors, i)));
     sb_print_comparison(sb_terminal_of(stdout), j->arena, j->report);

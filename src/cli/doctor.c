@@ -12,17 +12,17 @@
 
 typedef enum state { OK, ABSENT, BROKEN } state;
 
-typedef struct visit {
+typedef struct examination {
     sb_arena *arena;
     sb_home home;
     const char *python;
     const char *packages; // a line for each: its name in lower case, a space and its version
     bool is_sound;
-} visit;
+} examination;
 
 #define TEXT(...) sb_arena_format(exam->arena, __VA_ARGS__)
 
-static void say(visit *exam, state how, const char *thing, const char *found, const char *advice)
+static void say(examination *exam, state how, const char *thing, const char *found, const char *advice)
 {
     static const char *const names[] = {[OK] = "ok", [ABSENT] = "absent", [BROKEN] = "broken"};
     printf("%-8s%-11s%s\n", names[how], thing, found);
@@ -37,7 +37,7 @@ typedef struct answer {
     const char *text;
 } answer;
 
-static answer ask(visit *exam, const char *const *command)
+static answer ask(examination *exam, const char *const *command)
 {
     const char *log = TEXT("%s/answer", exam->home.folder);
     if (strchr(*command, '/') ? access(*command, X_OK) != 0 : !sb_find_on_path(exam->arena, *command))
@@ -48,19 +48,19 @@ static answer ask(visit *exam, const char *const *command)
 
 #define ASK(...) ask(exam, (const char *[]){__VA_ARGS__, NULL})
 
-static const char *first_line(visit *exam, const char *text)
+static const char *first_line(examination *exam, const char *text)
 {
     return sb_arena_text(exam->arena, text, strcspn(text, "\n"));
 }
 
 // The rest of the line after `mark`, or NULL.
-static const char *after(visit *exam, const char *text, const char *mark)
+static const char *after(examination *exam, const char *text, const char *mark)
 {
     const char *found = strstr(text, mark);
     return found ? first_line(exam, found + strlen(mark)) : NULL;
 }
 
-static void examine_own_files(visit *exam)
+static void examine_own_files(examination *exam)
 {
     static const struct {
         const char *path;
@@ -96,14 +96,14 @@ static void examine_own_files(visit *exam)
             "Install samebits again, with pip or with nvcc on PATH.");
 }
 
-static void examine_processor(visit *exam)
+static void examine_processor(examination *exam)
 {
     bool is_quick = sb_has_vector_unit();
     say(exam, is_quick ? OK : ABSENT, "AVX2",
         is_quick ? "kernels run in vector code" : "kernels give the same bits without it, but more slowly", NULL);
 }
 
-static void examine_folders(visit *exam)
+static void examine_folders(examination *exam)
 {
     const char *cache = sb_cache_folder(exam->arena);
     if (!cache)
@@ -120,12 +120,12 @@ static void examine_folders(visit *exam)
         say(exam, OK, "TMPDIR", temporary, NULL);
 }
 
-static const char *version_of(visit *exam, const char *package)
+static const char *version_of(examination *exam, const char *package)
 {
     return after(exam, exam->packages, TEXT("\n%s ", package));
 }
 
-static const char *pip(visit *exam, const char *words)
+static const char *pip(examination *exam, const char *words)
 {
     return TEXT("%s -m pip %s", sb_quote(exam->arena, exam->python), words);
 }
@@ -133,7 +133,7 @@ static const char *pip(visit *exam, const char *words)
 // Each script first takes the working folder off its path, where a file of the user's could hide a module.
 #define SCRIPT "import sys; sys.path[:] = filter(None, sys.path)\n"
 
-static void examine_python(visit *exam)
+static void examine_python(examination *exam)
 {
     static const char script[] = SCRIPT "import importlib.metadata, platform\n"
                                         "print('\\npython', platform.python_version())\n"
@@ -153,8 +153,8 @@ static void examine_python(visit *exam)
         say(exam, OK, "NumPy", version_of(exam, "numpy"), NULL);
 }
 
-// Versions cannot tell everything, so a kernel is run.
-static void try_kernel(visit *exam, const char *thing, const char *found, const char *script, const char *advice)
+// Version numbers do not prove that a package works, so a kernel is run.
+static void try_kernel(examination *exam, const char *thing, const char *found, const char *script, const char *advice)
 {
     const char *guarded = TEXT(SCRIPT "try:\n%s"
                                       "except Exception as error:\n"
@@ -170,7 +170,7 @@ static void try_kernel(visit *exam, const char *thing, const char *found, const 
 }
 
 // `with_library` adds a kernel that calls the library, as the cures do, if this Python has the package.
-static const char *numba_script(visit *exam, const char *package, bool with_library)
+static const char *numba_script(examination *exam, const char *package, bool with_library)
 {
     static const char cured[] = "    import samebits\n"
                                 "    def cured(x): x[0] = samebits.mul(x[0], 3)\n"
@@ -185,7 +185,7 @@ static const char *numba_script(visit *exam, const char *package, bool with_libr
                 package, with_library && version_of(exam, "samebits") ? cured : "");
 }
 
-static void examine_numba(visit *exam)
+static void examine_numba(examination *exam)
 {
     const char *mlir = version_of(exam, "numba-cuda-mlir");
     if (mlir)
@@ -194,7 +194,7 @@ static void examine_numba(visit *exam)
     const char *numba = version_of(exam, "numba"), *target = version_of(exam, "numba-cuda"),
                *numpy = version_of(exam, "numpy");
     const char *advice = pip(exam, "install 'numba-cuda[cu13]' 'numpy<2.5'");
-    // Beside numba-cuda-mlir, Numba alone is there for the CPU.
+    // With numba-cuda-mlir installed, plain Numba is only there for CPU code.
     if (mlir && (!numba || !target))
         return;
     if (!numba)
@@ -208,7 +208,7 @@ static void examine_numba(visit *exam)
                    numba_script(exam, "numba", target), advice);
 }
 
-static void examine_cupy(visit *exam)
+static void examine_cupy(examination *exam)
 {
     static const char *const builds[] = {"cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"};
     static const char script[] = "    import cupy\n"
@@ -228,7 +228,7 @@ static void examine_cupy(visit *exam)
         try_kernel(exam, "CuPy", TEXT("%s %s", names, version_of(exam, names)), script, advice);
 }
 
-static void examine_nvcc(visit *exam)
+static void examine_nvcc(examination *exam)
 {
     const char *nvcc = sb_find_nvcc(exam->arena, exam->home.command, exam->home.folder);
     const char *advice = pip(exam, "install " SB_NVCC_WHEELS);
@@ -250,7 +250,7 @@ static void examine_nvcc(visit *exam)
             TEXT("Its parts must be of one release, which supports your GCC: %s", advice));
 }
 
-static void examine_ptxas(visit *exam)
+static void examine_ptxas(examination *exam)
 {
     const char *chosen = getenv("SAMEBITS_PTXAS"),
                *ptxas = chosen ? chosen : sb_find_ptxas(exam->arena, exam->home.command);
@@ -264,7 +264,7 @@ static void examine_ptxas(visit *exam)
             chosen ? "Unset SAMEBITS_PTXAS." : pip(exam, "install " SB_NVCC_WHEELS));
 }
 
-static void examine_fortran(visit *exam)
+static void examine_fortran(examination *exam)
 {
     answer version = ASK("gfortran", "-dumpfullversion");
     if (!version.has_succeeded) {
@@ -281,7 +281,7 @@ static void examine_fortran(visit *exam)
             TEXT("sudo apt install gcc-%ld-offload-nvptx", strtol(version.text, NULL, 10)));
 }
 
-static void examine_mpi(visit *exam)
+static void examine_mpi(examination *exam)
 {
     answer version = ASK("mpirun", "--version");
     if (version.has_succeeded)
@@ -291,7 +291,7 @@ static void examine_mpi(visit *exam)
         say(exam, ABSENT, "MPI", "needed for MPI programs", "sudo apt install openmpi-bin libopenmpi-dev");
 }
 
-static void examine_card(visit *exam)
+static void examine_card(examination *exam)
 {
     sb_card_search card = sb_look_for_card(exam->arena, exam->home);
     if (card.driver)
@@ -305,11 +305,11 @@ static void examine_card(visit *exam)
 
 bool sb_examine_machine(sb_arena *arena, sb_home home)
 {
-    static void (*const steps[])(visit *) = {
+    static void (*const steps[])(examination *) = {
         examine_own_files, examine_processor, examine_folders, examine_python, examine_numba, examine_cupy,
         examine_nvcc,      examine_ptxas,     examine_fortran, examine_mpi,    examine_card,
     };
-    visit exam = {arena, home, .is_sound = true};
+    examination exam = {arena, home, .is_sound = true};
     for (size_t i = 0; i < SB_COUNT(steps); i++)
         steps[i](&exam);
     return exam.is_sound;

@@ -47,7 +47,7 @@ static const char *no_room(job *work)
                            sb_folder_of(&work->arena, work->home.folder));
 }
 
-// A full disk makes compilers and programs fail in words of their own, and they tidy up before they end.
+// Compilers and programs report a full disk in many ways, and free some room by deleting their files as they fail.
 static void blame_full_disk(job *work)
 {
     json_t *errors = json_object_get(work->report, "errors");
@@ -59,9 +59,9 @@ static void blame_full_disk(job *work)
         json_array_insert_new(errors, 0, sb_json_text(no_room(work)));
 }
 
-static void settle_in(job *work)
+static void set_up(job *work)
 {
-    sb_catch_requests();
+    sb_catch_signals();
     sb_arena *arena = &work->arena;
     work->home.command = sb_real_path(arena, "/proc/self/exe");
     work->home.libraries =
@@ -74,7 +74,7 @@ static void settle_in(job *work)
 
 static int build(job *work)
 {
-    settle_in(work);
+    set_up(work);
     sb_home home = work->home;
     sb_wrap_builds(&work->arena, home.command, home.libraries, home.folder,
                    sb_find_nvcc(&work->arena, home.command, home.folder));
@@ -85,18 +85,18 @@ static void run_program(void *context)
 {
     job *work = context;
     work->rank = sb_ranks_join(&work->arena);
-    settle_in(work);
+    set_up(work);
     if (work->rank.folder && work->rank.number && work->options.settings.capture)
         work->options.settings.capture =
             sb_arena_format(&work->arena, "%s.rank%d", work->options.settings.capture, work->rank.number);
     bool is_saved = sb_is_saved_launch(&work->arena, work->options.program[0]);
-    const char *complaint = NULL, *driver = sb_choose_place(&work->arena, &work->options, work->home, is_saved);
+    const char *compile_error = NULL, *driver = sb_choose_device(&work->arena, &work->options, work->home, is_saved);
     sb_words command = is_saved ? sb_open_saved_launch(&work->options, &work->source, work->home)
-                                : sb_resolve_program(&work->arena, &work->options, work->home, &complaint);
+                                : sb_resolve_program(&work->arena, &work->options, work->home, &compile_error);
     json_object_set_new(work->report, "gpu", json_sprintf("sm_%d", work->options.settings.gpu));
     json_object_set_new(work->report, "on", json_string(driver ? "gpu" : "cpu"));
-    if (complaint) {
-        sb_remark(work->report, "errors", complaint);
+    if (compile_error) {
+        sb_remark(work->report, "errors", compile_error);
         return;
     }
     if (driver)
@@ -110,8 +110,8 @@ static void run_program(void *context)
     sb_collect(work->report, &work->arena, &work->options, &work->processes, work->ending);
 }
 
-// Each machine of a job has its own report, and only that of rank 0's takes the files' own names.
-static void set_machine_apart(job *work, json_int_t lowest)
+// Each machine of a job writes its own report. Except on rank 0's machine, the files get the suffix .rankN.
+static void rename_outputs_by_rank(job *work, json_int_t lowest)
 {
     sb_remark(work->report, "unchecked", "The ranks on other machines, each of which has its own report.");
     const char **paths[] = {&work->options.json, &work->options.html};
@@ -136,7 +136,7 @@ static void conclude(void *context)
             return;
         ending = sb_merge_ranks(work->report, &work->arena, ranks);
         if (!work->rank.is_whole)
-            set_machine_apart(work, sb_json_integer(json_array_get(ranks, 0), "rank"));
+            rename_outputs_by_rank(work, sb_json_integer(json_array_get(ranks, 0), "rank"));
         json_decref(ranks);
     }
     sb_conclude_report(work->report, &work->source, &work->options, ending);
@@ -154,7 +154,7 @@ static void write_page(FILE *out, void *context)
 static void publish(job *work)
 {
     const sb_options *options = &work->options;
-    signal(SIGPIPE, SIG_IGN); // a reader that has left must not cost the files
+    signal(SIGPIPE, SIG_IGN); // a closed pipe must not stop the files from being written
     sb_print_report(sb_terminal_of(stderr), &work->source, work->report, options->settings.command);
     if (options->json)
         sb_save_json(options->json, work->report);
@@ -162,7 +162,7 @@ static void publish(job *work)
         sb_save_output(&sb_page_output, options->html, write_page, work);
 }
 
-static int verdict(const job *work)
+static int exit_status(const job *work)
 {
     sb_command command = work->options.settings.command;
     bool has_failed = json_object_get(work->report, "failure");
@@ -197,12 +197,12 @@ static int explain(job *work)
     if (!work->report)
         return work->options.settings.command == SB_COMMAND_WHY ? 0 : work->ending.status;
     publish(work);
-    return verdict(work);
+    return exit_status(work);
 }
 
 static int doctor(job *work)
 {
-    settle_in(work);
+    set_up(work);
     return sb_examine_machine(&work->arena, work->home) ? 0 : STATUS_FAULT;
 }
 
@@ -250,7 +250,7 @@ int main(int count, char **arguments)
 {
     job work = {.words = (const char *const *)arguments + (count > 0), .source.arena = &work.arena};
     setvbuf(stderr, NULL, _IOLBF, 0);
-    signal(SIGCHLD, SIG_DFL); // if it came ignored, no child's status could be had
+    signal(SIGCHLD, SIG_DFL); // if it was inherited as ignored, waitpid would give no status
     json_set_alloc_funcs(allocate_or_raise, free);
     sb_error error;
     if (sb_protect(dispatch, &work, &error)) {

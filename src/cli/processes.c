@@ -30,30 +30,30 @@ void sb_processes_refresh(sb_processes *processes)
         return;
     for (struct dirent *entry; (entry = readdir(folder));) {
         char *ending = NULL;
-        sb_watched watched = {(int)strtol(entry->d_name, &ending, 10), NULL};
-        bool is_new = watched.process > 0 && strcmp(ending, ".progress") == 0;
+        sb_process each = {(int)strtol(entry->d_name, &ending, 10), NULL};
+        bool is_new = each.process > 0 && strcmp(ending, ".progress") == 0;
         SB_EACH (known, processes->list)
-            is_new &= known->process != watched.process;
+            is_new &= known->process != each.process;
         if (is_new)
-            watched.progress = map_progress(dirfd(folder), entry->d_name);
-        if (watched.progress)
-            SB_PUSH(processes->arena, processes->list, watched);
+            each.progress = map_progress(dirfd(folder), entry->d_name);
+        if (each.progress)
+            SB_PUSH(processes->arena, processes->list, each);
     }
     closedir(folder);
 }
 
 void sb_processes_close(sb_processes *processes)
 {
-    SB_EACH (watched, processes->list)
-        munmap(watched->progress, sizeof(sb_progress));
+    SB_EACH (each, processes->list)
+        munmap(each->progress, sizeof(sb_progress));
     processes->list.count = 0;
 }
 
 const sb_progress *sb_processes_busy(const sb_processes *processes)
 {
-    SB_EACH (watched, processes->list) {
-        if (watched->progress->busy && kill(watched->process, 0) == 0)
-            return watched->progress;
+    SB_EACH (each, processes->list) {
+        if (each->progress->busy && kill(each->process, 0) == 0)
+            return each->progress;
     }
     return NULL;
 }

@@ -1,19 +1,19 @@
-// The command's end of each process's progress record (base/progress.h).
+// The command's view of each process's progress record (base/progress.h).
 #pragma once
 
 #include "base/progress.h"
 #include "base/system.h"
 
-typedef struct sb_watched {
+typedef struct sb_process {
     int process;
     sb_progress *progress;
-} sb_watched;
+} sb_process;
 
 // Set `arena` and `folder`, and leave the rest zero.
 typedef struct sb_processes {
     sb_arena *arena;
     const char *folder;
-    SB_LIST(sb_watched) list;
+    SB_LIST(sb_process) list;
 } sb_processes;
 
 // Maps the progress records that have appeared since the last call.

@@ -62,11 +62,11 @@ static sb_words describe_launch(sb_arena *arena, const char *const *words, sb_ho
     return command;
 }
 
-// The host's code cannot be changed once it is built.
+// For --as cpu --on gpu, the host's code must be built without fusing, since it cannot be changed later.
 static const char *const unfused_fortran[] = {"-ffp-contract=off", "-fno-fast-math", NULL};
 static const char *const unfused_cuda[] = {"-Xcompiler=-ffp-contract=off,-fno-fast-math", NULL};
 
-sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **complaint)
+sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **compile_error)
 {
     const char *program = options->program[0];
     sb_words command = {0};
@@ -93,8 +93,8 @@ sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home 
         const char *said = NULL;
         program = (is_fortran ? sb_compile_fortran : sb_compile)(arena, &compilation, &said);
         if (!program) {
-            *complaint = sb_arena_format(arena, "%s does not compile. %s says:\n%s", options->program[0],
-                                         is_fortran ? "gfortran" : "nvcc", first_lines(arena, said));
+            *compile_error = sb_arena_format(arena, "%s does not compile. %s says:\n%s", options->program[0],
+                                             is_fortran ? "gfortran" : "nvcc", first_lines(arena, said));
             return command;
         }
     } else if (!strchr(program, '/') && access(program, X_OK) == 0 && !sb_find_on_path(arena, program)) {

@@ -1,4 +1,4 @@
-// From PROGRAM to a command line and an environment in which its CUDA calls come to samebits. These raise.
+// Turns PROGRAM into a command line, and an environment in which its CUDA calls reach samebits. These raise.
 #pragma once
 
 #include "cli/options.h"
@@ -11,8 +11,8 @@ typedef struct sb_home {
 // The Python that runs a .py file: a path, or a name for PATH.
 const char *sb_find_python(sb_arena *arena, sb_home home);
 
-// Builds a source file if need be. The result is empty if that failed, and `complaint` then says why.
-sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **complaint);
+// Builds a source file if need be. The result is empty if that failed, and `compile_error` then says why.
+sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home home, const char **compile_error);
 
 // Whether PROGRAM is a source file, or a command that PATH leads to.
 bool sb_is_source_or_command(sb_arena *arena, const char *program);
@@ -20,5 +20,5 @@ bool sb_is_source_or_command(sb_arena *arena, const char *program);
 // Changes this process's environment, for the program to inherit. On a card, its driver is left to the caller.
 void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home home);
 
-// The part of that which a program of our own needs.
+// Exports only the settings, which is all that samebits-replay needs.
 void sb_pass_settings(const sb_options *options, sb_home home);

@@ -15,22 +15,22 @@
 
 enum { USUAL_ROWS = 24, USUAL_COLUMNS = 80 };
 
-void sb_progress_line_hide(sb_progress_line *line_shown)
+void sb_progress_line_hide(sb_progress_line *shown)
 {
-    if (line_shown->row)
-        dprintf(STDERR_FILENO, SAVE_CURSOR SCROLL_ALL_ROWS GO_TO_ROW CLEAR_TO_END RESTORE_CURSOR, line_shown->row);
-    line_shown->row = 0;
+    if (shown->row)
+        dprintf(STDERR_FILENO, SAVE_CURSOR SCROLL_ALL_ROWS GO_TO_ROW CLEAR_TO_END RESTORE_CURSOR, shown->row);
+    shown->row = 0;
 }
 
-void sb_progress_line_show(sb_progress_line *line_shown, const sb_progress *progress, double seconds)
+void sb_progress_line_show(sb_progress_line *shown, const sb_progress *progress, double seconds)
 {
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     int rows = window.ws_row ? window.ws_row : USUAL_ROWS, columns = window.ws_col ? window.ws_col : USUAL_COLUMNS;
-    if (rows != line_shown->row) {
-        sb_progress_line_hide(line_shown);
+    if (rows != shown->row) {
+        sb_progress_line_hide(shown);
         dprintf(STDERR_FILENO, MAKE_ROOM_BELOW SAVE_CURSOR SCROLL_ROWS_UP_TO RESTORE_CURSOR, rows - 1);
-        line_shown->row = rows;
+        shown->row = rows;
     }
 
     char line[400], launch[200];

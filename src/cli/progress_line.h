@@ -4,10 +4,10 @@
 
 #include "base/progress.h"
 
-// All zeros is a terminal as it was found.
+// All zeros means that no line is shown.
 typedef struct sb_progress_line {
     int row; // the one that is reserved
 } sb_progress_line;
 
-void sb_progress_line_show(sb_progress_line *line_shown, const sb_progress *progress, double seconds);
-void sb_progress_line_hide(sb_progress_line *line_shown);
+void sb_progress_line_show(sb_progress_line *shown, const sb_progress *progress, double seconds);
+void sb_progress_line_hide(sb_progress_line *shown);

@@ -42,9 +42,9 @@ sb_mpi_rank sb_ranks_join(sb_arena *arena)
     sb_mpi_rank rank = {sb_arena_format(arena, "%s/samebits-%s", parent, sb_name_of(job)),
                         number_in("OMPI_COMM_WORLD_RANK"), neighbours, neighbours == size};
     mkdir(rank.folder, 0700);
-    int turn = open_locked(sb_arena_format(arena, "%s/turn", rank.folder));
-    rank.presence = open_locked(own_path(arena, &rank, "rank"));
-    close(turn);
+    int mutex = open_locked(sb_arena_format(arena, "%s/turn", rank.folder));
+    rank.lock_file = open_locked(own_path(arena, &rank, "rank"));
+    close(mutex);
     return rank;
 }
 
@@ -57,7 +57,7 @@ static bool is_running(const char *path)
     return is_locked;
 }
 
-// A quick rank may end before a slow one has begun. The wait has an end because not every rank need run samebits.
+// A quick rank may end before a slow one has begun. The wait is bounded because not every rank need run samebits.
 static void await_neighbours(const sb_mpi_rank *rank)
 {
     enum { TRIES = 100, MICROSECONDS = 50000 };
@@ -70,9 +70,9 @@ static void await_neighbours(const sb_mpi_rank *rank)
     }
 }
 
-static json_t *take_report(sb_arena *arena, const char *presence)
+static json_t *take_report(sb_arena *arena, const char *lock_file)
 {
-    const char *path = sb_arena_format(arena, "%.*s.json", (int)(strlen(presence) - strlen(".rank")), presence);
+    const char *path = sb_arena_format(arena, "%.*s.json", (int)(strlen(lock_file) - strlen(".rank")), lock_file);
     int number = (int)strtol(sb_name_of(path), NULL, 10);
     json_t *report = json_load_file(path, 0, NULL);
     if (!report)
@@ -80,7 +80,7 @@ static json_t *take_report(sb_arena *arena, const char *presence)
             json_pack("{s[s]}", "errors", sb_arena_format(arena, "rank %d was killed before it could report.", number));
     json_object_set_new(report, "rank", json_integer(number));
     unlink(path);
-    unlink(presence);
+    unlink(lock_file);
     return report;
 }
 
@@ -88,8 +88,8 @@ json_t *sb_ranks_leave(sb_arena *arena, const sb_mpi_rank *rank, json_t *report)
 {
     json_dump_file(report, own_path(arena, rank, "json"), 0);
     await_neighbours(rank);
-    int turn = open_locked(sb_arena_format(arena, "%s/turn", rank->folder));
-    close(rank->presence);
+    int mutex = open_locked(sb_arena_format(arena, "%s/turn", rank->folder));
+    close(rank->lock_file);
     sb_words all = sb_matching(arena, rank->folder, "*.rank");
     bool is_last = true;
     SB_EACH (path, all)
@@ -97,7 +97,7 @@ json_t *sb_ranks_leave(sb_arena *arena, const sb_mpi_rank *rank, json_t *report)
     json_t *reports = is_last ? json_array() : NULL;
     for (uint32_t i = 0; is_last && i < all.count; i++)
         json_array_append_new(reports, take_report(arena, all.items[i]));
-    close(turn);
+    close(mutex);
     return reports;
 }
 
@@ -118,10 +118,10 @@ static void note_ranks(json_t *entries, sb_arena *arena, const json_t *ranks)
         }
         size_t count = json_array_size(numbers);
         const char *before = sb_json_string_or(entry, "explanation", "");
-        json_object_set_new(
-            entry, "explanation",
-            sb_json_text(sb_arena_format(arena, "%s%sSeen on MPI rank%s %s%s.", before, *before ? " " : "",
-                                         sb_plural(count), sb_words_join(arena, named, ", "), count > MOST_NAMED ? " and more" : "")));
+        json_object_set_new(entry, "explanation",
+                            sb_json_text(sb_arena_format(
+                                arena, "%s%sSeen on MPI rank%s %s%s.", before, *before ? " " : "", sb_plural(count),
+                                sb_words_join(arena, named, ", "), count > MOST_NAMED ? " and more" : "")));
         json_object_set_new(entry, "ranks", numbers);
     }
 }
@@ -135,7 +135,7 @@ sb_program_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *
         json_t *rank = json_array_get(ranks, i);
         sb_program_ending own = {0};
         json_unpack(rank, "{s[iii]}", "ending", &own.status, &own.fatal_signal, &own.interruption);
-        // The launcher interrupts the rest once one has failed, so that one is the news.
+        // The launcher interrupts the other ranks once one has failed, so report the one that failed by itself.
         if (own.status && (!worst.status || (worst.interruption && !own.interruption)))
             worst = own;
         launches += sb_json_integer(rank, "launches");

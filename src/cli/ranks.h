@@ -10,9 +10,9 @@
 typedef struct sb_mpi_rank {
     const char *folder; // NULL if this process is not one of several ranks
     int number;
-    int neighbours; // the ranks on this machine, itself among them
-    bool is_whole;  // and there are no others
-    int presence;   // a file that it keeps locked while it runs
+    int neighbours; // the ranks on this machine, including this one
+    bool is_whole;  // the job has no ranks on other machines
+    int lock_file;  // a file that it keeps locked while it runs
 } sb_mpi_rank;
 
 sb_mpi_rank sb_ranks_join(sb_arena *arena);

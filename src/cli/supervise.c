@@ -12,9 +12,9 @@
 
 // In seconds.
 static const double tick = 0.1;
-static const double quiet = 2;  // short work, or a pause this long, shows no progress
-static const double grace = 5;  // for a kernel to stop; and after it, a program that lives on has dealt with the signal
-static const double echo = 0.5; // `timeout` signals a process and then its group: that is one request
+static const double quiet = 2;           // no progress is shown before this long, or after a pause this long
+static const double grace = 5;           // for a kernel to stop; a program that outlives it has handled the signal
+static const double repeat_window = 0.5; // `timeout` signals a process and then its group: that is one request
 
 typedef struct supervisor {
     pid_t child;
@@ -26,8 +26,8 @@ typedef struct supervisor {
     sb_program_ending ending;
 } supervisor;
 
-static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
-static volatile sig_atomic_t early_request;
+static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
+static volatile sig_atomic_t early_signal;
 
 static bool is_ignored(int signal)
 {
@@ -35,16 +35,16 @@ static bool is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-static void note_request(int signal)
+static void note_signal(int signal)
 {
-    early_request = signal;
+    early_signal = signal;
 }
 
-void sb_catch_requests(void)
+void sb_catch_signals(void)
 {
-    for (size_t i = 0; i < SB_COUNT(requests); i++)
-        if (requests[i] != SIGTSTP && !is_ignored(requests[i]))
-            sigaction(requests[i], &(struct sigaction){.sa_handler = note_request}, NULL);
+    for (size_t i = 0; i < SB_COUNT(forwarded); i++)
+        if (forwarded[i] != SIGTSTP && !is_ignored(forwarded[i]))
+            sigaction(forwarded[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
 }
 
 static double now(void)
@@ -66,7 +66,7 @@ static void update_progress(supervisor *s)
     }
 }
 
-// Ctrl-Z must hand the shell a whole terminal.
+// On Ctrl-Z, the terminal must be restored before the shell gets it.
 static void suspend(supervisor *s)
 {
     sb_progress_line_hide(&s->line);
@@ -80,7 +80,7 @@ static void suspend(supervisor *s)
 
 static void on_signal(supervisor *s, const siginfo_t *signal)
 {
-    if (s->signalled && now() - s->signalled > echo) {
+    if (s->signalled && now() - s->signalled > repeat_window) {
         kill(s->child, SIGKILL);
         sb_signal_descendants(SIGKILL);
     }
@@ -94,7 +94,7 @@ static void on_signal(supervisor *s, const siginfo_t *signal)
 }
 
 // A wrapper such as a shell may have died of the signal without passing it on.
-static void end_the_rest(const supervisor *s)
+static void stop_descendants(const supervisor *s)
 {
     if (!s->is_from_terminal)
         sb_signal_descendants(s->ending.interruption);
@@ -124,11 +124,11 @@ sb_program_ending sb_supervise(const char *const *command, sb_processes *process
     sigset_t awaited, before;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; i < SB_COUNT(requests); i++)
-        if (!is_ignored(requests[i]))
-            sigaddset(&awaited, requests[i]);
+    for (size_t i = 0; i < SB_COUNT(forwarded); i++)
+        if (!is_ignored(forwarded[i]))
+            sigaddset(&awaited, forwarded[i]);
     sigprocmask(SIG_BLOCK, &awaited, &before);
-    if (early_request)
+    if (early_signal)
         sb_raise(SB_INTERRUPTED, "interrupted before the program had started");
     supervisor s = {start(command, &before), processes, now()};
 
@@ -148,7 +148,7 @@ sb_program_ending sb_supervise(const char *const *command, sb_processes *process
         ended = waitpid(s.child, &status, WNOHANG) != 0;
     }
     if (s.signalled)
-        end_the_rest(&s);
+        stop_descendants(&s);
     sb_processes_refresh(processes);
     sb_progress_line_hide(&s.line);
     s.ending.fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -1,5 +1,5 @@
-// Running the program to its end: it keeps the terminal and its own streams, while the command shows progress and
-// passes signals on.
+// Runs the program to its end. It keeps the terminal and its own streams, while the command shows progress and forwards
+// signals.
 #pragma once
 
 #include "cli/processes.h"
@@ -10,8 +10,8 @@ typedef struct sb_program_ending {
     int interruption; // the signal that the command was sent, or 0
 } sb_program_ending;
 
-// From now on a signal that asks the command to end makes sb_execute or sb_supervise raise, so that it can tidy up.
-void sb_catch_requests(void);
+// From now on, a terminating signal makes sb_execute or sb_supervise raise, so that the command can clean up.
+void sb_catch_signals(void);
 
 // Raises if the program cannot be started.
 sb_program_ending sb_supervise(const char *const *command, sb_processes *processes, bool show_progress);

@@ -4,7 +4,7 @@
 
 enum {
     WORTH_A_THREAD = 2000,
-    // Any kernel that adds may be one stage of a sum, but it is watched for that only while this is cheap.
+    // Any kernel that adds may be one stage of a reduction. Its sums are recorded only within these limits.
     MOST_STAGES = 32,
     MOST_STAGE_WORK = 1 << 17,
 };
@@ -19,7 +19,7 @@ const sb_program *sb_exact_variant(sb_kernel *kernel)
 // A trace pairs the steps of its columns, so they must all come from one build.
 static const sb_program *program_for(const sb_advance *advance, unsigned behaviours)
 {
-    return (advance->tracer ? sb_kernel_variant : sb_kernel_strict_variant)(advance->trial->kernel, behaviours);
+    return (advance->tracer ? sb_kernel_variant : sb_kernel_strict_variant)(advance->snapshot->kernel, behaviours);
 }
 
 bool sb_computes_reals(const sb_program *program)
@@ -30,9 +30,10 @@ bool sb_computes_reals(const sb_program *program)
     return false;
 }
 
-bool sb_follows_sums(const sb_trial *trial, const sb_program *program)
+bool sb_follows_sums(const sb_snapshot *snapshot, const sb_program *program)
 {
-    return sb_may_sum_across_threads(program, trial->kernel->launches <= MOST_STAGES && trial->work <= MOST_STAGE_WORK);
+    return sb_may_sum_across_threads(program,
+                                     snapshot->kernel->launches <= MOST_STAGES && snapshot->work <= MOST_STAGE_WORK);
 }
 
 static bool adds_to_totals(const sb_program *program)
@@ -68,12 +69,12 @@ static void store_serial_sum(void *context, const sb_watched_sum *sum)
         sb_sums_store_serial(into->sums, sum, sb_overlay_write(into->overlay, sum->allocation));
 }
 
-// A version that differs from the real memory neither in what it starts from nor in how it computes ends the same too.
-static void copy_outputs(const sb_trial *trial, sb_overlay *overlay, sb_cells *cells)
+// For a version with the real memory's inputs and arithmetic, whose outputs must be the real ones too.
+static void copy_outputs(const sb_snapshot *snapshot, sb_overlay *overlay, sb_cells *cells)
 {
-    SB_EACH (output, trial->outputs) {
+    SB_EACH (output, snapshot->outputs) {
         memcpy(sb_overlay_write(overlay, output->allocation) + output->offset,
-               sb_overlay_read(trial->gpu, output->allocation) + output->offset, output->size);
+               sb_overlay_read(snapshot->gpu, output->allocation) + output->offset, output->size);
         if (cells)
             sb_cells_copy(cells, output->allocation, output->offset, NULL, 0, output->size);
     }
@@ -82,23 +83,23 @@ static void copy_outputs(const sb_trial *trial, sb_overlay *overlay, sb_cells *c
 // Returns the version's overlay after the launch, or NULL if it did not finish.
 static sb_overlay *run_version(const sb_advance *advance, sb_version *version)
 {
-    sb_trial *trial = advance->trial;
+    sb_snapshot *snapshot = advance->snapshot;
     const sb_program *program = program_for(advance, version->behaviours);
-    sb_launch launch = sb_trial_launch(trial, program, sb_trial_overlay(trial, &version->overlay));
+    sb_launch launch = sb_snapshot_launch(snapshot, program, sb_snapshot_overlay(snapshot, &version->overlay));
     sb_cells *cells = version->sums ? sb_sums_cells(version->sums) : NULL;
-    bool sums = cells && !advance->tracer && sb_follows_sums(trial, program);
-    if (!sums && !advance->tracer && !advance->versions->any_differ && !sb_kernel_behaviours(trial->kernel)) {
-        copy_outputs(trial, launch.overlay, cells);
+    bool sums = cells && !advance->tracer && sb_follows_sums(snapshot, program);
+    if (!sums && !advance->tracer && !advance->versions->any_differ && !sb_kernel_behaviours(snapshot->kernel)) {
+        copy_outputs(snapshot, launch.overlay, cells);
         return launch.overlay;
     }
     sb_observer *observer = advance->tracer ? sb_tracer_watch(advance->tracer, SB_COLUMN_CPU, NULL)
                             : sums          ? sb_sums_watch(version->sums, &launch)
                                             : NULL;
-    if (!sb_replay(trial, launch, observer))
+    if (!sb_replay(snapshot, launch, observer))
         return NULL;
     if (sums && version->adds_serially)
         sb_sums_visit(version->sums, store_serial_sum, &(serial_version){version->sums, launch.overlay});
-    SB_EACH (output, trial->outputs)
+    SB_EACH (output, snapshot->outputs)
         if (cells && !sums)
             sb_cells_copy(cells, output->allocation, output->offset, NULL, 0, output->size);
     return launch.overlay;
@@ -115,17 +116,17 @@ static void run_others(void *context)
 {
     others *rest = context;
     const sb_advance *advance = rest->advance;
-    sb_trial_announce(advance->trial, "replaying as a CPU would");
+    sb_announce(advance->snapshot, "replaying as a CPU would");
     for (unsigned i = 0; i < advance->versions->count; i++) {
         sb_version *version = &advance->versions->list[i];
         sb_overlay *after = run_version(advance, version);
-        if (i == 0 && advance->meanwhile)
-            advance->meanwhile(advance->context, after);
+        if (i == 0 && advance->after_cpu_replay)
+            advance->after_cpu_replay(advance->context, after);
         if (!after)
             return;
         sb_overlay_absorb(&version->overlay, after);
     }
-    sb_trial_announce(advance->trial, "computing exact values");
+    sb_announce(advance->snapshot, "computing exact values");
     rest->finished = true;
 }
 
@@ -138,16 +139,16 @@ static void await_exact(void *context)
 
 bool sb_advance_versions(sb_advance *advance)
 {
-    sb_trial *trial = advance->trial;
+    sb_snapshot *snapshot = advance->snapshot;
     sb_versions *versions = advance->versions;
     if (advance->tracer)
-        sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, trial->blocks,
+        sb_replay_blocks(snapshot, sb_kernel_variant(snapshot->kernel, 0), snapshot->before, snapshot->blocks,
                          sb_tracer_watch(advance->tracer, SB_COLUMN_GPU, NULL));
 
-    // Without a reference build, the math library's insides would be taken for the user's own arithmetic.
-    exact_run exact = {sb_trial_launch(trial, program_for(advance, exact_behaviours), &versions->working)};
-    versions->any_exact |= trial->kernel->reference && sb_computes_reals(exact.launch.program);
-    bool has_exact = trial->kernel->reference && (versions->any_exact || advance->tracer);
+    // Without a reference build, the code inside the math library would be mistaken for the user's own arithmetic.
+    exact_run exact = {sb_snapshot_launch(snapshot, program_for(advance, exact_behaviours), &versions->working)};
+    versions->any_exact |= snapshot->kernel->reference && sb_computes_reals(exact.launch.program);
+    bool has_exact = snapshot->kernel->reference && (versions->any_exact || advance->tracer);
     exact.observers[0] = has_exact ? sb_exact_watch(versions->exact, &exact.launch, advance->sites) : NULL;
     exact.launch.observers = exact.observers;
     exact.launch.observer_count = 1;
@@ -156,57 +157,57 @@ bool sb_advance_versions(sb_advance *advance)
     bool goes_first = has_exact && !advance->tracer && adds_to_totals(exact.launch.program);
     if (goes_first) {
         run_exact(&exact);
-        SB_EACH (output, trial->outputs)
+        SB_EACH (output, snapshot->outputs)
             *output = sb_versions_retype(versions, *output);
     }
     rest.is_threaded = has_exact && !goes_first && advance->in_parallel && !advance->tracer &&
-                       trial->work > WORTH_A_THREAD && sb_start_thread(&rest.thread, run_exact, &exact);
+                       snapshot->work > WORTH_A_THREAD && sb_start_thread(&rest.thread, run_exact, &exact);
     sb_finally(run_others, await_exact, &rest);
     if (advance->tracer)
         exact.observers[exact.launch.observer_count++] =
             sb_tracer_watch(advance->tracer, SB_COLUMN_EXACT, versions->exact);
     if (!has_exact)
-        copy_outputs(trial, &versions->working, sb_exact_cells(versions->exact));
+        copy_outputs(snapshot, &versions->working, sb_exact_cells(versions->exact));
     else if (!rest.is_threaded && !goes_first)
         run_exact(&exact);
     if (has_exact && !exact.outcome.error.status)
-        sb_trial_ran(trial, &versions->working);
+        sb_finish_replay(snapshot, &versions->working);
     advance->tally = has_exact ? sb_exact_tally_of(versions->exact) : (sb_exact_tally){0};
 
     if (!rest.finished || exact.outcome.error.status)
         sb_report_unchecked(
-            trial->report,
+            snapshot->report,
             "%s did not finish when replayed with %s arithmetic, so the digits that it loses were not counted.",
-            trial->kernel->name, rest.finished ? "exact" : "a CPU's");
+            snapshot->kernel->name, rest.finished ? "exact" : "a CPU's");
     return rest.finished && !exact.outcome.error.status;
 }
 
-// An overlay with nothing of its own ends as the real memory has.
-static bool carry(sb_trial *trial, sb_overlay *overlay)
+// If the overlay differs in none of the inputs, the real outputs serve and no replay is needed.
+static bool carry(sb_snapshot *snapshot, sb_overlay *overlay)
 {
     bool differs = false;
     const sb_allocation *allocation;
-    for (size_t next = 0; (allocation = sb_next_argument(trial->info->launch, &next));)
+    for (size_t next = 0; (allocation = sb_next_argument(snapshot->info->launch, &next));)
         differs |= sb_overlay_copy(overlay, allocation) != NULL;
     if (!differs)
-        copy_outputs(trial, overlay, NULL);
-    return !differs || sb_replay(trial, sb_trial_launch(trial, trial->kernel->program, overlay), NULL);
+        copy_outputs(snapshot, overlay, NULL);
+    return !differs || sb_replay(snapshot, sb_snapshot_launch(snapshot, snapshot->kernel->program, overlay), NULL);
 }
 
-bool sb_carry_versions(sb_trial *trial, sb_versions *versions)
+bool sb_carry_versions(sb_snapshot *snapshot, sb_versions *versions)
 {
     const sb_allocation *allocation;
-    for (size_t next = 0; (allocation = sb_next_argument(trial->info->launch, &next));) {
+    for (size_t next = 0; (allocation = sb_next_argument(snapshot->info->launch, &next));) {
         if (!sb_cells_any_in(sb_exact_cells(versions->exact), allocation))
             continue;
         sb_exact_settle(versions->exact, allocation, sb_overlay_write(&versions->working, allocation), 0,
                         allocation->size);
     }
-    bool finished = carry(trial, &versions->working);
+    bool finished = carry(snapshot, &versions->working);
     for (unsigned i = 0; i < versions->count; i++)
-        finished &= carry(trial, &versions->list[i].overlay);
+        finished &= carry(snapshot, &versions->list[i].overlay);
     // This drops the shadows of what has been overwritten.
-    SB_EACH (output, trial->outputs)
+    SB_EACH (output, snapshot->outputs)
         sb_exact_settle(versions->exact, output->allocation, sb_overlay_write(&versions->working, output->allocation),
                         output->offset, output->size);
     return finished;

@@ -1,6 +1,6 @@
 #include "experiments/compensation.h"
 
-enum { MOST_TRIED = 4096, MENDED = 256 }; // elements; and how many times smaller an error that is mended becomes
+enum { MOST_TRIED = 4096, LEAST_GAIN = 256 };
 
 typedef struct view {
     const sb_allocation *allocation;
@@ -14,9 +14,10 @@ static bool truth_at(const sb_host_result *result, view array, size_t at, sb_tru
                        truth);
 }
 
-// The errors' exact values are all zero, and adding or subtracting them brings the values nearer to theirs. Kahan's
-// method leaves so little to mend that any gain counts, as long as the errors lie in the values' last place.
-static bool mends(const sb_host_result *result, view values, view errors)
+// Whether `errors` holds the rounding errors of `values`: its exact values are all zero, and adding or subtracting it
+// makes `values` LEAST_GAIN times more accurate. Kahan's method leaves so little error that any gain counts, provided
+// that the errors lie in the values' last place.
+static bool corrects(const sb_host_result *result, view values, view errors)
 {
     size_t size = sb_bytes_of(result->span.type), stride = size * (result->span.size / size / MOST_TRIED + 1);
     double alone = 0, added = 0, subtracted = 0;
@@ -33,14 +34,14 @@ static bool mends(const sb_host_result *result, view values, view errors)
         subtracted += fabs(off - error.working);
         is_last_place &= fabs(error.working) <= 2 * sb_epsilon_of(value.type) * fabs(value.working);
     }
-    return fmin(added, subtracted) * (is_last_place ? 1 : MENDED) < alone;
+    return fmin(added, subtracted) * (is_last_place ? 1 : LEAST_GAIN) < alone;
 }
 
 static bool are_a_pair(const sb_host_result *result, view own, view other)
 {
     return (other.allocation != own.allocation || other.offset != own.offset) &&
            other.offset + result->span.size <= other.allocation->size &&
-           (mends(result, other, own) || mends(result, own, other));
+           (corrects(result, other, own) || corrects(result, own, other));
 }
 
 bool sb_is_compensated(const sb_host_result *result)

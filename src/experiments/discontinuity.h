@@ -2,8 +2,8 @@
 // the other way under the CPU's, and makes a result jump.
 #pragma once
 
-#include "experiments/conclusions.h"
-#include "experiments/trial.h"
+#include "experiments/open_findings.h"
+#include "experiments/snapshot.h"
 
 // `cpu_before` is the CPU's version of the memory that the launch started from. Raises.
-void sb_find_discontinuity(sb_trial *trial, sb_conclusions *conclusions, const sb_overlay *cpu_before);
+void sb_find_discontinuity(sb_snapshot *snapshot, sb_open_findings *findings, const sb_overlay *cpu_before);

@@ -1,7 +1,7 @@
 #include "experiments/exact_run.h"
 
 #include "analysis/common/naming.h"
-#include "experiments/trial.h"
+#include "experiments/snapshot.h"
 
 static void settle(sb_exact *exact, sb_report *report, const sb_allocation *allocation, size_t offset, size_t size)
 {

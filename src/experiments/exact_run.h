@@ -15,5 +15,5 @@ void sb_exact_run_settle(sb_exact *exact, sb_report *report, sb_memory *memory);
 // Before and after a trusted kernel's launch, which exact values do not follow: the same for its arguments.
 void sb_exact_run_settle_arguments(sb_exact *exact, sb_report *report, const sb_launch *launch);
 
-// After each launch: says what could not be done exactly.
+// After each launch: reports what could not be computed exactly.
 void sb_note_exact_limits(const sb_exact *exact, sb_exact_tally tally, sb_report *report, const sb_launch_info *info);

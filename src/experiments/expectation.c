@@ -2,11 +2,11 @@
 
 #include "analysis/common/naming.h"
 #include "base/words.h"
-#include "experiments/differences.h"
+#include "experiments/behaviours.h"
 
 #include <inttypes.h>
 
-// The rounding of some other, equally valid way to compute a value may be this many times any that was seen.
+// Another valid way to compute a value may have a rounding error of up to SLACK times the largest that was seen.
 enum { SLACK = 8, MOST_NAMED = 5 };
 
 typedef struct comparison {
@@ -106,7 +106,7 @@ static unsigned needed_behaviours(const comparison *with, const sb_version *matc
     return needed;
 }
 
-// How far from `centre` rounding and order were seen to take an element, or would by its sensitivity to the inputs.
+// The largest distance of any version of an element from `centre`, or its sensitivity to the inputs if that is larger.
 static double spread_at(const comparison *with, size_t index, double *centre)
 {
     const sb_host_result *result = with->result;
@@ -127,7 +127,7 @@ static json_t *unexplained_elements(const comparison *with, uint64_t *count)
     const sb_loaded *array = &with->expectation->array;
     double epsilon = fmax(sb_is_floating(array->type) ? sb_epsilon_of(array->type) : 0,
                           sb_is_floating(result->span.type) ? sb_epsilon_of(result->span.type) : 0);
-    // An element may have been lucky in every version, so the array's typical spread counts for it too.
+    // An element's errors may cancel by chance in every version, so the array's typical spread is a lower bound.
     double log_total = 0, rounded = 0, centre;
     for (size_t i = 0; i < array->layout.count && epsilon > 0; i++) {
         double spread = spread_at(with, i, &centre) / fabs(centre);

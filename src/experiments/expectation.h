@@ -1,9 +1,9 @@
-// --expect: holds the user's own CPU result against every version of the device array that it matches. Functions here
+// --expect: compares the user's own CPU result with every version of the device array that it matches. Functions here
 // raise.
 #pragma once
 
-#include "experiments/conclusions.h"
 #include "experiments/loaded.h"
+#include "experiments/open_findings.h"
 #include "experiments/versions.h"
 
 // Set `path` and `report`, and leave the rest zero. With no path it does nothing.

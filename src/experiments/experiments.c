@@ -2,7 +2,7 @@
 
 #include "analysis/common/naming.h"
 #include "experiments/advance.h"
-#include "experiments/differences.h"
+#include "experiments/behaviours.h"
 #include "experiments/discontinuity.h"
 #include "experiments/exact_run.h"
 #include "experiments/expectation.h"
@@ -17,7 +17,7 @@
 #include <stdlib.h>
 
 enum {
-    WIDE_WORK = 300000, // after this much, exact values go on in double-double, which is some ten times as fast
+    WIDE_WORK = 300000, // after this much work the exact shadow changes to double-double, which is ten times faster
     MOST_TRACED = 40,   // threads, over all launches
 };
 
@@ -25,8 +25,8 @@ enum {
 typedef struct written {
     sb_span span;
     uint64_t serial;
-    bool is_unseen;   // the host has not had it since
-    bool is_replayed; // by the versions that are kept
+    bool is_unread;   // the host has not read it since it was written
+    bool is_replayed; // every version of memory has it up to date
     sb_suspects suspects;
     sb_partial_sums partial_sums;
 } written;
@@ -36,15 +36,15 @@ struct sb_experiments {
     sb_report *report;
     unsigned threads;
     sb_versions versions;
-    sb_conclusions conclusions;
+    sb_open_findings findings;
     sb_precision precision;
     sb_expectation expectation;
     SB_LIST(written) written; // by allocation index
     json_t *nan_origins, *trace;
     uint64_t exact_work;
-    bool has_results; // the host has seen some
-    sb_trial trial;
-    bool is_chosen, is_settled;
+    bool has_results; // the host has read a result
+    sb_snapshot snapshot;
+    bool is_chosen, is_committed;
     // A trusted kernel has scanned its data to plan later launches, and some version would give another plan.
     bool plans_differ;
 };
@@ -53,7 +53,7 @@ sb_experiments *sb_experiments_new(const sb_settings *settings, sb_memory *memor
 {
     sb_experiments *experiments = sb_need(calloc(1, sizeof *experiments));
     *experiments = (sb_experiments){
-        settings, report, threads, .conclusions.report = report, .nan_origins = json_array(), .trace = json_array()};
+        settings, report, threads, .findings.report = report, .nan_origins = json_array(), .trace = json_array()};
     experiments->expectation = (sb_expectation){.path = settings->expect, .report = report};
     sb_versions_start(&experiments->versions, memory, settings->bits, settings->expect);
     return experiments;
@@ -64,7 +64,7 @@ void sb_experiments_delete(sb_experiments *experiments)
     if (!experiments)
         return;
     sb_versions_end(&experiments->versions);
-    sb_conclusions_free(&experiments->conclusions);
+    sb_open_findings_free(&experiments->findings);
     sb_arena_free(&experiments->precision.arena);
     sb_arena_free(&experiments->expectation.arena);
     json_decref(experiments->nan_origins);
@@ -75,7 +75,7 @@ void sb_experiments_delete(sb_experiments *experiments)
 static written *written_in(sb_experiments *experiments, const sb_allocation *allocation)
 {
     while (experiments->written.count <= allocation->index)
-        SB_PUSH(&experiments->conclusions.arena, experiments->written, (written){0});
+        SB_PUSH(&experiments->findings.arena, experiments->written, (written){0});
     written *record = &experiments->written.items[allocation->index];
     if (record->serial != allocation->serial)
         *record = (written){{allocation, .size = allocation->size}, allocation->serial};
@@ -90,21 +90,21 @@ static sb_host_result result_of(sb_experiments *experiments, sb_span span, const
                             sb_overlay_read(&versions->list[0].overlay, span.allocation),
                             sb_overlay_read(&versions->working, span.allocation),
                             versions->exact,
-.suspects = written_in(experiments, span.allocation)->suspects,
+                            .suspects = written_in(experiments, span.allocation)->suspects,
                             .versions = versions};
 }
 
-static void judge(sb_experiments *experiments, const sb_host_result *result)
+static void assess(sb_experiments *experiments, const sb_host_result *result)
 {
     if (experiments->settings->command != SB_COMMAND_WHY)
         return;
-    sb_judge_precision(&experiments->precision, &experiments->conclusions, result);
-    sb_update_conclusions(&experiments->conclusions, result);
+    sb_assess_precision(&experiments->precision, &experiments->findings, result);
+    sb_update_findings(&experiments->findings, result);
 }
 
-// Values are judged when they reach the host: until then, a loss of digits may be in something that nobody needs.
-static void show_host(sb_experiments *experiments, const sb_allocation *allocation, size_t offset, size_t size,
-                      sb_place place)
+// Values are assessed only when the host reads them: until then, lost digits may be in scratch data.
+static void on_host_read(sb_experiments *experiments, const sb_allocation *allocation, size_t offset, size_t size,
+                         sb_place place)
 {
     written *record = written_in(experiments, allocation);
     const sb_versions *versions = &experiments->versions;
@@ -117,19 +117,18 @@ static void show_host(sb_experiments *experiments, const sb_allocation *allocati
     sb_host_result result = result_of(experiments, (sb_span){allocation, type, offset, size}, NULL);
     result.place = place;
     experiments->has_results = true;
-    record->is_unseen = false;
+    record->is_unread = false;
     if (size == allocation->size)
-        sb_report_partial_sums(&experiments->conclusions, &record->partial_sums);
-    judge(experiments, &result);
-    sb_expectation_offer(&experiments->expectation, &experiments->versions, &result,
-                         !experiments->conclusions.has_gaps);
+        sb_report_partial_sums(&experiments->findings, &record->partial_sums);
+    assess(experiments, &result);
+    sb_expectation_offer(&experiments->expectation, &experiments->versions, &result, !experiments->findings.is_partial);
 }
 
 void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *transfer)
 {
     const sb_allocation *to = transfer->to, *from = transfer->from;
     if (from && (!to || sb_host_can_write(to)))
-        show_host(experiments, from, transfer->from_offset, transfer->size, transfer->place);
+        on_host_read(experiments, from, transfer->from_offset, transfer->size, transfer->place);
     if (!to)
         return;
     sb_versions_transfer(&experiments->versions, transfer);
@@ -142,12 +141,12 @@ void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *tra
     }
 }
 
-// A program that only prints from its kernels still has results: whatever they left.
-static void show_if_nothing_was_seen(sb_experiments *experiments, const sb_allocation *allocation)
+// If the program copies nothing back, whatever its kernels left in memory counts as its results.
+static void assess_if_nothing_was_read(sb_experiments *experiments, const sb_allocation *allocation)
 {
-    if (experiments->has_results || !written_in(experiments, allocation)->is_unseen)
+    if (experiments->has_results || !written_in(experiments, allocation)->is_unread)
         return;
-    show_host(experiments, allocation, 0, allocation->size, (sb_place){0});
+    on_host_read(experiments, allocation, 0, allocation->size, (sb_place){0});
     experiments->has_results = false;
 }
 
@@ -156,35 +155,35 @@ void sb_experiments_freeing(sb_experiments *experiments, const sb_allocation *al
     sb_versions_reset(&experiments->versions, allocation);
 }
 
-// What the versions have found out about an allocation is judged now, since they are about to lose it.
-static void judge_early(sb_experiments *experiments, const sb_allocation *allocation, const sb_overlay *gpu)
+// Assesses an allocation whose versions are about to be discarded.
+static void assess_early(sb_experiments *experiments, const sb_allocation *allocation, const sb_overlay *gpu)
 {
     written *record = written_in(experiments, allocation);
     for (uint32_t i = 0; record->is_replayed && i < (allocation->part_count ?: 1); i++) {
         sb_span span = allocation->part_count ? sb_span_of_part(allocation, i, record->span.type) : record->span;
         sb_host_result result = result_of(experiments, span, gpu);
         result.is_early = true;
-        judge(experiments, &result);
+        assess(experiments, &result);
     }
     record->is_replayed = false;
 }
 
-static void give_up(sb_experiments *experiments, const sb_allocation *allocation, const sb_overlay *gpu)
+static void discard_versions(sb_experiments *experiments, const sb_allocation *allocation, const sb_overlay *gpu)
 {
-    judge_early(experiments, allocation, gpu);
-    experiments->conclusions.has_gaps = true;
+    assess_early(experiments, allocation, gpu);
+    experiments->findings.is_partial = true;
     sb_versions_reset(&experiments->versions, allocation);
 }
 
 void sb_experiments_overtaken(sb_experiments *experiments, const sb_allocation *allocation)
 {
-    judge_early(experiments, allocation, NULL);
-    experiments->conclusions.has_gaps |= written_in(experiments, allocation)->span.type != SB_TYPE_NONE;
+    assess_early(experiments, allocation, NULL);
+    experiments->findings.is_partial |= written_in(experiments, allocation)->span.type != SB_TYPE_NONE;
 }
 
 void sb_experiments_begin(sb_experiments *experiments, sb_kernel *kernel, const sb_launch_info *info, bool is_chosen)
 {
-    experiments->trial = (sb_trial){
+    experiments->snapshot = (sb_snapshot){
         .kernel = kernel, .info = info, .report = experiments->report, .before = &experiments->versions.before};
     experiments->is_chosen = is_chosen && json_array_size(experiments->trace) < MOST_TRACED;
     if (is_chosen && info->launch->program->allocates) {
@@ -193,10 +192,10 @@ void sb_experiments_begin(sb_experiments *experiments, sb_kernel *kernel, const 
                             kernel->name);
         experiments->is_chosen = false;
     }
-    experiments->is_settled = !experiments->is_chosen;
+    experiments->is_committed = !experiments->is_chosen;
     experiments->plans_differ &= kernel->image->is_trusted;
     if (experiments->is_chosen)
-        sb_versions_catch_up(&experiments->versions);
+        sb_versions_copy_host_writes(&experiments->versions);
 }
 
 void sb_experiments_writing(sb_experiments *experiments, const sb_allocation *allocation, const sb_step *step)
@@ -204,56 +203,57 @@ void sb_experiments_writing(sb_experiments *experiments, const sb_allocation *al
     if (experiments->is_chosen)
         sb_overlay_write(&experiments->versions.before, allocation);
     else
-        give_up(experiments, allocation, NULL);
-    sb_trial_note_output(&experiments->trial, allocation, step);
+        discard_versions(experiments, allocation, NULL);
+    sb_snapshot_add_output(&experiments->snapshot, allocation, step);
     written *record = written_in(experiments, allocation);
     // The integers that a trusted kernel stores are internal, not results.
-    if (!experiments->trial.kernel->image->is_trusted || sb_is_floating(sb_type_of_output(allocation, step)))
+    if (!experiments->snapshot.kernel->image->is_trusted || sb_is_floating(sb_type_of_output(allocation, step)))
         record->span.type = sb_type_of_output(allocation, step);
-    record->is_unseen = true;
+    record->is_unread = true;
     record->partial_sums.count = 0;
 }
 
-// What runs between starting the exact shadow and waiting for it.
+// The experiments, which run while the exact shadow is being computed.
 static void experiment(void *context, const sb_overlay *cpu_after)
 {
     sb_experiments *experiments = context;
-    sb_trial *trial = &experiments->trial;
+    sb_snapshot *snapshot = &experiments->snapshot;
     sb_version *cpu = &experiments->versions.list[0];
-    if (cpu_after && sb_follows_sums(trial, sb_kernel_strict_variant(trial->kernel, SB_ALL_BEHAVIOURS))) {
-        sb_find_order(trial, &experiments->conclusions, cpu->sums);
-        SB_EACH (output, trial->outputs)
-            written_in(experiments, output->allocation)->partial_sums = sb_find_partial_sums(trial, cpu->sums, *output);
+    if (cpu_after && sb_follows_sums(snapshot, sb_kernel_strict_variant(snapshot->kernel, SB_ALL_BEHAVIOURS))) {
+        sb_find_order(snapshot, &experiments->findings, cpu->sums);
+        SB_EACH (output, snapshot->outputs)
+            written_in(experiments, output->allocation)->partial_sums =
+                sb_find_partial_sums(snapshot, cpu->sums, *output);
     }
-    sb_gap gap = cpu_after ? sb_trial_gap(trial, trial->gpu, cpu_after) : (sb_gap){0};
-    sb_find_differences(trial, &experiments->conclusions, gap.differing);
-    if (gap.jumps)
-        sb_find_discontinuity(trial, &experiments->conclusions, &cpu->overlay);
-    sb_find_non_finite(trial, experiments->nan_origins);
+    sb_difference difference = cpu_after ? sb_compare_outputs(snapshot, snapshot->gpu, cpu_after) : (sb_difference){0};
+    sb_try_behaviours(snapshot, &experiments->findings, difference.differing);
+    if (difference.jumps)
+        sb_find_discontinuity(snapshot, &experiments->findings, &cpu->overlay);
+    sb_find_non_finite(snapshot, experiments->nan_origins);
 }
 
 // Returns whether every version of memory has been through the launch.
 static bool replay_versions(sb_experiments *experiments)
 {
-    sb_trial *trial = &experiments->trial;
+    sb_snapshot *snapshot = &experiments->snapshot;
     const sb_settings *settings = experiments->settings;
     sb_versions *versions = &experiments->versions;
-    experiments->exact_work += trial->work;
+    experiments->exact_work += snapshot->work;
     if (experiments->exact_work > WIDE_WORK && !settings->bits)
         sb_exact_narrow(versions->exact);
 
-    sb_advance advance = {trial, versions, .in_parallel = experiments->threads > 1};
+    sb_advance advance = {snapshot, versions, .in_parallel = experiments->threads > 1};
     if (settings->command == SB_COMMAND_TRACE) {
-        advance.tracer = sb_tracer_new(trial, settings);
-        if (advance.tracer && trial->kernel->strict && sb_folding_gap(trial).differing)
+        advance.tracer = sb_tracer_new(snapshot, settings);
+        if (advance.tracer && snapshot->kernel->strict && sb_folding_difference(snapshot).differing)
             sb_report_unchecked(experiments->report,
                                 "Fast math changed the results of %s as it was compiled, and every column of the trace "
                                 "keeps that. Build without it to trace the CPU's values.",
-                                trial->kernel->name);
+                                snapshot->kernel->name);
     } else {
-        advance.sites =
-            sb_precision_sites(&experiments->precision, trial->kernel, trial->info, sb_exact_variant(trial->kernel));
-        advance.meanwhile = experiment;
+        advance.sites = sb_precision_sites(&experiments->precision, snapshot->kernel, snapshot->info,
+                                           sb_exact_variant(snapshot->kernel));
+        advance.after_cpu_replay = experiment;
         advance.context = experiments;
     }
     bool finished = sb_advance_versions(&advance);
@@ -266,10 +266,10 @@ static bool replay_versions(sb_experiments *experiments)
                 "The trace stops after %d threads; choose among the later ones with --launch, --block and --thread.",
                 MOST_TRACED);
     }
-    sb_complete_examples(&experiments->conclusions, finished ? versions->exact : NULL, &versions->working);
-    sb_precision_note_launch(&experiments->precision, trial->info, advance.tally);
-    advance.tally.undecided = NULL; // either side of such an edge serves for counting digits
-    sb_note_exact_limits(versions->exact, advance.tally, experiments->report, trial->info);
+    sb_complete_examples(&experiments->findings, finished ? versions->exact : NULL, &versions->working);
+    sb_precision_note_launch(&experiments->precision, snapshot->info, advance.tally);
+    advance.tally.undecided = NULL; // an undecided comparison does not affect the count of lost digits
+    sb_note_exact_limits(versions->exact, advance.tally, experiments->report, snapshot->info);
     return finished;
 }
 
@@ -277,7 +277,7 @@ static bool replay_versions(sb_experiments *experiments)
 static sb_blocks blocks_to_replay(const sb_experiments *experiments, uint64_t count)
 {
     const int64_t *wanted = experiments->settings->trace_block;
-    sb_dimensions grid = experiments->trial.info->launch->grid;
+    sb_dimensions grid = experiments->snapshot.info->launch->grid;
     if (experiments->settings->command != SB_COMMAND_TRACE || wanted[0] < 0)
         return (sb_blocks){0, count};
     uint64_t block = (uint64_t)wanted[0] + grid.x * ((uint64_t)(wanted[1] > 0 ? wanted[1] : 0) +
@@ -288,108 +288,109 @@ static sb_blocks blocks_to_replay(const sb_experiments *experiments, uint64_t co
 // The kernel's own differences, and those in the memory that its arguments point to.
 static sb_suspects suspects_of_launch(sb_experiments *experiments)
 {
-    const sb_trial *trial = &experiments->trial;
-    sb_suspects suspects = sb_suspects_in(&experiments->conclusions, trial->kernel->name);
+    const sb_snapshot *snapshot = &experiments->snapshot;
+    sb_suspects suspects = sb_suspects_in(&experiments->findings, snapshot->kernel->name);
     const sb_allocation *allocation;
-    for (size_t next = 0; (allocation = sb_next_argument(trial->info->launch, &next));)
+    for (size_t next = 0; (allocation = sb_next_argument(snapshot->info->launch, &next));)
         suspects |= written_in(experiments, allocation)->suspects;
     return suspects;
 }
 
 // What a kernel prints reaches the host at once.
-static void judge_printed(sb_experiments *experiments, sb_span span, sb_suspects suspects)
+static void assess_printed(sb_experiments *experiments, sb_span span, sb_suspects suspects)
 {
-    sb_host_result result = result_of(experiments, span, experiments->trial.gpu);
+    sb_host_result result = result_of(experiments, span, experiments->snapshot.gpu);
     result.suspects = suspects;
-    judge(experiments, &result);
+    assess(experiments, &result);
 }
 
-static void settle_outputs(sb_experiments *experiments, bool is_whole)
+static void commit_outputs(sb_experiments *experiments, bool is_whole)
 {
-    sb_trial *trial = &experiments->trial;
+    sb_snapshot *snapshot = &experiments->snapshot;
     sb_suspects suspects = suspects_of_launch(experiments);
-    SB_EACH (output, trial->outputs) {
-        if (output->allocation == trial->printed) {
-            judge_printed(experiments, *output, suspects);
+    SB_EACH (output, snapshot->outputs) {
+        if (output->allocation == snapshot->printed) {
+            assess_printed(experiments, *output, suspects);
             continue;
         }
-        if (output > trial->outputs.items && output[-1].allocation == output->allocation)
+        if (output > snapshot->outputs.items && output[-1].allocation == output->allocation)
             continue; // another of the arrays packed into it
         written *record = written_in(experiments, output->allocation);
-        record->span = trial->kernel->image->is_trusted ? record->span : *output;
+        record->span = snapshot->kernel->image->is_trusted ? record->span : *output;
         record->suspects |= suspects;
         record->is_replayed = record->span.type != SB_TYPE_NONE;
         if (is_whole)
-            sb_versions_settle(&experiments->versions, output->allocation);
+            sb_versions_commit(&experiments->versions, output->allocation);
         else
-            give_up(experiments, output->allocation, trial->gpu);
+            discard_versions(experiments, output->allocation, snapshot->gpu);
     }
-    experiments->is_settled = true;
+    experiments->is_committed = true;
     sb_overlay_clear(&experiments->versions.before);
 }
 
 void sb_experiments_explain(sb_experiments *experiments, uint64_t blocks, uint64_t work, bool has_fault)
 {
-    sb_trial *trial = &experiments->trial;
+    sb_snapshot *snapshot = &experiments->snapshot;
     if (!experiments->is_chosen)
         return;
     if (has_fault && experiments->settings->command == SB_COMMAND_WHY) {
-        if (sb_computes_reals(trial->kernel->program))
+        if (sb_computes_reals(snapshot->kernel->program))
             sb_report_unchecked(experiments->report,
                                 "The rounding in %s was not examined, since its fault comes first.",
-                                trial->kernel->name);
+                                snapshot->kernel->name);
         return;
     }
-    sb_note_uncompared(experiments->report, trial->kernel, trial->info);
-    trial->blocks = blocks_to_replay(experiments, blocks);
-    trial->work = work;
+    sb_note_uncompared(experiments->report, snapshot->kernel, snapshot->info);
+    snapshot->blocks = blocks_to_replay(experiments, blocks);
+    snapshot->work = work;
     if (experiments->settings->command == SB_COMMAND_WHY)
-        sb_trial_note_printing(trial, &experiments->versions.before);
-    bool is_whole = blocks == sb_volume(trial->info->launch->grid);
-    trial->gpu = is_whole ? NULL : sb_replay_blocks(trial, trial->kernel->program, trial->before, trial->blocks, NULL);
-    if ((!is_whole && !trial->gpu) || !replay_versions(experiments))
+        sb_snapshot_add_printing(snapshot, &experiments->versions.before);
+    bool is_whole = blocks == sb_volume(snapshot->info->launch->grid);
+    snapshot->gpu =
+        is_whole ? NULL
+                 : sb_replay_blocks(snapshot, snapshot->kernel->program, snapshot->before, snapshot->blocks, NULL);
+    if ((!is_whole && !snapshot->gpu) || !replay_versions(experiments))
         return;
-    settle_outputs(experiments, is_whole);
+    commit_outputs(experiments, is_whole);
 }
 
 void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t work)
 {
-    sb_trial *trial = &experiments->trial;
+    sb_snapshot *snapshot = &experiments->snapshot;
     if (!experiments->is_chosen)
         return;
-    bool is_carried = blocks == sb_volume(trial->info->launch->grid) && !experiments->plans_differ;
+    bool is_carried = blocks == sb_volume(snapshot->info->launch->grid) && !experiments->plans_differ;
     // Exact values end here, so this is the last chance to count the digits that its inputs have lost.
     const sb_allocation *allocation;
-    for (size_t next = 0; (allocation = sb_next_argument(trial->info->launch, &next));) {
-        bool is_output = sb_overlay_copy(trial->before, allocation);
-        sb_host_result result =
-            result_of(experiments, written_in(experiments, allocation)->span, trial->before);
+    for (size_t next = 0; (allocation = sb_next_argument(snapshot->info->launch, &next));) {
+        bool is_output = sb_overlay_copy(snapshot->before, allocation);
+        sb_host_result result = result_of(experiments, written_in(experiments, allocation)->span, snapshot->before);
         if (!is_carried && !is_output)
-            judge_early(experiments, allocation, NULL);
+            assess_early(experiments, allocation, NULL);
         else if (!is_output && result.span.type && experiments->settings->command == SB_COMMAND_WHY)
-            sb_judge_precision(&experiments->precision, &experiments->conclusions, &result);
+            sb_assess_precision(&experiments->precision, &experiments->findings, &result);
     }
-    trial->blocks = (sb_blocks){0, blocks};
-    trial->work = work;
-    if (is_carried && sb_carry_versions(trial, &experiments->versions))
-        settle_outputs(experiments, true);
+    snapshot->blocks = (sb_blocks){0, blocks};
+    snapshot->work = work;
+    if (is_carried && sb_carry_versions(snapshot, &experiments->versions))
+        commit_outputs(experiments, true);
 }
 
 static void close_launch(void *context)
 {
     sb_experiments *experiments = context;
     sb_overlay_clear(&experiments->versions.before);
-    if (experiments->trial.printed)
-        sb_versions_reset(&experiments->versions, experiments->trial.printed);
-    SB_EACH (output, experiments->trial.outputs) {
-        if (output->allocation == experiments->trial.printed)
+    if (experiments->snapshot.printed)
+        sb_versions_reset(&experiments->versions, experiments->snapshot.printed);
+    SB_EACH (output, experiments->snapshot.outputs) {
+        if (output->allocation == experiments->snapshot.printed)
             continue;
-        if (!experiments->is_settled) {
+        if (!experiments->is_committed) {
             written_in(experiments, output->allocation)->is_replayed = false;
-            give_up(experiments, output->allocation, NULL);
+            discard_versions(experiments, output->allocation, NULL);
         }
         if (output->allocation->bytes && sb_host_can_write(output->allocation))
-            show_host(experiments, output->allocation, 0, output->size, (sb_place){0});
+            on_host_read(experiments, output->allocation, 0, output->size, (sb_place){0});
     }
 }
 
@@ -398,7 +399,7 @@ void sb_experiments_end(sb_experiments *experiments)
     sb_error error;
     if (sb_protect(close_launch, experiments, &error))
         sb_report_error(experiments->report, "%s", error.message);
-    sb_trial_end(&experiments->trial);
+    sb_snapshot_free(&experiments->snapshot);
 }
 
 void sb_experiments_review(sb_experiments *experiments)
@@ -406,7 +407,7 @@ void sb_experiments_review(sb_experiments *experiments)
     const sb_allocation *allocation;
     for (uint32_t i = 0; (allocation = sb_memory_at(experiments->versions.memory, i)); i++)
         if (allocation->bytes && allocation->kind != SB_MEMORY_REGISTERED)
-            show_if_nothing_was_seen(experiments, allocation);
+            assess_if_nothing_was_read(experiments, allocation);
 }
 
 void sb_experiments_finish(sb_experiments *experiments)

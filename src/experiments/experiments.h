@@ -1,5 +1,5 @@
-// Everything that `why` and `trace` do about arithmetic, behind one handle that lasts as long as the device. Functions
-// here raise.
+// The experiments on arithmetic that `why` and `trace` make, behind one handle that lasts as long as the device.
+// Functions here raise.
 #pragma once
 
 #include "analysis/checks.h"
@@ -11,25 +11,25 @@ typedef struct sb_experiments sb_experiments;
 sb_experiments *sb_experiments_new(const sb_settings *settings, sb_memory *memory, sb_report *report, unsigned threads);
 void sb_experiments_delete(sb_experiments *experiments);
 
-// Follows a copy or a fill to the device, and precedes a copy back to the host.
+// Call this after a copy or a fill to the device, and before a copy back to the host.
 void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *transfer);
-// Precedes taking in what launches that were not replayed have written on a real card.
+// Call this before reading in what launches that were not replayed have written on a real card.
 void sb_experiments_overtaken(sb_experiments *experiments, const sb_allocation *allocation);
 void sb_experiments_freeing(sb_experiments *experiments, const sb_allocation *allocation);
 
-// Precedes every launch. Only one that `is_chosen` is snapshotted, and may then be explained.
+// Call this before every launch. Only a chosen launch gets a snapshot and can be explained.
 void sb_experiments_begin(sb_experiments *experiments, sb_kernel *kernel, const sb_launch_info *info, bool is_chosen);
 void sb_experiments_writing(sb_experiments *experiments, const sb_allocation *allocation, const sb_step *step);
 
 // Explains the launch by its first `blocks` blocks, which took `work`.
 void sb_experiments_explain(sb_experiments *experiments, uint64_t blocks, uint64_t work, bool has_fault);
 
-// In its place, for a trusted kernel: takes the versions of memory through it, and explains nothing.
+// Replaces sb_experiments_explain for a trusted kernel: updates the versions of memory, and explains nothing.
 void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t work);
 
-// Follows every launch, however it ended. Never raises.
+// Call this after every launch, however it ended. Never raises.
 void sb_experiments_end(sb_experiments *experiments);
 
-// If the host has seen no result, judges what kernels have left. sb_experiments_finish does so too.
+// If the host has read no result, assesses what the kernels have left in memory. sb_experiments_finish does so too.
 void sb_experiments_review(sb_experiments *experiments);
 void sb_experiments_finish(sb_experiments *experiments);

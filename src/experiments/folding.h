@@ -1,12 +1,12 @@
-// Finds the lines that fast math changed at compile time. The reference build and the strict reference build have
-// different instructions, so no line can be switched on its own. Both are replayed, and each thread votes for the first
-// line at which the strict reference build has a value that the other never has.
+// Finds the lines that fast math changed at compile time. The two reference builds, fast and strict, have different
+// instructions, so single lines cannot be switched. Instead both are replayed, and each thread adds weight to the first
+// line at which the strict build computes a value that the fast build never does.
 #pragma once
 
-#include "experiments/trial.h"
+#include "experiments/snapshot.h"
 
-// What parts the two reference builds' results under the CPU's arithmetic, which was done at compile time. Raises.
-sb_gap sb_folding_gap(sb_trial *trial);
+// The difference between the two reference builds under the CPU's arithmetic, which must arise at compile time. Raises.
+sb_difference sb_folding_difference(sb_snapshot *snapshot);
 
 // Gives the finding those lines, if there are any. Raises.
-void sb_find_folded_lines(sb_trial *trial, const sb_program *fast, const sb_program *strict, sb_finding *finding);
+void sb_find_folded_lines(sb_snapshot *snapshot, const sb_program *fast, const sb_program *strict, sb_finding *finding);

@@ -7,25 +7,25 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool is_new_non_finite(const sb_trial *trial, const sb_span *output, size_t at)
+static bool is_new_non_finite(const sb_snapshot *snapshot, const sb_span *output, size_t at)
 {
-    const uint8_t *now = sb_overlay_read(trial->gpu, output->allocation) + at;
+    const uint8_t *now = sb_overlay_read(snapshot->gpu, output->allocation) + at;
     return !isfinite(sb_element_value(now, output->type)) &&
-           memcmp(now, sb_overlay_read(trial->before, output->allocation) + at, sb_bytes_of(output->type)) != 0;
+           memcmp(now, sb_overlay_read(snapshot->before, output->allocation) + at, sb_bytes_of(output->type)) != 0;
 }
 
-// Calls `visit`, if given, for each until it returns true. Returns how many there are.
-static uint64_t each_new_non_finite(const sb_trial *trial,
+// Counts the non-finite values that the launch stored. `visit`, if given, is called for each until it returns true.
+static uint64_t each_new_non_finite(const sb_snapshot *snapshot,
                                     bool (*visit)(void *context, const sb_span *output, size_t at), void *context)
 {
     uint64_t count = 0;
-    SB_EACH (output, trial->outputs) {
+    SB_EACH (output, snapshot->outputs) {
         size_t size = sb_bytes_of(output->type);
-        const uint8_t *bytes = sb_overlay_read(trial->gpu, output->allocation);
-        // Only a value whose top byte has every exponent bit set can be one.
+        const uint8_t *bytes = sb_overlay_read(snapshot->gpu, output->allocation);
+        // A quick filter: in a non-finite value, all the exponent bits of the top byte are set.
         for (size_t at = output->offset; sb_is_real(output->type) && at + size <= output->offset + output->size;
              at += size)
-            if ((bytes[at + size - 1] & 0x7f) == 0x7f && is_new_non_finite(trial, output, at)) {
+            if ((bytes[at + size - 1] & 0x7f) == 0x7f && is_new_non_finite(snapshot, output, at)) {
                 count++;
                 visit = visit && visit(context, output, at) ? NULL : visit;
             }
@@ -57,7 +57,7 @@ static const char *operation_words(sb_arena *arena, const sb_nan_origin *nan_ori
 }
 
 typedef struct search {
-    sb_trial *trial;
+    sb_snapshot *snapshot;
     sb_nan_origins nan_origins;
     json_t *list;
     const sb_nan_origin *nan_origin;
@@ -70,9 +70,9 @@ static bool take_nan_origin(void *context, const sb_span *output, size_t at)
 {
     search *found = context;
     found->nan_origin = sb_cell_at(found->nan_origins.cells, output->allocation, at, sb_bytes_of(output->type));
-    found->element = sb_name_result(found->trial->info, output->allocation, at, output->type);
+    found->element = sb_name_result(found->snapshot->info, output->allocation, at, output->type);
     found->is_printed = output->allocation->printout;
-    found->value = sb_element_value(sb_overlay_read(found->trial->gpu, output->allocation) + at, output->type);
+    found->value = sb_element_value(sb_overlay_read(found->snapshot->gpu, output->allocation) + at, output->type);
     return found->nan_origin;
 }
 
@@ -80,31 +80,31 @@ static bool take_nan_origin(void *context, const sb_span *output, size_t at)
 static void trace_nan_origins(void *context)
 {
     search *found = context;
-    sb_trial *trial = found->trial;
-    sb_launch launch = sb_trial_launch(trial, sb_kernel_variant(trial->kernel, 1U << SB_BEHAVIOUR_MATH),
-                                       sb_trial_overlay(trial, trial->before));
-    bool finished = sb_replay(trial, launch, sb_nan_origins_watch(&found->nan_origins, &launch));
+    sb_snapshot *snapshot = found->snapshot;
+    sb_launch launch = sb_snapshot_launch(snapshot, sb_kernel_variant(snapshot->kernel, 1U << SB_BEHAVIOUR_MATH),
+                                          sb_snapshot_overlay(snapshot, snapshot->before));
+    bool finished = sb_replay(snapshot, launch, sb_nan_origins_watch(&found->nan_origins, &launch));
     sb_overlay_clear(launch.overlay);
-    uint64_t count = finished ? each_new_non_finite(trial, take_nan_origin, found) : 0;
+    uint64_t count = finished ? each_new_non_finite(snapshot, take_nan_origin, found) : 0;
     const sb_nan_origin *nan_origin = found->nan_origin;
     if (!nan_origin)
         return;
     sb_place place = sb_location_for_user(nan_origin->step->instruction->location);
-    const char *where = place.file ? sb_arena_format(&trial->arena, "at %s", sb_name_place(place).text)
-                                   : sb_arena_format(&trial->arena, "inside %s", nan_origin->step->function->name);
+    const char *where = place.file ? sb_arena_format(&snapshot->arena, "at %s", sb_name_place(place).text)
+                                   : sb_arena_format(&snapshot->arena, "inside %s", nan_origin->step->function->name);
     const char *message = sb_arena_format(
-        &trial->arena, "%s %s %s %s %s%s. It begins %s, where %s computes %s = %g, in launch %" PRIu64 ".",
-        trial->kernel->name, found->is_printed ? "has" : "stores", isnan(found->value) ? "a NaN" : "an infinity",
+        &snapshot->arena, "%s %s %s %s %s%s. It begins %s, where %s computes %s = %g, in launch %" PRIu64 ".",
+        snapshot->kernel->name, found->is_printed ? "has" : "stores", isnan(found->value) ? "a NaN" : "an infinity",
         found->is_printed ? "as" : "in", found->element.text,
-        count > 1 ? sb_arena_format(&trial->arena, ", one of %" PRIu64 " values that are not finite", count) : "",
+        count > 1 ? sb_arena_format(&snapshot->arena, ", one of %" PRIu64 " values that are not finite", count) : "",
         where, sb_name_thread(&launch, nan_origin->block, nan_origin->thread).text,
-        operation_words(&trial->arena, nan_origin), isnan(nan_origin->value) ? NAN : nan_origin->value,
-        trial->info->number);
+        operation_words(&snapshot->arena, nan_origin), isnan(nan_origin->value) ? NAN : nan_origin->value,
+        snapshot->info->number);
     json_array_append_new(found->list,
-                          json_pack("{so?so?siso?}", "kernel", json_string(trial->kernel->name), "file",
+                          json_pack("{so?so?siso?}", "kernel", json_string(snapshot->kernel->name), "file",
                                     json_string(place.file), "line", place.line, "message", json_string(message)));
-    sb_report_set(trial->report, "non_finite", json_deep_copy(found->list));
-    trial->kernel->non_finite_replays = UINT8_MAX;
+    sb_report_set(snapshot->report, "non_finite", json_deep_copy(found->list));
+    snapshot->kernel->non_finite_replays = UINT8_MAX;
 }
 
 static void end_search(void *context)
@@ -113,12 +113,12 @@ static void end_search(void *context)
     sb_cells_delete(found->nan_origins.cells);
 }
 
-void sb_find_non_finite(sb_trial *trial, json_t *nan_origins)
+void sb_find_non_finite(sb_snapshot *snapshot, json_t *nan_origins)
 {
-    enum { MOST_REPLAYS = 4 }; // a kernel that only passes them on is not asked for ever
-    if (trial->kernel->non_finite_replays >= MOST_REPLAYS || !each_new_non_finite(trial, NULL, NULL))
+    enum { MOST_REPLAYS = 4 }; // so that a kernel that only copies NaNs is not replayed at every launch
+    if (snapshot->kernel->non_finite_replays >= MOST_REPLAYS || !each_new_non_finite(snapshot, NULL, NULL))
         return;
-    trial->kernel->non_finite_replays++;
-    search found = {trial, {sb_cells_new(sizeof(sb_nan_origin))}, nan_origins};
+    snapshot->kernel->non_finite_replays++;
+    search found = {snapshot, {sb_cells_new(sizeof(sb_nan_origin))}, nan_origins};
     sb_finally(trace_nan_origins, end_search, &found);
 }

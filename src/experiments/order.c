@@ -2,14 +2,14 @@
 
 #include "analysis/common/naming.h"
 #include "analysis/values/compute.h"
-#include "experiments/ballot.h"
+#include "experiments/line_weights.h"
 #include "report/phrase.h"
 
 #include <inttypes.h>
 
 typedef struct survey {
-    sb_trial *trial;
-    sb_ballot lines;
+    sb_snapshot *snapshot;
+    sb_line_weights lines;
     uint64_t count, differing;
     double most_ulps, extent;
     sb_watched_sum example;
@@ -32,8 +32,8 @@ static void visit(void *context, const sb_watched_sum *sum)
     all->differing++;
     all->extent += log2(1 + ulps);
     all->most_ulps = fmax(all->most_ulps, ulps);
-    sb_vote(&all->trial->arena, &all->lines, sb_place_of_step(all->trial->info, sum->step), 1);
-    // A long sum says most, and one that differs from the serial loop is what the user saw.
+    sb_weigh_line(&all->snapshot->arena, &all->lines, sb_place_of_step(all->snapshot->info, sum->step), 1);
+    // The best example is a long sum, and preferably one that differs from the serial loop's, as the user saw.
     double score = (double)sum->term_count * (sum->serial != sum->value ? 2 : 1);
     if (score <= all->example_score)
         return;
@@ -60,13 +60,13 @@ static const char *verdict_on(sb_arena *arena, const survey *all)
                            sb_tolerance_for(2 * relative));
 }
 
-void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
+void sb_find_order(sb_snapshot *snapshot, sb_open_findings *findings, sb_sums *sums)
 {
-    survey all = {trial};
-    sb_kernel *kernel = trial->kernel;
+    survey all = {snapshot};
+    sb_kernel *kernel = snapshot->kernel;
     bool is_complete = sb_sums_visit(sums, visit, &all);
     if (!is_complete && sb_may_sum_across_threads(kernel->program, false))
-        sb_report_unchecked(trial->report,
+        sb_report_unchecked(snapshot->report,
                             "%s adds more terms than samebits records, so the order of its sums was tried only on the "
                             "first half million or so.",
                             kernel->name);
@@ -74,11 +74,11 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
         return;
     kernel->longest_sum = all.example.term_count;
 
-    sb_arena *arena = &conclusions->arena;
+    sb_arena *arena = &findings->arena;
     const sb_watched_sum *sum = &all.example;
-    sb_name element = sb_name_result(trial->info, sum->allocation, sum->offset, sum->type);
+    sb_name element = sb_name_result(snapshot->info, sum->allocation, sum->offset, sum->type);
     const char *total = sum->is_product ? "product" : "sum";
-    bool is_final = is_complete && !trial->gpu;
+    bool is_final = is_complete && !snapshot->gpu;
     sb_finding finding = {
         SB_CAUSE_ORDER,
         sum->is_product ? SB_REMEDY_SAME_FACTORS
@@ -89,7 +89,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
                    : sum->is_atomic
                        ? "atomic additions arrive in any order here, and the sum depends on it"
                        : "threads add their parts in a tree here, which rounds otherwise than a serial loop",
-        .array = sb_arena_format(arena, "%s", sb_name_results(trial->info, sum->allocation, sum->offset).text),
+        .array = sb_arena_format(arena, "%s", sb_name_results(snapshot->info, sum->allocation, sum->offset).text),
         .element =
             sb_arena_format(arena,
                             !sum->is_stored_as_is ? (sum->is_product ? "the product behind %s" : "the sum behind %s")
@@ -101,7 +101,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
                     sb_example_real("cpu", "in a serial loop", sum->serial, sum->type),
                     {"exact", "exact", .real = all.exact}},
         .weight = sb_difference_weight(SB_CAUSE_ORDER, all.extent)};
-    sb_elect(&all.lines, &finding);
+    sb_blame_lines(&all.lines, &finding);
     if (sum->is_atomic) {
         finding.example[3] = sb_example_real("least", "least of the orders tried", sum->least, sum->type);
         finding.example[4] = sb_example_real("most", "greatest", sum->most, sum->type);
@@ -115,7 +115,7 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
                              ? sb_arena_format(arena,
                                                " In launch %" PRIu64 ", %" PRIu64 " of the %" PRIu64
                                                " %ss tried depend on the order, by up to %.3g units.",
-                                               trial->info->number, all.differing, all.count, total, all.most_ulps)
+                                               snapshot->info->number, all.differing, all.count, total, all.most_ulps)
                              : "";
     finding.explanation = sb_arena_format(
         arena,
@@ -127,5 +127,5 @@ void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums)
     finding.details = json_pack("{sIsIsIsf}", "terms", (json_int_t)sum->term_count, "differing",
                                 (json_int_t)all.differing, "compared", (json_int_t)all.count, "ulps", all.most_ulps);
     sb_note_reference(kernel, &finding);
-    sb_conclude(conclusions, (sb_conclusion){finding, verdict_on(arena, &all)});
+    sb_add_finding(findings, (sb_open_finding){finding, verdict_on(arena, &all)});
 }

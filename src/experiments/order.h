@@ -1,9 +1,9 @@
-// The cause `order`: a sum across threads that comes out otherwise when its terms are added in another order.
+// The cause `order`: a sum across threads whose value depends on the order of its terms.
 #pragma once
 
 #include "analysis/values/sums.h"
-#include "experiments/conclusions.h"
-#include "experiments/trial.h"
+#include "experiments/open_findings.h"
+#include "experiments/snapshot.h"
 
-// Looks at the sums that `sums` has just watched the trial's launch make. Raises.
-void sb_find_order(sb_trial *trial, sb_conclusions *conclusions, sb_sums *sums);
+// Examines the sums that `sums` has just recorded from the launch. Raises.
+void sb_find_order(sb_snapshot *snapshot, sb_open_findings *findings, sb_sums *sums);

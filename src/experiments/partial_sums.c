@@ -13,25 +13,25 @@ static bool reads_grid_size(const sb_function *kernel)
     return false;
 }
 
-// The rows of a matrix, alone or times a vector, have sums of their own.
-static bool is_of_matrix(const sb_trial *trial, const sb_total_of_parts *total)
+// Row sums and matrix-vector products are results in themselves, not partial sums.
+static bool is_of_matrix(const sb_snapshot *snapshot, const sb_total_of_parts *total)
 {
     const sb_allocation *argument;
-    for (size_t next = 0; (argument = sb_next_argument(trial->info->launch, &next));)
+    for (size_t next = 0; (argument = sb_next_argument(snapshot->info->launch, &next));)
         if (argument != total->sum.allocation && argument->size < total->sum.term_count * sizeof(float))
             return true;
     return total->source->array.dimensions > 1;
 }
 
-sb_partial_sums sb_find_partial_sums(const sb_trial *trial, sb_sums *sums, sb_span output)
+sb_partial_sums sb_find_partial_sums(const sb_snapshot *snapshot, sb_sums *sums, sb_span output)
 {
-    const sb_launch *launch = trial->info->launch;
+    const sb_launch *launch = snapshot->info->launch;
     uint64_t blocks = sb_volume(launch->grid), threads = blocks * sb_volume(launch->block);
     size_t count = output.size / sb_bytes_of(output.type);
     sb_total_of_parts total;
-    if (trial->gpu || trial->kernel->longest_sum || !sb_is_real(output.type) || output.allocation->printout ||
+    if (snapshot->gpu || snapshot->kernel->longest_sum || !sb_is_real(output.type) || output.allocation->printout ||
         output.size != output.allocation->size || (count != threads && count != blocks) ||
-        !sb_sums_total(sums, output.allocation, output.type, count, &total) || is_of_matrix(trial, &total) ||
+        !sb_sums_total(sums, output.allocation, output.type, count, &total) || is_of_matrix(snapshot, &total) ||
         total.sum.value == total.sum.serial || !isfinite(total.sum.value - total.sum.serial))
         return (sb_partial_sums){0};
     return (sb_partial_sums){count,
@@ -40,24 +40,24 @@ sb_partial_sums sb_find_partial_sums(const sb_trial *trial, sb_sums *sums, sb_sp
                              total.sum.value,
                              total.sum.serial,
                              sb_exact_sum(total.sum.terms, total.sum.term_count),
-                             total.is_interleaved && reads_grid_size(trial->kernel->function),
-                             trial->kernel->name,
-                             sb_place_of_step(trial->info, total.sum.step),
-                             sb_name_results(trial->info, output.allocation, 0)};
+                             total.is_interleaved && reads_grid_size(snapshot->kernel->function),
+                             snapshot->kernel->name,
+                             sb_place_of_step(snapshot->info, total.sum.step),
+                             sb_name_results(snapshot->info, output.allocation, 0)};
 }
 
-void sb_report_partial_sums(sb_conclusions *conclusions, const sb_partial_sums *parts)
+void sb_report_partial_sums(sb_open_findings *findings, const sb_partial_sums *parts)
 {
-    if (!parts->count || sb_concluded(conclusions, SB_CAUSE_ORDER, parts->kernel))
+    if (!parts->count || sb_finding_weight(findings, SB_CAUSE_ORDER, parts->kernel))
         return;
     if (!parts->is_certain) {
-        sb_report_unchecked(conclusions->report,
+        sb_report_unchecked(findings->report,
                             "What the host does with the %zu sums that %s leaves in %s. If it adds them up, the total "
                             "is rounded differently from a serial loop's over their %zu terms.",
                             parts->count, parts->kernel, sb_quoted_name(parts->array).text, parts->term_count);
         return;
     }
-    sb_arena *arena = &conclusions->arena;
+    sb_arena *arena = &findings->arena;
     double size = fmax(fabs(parts->total), fabs(parts->serial)), relative = fabs(parts->total - parts->serial) / size;
     double ulps = relative * size / ldexp(sb_epsilon_of(parts->type), ilogb(size));
     sb_finding finding = {
@@ -80,5 +80,5 @@ void sb_report_partial_sums(sb_conclusions *conclusions, const sb_partial_sums *
         .weight = sb_difference_weight(SB_CAUSE_ORDER, log2(1 + ulps)),
         .details = json_pack("{sIsisisf}", "terms", (json_int_t)parts->term_count, "differing", 1, "compared", 1,
                              "ulps", ulps)};
-    sb_conclude(conclusions, (sb_conclusion){finding});
+    sb_add_finding(findings, (sb_open_finding){finding});
 }

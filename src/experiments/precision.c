@@ -1,7 +1,7 @@
 #include "experiments/precision.h"
 
-#include "experiments/ballot.h"
 #include "experiments/compensation.h"
+#include "experiments/line_weights.h"
 #include "experiments/printout.h"
 #include "report/phrase.h"
 
@@ -10,8 +10,8 @@
 
 static const double digits_per_bit = 0.30103;
 
-// Some element of any large result lies near zero by chance, and loses digits harmlessly. So a loss must be common, or
-// nearly total and not too rare, or large beside the whole array.
+// In any large result, some element is near zero by chance and loses digits harmlessly. So a loss is reported only if
+// it affects 1 in COMMON elements, is nearly total in 1 in NOT_TOO_RARE, or is large for the array's scale.
 enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8 };
 enum { FEWEST_ERROR_TERMS = 8, SLACK_BITS = 16 };
 
@@ -53,12 +53,12 @@ void sb_precision_note_launch(sb_precision *precision, const sb_launch_info *inf
 typedef struct survey {
     sb_arena arena;
     const sb_precision *precision;
-    sb_conclusions *conclusions;
+    sb_open_findings *findings;
     const sb_host_result *result;
-    uint64_t count, poor, ruined, poor_on_cpu;
-    uint64_t not_nil;
-    uint64_t nil, determined; // of the poor: exactly zero, and fixed by the inputs
-    double largest_poor, most_bound;
+    uint64_t count, inaccurate, all_lost, inaccurate_on_cpu;
+    uint64_t nonzero;
+    uint64_t zero, determined; // inaccurate elements whose exact value is zero; and those that the inputs determine
+    double largest_inaccurate, most_bound;
     double gpu_errors, cpu_errors; // their totals
     double scale, most_error;
     double *site_weights;
@@ -115,7 +115,7 @@ static void survey_element(survey *all, size_t offset, sb_truth *truth)
         error = fabs(truth->number.drift);
     }
     all->count++;
-    all->not_nil += !sb_truth_is_nil(truth);
+    all->nonzero += !sb_truth_is_nil(truth);
     all->scale = isfinite(size) ? fmax(all->scale, size) : all->scale;
     double cpu_error = error_of(sb_element_value(all->result->cpu + offset, type), truth);
     if (isfinite(size)) {
@@ -124,12 +124,13 @@ static void survey_element(survey *all, size_t offset, sb_truth *truth)
     }
     if (truth->lost < many_bits(truth->precision) || !truth->site)
         return;
-    all->poor++;
-    all->nil += sb_truth_is_nil(truth);
+    all->inaccurate++;
+    all->zero += sb_truth_is_nil(truth);
     all->determined += truth->number.drift != 0 && !is_ill_conditioned(truth);
-    all->largest_poor = fmax(all->largest_poor, size);
-    all->ruined += truth->precision >= FLT_MANT_DIG && truth->lost >= truth->precision * 5 / 6;
-    all->poor_on_cpu += is_undetermined || cpu_error > ldexp(size, many_bits(truth->precision) - 3 - truth->precision);
+    all->largest_inaccurate = fmax(all->largest_inaccurate, size);
+    all->all_lost += truth->precision >= FLT_MANT_DIG && truth->lost >= truth->precision * 5 / 6;
+    all->inaccurate_on_cpu +=
+        is_undetermined || cpu_error > ldexp(size, many_bits(truth->precision) - 3 - truth->precision);
     all->site_weights[truth->site - 1] += truth->lost;
     if (truth->lost > all->worst.lost ||
         (truth->lost == all->worst.lost && error > error_of(all->worst.working, &all->worst))) {
@@ -145,15 +146,15 @@ static bool is_last_place_of_array(const survey *all, double size)
     return size <= SB_ROUNDING_ULPS * ldexp(all->scale, -all->worst.precision);
 }
 
-// Such as the empty bins of a spectrum. A small root beside a large one is not, since its inputs determine it.
+// For example, the empty bins of a spectrum. A small root beside a large one does not count: its inputs determine it.
 static bool is_noise_around_zero(const survey *all)
 {
-    return !all->determined && is_last_place_of_array(all, fmax(all->largest_poor, all->most_error));
+    return !all->determined && is_last_place_of_array(all, fmax(all->largest_inaccurate, all->most_error));
 }
 
 static const char *conditioning_words(const survey *all, sb_finding *finding)
 {
-    sb_arena *arena = &all->conclusions->arena;
+    sb_arena *arena = &all->findings->arena;
     const sb_number *number = &all->worst.number;
     const char *moves =
         isfinite(number->drift) ? sb_arena_format(arena, "by %.1g", fabs(number->drift)) : "beyond all measure";
@@ -186,12 +187,12 @@ static json_t *details_of(const survey *all, int surviving)
     for (uint32_t i = 0; i < all->precision->history_count; i++)
         json_array_append_new(history, json_pack("[If]", (json_int_t)all->precision->history[i].launch,
                                                  round(100 * all->precision->history[i].digits) / 100));
-    return json_pack("{sisIsIsbso*so}", "surviving_digits", surviving, "affected", (json_int_t)all->poor, "compared",
-                     (json_int_t)all->count, "ill_conditioned", is_ill_conditioned(&all->worst), "nudge_effect",
-                     json_real(fabs(all->worst.number.drift)), "digits", history);
+    return json_pack("{sisIsIsbso*so}", "surviving_digits", surviving, "affected", (json_int_t)all->inaccurate,
+                     "compared", (json_int_t)all->count, "ill_conditioned", is_ill_conditioned(&all->worst),
+                     "nudge_effect", json_real(fabs(all->worst.number.drift)), "digits", history);
 }
 
-// By the shadow's own bound, which grows as any rounding errors would. Double-double has no math functions.
+// Scales the shadow's error bound to the precision of double-double, which has no math functions.
 static bool double_double_suffices(const survey *all)
 {
     const sb_truth *worst = &all->worst;
@@ -201,27 +202,27 @@ static bool double_double_suffices(const survey *all)
            bound < ldexp(fabs(worst->number.high), -many_bits(DBL_MANT_DIG));
 }
 
-static void conclude(survey *all)
+static void add_finding(survey *all)
 {
     const sb_truth *worst = &all->worst;
     const sb_host_result *result = all->result;
     const sb_site *sites = all->precision->sites.items, *top = sites;
     for (const sb_site *site = sites; site < sites + all->precision->sites.count; site++)
         top = all->site_weights[site - sites] > all->site_weights[top - sites] ? site : top;
-    // When the GPU does far worse, as with a NaN of its own, what makes the two differ is the news.
-    bool is_shared = 2 * all->poor_on_cpu >= all->poor;
+    // If the GPU is far less accurate than the CPU, the difference that causes this must rank first.
+    bool is_shared = 2 * all->inaccurate_on_cpu >= all->inaccurate;
     double weight = (is_shared && all->gpu_errors <= FAR_WORSE * all->cpu_errors && !is_noise_around_zero(all)
                          ? sb_causes[SB_CAUSE_PRECISION].weight
                          : SB_WEIGHT_ONE_SIDED_LOSS) +
                     100.0 * worst->lost / worst->precision;
-    if (weight <= sb_concluded(all->conclusions, SB_CAUSE_PRECISION, top->kernel))
+    if (weight <= sb_finding_weight(all->findings, SB_CAUSE_PRECISION, top->kernel))
         return;
 
-    sb_arena *arena = &all->conclusions->arena;
-    sb_ballot lines = {0};
+    sb_arena *arena = &all->findings->arena;
+    sb_line_weights lines = {0};
     for (const sb_site *site = sites; site < sites + all->precision->sites.count; site++)
         if (site->kernel == top->kernel)
-            sb_vote(&all->arena, &lines, site->place, all->site_weights[site - sites]);
+            sb_weigh_line(&all->arena, &lines, site->place, all->site_weights[site - sites]);
     sb_name array = sb_name_results(NULL, result->span.allocation, all->worst_offset);
     int surviving = (int)((worst->precision - worst->lost) * digits_per_bit),
         full = (int)round(worst->precision * digits_per_bit);
@@ -234,12 +235,12 @@ static void conclude(survey *all)
                                                surviving == 1 ? "s" : "")
                              : sb_arena_format(arena, "none of %d digits survives this line", full),
         .array = sb_arena_format(arena, "%s", array.text),
-        .element = sb_name_in_result(all->conclusions, result, all->worst_offset, type),
+        .element = sb_name_in_result(all->findings, result, all->worst_offset, type),
         .example = {sb_example_value("gpu", "GPU", result->gpu + all->worst_offset, type),
                     sb_example_value("cpu", "as a CPU would", result->cpu + all->worst_offset, type)}};
-    sb_elect(&lines, &finding);
-    if (!sb_add_exact_value(all->conclusions, &finding, worst))
-        sb_report_unchecked(all->conclusions->report,
+    sb_blame_lines(&lines, &finding);
+    if (!sb_add_exact_value(all->findings, &finding, worst))
+        sb_report_unchecked(all->findings->report,
                             "At %d bits, no digit of the exact value of %s is certain; try --bits %d.",
                             sb_exact_bits(result->exact), finding.array,
                             sb_exact_bits(result->exact) < 512 ? 512 : 2 * sb_exact_bits(result->exact));
@@ -255,7 +256,7 @@ static void conclude(survey *all)
     const char *extent =
         all->count > 1
             ? sb_arena_format(arena, "%" PRIu64 " of the %" PRIu64 " values computed in %s lose %d digits or more",
-                              all->poor, all->count, sb_quoted_name(array).text,
+                              all->inaccurate, all->count, sb_quoted_name(array).text,
                               (int)(many_bits(worst->precision) * digits_per_bit))
             : "The digits are lost";
     finding.explanation = sb_arena_format(arena, "%s %s. %s %s", extent,
@@ -274,25 +275,25 @@ static void conclude(survey *all)
         json_object_set_new(finding.details, "double_double_suffices", json_true());
     const char *verdict =
         is_noise_around_zero(all) ? "Beside the array's largest values, these are all zero to within rounding." : NULL;
-    sb_conclude(all->conclusions, (sb_conclusion){finding, verdict});
+    sb_add_finding(all->findings, (sb_open_finding){finding, verdict});
 }
 
-// A formula whose exact value is zero for every input, and which both processors round alike, is there to compute a
-// rounding error, as Dekker's and Knuth's are. Its root or its arc cosine is a loss again, and that shows in the
-// shadow's own bound, which then no longer shrinks in step with the precision.
+// An error-free transformation, such as Dekker's or Knuth's, has the exact value zero for every input, and both
+// processors round it alike. The square root or arc cosine of such a value is a real loss; there the shadow's error
+// bound does not shrink in proportion to its precision.
 static bool holds_error_terms(const survey *all)
 {
     const sb_host_result *result = all->result;
-    sb_gap gap = {0};
+    sb_difference difference = {0};
     int more_bits = sb_exact_bits(result->exact) - all->worst.precision;
-    if (all->not_nil || all->count < FEWEST_ERROR_TERMS || !isfinite(all->most_error) ||
+    if (all->nonzero || all->count < FEWEST_ERROR_TERMS || !isfinite(all->most_error) ||
         !(all->most_bound <= ldexp(all->most_error, SLACK_BITS - more_bits)))
         return false;
-    sb_measure_gap(&gap, result->span, result->gpu, result->cpu);
-    return !gap.differing;
+    sb_measure_difference(&difference, result->span, result->gpu, result->cpu);
+    return !difference.differing;
 }
 
-static void judge(void *context)
+static void assess(void *context)
 {
     survey *all = context;
     const sb_host_result *result = all->result;
@@ -306,20 +307,20 @@ static void judge(void *context)
             !truth.is_remainder)
             survey_element(all, at, &truth);
     }
-    // A user's own double-doubles have such low halves: rounding errors kept on purpose, next to what they mend.
-    if (all->nil == all->poor && is_last_place_of_array(all, all->most_error))
+    // These are the low halves of the user's own double-doubles: rounding errors kept on purpose beside their values.
+    if (all->zero == all->inaccurate && is_last_place_of_array(all, all->most_error))
         return;
     int precision = all->worst.precision;
-    bool matters = all->poor * COMMON >= all->count || all->ruined * NOT_TOO_RARE >= all->count ||
+    bool matters = all->inaccurate * COMMON >= all->count || all->all_lost * NOT_TOO_RARE >= all->count ||
                    all->most_error >= ldexp(all->scale, many_bits(precision) - precision);
-    if (all->poor && matters && !holds_error_terms(all) && !sb_is_compensated(result))
-        conclude(all);
+    if (all->inaccurate && matters && !holds_error_terms(all) && !sb_is_compensated(result))
+        add_finding(all);
 }
 
-void sb_judge_precision(const sb_precision *precision, sb_conclusions *conclusions, const sb_host_result *result)
+void sb_assess_precision(const sb_precision *precision, sb_open_findings *findings, const sb_host_result *result)
 {
     if (!result->exact || !sb_cells_any_in(sb_exact_cells(result->exact), result->span.allocation))
         return;
-    survey all = {.precision = precision, .conclusions = conclusions, .result = result};
-    sb_with_arena(&all.arena, judge, &all);
+    survey all = {.precision = precision, .findings = findings, .result = result};
+    sb_with_arena(&all.arena, assess, &all);
 }

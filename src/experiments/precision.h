@@ -1,9 +1,9 @@
-// The cause `precision`: results that have lost many digits, by the exact shadow, and the line that lost them.
+// The cause `precision`: results that have lost many digits according to the exact shadow, and the line that lost them.
 // Functions here raise.
 #pragma once
 
 #include "analysis/checks.h"
-#include "experiments/conclusions.h"
+#include "experiments/open_findings.h"
 #include "kernels/image.h"
 
 typedef struct sb_site {
@@ -22,11 +22,11 @@ typedef struct sb_precision {
     uint32_t history_count, history_stride, launches_seen;
 } sb_precision;
 
-// Numbers the lines of the steps of `program`, the kernel's variant that the shadow runs on.
+// Gives each step of `program`, the variant that the shadow runs on, the site number of its source line.
 const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_launch_info *info,
                                    const sb_program *program);
 
 // Notes how many digits a launch's stores kept.
 void sb_precision_note_launch(sb_precision *precision, const sb_launch_info *info, sb_exact_tally tally);
 
-void sb_judge_precision(const sb_precision *precision, sb_conclusions *conclusions, const sb_host_result *result);
+void sb_assess_precision(const sb_precision *precision, sb_open_findings *findings, const sb_host_result *result);

@@ -1,12 +1,12 @@
 // What a launch prints, laid out as an allocation. Replays store their own printed numbers there, so every experiment
 // treats them as it does stored results.
 //
-// A thread's nth line of one wording is held against its nth such line on the GPU. Each argument of a printf is one
-// array, and so are the numbers of lines that threads print. Functions here raise.
+// A thread's nth line of a given format is compared with its nth such line on the GPU. Each argument of a printf is one
+// array, and the counts of lines that the threads print are another. Functions here raise.
 #pragma once
 
 #include "analysis/common/naming.h"
-#include "experiments/deviation.h"
+#include "experiments/difference.h"
 
 typedef struct sb_printout sb_printout;
 
@@ -23,8 +23,8 @@ sb_allocation *sb_printout_allocate(sb_printout *printout, sb_overlay *before, s
 // Its arrays one by one, and then NULL.
 const sb_span *sb_printout_array(const sb_printout *printout, uint32_t index);
 
-// The printer for every later replay, and what must follow one. The lines of a thread that has printed more or fewer
-// than on the GPU cannot be paired, so their numbers are made the GPU's, and only the count differs.
+// The printer for every later replay; call sb_printout_align after each. If a thread has printed more or fewer lines
+// than on the GPU, they cannot be paired, so they get the GPU's numbers and only the count differs.
 sb_printer sb_printout_printer(sb_printout *printout);
 void sb_printout_align(const sb_printout *printout, sb_overlay *overlay);
 

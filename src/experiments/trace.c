@@ -27,7 +27,7 @@ typedef struct thread {
 } thread;
 
 struct sb_tracer {
-    sb_trial *trial;
+    sb_snapshot *snapshot;
     const sb_settings *settings;
     bool shows_integers;
     thread threads[MOST_THREADS];
@@ -58,7 +58,7 @@ static bool matches(const int64_t *wanted, sb_dimensions at)
 // The first threads that fit the choice and reach the line on the GPU are the ones followed.
 static thread *thread_of(sb_tracer *tracer, const sb_warp *warp, unsigned lane)
 {
-    const sb_launch *launch = tracer->trial->info->launch;
+    const sb_launch *launch = tracer->snapshot->info->launch;
     uint32_t index = sb_thread_of(warp, lane);
     for (thread *each = tracer->threads; each < tracer->threads + tracer->thread_count; each++)
         if (each->block == warp->block && each->index == index)
@@ -73,7 +73,7 @@ static thread *thread_of(sb_tracer *tracer, const sb_warp *warp, unsigned lane)
 
 static const char *value_words(sb_tracer *tracer, uint64_t bits, sb_type type, const void *cell)
 {
-    sb_arena *arena = &tracer->trial->arena;
+    sb_arena *arena = &tracer->snapshot->arena;
     sb_truth truth;
     if (type == SB_TYPE_PRED)
         return bits ? "true" : "false";
@@ -88,7 +88,7 @@ static const char *value_words(sb_tracer *tracer, uint64_t bits, sb_type type, c
 static void record(sb_tracer *tracer, thread *own, event seen)
 {
     if (own->events[tracer->column].count < MOST_EVENTS)
-        SB_PUSH(&tracer->trial->arena, own->events[tracer->column], seen);
+        SB_PUSH(&tracer->snapshot->arena, own->events[tracer->column], seen);
     else
         own->has_more = true;
 }
@@ -156,7 +156,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 
 static const char *access_words(sb_tracer *tracer, const sb_access *access, unsigned lane)
 {
-    const sb_program *program = sb_kernel_variant(tracer->trial->kernel, 0);
+    const sb_program *program = sb_kernel_variant(tracer->snapshot->kernel, 0);
     const char *verb = access->kind == SB_ACCESS_LOAD    ? "load"
                        : access->kind == SB_ACCESS_STORE ? "store"
                                                          : "atomically make";
@@ -164,10 +164,10 @@ static const char *access_words(sb_tracer *tracer, const sb_access *access, unsi
     SB_EACH (placement, program->placements)
         offset -= placement->variable == access->step->variable ? (int64_t)placement->offset : 0;
     sb_name element = access->allocation
-                          ? sb_name_element(tracer->trial->info, access->allocation,
+                          ? sb_name_element(tracer->snapshot->info, access->allocation,
                                             access->allocation->address + access->offsets[lane], access->size)
                           : sb_name_variable_element(access->step->variable, access->space, offset, access->size);
-    return sb_arena_format(&tracer->trial->arena, "%s %s", verb, element.text);
+    return sb_arena_format(&tracer->snapshot->arena, "%s %s", verb, element.text);
 }
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
@@ -192,7 +192,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
             type = sb_is_math_library(callee) ? (access->size == 8 ? SB_TYPE_F64 : SB_TYPE_F32) : type;
             seen = (event){own->library_call->ptx_line, 0,
                            sb_is_math_library(callee) ? callee->name + (sb_starts_with(callee->name, "__nv_") ? 5 : 0)
-                                                      : sb_plain_name(&tracer->trial->arena, callee->name)};
+                                                      : sb_plain_name(&tracer->snapshot->arena, callee->name)};
             own->library_call = NULL;
         } else if (tracer->column == SB_COLUMN_GPU) {
             seen.what = access_words(tracer, access, lane);
@@ -205,9 +205,9 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     }
 }
 
-sb_tracer *sb_tracer_new(sb_trial *trial, const sb_settings *settings)
+sb_tracer *sb_tracer_new(sb_snapshot *snapshot, const sb_settings *settings)
 {
-    const sb_program *program = sb_kernel_variant(trial->kernel, SB_ALL_BEHAVIOURS);
+    const sb_program *program = sb_kernel_variant(snapshot->kernel, SB_ALL_BEHAVIOURS);
     bool has_code = false, has_reals = false;
     SB_EACH_STEP (step, program)
         if (is_at_line(settings, step)) {
@@ -216,9 +216,9 @@ sb_tracer *sb_tracer_new(sb_trial *trial, const sb_settings *settings)
         }
     if (!has_code)
         return NULL;
-    sb_tracer *tracer = SB_NEW(&trial->arena, sb_tracer, 1);
+    sb_tracer *tracer = SB_NEW(&snapshot->arena, sb_tracer, 1);
     bool is_chosen = settings->trace_thread[0] >= 0 || settings->trace_block[0] >= 0;
-    *tracer = (sb_tracer){trial, settings, !has_reals, .most_threads = is_chosen ? MOST_THREADS : 1};
+    *tracer = (sb_tracer){snapshot, settings, !has_reals, .most_threads = is_chosen ? MOST_THREADS : 1};
     return tracer;
 }
 
@@ -230,7 +230,7 @@ sb_observer *sb_tracer_watch(sb_tracer *tracer, sb_trace_column column, const sb
     return &tracer->observer;
 }
 
-// The same event in another column: the same step, the same number of times round. NULL if that run went another way.
+// The same execution of the same step in another column. NULL if that run took another path.
 static const char *counterpart(const thread *own, uint32_t index, sb_trace_column column)
 {
     const event *gpu = own->events[SB_COLUMN_GPU].items;
@@ -245,7 +245,7 @@ static const char *counterpart(const thread *own, uint32_t index, sb_trace_colum
 
 void sb_tracer_report(const sb_tracer *tracer, json_t *trace)
 {
-    const sb_launch_info *info = tracer->trial->info;
+    const sb_launch_info *info = tracer->snapshot->info;
     for (const thread *own = tracer->threads; own < tracer->threads + tracer->thread_count; own++) {
         json_t *events = json_array();
         for (uint32_t i = 0; i < own->events[SB_COLUMN_GPU].count; i++) {
@@ -258,7 +258,7 @@ void sb_tracer_report(const sb_tracer *tracer, json_t *trace)
             trace, json_pack("{so?sIssso}", "kernel", json_string(info->kernel), "launch", (json_int_t)info->number,
                              "thread", sb_name_thread(info->launch, own->block, own->index).text, "events", events));
         if (own->has_more)
-            sb_report_unchecked(tracer->trial->report,
+            sb_report_unchecked(tracer->snapshot->report,
                                 "Only a thread's first %d values at the line are shown for each launch.", MOST_EVENTS);
     }
 }

@@ -1,4 +1,4 @@
-// Says what of a kernel's arithmetic no replay can make the CPU's.
+// Reports the parts of a kernel's arithmetic that no replay can switch to the CPU's.
 #pragma once
 
 #include "analysis/common/launch_info.h"

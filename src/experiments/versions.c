@@ -85,7 +85,7 @@ void sb_versions_reset(sb_versions *versions, const sb_allocation *allocation)
     sb_versions_transfer(versions, &(sb_transfer){allocation, .size = allocation->size});
 }
 
-void sb_versions_settle(sb_versions *versions, const sb_allocation *allocation)
+void sb_versions_commit(sb_versions *versions, const sb_allocation *allocation)
 {
     sb_overlay *overlays[MOST_OVERLAYS];
     sb_cells *cells[MOST_OVERLAYS];
@@ -93,7 +93,7 @@ void sb_versions_settle(sb_versions *versions, const sb_allocation *allocation)
         if (memcmp(sb_overlay_read(overlays[i], allocation), allocation->bytes, allocation->size) == 0) {
             sb_overlay_drop(overlays[i], allocation);
         } else {
-            sb_overlay_write(overlays[i], allocation); // it must keep what it had even if it stored nothing
+            sb_overlay_write(overlays[i], allocation); // copies the old contents if this version stored nothing
             versions->any_differ = true;
         }
     }
@@ -104,7 +104,7 @@ void sb_versions_settle(sb_versions *versions, const sb_allocation *allocation)
 }
 
 // Finds the runs of elements that have changed. A store of the value that was already there cannot be seen.
-static void catch_up_with(sb_versions *versions, const sb_allocation *allocation, const uint8_t *seen)
+static void copy_host_writes(sb_versions *versions, const sb_allocation *allocation, const uint8_t *seen)
 {
     size_t grain = allocation->array.element_size == 4 ? 4 : 8;
     for (size_t at = 0, start = 0; start < allocation->size; at += grain) {
@@ -118,12 +118,12 @@ static void catch_up_with(sb_versions *versions, const sb_allocation *allocation
     }
 }
 
-void sb_versions_catch_up(sb_versions *versions)
+void sb_versions_copy_host_writes(sb_versions *versions)
 {
     const sb_allocation *allocation;
     for (uint32_t i = 0; versions->any_seen && (allocation = sb_memory_at(versions->memory, i)); i++) {
         const uint8_t *seen = allocation->bytes ? sb_overlay_copy(&versions->seen, allocation) : NULL;
         if (seen && memcmp(seen, allocation->bytes, allocation->size) != 0)
-            catch_up_with(versions, allocation, seen);
+            copy_host_writes(versions, allocation, seen);
     }
 }

@@ -39,13 +39,16 @@ typedef struct sb_replay_wording {
     const char *label, *note; // of the replay's value in the example
 } sb_replay_wording;
 
+// Where `run --as cpu` removes a cause's effect: only on the CPU, or on a card too.
+typedef enum sb_undone { SB_NOT_UNDONE, SB_UNDONE_IF_EMULATED, SB_UNDONE_ANYWHERE } sb_undone;
+
 typedef struct sb_cause_info {
     const char *name;
     sb_class class;
     int weight; // one of the ranks above; faults are ranked by launch instead
-    enum { SB_NOT_UNDONE, SB_UNDONE_IF_EMULATED, SB_UNDONE_ANYWHERE } as_cpu; // by `run --as cpu`
-    bool is_nondeterministic;                                                 // it lets a card give several results
-    bool is_undefined;                                                        // so its result has no exact value
+    sb_undone as_cpu;
+    bool is_nondeterministic; // a card may give a different result on each run
+    bool is_undefined;        // the language leaves the result undefined, so it has no exact value
     sb_replay_wording replay;
 } sb_cause_info;
 

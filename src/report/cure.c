@@ -72,7 +72,7 @@ static const struct remedy {
     void (*edit)(const subject *about, json_t *edits); // rewrites lines of Python or C
     sb_library_cure library;
     bool by_exact_run;    // `run --as exact` gives the lost digits
-    bool survives_as_cpu; // although `run --as cpu` undoes other findings of its cause
+    bool survives_as_cpu; // `run --as cpu` does not help here, whatever the cause's row says
 } remedies[SB_REMEDY_COUNT] = {
 #define SB_REMEDY(name, ...) [SB_REMEDY_##name] = {__VA_ARGS__},
 #include "report/remedies.def"

@@ -8,8 +8,8 @@
 // How the program can be run again.
 typedef struct sb_rerun {
     const char *words; // what follows `samebits run --as ...`, quoted for a shell
-    bool on_card;      // where the report was made
-    bool runs_on_cpu;  // as far as is known
+    bool on_card;      // the report was made on a card
+    bool runs_on_cpu;  // nothing is known to need a card
 } sb_rerun;
 
 // Gives each finding its "cures", a list of {"goal", "text", "edits"}, where an edit {"file", "line", "code"} replaces

@@ -16,7 +16,7 @@ enum { MOST_SENTENCES = 200 };
 struct sb_report {
     json_t *keys;                         // the top level, but for "findings"
     json_t *entries, *unchecked, *errors; // borrowed from `keys`
-    json_t *kernels;                      // by name, the keys that each gives its entries
+    json_t *kernels;                      // for each kernel name, the keys to add to its entries
     bool changed, out_of_memory;
 };
 

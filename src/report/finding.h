@@ -27,7 +27,7 @@ typedef struct sb_finding {
     sb_cause cause;
     sb_remedy remedy;
     const char *kernel;            // as the user wrote it, not mangled
-    sb_place place;                // the weightiest line
+    sb_place place;                // the main line
     sb_place lines[SB_MOST_LINES]; // the rest, ended by an unknown place
     sb_place related;              // a host line that the cure needs: the allocation, the launch
     const char *message;           // one clause: "the GPU fuses a multiply with an add here"
@@ -47,18 +47,18 @@ typedef struct sb_report sb_report;
 sb_report *sb_report_new(void);
 void sb_report_free(sb_report *report);
 
-// Keeps one finding for each cause and kernel: a later one replaces it unless it weighs less, or is benign where the
-// earlier was not. Their lines are merged either way.
+// Keeps one finding for each cause and kernel: a later one replaces it unless it weighs less, or is benign and the
+// earlier one is not. Their lines are merged either way.
 void sb_report_add(sb_report *report, const sb_finding *finding);
 bool sb_report_has(const sb_report *report, sb_cause cause, const char *kernel);
 
-// Where a kernel is defined, which tells it from one of the same name in another process, and was last launched.
+// Records where a kernel was last launched, and where it is defined, which tells apart kernels of the same name.
 void sb_report_kernel(sb_report *report, const char *kernel, sb_place defined_at, sb_place launched_at);
 
 // The number of faults, not counting benign ones.
 unsigned sb_report_fault_count(const sb_report *report);
 
-// Something skipped or not told apart. The same sentence is kept once.
+// Adds a sentence on something that was not checked. Repeats are dropped.
 void sb_report_unchecked(sb_report *report, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Why samebits could not do its job: the report leads with it, and the status is 2.

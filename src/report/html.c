@@ -15,7 +15,7 @@ enum { CONTEXT_LINES = 2 };
 typedef struct mark {
     sb_place place;
     size_t finding;
-    bool is_weightiest;
+    bool is_main;
 } mark;
 
 typedef struct page {
@@ -37,7 +37,7 @@ static const char *number(page *html, size_t value)
     return sb_arena_format(html->arena, "%zu", value);
 }
 
-// Files are known by their first mark.
+// A file's index is that of its first mark.
 static size_t file_index(const page *html, const char *file)
 {
     size_t index = 0;
@@ -146,7 +146,7 @@ static void write_line(page *html, sb_place place)
         if (sb_is_same_place(marked->place, place))
             sb_markup(html->out, "<p class=\"$\"><a class=\"cause\" href=\"#finding-$\">$</a> $</p>\n",
                       text_of(finding, "class"), number(html, marked->finding), text_of(finding, "cause"),
-                      marked->is_weightiest ? text_of(finding, "message") : "involves this line too");
+                      marked->is_main ? text_of(finding, "message") : "involves this line too");
     }
 }
 

@@ -52,13 +52,12 @@ double sb_json_real_value(const json_t *value)
 
 sb_place sb_json_place(const json_t *object)
 {
-    return (sb_place){sb_json_string_or(object, "file", NULL),
-                      (int)sb_json_integer(object, "line")};
+    return (sb_place){sb_json_string_or(object, "file", NULL), (int)sb_json_integer(object, "line")};
 }
 
 json_int_t sb_json_integer(const json_t *object, const char *key)
 {
-    return json_integer_value(json_object_get (object, key));
+    return json_integer_value(json_object_get(object, key));
 }
 
 const char *sb_json_string_or(const json_t *object, const char *key, const char *absent)

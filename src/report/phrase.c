@@ -21,7 +21,7 @@ const char *sb_real_words(sb_arena *arena, double value, int most)
         snprintf(text, sizeof text, "%.*e", digits++, value);
     while (digits != most && digits < DOUBLE_DIGITS && strtod(text, NULL) != value);
     int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10), decimals = digits - 1 - exponent;
-    // Digits before the point may not be padded out with ones that were never vouched for.
+    // Plain notation would show more digits before the point than are significant.
     if (exponent < SMALLEST_PLAIN || exponent > LARGEST_PLAIN || (decimals < 0 && strtod(text, NULL) != value))
         return sb_arena_format(arena, "%s", text);
     return sb_arena_format(arena, "%.*f", decimals > 0 ? decimals : 0, value);
@@ -83,8 +83,7 @@ const char *sb_summary(sb_arena *arena, const json_t *report)
     const json_t *capture = json_object_get(report, "capture");
     const char *caveat = "", *saved = "";
     if (capture)
-        saved = sb_arena_format(arena, " Launch %lld, of %s, is saved.",
-                                sb_json_integer(capture, "launch"),
+        saved = sb_arena_format(arena, " Launch %lld, of %s, is saved.", sb_json_integer(capture, "launch"),
                                 sb_json_string_or(capture, "kernel", ""));
     if (json_array_size(json_object_get(report, "errors")))
         caveat = ", but could not finish";

@@ -9,8 +9,8 @@
 const char *sb_real_words(sb_arena *arena, double value, int most);
 
 enum {
-    SB_LAST_PLACES = 16,    // units in the last place that need no more said
-    SB_ROUNDING_ULPS = 256, // units in the last place of an array's largest value that ordinary rounding can add up to
+    SB_LAST_PLACES = 16,    // a difference of up to this many ulps is plainly rounding
+    SB_ROUNDING_ULPS = 256, // what ordinary rounding can add up to, in ulps of an array's largest value
 };
 
 // A round number with room to spare, since other inputs will differ a little more.

@@ -54,7 +54,7 @@ int sb_merge_places(json_t *into, const json_t *from)
     return total;
 }
 
-// Names break the last tie, so that the order does not depend on which process or thread spoke first.
+// Kernel names break the last tie, so that the order does not depend on which process or thread reported first.
 static bool ranks_before(const json_t *one, const json_t *other)
 {
     if (sb_is_fault(one) != sb_is_fault(other))
@@ -66,7 +66,7 @@ static bool ranks_before(const json_t *one, const json_t *other)
     return strcmp(sb_json_string_or(one, "kernel", ""), sb_json_string_or(other, "kernel", "")) < 0;
 }
 
-static bool is_weightiest(const json_t *entries, size_t index)
+static bool is_heaviest(const json_t *entries, size_t index)
 {
     const json_t *entry = json_array_get(entries, index);
     for (size_t i = 0; i < json_array_size(entries); i++) {
@@ -103,7 +103,7 @@ json_t *sb_rank(const json_t *entries)
 {
     json_t *findings = json_array();
     for (size_t i = 0; i < json_array_size(entries); i++) {
-        if (!is_weightiest(entries, i))
+        if (!is_heaviest(entries, i))
             continue;
         json_t *entry = json_array_get(entries, i);
         size_t rank = json_array_size(findings);

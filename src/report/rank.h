@@ -1,5 +1,5 @@
-// From entries to findings. A report keeps an entry for each cause, kernel and line, so that suppressing one line
-// uncovers the next; a finding is the weightiest entry of a cause and kernel, with the lines of the others.
+// Turns entries into findings. A report keeps an entry for each cause, kernel and line, so that suppressing one line
+// uncovers the next. A finding is the heaviest entry of a cause and kernel, with the lines of the others.
 #pragma once
 
 #include <jansson.h>

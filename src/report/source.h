@@ -22,7 +22,7 @@ typedef struct sb_source {
 
 sb_words sb_source_lines(sb_source *source, const char *path);
 
-// Makes a line known, and those before it empty unless they are supplied too. Its texts must last.
+// Supplies a line's text, which must outlive `source`. Earlier lines are empty unless they are supplied too.
 void sb_source_supply(sb_source *source, sb_place place, const char *text);
 
 // Without its line ending; NULL if there is no such line.

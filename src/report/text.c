@@ -51,7 +51,7 @@ static int compare_lines(const void *one, const void *other)
     return ((const sb_place *)one)->line - ((const sb_place *)other)->line;
 }
 
-// The weightiest line and the first few others of its file, in the file's order; then the rest, by name alone.
+// Quotes the main line and the first few others of its file in source order, and lists the rest by place.
 static void print_lines(sb_printer *printer, const json_t *finding)
 {
     const json_t *places = json_object_get(finding, "places");
@@ -73,7 +73,8 @@ static void print_lines(sb_printer *printer, const json_t *finding)
               "");
     }
     if (rest.count)
-        sb_paragraph(printer, sb_arena_format(printer->arena, "Also at %s", sb_words_join(printer->arena, rest, ", ")), SB_INDENT);
+        sb_paragraph(printer, sb_arena_format(printer->arena, "Also at %s", sb_words_join(printer->arena, rest, ", ")),
+                     SB_INDENT);
 }
 
 // For a kernel in an installed package.
@@ -167,8 +168,7 @@ static void print_thread(sb_printer *printer, const json_t *thread)
     sb_end_line(printer);
     sb_put(printer, SB_BOLD,
            sb_arena_format(printer->arena, "%s, launch %lld, %s", sb_json_string_or(thread, "kernel", ""),
-                           sb_json_integer(thread, "launch"),
-                           sb_json_string_or(thread, "thread", "")));
+                           sb_json_integer(thread, "launch"), sb_json_string_or(thread, "thread", "")));
     sb_end_line(printer);
 
     int starts[COLUMNS + 1] = {SB_INDENT};
@@ -231,8 +231,7 @@ static void print_closing(sb_printer *printer, const json_t *report)
         sb_end_line(printer);
         sb_print_sentences(printer, unchecked, SB_UNSTYLED, " - ", SB_INDENT);
     }
-    if (sb_json_integer(report, "launches") ||
-        json_array_size(json_object_get(report, "findings"))) {
+    if (sb_json_integer(report, "launches") || json_array_size(json_object_get(report, "findings"))) {
         sb_end_line(printer);
         sb_paragraph(printer, sb_summary(printer->arena, report), 0);
     }

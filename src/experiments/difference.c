@@ -1,4 +1,4 @@
-#include "experiments/deviation.h"
+#include "experiments/difference.h"
 
 #include "analysis/values/real.h"
 #include "arrays/ulps.h"
@@ -83,14 +83,14 @@ static bool holds_floats(sb_span span, const uint8_t *bytes)
     return true;
 }
 
-static void take_example(sb_gap *gap, sb_span span, size_t offset, double ulps)
+static void take_example(sb_difference *difference, sb_span span, size_t offset, double ulps)
 {
-    gap->span = span;
-    gap->offset = offset;
-    gap->ulps = ulps;
+    difference->span = span;
+    difference->offset = offset;
+    difference->ulps = ulps;
 }
 
-void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t *other)
+void sb_measure_difference(sb_difference *difference, sb_span span, const uint8_t *one, const uint8_t *other)
 {
     size_t size = sb_bytes_of(span.type);
     if (one == other || memcmp(one + span.offset, other + span.offset, span.size) == 0)
@@ -99,28 +99,28 @@ void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t
         span.type = SB_TYPE_WIDENED;
     sb_ruler ruler = ruler_for(span.type);
     double scale = 0, most_absolute = 0;
-    gap->compared += span.size / size;
+    difference->compared += span.size / size;
     for (size_t at = span.offset; at + size <= span.offset + span.size; at += size) {
         double a = sb_element_value(one + at, span.type), ulps = ulps_between(&ruler, one + at, other + at, span.type);
         scale = isfinite(a) && fabs(a) > scale ? fabs(a) : scale;
         if (ulps == 0 && a == 0 && bits_at(one + at, span.type) != bits_at(other + at, span.type) &&
-            !gap->opposite_zeros++ && !gap->differing)
-            take_example(gap, span, at, 0);
+            !difference->opposite_zeros++ && !difference->differing)
+            take_example(difference, span, at, 0);
         if (ulps == 0)
             continue;
         double b = sb_element_value(other + at, span.type), absolute = isfinite(a - b) ? fabs(a - b) : INFINITY;
-        gap->differing++;
-        gap->weight += log2(1 + ulps);
-        sb_add_to_histogram(&gap->histogram, 0, ulps, 1);
-        gap->most_relative =
-            fmax(gap->most_relative, isfinite(absolute) ? sb_relative_between(a, b, absolute) : INFINITY);
+        difference->differing++;
+        difference->weight += log2(1 + ulps);
+        sb_add_to_histogram(&difference->histogram, 0, ulps, 1);
+        difference->most_relative =
+            fmax(difference->most_relative, isfinite(absolute) ? sb_relative_between(a, b, absolute) : INFINITY);
         most_absolute = fmax(most_absolute, absolute);
-        if (ulps > gap->ulps)
-            take_example(gap, span, at, ulps);
+        if (ulps > difference->ulps)
+            take_example(difference, span, at, ulps);
     }
-    gap->most_absolute = fmax(gap->most_absolute, most_absolute);
-    gap->jumps |= sb_is_floating(span.type) ? most_absolute > SB_ROUNDING_ULPS * sb_epsilon_of(span.type) * scale
-                                            : most_absolute > 0;
+    difference->most_absolute = fmax(difference->most_absolute, most_absolute);
+    difference->jumps |= sb_is_floating(span.type) ? most_absolute > SB_ROUNDING_ULPS * sb_epsilon_of(span.type) * scale
+                                                   : most_absolute > 0;
 }
 
 sb_value sb_example_value(const char *key, const char *label, const uint8_t *bytes, sb_type type)
@@ -141,44 +141,46 @@ sb_value sb_example_real(const char *key, const char *label, double value, sb_ty
     return sb_example_value(key, label, (const uint8_t *)&bits, type);
 }
 
-const char *sb_gap_words(sb_arena *arena, const sb_gap *gap)
+const char *sb_difference_words(sb_arena *arena, const sb_difference *difference)
 {
-    uint64_t differing = gap->differing ? gap->differing : gap->opposite_zeros;
-    const char *count = gap->compared == 1 ? "the value differs"
-                                           : sb_arena_format(arena, "%" PRIu64 " of %" PRIu64 " values differ%s",
-                                                             differing, gap->compared, differing == 1 ? "s" : "");
-    if (!gap->differing)
+    uint64_t differing = difference->differing ? difference->differing : difference->opposite_zeros;
+    const char *count = difference->compared == 1
+                            ? "the value differs"
+                            : sb_arena_format(arena, "%" PRIu64 " of %" PRIu64 " values differ%s", differing,
+                                              difference->compared, differing == 1 ? "s" : "");
+    if (!difference->differing)
         return sb_arena_format(arena, "%s, only in the sign of zero", count);
-    const char *by = gap->differing == 1 ? "by" : "by up to";
-    if (!sb_is_floating(gap->span.type))
-        return sb_arena_format(arena, "%s, %s %.0f", count, by, gap->ulps);
-    if (isinf(gap->most_absolute))
+    const char *by = difference->differing == 1 ? "by" : "by up to";
+    if (!sb_is_floating(difference->span.type))
+        return sb_arena_format(arena, "%s, %s %.0f", count, by, difference->ulps);
+    if (isinf(difference->most_absolute))
         return sb_arena_format(arena, "%s, and one side has a NaN or an infinity where the other does not", count);
     return sb_arena_format(arena, "%s, %s %.3g unit%s in the last place (%.2g absolute, %.2g relative)", count, by,
-                           gap->ulps, gap->ulps == 1 ? "" : "s", gap->most_absolute, gap->most_relative);
+                           difference->ulps, difference->ulps == 1 ? "" : "s", difference->most_absolute,
+                           difference->most_relative);
 }
 
-const char *sb_gap_verdict(sb_arena *arena, const sb_gap *gap)
+const char *sb_difference_verdict(sb_arena *arena, const sb_difference *difference)
 {
-    if (!gap->differing)
+    if (!difference->differing)
         return "The two zeros compare as equal. The sign shows only in print, in a comparison of bits, and through a "
                "division, atan2 or copysign.";
-    if (gap->jumps)
-        return sb_is_floating(gap->span.type)
+    if (difference->jumps)
+        return sb_is_floating(difference->span.type)
                    ? "That is more than last-place rounding, so a tolerance would only hide it."
                    : "These are integers, so no tolerance covers it.";
-    if (gap->ulps <= SB_LAST_PLACES)
+    if (difference->ulps <= SB_LAST_PLACES)
         return sb_arena_format(
             arena, "That is harmless rounding: a test should allow a relative difference of %.0e, either way.",
-            sb_tolerance_for(gap->most_relative));
+            sb_tolerance_for(difference->most_relative));
     return sb_arena_format(
         arena,
         "That is harmless rounding of the array's larger values, which looks large only beside results near zero: "
         "a test should allow a relative difference of %.0e plus an absolute one of %.0e, either way.",
-        sb_tolerance_for(sb_epsilon_of(gap->span.type)), sb_tolerance_for(gap->most_absolute));
+        sb_tolerance_for(sb_epsilon_of(difference->span.type)), sb_tolerance_for(difference->most_absolute));
 }
 
-// An array whose rows lie one after another is drawn in two dimensions, and any other memory as a strip.
+// A row-major array is drawn in two dimensions, and any other memory as a strip.
 static json_t *heat_map(sb_span span, const char *name, const uint8_t *one, const uint8_t *other)
 {
     const sb_array_view *array = &span.allocation->array;
@@ -197,11 +199,13 @@ static json_t *heat_map(sb_span span, const char *name, const uint8_t *one, cons
     return sb_heat_map_json(&map, name);
 }
 
-json_t *sb_gap_details(const sb_gap *gap, const char *array, const uint8_t *one, const uint8_t *other)
+json_t *sb_difference_details(const sb_difference *difference, const char *array, const uint8_t *one,
+                              const uint8_t *other)
 {
-    return json_pack("{sIsIsIsfso*so*sbsoso*}", "differing", (json_int_t)gap->differing, "opposite_zeros",
-                     (json_int_t)gap->opposite_zeros, "compared", (json_int_t)gap->compared, "ulps", gap->ulps,
-                     "absolute", json_real(gap->most_absolute), "relative", json_real(gap->most_relative), "harmless",
-                     !gap->jumps, "histogram", sb_histogram_json(&gap->histogram, gap->ulps), "heat_map",
-                     heat_map(gap->span, array, one, other));
+    return json_pack("{sIsIsIsfso*so*sbsoso*}", "differing", (json_int_t)difference->differing, "opposite_zeros",
+                     (json_int_t)difference->opposite_zeros, "compared", (json_int_t)difference->compared, "ulps",
+                     difference->ulps, "absolute", json_real(difference->most_absolute), "relative",
+                     json_real(difference->most_relative), "harmless", !difference->jumps, "histogram",
+                     sb_histogram_json(&difference->histogram, difference->ulps), "heat_map",
+                     heat_map(difference->span, array, one, other));
 }

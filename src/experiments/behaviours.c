@@ -1,11 +1,11 @@
-#include "experiments/differences.h"
+#include "experiments/behaviours.h"
 
 #include "analysis/common/naming.h"
 #include "analysis/values/compute.h"
 #include "analysis/values/math_calls.h"
-#include "experiments/ballot.h"
 #include "experiments/bisection.h"
 #include "experiments/folding.h"
+#include "experiments/line_weights.h"
 #include "frontend/languages/idioms.h"
 #include "frontend/languages/math_library.h"
 #include "semantics/intrinsics.h"
@@ -26,54 +26,54 @@ const sb_replay_wording *sb_behaviour_wording(sb_behaviour behaviour)
 }
 
 typedef struct experiment {
-    sb_trial *trial;
-    sb_conclusions *conclusions;
+    sb_snapshot *snapshot;
+    sb_open_findings *findings;
     sb_behaviour behaviour;
     unsigned others;            // as in sb_switch
     const sb_overlay *baseline; // likewise
     const sb_overlay *gpu;      // what examples show for the GPU
     sb_blocks window;           // some blocks that show the difference
-    sb_ballot wide_casts;       // the lines of casts to 16 bits whose results do not fit in 8
+    sb_line_weights wide_casts; // the lines of casts to 16 bits whose results do not fit in 8
 } experiment;
 
-// What shows a difference, and so how its lines are found.
+// Which replay shows a difference. That decides how its lines are found.
 typedef enum evidence {
     SWITCHED,     // the reference build, with the behaviour switched
     FOLDED,       // the strict reference build, even under the CPU's arithmetic
     REBUILT,      // the strict reference build, only with its own math library
     BESIDE_CALLS, // the reference build as it is
-    BYTE_CAST,    // the same, where it keeps only the low byte of a cast
+    BYTE_CAST,    // the same, because it keeps only the low byte of a cast
 } evidence;
 
 // A reference build keeps math functions as calls, so it cannot show their last multiply being fused with the user's
 // add.
-static bool find_lines_beside_calls(sb_trial *trial, sb_finding *finding)
+static bool find_lines_beside_calls(sb_snapshot *snapshot, sb_finding *finding)
 {
-    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
-    sb_ballot calls = {0}, adds = {0};
+    const sb_program *program = sb_kernel_variant(snapshot->kernel, 0);
+    sb_line_weights calls = {0}, adds = {0};
     SB_EACH_STEP (step, program) {
         sb_op op = step->form.op;
-        sb_place place = sb_place_of_step(trial->info, step);
-        if (sb_step_behaviours(trial->kernel, step) & (1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH))
-            sb_vote(&trial->arena, &calls, place, 1);
+        sb_place place = sb_place_of_step(snapshot->info, step);
+        if (sb_step_behaviours(snapshot->kernel, step) & (1U << SB_BEHAVIOUR_MATH | 1U << SB_BEHAVIOUR_FAST_MATH))
+            sb_weigh_line(&snapshot->arena, &calls, place, 1);
         if (!sb_is_math_library(step->function) && sb_is_real(step->form.type) &&
             (op == SB_OP_ADD || op == SB_OP_SUB || op == SB_OP_FMA))
-            sb_vote(&trial->arena, &adds, place, 1e-3);
+            sb_weigh_line(&snapshot->arena, &adds, place, 1e-3);
     }
     SB_EACH (add, adds)
         SB_EACH (call, calls)
             add->weight += sb_is_same_place(add->place, call->place);
-    bool found = calls.count && sb_elect(&adds, finding);
+    bool found = calls.count && sb_blame_lines(&adds, finding);
     finding->lines[0].file = NULL;
     return found;
 }
 
-static const char *describe_remainder(const sb_trial *trial, sb_finding *finding)
+static const char *describe_remainder(const sb_snapshot *snapshot, sb_finding *finding)
 {
-    const sb_program *program = sb_kernel_variant(trial->kernel, 0);
+    const sb_program *program = sb_kernel_variant(snapshot->kernel, 0);
     SB_EACH_STEP (step, program)
         if (finding->cause == SB_CAUSE_MATH_FUNCTION && sb_idiom_of(step->instruction).remainder_of &&
-            sb_is_same_place(sb_place_of_step(trial->info, step), finding->place)) {
+            sb_is_same_place(sb_place_of_step(snapshot->info, step), finding->place)) {
             finding->message = "the GPU's % and // take a short cut here, where the CPU's remainder is exact";
             return "The GPU works out a - floor(a / b) * b, which can go wrong once the quotient is rounded; math.fmod "
                    "does not. ";
@@ -84,17 +84,17 @@ static const char *describe_remainder(const sb_trial *trial, sb_finding *finding
 static const char *describe_call(experiment *test, sb_finding *finding)
 {
     enum { BITS = 256 };
-    sb_arena *arena = &test->conclusions->arena;
+    sb_arena *arena = &test->findings->arena;
     sb_math_calls calls = {.place = finding->place};
-    sb_replay_blocks(test->trial, sb_kernel_variant(test->trial->kernel, 0), test->trial->before, test->window,
+    sb_replay_blocks(test->snapshot, sb_kernel_variant(test->snapshot->kernel, 0), test->snapshot->before, test->window,
                      sb_math_calls_watch(&calls));
     if (!calls.differing)
-        return describe_remainder(test->trial, finding);
+        return describe_remainder(test->snapshot, finding);
     const sb_math_call *call = &calls.worst;
     unsigned arity = sb_math_arity(call->function);
     sb_number in[] = {{call->arguments[0]}, {call->arguments[1]}};
     sb_number truth = sb_number_compute((sb_operation){SB_OP_MATH, call->function, arity}, in,
-                                        sb_arena_alloc(&test->trial->arena, 1, sb_wide_size(BITS)), BITS);
+                                        sb_arena_alloc(&test->snapshot->arena, 1, sb_wide_size(BITS)), BITS);
     double device_error = fabs((call->device - truth.high) - truth.low),
            host_error = fabs((call->host - truth.high) - truth.low);
     const char *nearer = device_error < host_error || isnan(host_error) ? "GPU" : "CPU",
@@ -121,29 +121,29 @@ static const char *describe_call(experiment *test, sb_finding *finding)
 }
 
 // Gives the finding its lines. Returns false if nothing accounts for the evidence.
-static bool locate(experiment *test, const sb_gap *gap, evidence shown_by, sb_finding *finding)
+static bool locate(experiment *test, const sb_difference *difference, evidence shown_by, sb_finding *finding)
 {
-    sb_trial *trial = test->trial;
-    sb_kernel *kernel = trial->kernel;
+    sb_snapshot *snapshot = test->snapshot;
+    sb_kernel *kernel = snapshot->kernel;
     switch (shown_by) {
     case SWITCHED:
         test->window = sb_bisect_lines(
-            trial, (sb_switch){test->behaviour, test->others, test->baseline, !gap->differing}, finding);
+            snapshot, (sb_switch){test->behaviour, test->others, test->baseline, !difference->differing}, finding);
         return true;
     case FOLDED:
         finding->message = "fast math lets the compiler fold or rewrite this line";
-        sb_find_folded_lines(trial, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS),
+        sb_find_folded_lines(snapshot, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS),
                              sb_kernel_strict_variant(kernel, SB_ALL_BEHAVIOURS), finding);
         return true;
     case REBUILT:
         finding->message = "fast math changes how this line, or a math function that it calls, is computed";
-        sb_find_folded_lines(trial, sb_kernel_variant(kernel, 0),
+        sb_find_folded_lines(snapshot, sb_kernel_variant(kernel, 0),
                              sb_kernel_strict_variant(kernel, 1U << SB_BEHAVIOUR_FAST_MATH), finding);
         return true;
-    case BYTE_CAST: return sb_elect(&test->wide_casts, finding);
+    case BYTE_CAST: return sb_blame_lines(&test->wide_casts, finding);
     default:
         finding->message = "the GPU fuses an add here with a multiply that it shares with a math function";
-        return find_lines_beside_calls(trial, finding);
+        return find_lines_beside_calls(snapshot, finding);
     }
 }
 
@@ -159,30 +159,31 @@ static const char *describe(experiment *test, evidence shown_by, sb_finding *fin
     return shown_by == SWITCHED && test->behaviour != SB_BEHAVIOUR_CONTRACTION ? describe_call(test, finding) : "";
 }
 
-static void conclude(experiment *test, const sb_gap *gap, const sb_overlay *varied, evidence shown_by)
+static void add_finding(experiment *test, const sb_difference *difference, const sb_overlay *varied, evidence shown_by)
 {
-    sb_trial *trial = test->trial;
-    sb_arena *arena = &test->conclusions->arena;
+    sb_snapshot *snapshot = test->snapshot;
+    sb_arena *arena = &test->findings->arena;
     sb_cause cause = sb_behaviour_cause(test->behaviour);
     sb_replay_wording words = sb_causes[cause].replay;
-    if (!gap->differing && sb_concluded(test->conclusions, cause, trial->kernel->name))
+    if (!difference->differing && sb_finding_weight(test->findings, cause, snapshot->kernel->name))
         return;
     sb_finding finding = {cause,
                           words.remedy,
-                          trial->kernel->name,
-                          trial->info->place,
+                          snapshot->kernel->name,
+                          snapshot->info->place,
                           .message = words.message,
-                          .weight = gap->differing ? sb_difference_weight(cause, gap->weight) : SB_WEIGHT_SIGN_OF_ZERO};
+                          .weight = difference->differing ? sb_difference_weight(cause, difference->weight)
+                                                          : SB_WEIGHT_SIGN_OF_ZERO};
     // After a difference in the sign of zero alone, a later launch may still show a greater one.
-    trial->kernel->explained |= gap->differing ? 1U << cause : 0;
-    if (!locate(test, gap, shown_by, &finding)) {
-        sb_report_unchecked(trial->report,
+    snapshot->kernel->explained |= difference->differing ? 1U << cause : 0;
+    if (!locate(test, difference, shown_by, &finding)) {
+        sb_report_unchecked(snapshot->report,
                             "A second build of %s, made for the experiments, stores other values than the first, so "
                             "its differences may be put down to the wrong cause.",
-                            trial->kernel->name);
+                            snapshot->kernel->name);
         return;
     }
-    if (trial->kernel->image->gpu < SB_FIRST_FERMI && test->behaviour != SB_BEHAVIOUR_MATH &&
+    if (snapshot->kernel->image->gpu < SB_FIRST_FERMI && test->behaviour != SB_BEHAVIOUR_MATH &&
         test->behaviour != SB_BEHAVIOUR_CONVERSION) {
         finding.remedy = SB_REMEDY_NEWER_CARD;
         finding.message = test->behaviour == SB_BEHAVIOUR_CONTRACTION
@@ -190,100 +191,101 @@ static void conclude(experiment *test, const sb_gap *gap, const sb_overlay *vari
                               : finding.message;
     }
 
-    const sb_allocation *allocation = gap->span.allocation;
+    const sb_allocation *allocation = difference->span.allocation;
     const uint8_t *gpu = sb_overlay_read(test->gpu, allocation), *cpu = sb_overlay_read(varied, allocation);
-    finding.array = sb_arena_format(arena, "%s", sb_name_results(trial->info, allocation, gap->offset).text);
-    finding.element =
-        sb_arena_format(arena, "%s", sb_name_result(trial->info, allocation, gap->offset, gap->span.type).text);
-    finding.example[0] = sb_example_value("gpu", "GPU", gpu + gap->offset, gap->span.type);
-    finding.example[1] = sb_example_value("cpu", words.label, cpu + gap->offset, gap->span.type);
+    finding.array = sb_arena_format(arena, "%s", sb_name_results(snapshot->info, allocation, difference->offset).text);
+    finding.element = sb_arena_format(
+        arena, "%s", sb_name_result(snapshot->info, allocation, difference->offset, difference->span.type).text);
+    finding.example[0] = sb_example_value("gpu", "GPU", gpu + difference->offset, difference->span.type);
+    finding.example[1] = sb_example_value("cpu", words.label, cpu + difference->offset, difference->span.type);
     finding.example[1].note = words.note;
-    finding.details = sb_gap_details(gap, finding.array, gpu, cpu);
+    finding.details = sb_difference_details(difference, finding.array, gpu, cpu);
     if (shown_by == BESIDE_CALLS)
         json_object_set_new(finding.details, "with_call", json_true());
-    sb_note_reference(trial->kernel, &finding);
+    sb_note_reference(snapshot->kernel, &finding);
 
     const char *detail = describe(test, shown_by, &finding);
     if (finding.remedy == SB_REMEDY_NEWER_CARD) {
-        sb_overlay *later = sb_replay_blocks(trial, sb_kernel_on_later_cards(&trial->arena, trial->kernel),
-                                             trial->before, trial->blocks, NULL);
-        bool agrees = later && !sb_trial_gap(trial, later, varied).differing;
+        sb_overlay *later = sb_replay_blocks(snapshot, sb_kernel_on_later_cards(&snapshot->arena, snapshot->kernel),
+                                             snapshot->before, snapshot->blocks, NULL);
+        bool agrees = later && !sb_compare_outputs(snapshot, later, varied).differing;
         detail = sb_arena_format(arena, "%sCards since Fermi (sm_20) round otherwise, and %s. ", detail,
                                  agrees ? "they agree with the CPU on this launch"
                                         : "they too differ from the CPU on this launch");
     }
-    finding.explanation =
-        sb_arena_format(arena, "%sWhen %slaunch %" PRIu64 " is replayed %s%s, %s.", detail,
-                        trial->gpu ? "the first part of " : "", trial->info->number, words.change,
-                        test->others ? ", and with a CPU's arithmetic otherwise" : "", sb_gap_words(arena, gap));
-    sb_span example = {allocation, gap->span.type, gap->offset};
-    sb_conclude(test->conclusions, (sb_conclusion){finding, sb_gap_verdict(arena, gap), example});
+    finding.explanation = sb_arena_format(arena, "%sWhen %slaunch %" PRIu64 " is replayed %s%s, %s.", detail,
+                                          snapshot->gpu ? "the first part of " : "", snapshot->info->number,
+                                          words.change, test->others ? ", and with a CPU's arithmetic otherwise" : "",
+                                          sb_difference_words(arena, difference));
+    sb_span example = {allocation, difference->span.type, difference->offset};
+    sb_add_finding(test->findings, (sb_open_finding){finding, sb_difference_verdict(arena, difference), example});
 }
 
 // NULL if it does not finish, and then the report says so.
 static sb_overlay *replay_whole(const experiment *test, const sb_program *program)
 {
-    sb_trial *trial = test->trial;
-    sb_overlay *overlay = sb_replay_blocks(trial, program, trial->before, trial->blocks, NULL);
+    sb_snapshot *snapshot = test->snapshot;
+    sb_overlay *overlay = sb_replay_blocks(snapshot, program, snapshot->before, snapshot->blocks, NULL);
     if (overlay)
         return overlay;
-    sb_report_unchecked(trial->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
-                        trial->kernel->name, sb_behaviour_wording(test->behaviour)->change);
-    trial->kernel->explained |= 1U << sb_behaviour_cause(test->behaviour);
+    sb_report_unchecked(snapshot->report, "%s did not finish when replayed %s, so that cause was not ruled out.",
+                        snapshot->kernel->name, sb_behaviour_wording(test->behaviour)->change);
+    snapshot->kernel->explained |= 1U << sb_behaviour_cause(test->behaviour);
     return NULL;
 }
 
-static sb_gap gap_from(const experiment *test, const sb_overlay *overlay, const sb_overlay *replayed)
+static sb_difference compare_if_finished(const experiment *test, const sb_overlay *overlay, const sb_overlay *replayed)
 {
-    return replayed ? sb_trial_gap(test->trial, overlay, replayed) : (sb_gap){0};
+    return replayed ? sb_compare_outputs(test->snapshot, overlay, replayed) : (sb_difference){0};
 }
 
-// Tries the build without fast math, and returns whether that has settled the cause. `switched` is what fast math
-// changes at run time.
-static bool try_strict_reference(experiment *test, const sb_gap *switched)
+// Tries the build without fast math, and returns whether that gave a finding. `switched` is the difference that fast
+// math makes at run time.
+static bool try_strict_reference(experiment *test, const sb_difference *switched)
 {
-    sb_trial *trial = test->trial;
-    sb_kernel *kernel = trial->kernel;
+    sb_snapshot *snapshot = test->snapshot;
+    sb_kernel *kernel = snapshot->kernel;
     sb_overlay *strict = replay_whole(test, sb_kernel_strict_variant(kernel, 1U << SB_BEHAVIOUR_FAST_MATH));
-    sb_gap gap = gap_from(test, test->gpu, strict), from_reference = gap_from(test, test->baseline, strict);
-    bool differs = sb_gap_shows(&gap) && sb_gap_shows(&from_reference);
+    sb_difference difference = compare_if_finished(test, test->gpu, strict),
+                  from_reference = compare_if_finished(test, test->baseline, strict);
+    bool differs = sb_differs(&difference) && sb_differs(&from_reference);
     if (differs) {
-        sb_gap folded = sb_folding_gap(trial);
-        bool is_switched = sb_gap_shows(switched) && (!sb_gap_shows(&folded) || switched->weight > folded.weight);
-        conclude(test, &gap, strict, is_switched ? SWITCHED : sb_gap_shows(&folded) ? FOLDED : REBUILT);
+        sb_difference folded = sb_folding_difference(snapshot);
+        bool is_switched = sb_differs(switched) && (!sb_differs(&folded) || switched->weight > folded.weight);
+        add_finding(test, &difference, strict, is_switched ? SWITCHED : sb_differs(&folded) ? FOLDED : REBUILT);
     }
     sb_discard(strict);
     return differs;
 }
 
-// Fast math changes the insides of the math library too, and then the library is not to blame.
+// Fast math also changes the code inside the math library, in which case the library is not to blame.
 static bool is_due_to_fast_math(const experiment *test)
 {
-    sb_kernel *kernel = test->trial->kernel;
+    sb_kernel *kernel = test->snapshot->kernel;
     if (test->behaviour != SB_BEHAVIOUR_MATH || !kernel->strict)
         return false;
     unsigned strict = 1U << SB_BEHAVIOUR_FAST_MATH;
-    sb_gap gap = sb_gap_between(test->trial, sb_kernel_strict_variant(kernel, strict),
-                                sb_kernel_strict_variant(kernel, strict | 1U << SB_BEHAVIOUR_MATH));
-    return !sb_gap_shows(&gap);
+    sb_difference difference = sb_compare_programs(test->snapshot, sb_kernel_strict_variant(kernel, strict),
+                                                   sb_kernel_strict_variant(kernel, strict | 1U << SB_BEHAVIOUR_MATH));
+    return !sb_differs(&difference);
 }
 
 static void try_behaviour(experiment test)
 {
-    sb_trial *trial = test.trial;
-    sb_trial_announce(trial,
-                      sb_arena_format(&trial->arena, "replaying %s", sb_behaviour_wording(test.behaviour)->change));
-    sb_overlay *varied = replay_whole(&test, sb_kernel_variant(trial->kernel, 1U << test.behaviour));
+    sb_snapshot *snapshot = test.snapshot;
+    sb_announce(snapshot,
+                sb_arena_format(&snapshot->arena, "replaying %s", sb_behaviour_wording(test.behaviour)->change));
+    sb_overlay *varied = replay_whole(&test, sb_kernel_variant(snapshot->kernel, 1U << test.behaviour));
     if (!varied)
         return;
-    sb_gap gap = sb_trial_gap(trial, test.baseline, varied);
-    // Whatever the reference build gives, it is the real build that must differ.
-    if (sb_gap_shows(&gap) && test.baseline != test.gpu)
-        gap = sb_trial_gap(trial, test.gpu, varied);
-    bool is_settled =
-        test.behaviour == SB_BEHAVIOUR_FAST_MATH && trial->kernel->strict && try_strict_reference(&test, &gap);
-    if (!is_settled && sb_gap_shows(&gap) && !is_due_to_fast_math(&test))
-        conclude(&test, &gap, varied, SWITCHED);
+    sb_difference difference = sb_compare_outputs(snapshot, test.baseline, varied);
+    // The finding must describe the real build, not the reference build.
+    if (sb_differs(&difference) && test.baseline != test.gpu)
+        difference = sb_compare_outputs(snapshot, test.gpu, varied);
+    bool is_settled = test.behaviour == SB_BEHAVIOUR_FAST_MATH && snapshot->kernel->strict &&
+                      try_strict_reference(&test, &difference);
+    if (!is_settled && sb_differs(&difference) && !is_due_to_fast_math(&test))
+        add_finding(&test, &difference, varied, SWITCHED);
     sb_overlay_clear(varied);
 }
 
@@ -301,20 +303,20 @@ static bool has_fast_calls(sb_kernel *kernel)
     return false;
 }
 
-// Holds the kernel itself, and not its reference build, against a replay with the behaviour changed.
+// Compares the real build, not the reference build, with a replay in which the behaviour is switched.
 static void try_against_gpu(experiment *test, evidence shown_by)
 {
-    sb_kernel *kernel = test->trial->kernel;
+    sb_kernel *kernel = test->snapshot->kernel;
     if (!is_open(kernel, test->behaviour))
         return;
     sb_overlay *varied = replay_whole(test, sb_kernel_strict_variant(kernel, test->others | 1U << test->behaviour));
-    sb_gap gap = gap_from(test, test->gpu, varied);
-    if (sb_gap_shows(&gap))
-        conclude(test, &gap, varied, shown_by);
+    sb_difference difference = compare_if_finished(test, test->gpu, varied);
+    if (sb_differs(&difference))
+        add_finding(test, &difference, varied, shown_by);
     sb_discard(varied);
 }
 
-static void vote_for_wide_cast(void *self, const sb_warp *warp, const sb_step *step, void *result)
+static void weigh_wide_cast(void *self, const sb_warp *warp, const sb_step *step, void *result)
 {
     experiment *test = self;
     if (step->form.op != SB_OP_CVT || !sb_decides(step) || sb_type_bits(step->form.type) != 16)
@@ -322,41 +324,42 @@ static void vote_for_wide_cast(void *self, const sb_warp *warp, const sb_step *s
     int least = step->form.type == SB_TYPE_S16 ? INT8_MIN : 0;
     SB_EACH_LANE (lane, warp->active)
         if ((uint16_t)(sb_lane_value(result, step->result.width, lane) - (uint64_t)least) > UINT8_MAX)
-            sb_vote(&test->trial->arena, &test->wide_casts, sb_place_of_step(test->trial->info, step), 1);
+            sb_weigh_line(&test->snapshot->arena, &test->wide_casts, sb_place_of_step(test->snapshot->info, step), 1);
 }
 
-// Numba's reference build keeps only the low byte of a cast to one, as a CPU does, where the kernel may keep two.
-// Returns whether that is why the reference build's results are not the kernel's.
-static bool try_byte_casts(experiment test, const sb_gap *gap)
+// In Numba, a cast to 8 bits keeps only the low byte in the reference build, as on a CPU, but may keep two bytes in the
+// real build. Returns whether that is why the two builds differ.
+static bool try_byte_casts(experiment test, const sb_difference *difference)
 {
-    sb_trial *trial = test.trial;
+    sb_snapshot *snapshot = test.snapshot;
     test.behaviour = SB_BEHAVIOUR_CONVERSION;
-    if (gap->jumps && sb_kernel_behaviours(trial->kernel) >> test.behaviour & 1)
-        sb_discard(sb_replay_blocks(trial, sb_kernel_variant(trial->kernel, 0), trial->before, trial->blocks,
-                                    &(sb_observer){&test, .wants_steps = true, .step = vote_for_wide_cast}));
+    if (difference->jumps && sb_kernel_behaviours(snapshot->kernel) >> test.behaviour & 1)
+        sb_discard(sb_replay_blocks(snapshot, sb_kernel_variant(snapshot->kernel, 0), snapshot->before,
+                                    snapshot->blocks,
+                                    &(sb_observer){&test, .wants_steps = true, .step = weigh_wide_cast}));
     if (test.wide_casts.count)
         try_against_gpu(&test, BYTE_CAST);
     return test.wide_casts.count;
 }
 
-// The reference build's results are not the kernel's, so the compiler has done something with an inlined math function.
-// It folds a fast one's constants exactly, and may fuse an accurate one's last multiply.
-static void explain_inlining(experiment test, const sb_gap *gap)
+// When the reference build differs from the real one, the compiler has optimized an inlined math function. It folds a
+// fast function's constant arguments exactly, and may fuse an accurate function's last multiply.
+static void explain_inlining(experiment test, const sb_difference *difference)
 {
-    test.behaviour = has_fast_calls(test.trial->kernel) ? SB_BEHAVIOUR_FAST_MATH : SB_BEHAVIOUR_CONTRACTION;
+    test.behaviour = has_fast_calls(test.snapshot->kernel) ? SB_BEHAVIOUR_FAST_MATH : SB_BEHAVIOUR_CONTRACTION;
     if (test.behaviour == SB_BEHAVIOUR_FAST_MATH)
         try_against_gpu(&test, SWITCHED);
-    else if (is_open(test.trial->kernel, test.behaviour))
-        conclude(&test, gap, test.baseline, BESIDE_CALLS);
+    else if (is_open(test.snapshot->kernel, test.behaviour))
+        add_finding(&test, difference, test.baseline, BESIDE_CALLS);
 }
 
-// Differences that are each rounded away may show together. This changes one behaviour after another, and names the one
-// with which the results move.
+// Differences that are each rounded away may show in combination. This switches one more behaviour at a time, and
+// blames the one that changes the results.
 static void try_together(experiment test, unsigned present)
 {
-    sb_kernel *kernel = test.trial->kernel;
+    sb_kernel *kernel = test.snapshot->kernel;
     sb_overlay *cpu = replay_whole(&test, sb_kernel_strict_variant(kernel, SB_ALL_BEHAVIOURS));
-    bool differs = gap_from(&test, test.trial->gpu, cpu).differing;
+    bool differs = compare_if_finished(&test, test.snapshot->gpu, cpu).differing;
     sb_discard(cpu);
     for (test.behaviour = 0; differs && test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++) {
         if (present >> test.behaviour & 1) {
@@ -375,36 +378,36 @@ static unsigned open_behaviours(const sb_kernel *kernel)
     return open;
 }
 
-void sb_find_differences(sb_trial *trial, sb_conclusions *conclusions, bool cpu_differs)
+void sb_try_behaviours(sb_snapshot *snapshot, sb_open_findings *findings, bool cpu_differs)
 {
-    sb_kernel *kernel = trial->kernel;
+    sb_kernel *kernel = snapshot->kernel;
     unsigned present = sb_kernel_behaviours(kernel), open = open_behaviours(kernel) & present;
     bool may_fuse_with_calls =
         kernel->reference && present >> SB_BEHAVIOUR_MATH & 1 && is_open(kernel, SB_BEHAVIOUR_CONTRACTION);
     if (!open && !may_fuse_with_calls)
         return;
-    sb_overlay *reference =
-        kernel->reference ? sb_replay_blocks(trial, sb_kernel_variant(kernel, 0), trial->before, trial->blocks, NULL)
-                          : NULL;
+    sb_overlay *reference = kernel->reference ? sb_replay_blocks(snapshot, sb_kernel_variant(kernel, 0),
+                                                                 snapshot->before, snapshot->blocks, NULL)
+                                              : NULL;
     if (kernel->reference && !reference) {
-        sb_report_unchecked(trial->report,
+        sb_report_unchecked(snapshot->report,
                             "%s could not be replayed, so differences in its arithmetic were not looked for.",
                             kernel->name);
         return;
     }
-    experiment test = {trial, conclusions, .gpu = trial->gpu, .window = trial->blocks};
-    sb_gap gap = gap_from(&test, trial->gpu, reference);
-    // As a rule the reference build stores what the kernel did, and its copy of the outputs can go.
-    if (!sb_gap_shows(&gap))
+    experiment test = {snapshot, findings, .gpu = snapshot->gpu, .window = snapshot->blocks};
+    sb_difference difference = compare_if_finished(&test, snapshot->gpu, reference);
+    // Usually the two builds store the same values, and the second copy can be freed.
+    if (!sb_differs(&difference))
         sb_discard(reference);
-    test.baseline = sb_gap_shows(&gap) ? reference : trial->gpu;
-    bool has_byte_casts = try_byte_casts(test, &gap);
-    test.gpu = has_byte_casts ? reference : trial->gpu; // which keeps them out of the other causes' examples
+    test.baseline = sb_differs(&difference) ? reference : snapshot->gpu;
+    bool has_byte_casts = try_byte_casts(test, &difference);
+    test.gpu = has_byte_casts ? reference : snapshot->gpu; // which keeps them out of the other causes' examples
     for (test.behaviour = 0; test.behaviour < SB_BEHAVIOUR_COUNT; test.behaviour++)
         if ((open & open_behaviours(kernel)) >> test.behaviour & 1)
             try_behaviour(test);
-    if (sb_gap_shows(&gap) && !has_byte_casts)
-        explain_inlining(test, &gap);
+    if (sb_differs(&difference) && !has_byte_casts)
+        explain_inlining(test, &difference);
     if (cpu_differs && open_behaviours(kernel) == SB_ALL_BEHAVIOURS && __builtin_popcount(present) > 1)
         try_together(test, present);
     sb_discard(reference);

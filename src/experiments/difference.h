@@ -1,4 +1,4 @@
-// How far two versions of the same memory are apart, and that in words and pictures for the report.
+// Measures the difference between two versions of the same memory, and describes it for the report.
 #pragma once
 
 #include "arrays/distribution.h"
@@ -16,27 +16,27 @@ typedef struct sb_span {
     size_t offset, size;
 } sb_span;
 
-// All zeros is no gap. Two NaNs count as equal, and zeros of opposite signs are counted apart.
-typedef struct sb_gap {
+// All zeros means no difference. Two NaNs count as equal, and zeros of opposite signs are counted separately.
+typedef struct sb_difference {
     uint64_t compared, differing;
     uint64_t opposite_zeros;
     double weight; // the sum of log2(1 + ulps)
     sb_histogram histogram;
-    bool jumps; // some difference is too large to be the rounding of values of its array's size
+    bool jumps; // some element differs by more than the rounding of the array's largest values
     double most_relative, most_absolute;
     // The element that differs by most units in the last place; failing that, the first of the opposite zeros.
     sb_span span;
     size_t offset;
     double ulps;
-} sb_gap;
+} sb_difference;
 
-static inline bool sb_gap_shows(const sb_gap *gap)
+static inline bool sb_differs(const sb_difference *difference)
 {
-    return gap->differing || gap->opposite_zeros;
+    return difference->differing || difference->opposite_zeros;
 }
 
-// Adds a span's differences to `gap`. `one` and `other` are the bytes of the whole allocation.
-void sb_measure_gap(sb_gap *gap, sb_span span, const uint8_t *one, const uint8_t *other);
+// Adds a span's differences to `difference`. `one` and `other` are the bytes of the whole allocation.
+void sb_measure_difference(sb_difference *difference, sb_span span, const uint8_t *one, const uint8_t *other);
 
 bool sb_is_floating(sb_type type);
 size_t sb_bytes_of(sb_type type);
@@ -45,15 +45,16 @@ double sb_element_value(const uint8_t *bytes, sb_type type);
 // The distance between neighbouring numbers of a type, next to 1.
 double sb_epsilon_of(sb_type type);
 
-// The rest raise. This is an element as an example shows it.
+// The functions below raise. These two turn an element into a value of a finding's example.
 sb_value sb_example_value(const char *key, const char *label, const uint8_t *bytes, sb_type type);
 sb_value sb_example_real(const char *key, const char *label, double value, sb_type type);
 
 // "3 of 512 values differ, by up to 2 units in the last place (2e-07 of the value)"
-const char *sb_gap_words(sb_arena *arena, const sb_gap *gap);
+const char *sb_difference_words(sb_arena *arena, const sb_difference *difference);
 
 // Whether it is harmless, and what tolerance a test needs: whole sentences.
-const char *sb_gap_verdict(sb_arena *arena, const sb_gap *gap);
+const char *sb_difference_verdict(sb_arena *arena, const sb_difference *difference);
 
-// A new object for sb_finding.details: the sizes, the histogram and a heat map of gap->span. NULL when out of memory.
-json_t *sb_gap_details(const sb_gap *gap, const char *array, const uint8_t *one, const uint8_t *other);
+// A new object for sb_finding.details: the sizes, the histogram and a heat map of its span. NULL when out of memory.
+json_t *sb_difference_details(const sb_difference *difference, const char *array, const uint8_t *one,
+                              const uint8_t *other);
