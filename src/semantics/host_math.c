@@ -14,43 +14,25 @@
 // The same functions under their older version, so that a wheel also loads on glibc 2.34, which RHEL 9 has.
 __asm__(".symver hypot, hypot@GLIBC_2.2.5\n.symver hypotf, hypotf@GLIBC_2.2.5");
 
-#define CALL_1(function) function(SOURCE(0))
-#define CALL_2(function) function(SOURCE(0), SOURCE(1))
-#define CALL_3(function) function(SOURCE(0), SOURCE(1), SOURCE(2))
+#define CALL_1(function, real) function(real(in[0]))
+#define CALL_2(function, real) function(real(in[0]), real(in[1]))
+#define CALL_3(function, real) function(real(in[0]), real(in[1]), real(in[2]))
+#define FLOAT_OF(bits) sb_float_of_bits((uint32_t)(bits))
 
-static uint64_t call_in_f32(const sb_form *form, const uint64_t *in)
+static uint64_t call(const sb_form *form, const uint64_t *in)
 {
     switch (form->function) {
-#define SOURCE(index) sb_float_of_bits((uint32_t)in[index])
 #define SB_MATH(name, arity, ...)                                                                                      \
     case SB_MATH_##name:                                                                                               \
-        return sb_bits_of_float(CALL_##arity(name##f));
+        return form->type == SB_TYPE_F64 ? sb_bits_of_double(CALL_##arity(name, sb_double_of_bits))                    \
+                                         : sb_bits_of_float(CALL_##arity(name##f, FLOAT_OF));
 #include "semantics/math.def"
 #undef SB_MATH
-#undef SOURCE
     default: __builtin_unreachable();
     }
 }
 
-static uint64_t call_in_f64(const sb_form *form, const uint64_t *in)
-{
-    switch (form->function) {
-#define SOURCE(index) sb_double_of_bits(in[index])
-#define SB_MATH(name, arity, ...)                                                                                      \
-    case SB_MATH_##name:                                                                                               \
-        return sb_bits_of_double(CALL_##arity(name));
-#include "semantics/math.def"
-#undef SB_MATH
-#undef SOURCE
-    default: __builtin_unreachable();
-    }
-}
-
-const sb_rule sb_host_math_rules[] = {
-    {SB_OP_MATH, call_in_f32, TYPE(F32)},
-    {SB_OP_MATH, call_in_f64, TYPE(F64)},
-    {0},
-};
+const sb_rule sb_host_math_rules[] = {{SB_OP_MATH, call, TYPE(F32) | TYPE(F64)}, {0}};
 
 static const struct {
     const char *name;

@@ -1,22 +1,10 @@
-"""Line information and reference builds for the CUDA target that is built into Numba, which numba-cuda replaces."""
+"""Reference builds for the CUDA target that is built into Numba, which numba-cuda replaces."""
 
 import functools
 import importlib
 from typing import Any
 
 from . import references
-
-
-def add_lines(dispatcher: Any) -> None:
-    """Kernels and the device functions that they call both take the option from their dispatcher."""
-    start = dispatcher.CUDADispatcher.__init__
-
-    @functools.wraps(start)
-    def start_with_lines(self: Any, *arguments: Any, **options: Any) -> None:
-        start(self, *arguments, **options)
-        self.targetoptions["lineinfo"] = not self.targetoptions.get("debug")
-
-    dispatcher.CUDADispatcher.__init__ = start_with_lines
 
 
 def add_references() -> None:

@@ -6,12 +6,12 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from . import builtin_numba, card, lines, no_fast_math, places, references
+from . import builtin_numba, card, lines, places, references
 from .driver import Argument, library
 
 MOST_LINES_OF_ERROR = 6
@@ -102,17 +102,29 @@ def report_compile_errors() -> None:
     sys.excepthook = report_and_show
 
 
+def force_option(module: Any, name: str, value: Callable[[dict[str, Any]], bool]) -> None:
+    """Kernels and the device functions that they call both take their options from their dispatcher."""
+    start = module.CUDADispatcher.__init__
+
+    @functools.wraps(start)
+    def start_with_option(self: Any, *arguments: Any, **options: Any) -> None:
+        start(self, *arguments, **options)
+        self.targetoptions[name] = value(self.targetoptions)
+
+    module.CUDADispatcher.__init__ = start_with_option
+
+
 def patch(dispatcher: ModuleType) -> None:
     is_builtin = not hasattr(dispatcher, "nvvm")
     if is_builtin:
         places.patch(dispatcher)
-        builtin_numba.add_lines(dispatcher)
+        force_option(dispatcher, "lineinfo", lambda options: not options.get("debug"))
     else:
         lines.start(dispatcher)
     describe_kernels(dispatcher)
     report_compile_errors()
     if library.samebits_is_agreeing():
-        no_fast_math.for_kernels(dispatcher)
+        force_option(dispatcher, "fastmath", lambda _options: False)  # what it regroups cannot be undone
     if card.is_present():
         if not is_builtin:  # which links through the driver, where the relay sees the PTX
             card.start()

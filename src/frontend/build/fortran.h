@@ -1,7 +1,7 @@
 // Building Fortran with gfortran and its offload compiler.
 #pragma once
 
-#include "frontend/build/compilation.h"
+#include "frontend/build/compile.h"
 
 bool sb_is_fortran(const char *path);
 

@@ -112,15 +112,18 @@ int nvJitLinkAddFile(link *handle, int type, const char *path)
     return path ? add(handle, type, NULL, 0, path) : NULL_INPUT;
 }
 
-int nvJitLinkGetLinkedPtxSize(link *handle, size_t *size)
-{
-    return handle ? REAL(nvJitLinkGetLinkedPtxSize, (void *, size_t *), handle->real, size) : NULL_INPUT;
-}
-
-int nvJitLinkGetLinkedPtx(link *handle, char *ptx)
-{
-    return handle ? REAL(nvJitLinkGetLinkedPtx, (void *, char *), handle->real, ptx) : NULL_INPUT;
-}
+// These go straight to the real library.
+#define FORWARD(name, type)                                                                                            \
+    int name(link *handle, type out)                                                                                   \
+    {                                                                                                                  \
+        return handle ? REAL(name, (void *, type), handle->real, out) : NULL_INPUT;                                    \
+    }
+FORWARD(nvJitLinkGetLinkedPtxSize, size_t *)
+FORWARD(nvJitLinkGetLinkedPtx, char *)
+FORWARD(nvJitLinkGetInfoLogSize, size_t *)
+FORWARD(nvJitLinkGetInfoLog, char *)
+FORWARD(nvJitLinkGetLinkedLTOIRSize, size_t *)
+FORWARD(nvJitLinkGetLinkedLTOIR, void *)
 
 static int optimise(link *handle)
 {
@@ -180,26 +183,6 @@ int nvJitLinkGetErrorLog(link *handle, char *log)
         return REAL(nvJitLinkGetErrorLog, (void *, char *), handle->real, log);
     memcpy(log, handle->errors, strlen(handle->errors) + 1);
     return SUCCESS;
-}
-
-int nvJitLinkGetInfoLogSize(link *handle, size_t *size)
-{
-    return handle ? REAL(nvJitLinkGetInfoLogSize, (void *, size_t *), handle->real, size) : NULL_INPUT;
-}
-
-int nvJitLinkGetInfoLog(link *handle, char *log)
-{
-    return handle ? REAL(nvJitLinkGetInfoLog, (void *, char *), handle->real, log) : NULL_INPUT;
-}
-
-int nvJitLinkGetLinkedLTOIRSize(link *handle, size_t *size)
-{
-    return handle ? REAL(nvJitLinkGetLinkedLTOIRSize, (void *, size_t *), handle->real, size) : NULL_INPUT;
-}
-
-int nvJitLinkGetLinkedLTOIR(link *handle, void *code)
-{
-    return handle ? REAL(nvJitLinkGetLinkedLTOIR, (void *, void *), handle->real, code) : NULL_INPUT;
 }
 
 // C programs call each entry point by a name that holds the release of the header that they were built with.

@@ -31,16 +31,13 @@ sb_words sb_word_unsettled(sb_arena *arena, const char *kernel, unsigned left, s
     for (size_t i = 0; i < SB_COUNT(wordings); i++)
         if (left & wordings[i].left)
             SB_PUSH(arena, sentences, sb_arena_format(arena, "%s %s", kernel, wordings[i].words));
-    const char *list = "";
-    for (uint32_t i = 0; i < math.count; i++)
-        list = sb_arena_format(arena, "%s%s%s", list, !i ? "" : i + 1 < math.count ? ", " : " and ", math.items[i]);
     if (math.count)
         SB_PUSH(arena, sentences,
                 sb_arena_format(arena,
                                 "%s calls %s, which samebits has no correctly rounded version of, so the card may "
                                 "still round otherwise than the host. To settle that, write both sides in terms of "
                                 "the functions of <samebits/math.h>, such as exp, log, atan2 and pow.",
-                                kernel, list));
+                                kernel, sb_words_list(arena, math, " and ")));
     return sentences;
 }
 
