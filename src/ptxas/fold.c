@@ -28,11 +28,17 @@ static bool loses_ftz(float a, float b)
     return isnan(flushed(a) * flushed(b)) && isinf(a * b);
 }
 
+static float product(const sb_form *like, float a, float b)
+{
+    sb_form form = {SB_OP_MUL, SB_TYPE_F32, .flags = loses_ftz(a, b) ? 0 : like->flags & SB_BIT(SB_FLAG_FTZ)};
+    uint64_t factors[SB_MOST_SOURCES] = {sb_bits_of_float(a), sb_bits_of_float(b)};
+    return sb_float_of_bits((uint32_t)sb_meaning_of(&form, 0, 2)(&form, factors));
+}
+
 static float quotient(const sb_form *form, float dividend, uint64_t divisor)
 {
     sb_reciprocal by = sb_fold_reciprocal(form, divisor);
-    bool flushes = sb_has(form, SB_FLAG_FTZ) && !loses_ftz(dividend, by.value);
-    return (flushes ? flushed(dividend * by.scale) : dividend * by.scale) * by.value;
+    return product(form, by.scale == 1 ? dividend : product(form, dividend, by.scale), by.value);
 }
 
 // ptxas folds each step of the instruction's expansion, so a subnormal operand or result is scaled and rounded twice.

@@ -34,7 +34,7 @@ static void a_subnormal_constant_times_infinity_is_not_flushed(void)
     assert_int_equal(result_of("mul.ftz.sat.f32 %f1, 0f00400053, 0f7F800000", 0), 0x3f800000);
 }
 
-static void other_subnormal_factors_are_flushed(void)
+static void other_subnormal_factors_and_results_are_flushed(void)
 {
     assert_int_equal(result_of("mul.rn.ftz.f32 %f1, 0f80000053, 0f7F800000", 0), 0x7fffffff);
     assert_int_equal(result_of("fma.rn.ftz.f32 %f1, 0f80000053, 0f7F800000, 0f00000000", 0), 0x7fffffff);
@@ -42,6 +42,7 @@ static void other_subnormal_factors_are_flushed(void)
     assert_int_equal(result_of("div.approx.ftz.f32 %f1, 0f80000053, %f2", 0), 0x7fffffff);
     assert_int_equal(result_of("mul.ftz.f32 %f1, 0f80000053, 0f7E000000", 0), 0x80000000);
     assert_int_equal(result_of("div.approx.ftz.f32 %f1, 0f80000053, 0f0D800000", 0), 0x80000000);
+    assert_int_equal(result_of("div.approx.ftz.f32 %f1, 0f00FFFFFF, 0f40000000", 0), 0);
 }
 
 static void subnormal_operands_and_results_are_scaled_and_folded(void)
@@ -70,7 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PROTECTED_TEST(a_subnormal_constant_times_infinity_is_not_flushed),
-        PROTECTED_TEST(other_subnormal_factors_are_flushed),
+        PROTECTED_TEST(other_subnormal_factors_and_results_are_flushed),
         PROTECTED_TEST(subnormal_operands_and_results_are_scaled_and_folded),
         PROTECTED_TEST(an_extreme_constant_divisor_becomes_a_scale_and_a_reciprocal),
     };
