@@ -1,4 +1,4 @@
-// What the modelled card says about itself.
+// The device attributes of the modelled card.
 #pragma once
 
 #include <stdbool.h>
@@ -14,12 +14,12 @@ typedef struct sb_card_model {
     int double_ratio; // how many times slower double precision is
 } sb_card_model;
 
-// An architecture that the table lacks borrows the figures of the one before it. One that CUDA 13 cannot compile for,
-// such as sm_13, changes arithmetic only and reads as an H100.
+// An architecture that is not in the table gets the figures of the next older one. One that CUDA 13 cannot compile for,
+// such as sm_13, changes only the arithmetic and gets an H100's figures.
 sb_card_model sb_card_for(int gpu);
 
-// Takes a CUdevice_attribute, and fails for one that CUDA does not have. What samebits refuses reads as absent, so
-// that a program that asks first takes its other path.
+// Fails for a number that is no CUdevice_attribute. Features that samebits does not support are reported as absent, so
+// that a program that checks for them takes its fallback path.
 bool sb_card_attribute(const sb_card_model *card, int attribute, int *value);
 
 // How many blocks of this size fit on one multiprocessor at once, registers aside.

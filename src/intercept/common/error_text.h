@@ -1,4 +1,4 @@
-// What CUDA says of the errors that the stand-ins can give, word for word, since programs print it.
+// CUDA's exact error strings for the codes that the stand-ins can return. Programs print them.
 #pragma once
 
 // NULL for any other code.

@@ -3,11 +3,11 @@
 
 #include <stdint.h>
 
-// Says whether stream 0 now means this thread's own stream and not the legacy one. Returns what it meant before.
+// Sets whether stream 0 means the per-thread default stream or the legacy one. Returns the previous setting.
 int samebits_set_per_thread_stream(int per_thread);
 
-// Every such call takes integers, pointers and small structures of them, in at most this many words, so passing that
-// many on serves them all.
+// Every such call's parameters are integers, pointers or small structures that fit in this many machine words, so one
+// signature can forward them all.
 #define SB_WORDS(word)                                                                                                 \
     word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, word m, word n
 

@@ -6,14 +6,14 @@
 
 #include <cuda.h>
 
-// Tells how the user wrote the kernel whose PTX name is `entry`. `name` may be NULL. Everything is copied.
+// Records the source name (or NULL) and the arguments of the kernel whose PTX name is `entry`. Everything is copied.
 void samebits_describe(const char *entry, const char *name, const sb_kernel_argument *arguments, size_t count);
 
 // The same, read from the debugging information of the host function that nvcc makes for a kernel.
 void samebits_describe_stub(const char *entry, const void *stub);
 
-// Has host lines come from `locate` in place of the C stack, or be unknown if it is NULL. It is called with no lock
-// held, and the file's name must last.
+// Takes host source lines from `locate` instead of the C stack; with NULL they are unknown. `locate` is called without
+// the lock, and the file name that it gives must never be freed.
 void samebits_set_locator(void (*locate)(sb_place *place));
 
 // A copy of a file's name that lasts as long as the process, or NULL.
@@ -22,7 +22,7 @@ const char *samebits_keep_path(const char *path);
 // The user's line that has led to this call.
 sb_place samebits_host_line(void);
 
-// Has this thread's next piece of work count as asked for at `place`.
+// Attributes this thread's next call to `place`.
 void samebits_set_host_line(sb_place place);
 
 // Completes this process's report, as its exit does: for a process that leaves by _exit. It may be called again.
@@ -40,15 +40,15 @@ CUresult samebits_refuse_call(const char *name);
 // Reports a copy that the runtime refuses without asking the driver, and passes its error on. `reason` is a clause.
 int samebits_refuse_transfer(int error, const char *reason);
 
-// A pool gives the memory of one array, `old_size` bytes at `address`, to another. Frees that allocation without
-// waiting for the device, and sets `address` to an unwritten one of `size` bytes, or to 0 for none.
+// Called when a pool reuses the `old_size` bytes at `address` for another array. Frees that allocation without waiting
+// for the device, and sets `address` to a new, unwritten one of `size` bytes, or to 0 if `size` is 0.
 CUresult samebits_reissue(CUdeviceptr *address, size_t old_size, size_t size);
 
-// For the runtime's calls of later releases. The first takes either a graph or an instance of one.
+// For runtime/later.c. samebits_graph_id takes either a graph or an executable graph.
 CUresult samebits_graph_id(CUgraph graph, CUgraphExec executable, unsigned *id);
 CUresult samebits_node_id(CUgraphNode node, CUgraph *graph, unsigned *id);
 
-// Whether the command at hand makes use of reference builds.
+// Whether the running command uses reference builds.
 int samebits_wants_references(void);
 
 // Whether it is `run --as cpu` or `run --as exact`.
@@ -60,6 +60,6 @@ int samebits_is_agreeing(void);
 // Whether a reference build keeps calls to this function of libdevice.
 int samebits_is_math_library(const char *name);
 
-// cuLinkAddData for nvJitLink's sake: if `is_lto` is given, and the input holds code for link-time optimisation, sets
-// it and adds nothing. A NULL `data` takes `name` as a file's.
+// cuLinkAddData for our nvJitLink. If `is_lto` is given and the input holds code for link-time optimisation, sets it
+// and adds nothing. If `data` is NULL, `name` is the path of the input.
 CUresult samebits_link_add(CUlinkState link, const void *data, size_t size, const char *name, int *is_lto);

@@ -1,4 +1,4 @@
-// Copies of any shape as 3-D ones, and the memory that they and fills take.
+// Describes 1-D and 2-D copies as 3-D ones, and finds the address range that a copy or a fill touches.
 #pragma once
 
 #include <cuda.h>
@@ -8,7 +8,7 @@
 CUDA_MEMCPY3D sb_line_as_volume(CUmemorytype to_type, uint64_t to, CUmemorytype from_type, uint64_t from, size_t size);
 CUDA_MEMCPY3D sb_plane_as_volume(const CUDA_MEMCPY2D *plane);
 
-// The rows that one end of a copy or a fill takes, as their first byte and the distance to the end of the last.
+// The source or the destination of a copy or a fill, from the first byte of its first row to the end of its last.
 typedef struct sb_range {
     uint64_t start;
     size_t size;

@@ -16,8 +16,8 @@
             return CUDA_ERROR_##error;                                                                                 \
     } while (0)
 
-// Stores an answer where the caller asked for it, if it asked.
+// Sets an optional output parameter.
 #define SB_ANSWER(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
 
-// The same, where the caller must ask; gives the call's result.
+// Sets a required output parameter, and evaluates to the call's result.
 #define SB_GIVE(pointer, value) ((pointer) ? (*(pointer) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)

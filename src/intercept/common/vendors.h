@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-// The name that users know the library in this file by, such as "cuBLAS", or NULL if it is none of them.
+// The library's usual name, such as "cuBLAS", or NULL if the file is not one of them.
 const char *sb_vendor_library(const char *path);
 
 // Whether the file is one of those, or part of a framework such as PyTorch, whose kernels are not the user's either.

@@ -4,7 +4,7 @@
 
 sb_usage sb_device_usage, sb_graph_usage;
 
-// The serial of the latest block, now and when a context last ended.
+// The serial number of the newest block: now, and when a context was last destroyed.
 static uint64_t latest_serial, ended_serial;
 
 static void use(sb_usage *usage, size_t size)
@@ -26,12 +26,13 @@ static void release_block(void *object)
     sb_session_free(sb_the_driver.session, sb_block_address(block), sb_this_thread.place);
 }
 
-CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind kind, size_t size, void *lent)
+CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind kind, size_t size, void *registered)
 {
     sb_driver *driver = &sb_the_driver;
     SB_REQUIRE(sb_is_host_memory(kind) || size <= ((size_t)driver->card.memory_mib << 20) - sb_device_usage.now,
                OUT_OF_MEMORY);
-    const sb_allocation *allocation = sb_session_allocate(driver->session, kind, size, lent, sb_this_thread.place);
+    const sb_allocation *allocation =
+        sb_session_allocate(driver->session, kind, size, registered, sb_this_thread.place);
     SB_REQUIRE(allocation, OUT_OF_MEMORY);
     sb_handle handle = {SB_HANDLE_BLOCK, context, release_block, (void *)allocation->address};
     if (!(*block = sb_handle_new(sizeof **block, handle))) {

@@ -1,4 +1,4 @@
-// The program's allocations, with what CUDA remembers of each beyond the session's memory.
+// The driver's record of each allocation: its flags, its pool, and the graphs that refer to it.
 #pragma once
 
 #include "intercept/driver/state.h"
@@ -28,17 +28,17 @@ typedef struct sb_memory_block {
 
 extern sb_usage sb_device_usage, sb_graph_usage;
 
-CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind kind, size_t size, void *lent);
+CUresult sb_block_new(sb_memory_block **block, CUcontext context, sb_memory_kind kind, size_t size, void *registered);
 void sb_block_set_pool(sb_memory_block *block, CUmemoryPool pool);
 void sb_block_give_to_graph(sb_memory_block *block);
 void sb_block_free(sb_memory_block *block);
 
-// Reports a free that fails with `error`, and passes that on. Programs often reset the device and then run destructors,
-// so a free of what may have ended with its context is no fault.
+// Reports a free that fails with `error`, and returns that. Programs often reset the device and then run destructors,
+// so freeing memory that may have been destroyed with its context is no fault.
 CUresult sb_block_refuse_free(CUdeviceptr address, CUresult error);
 void sb_note_context_end(void);
 
-// Takes an address, since the block may have died with its context.
+// Changes a block's count of graph references. Takes an address, since its context may have been destroyed.
 void sb_block_refer(CUdeviceptr address, int change);
 
 // The block that starts at `address`, or NULL.

@@ -18,7 +18,7 @@ static CUresult check_device(CUdevice device)
     return device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
-static void renew(CUcontext context)
+static void initialize(CUcontext context)
 {
     *context = (struct CUctx_st){context->handle, ++sb_the_driver.last_id, context->flags,
                                  .limits = {[CU_LIMIT_STACK_SIZE] = 1024,
@@ -28,22 +28,22 @@ static void renew(CUcontext context)
                                             [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64}};
 }
 
-static void empty(void *context)
+static void destroy_contents(void *context)
 {
-    sb_follow_context(context, SB_HOST_TIMELINE);
+    sb_order_after_context(context, SB_HOST_TIMELINE);
     sb_session_review(sb_the_driver.session);
     sb_handle_delete_all(context);
     sb_note_context_end();
     if (((CUcontext)context)->has_heap)
         sb_session_empty_heap(sb_the_driver.session, sb_this_thread.place);
-    renew(context);
+    initialize(context);
 }
 
 static CUresult make_context(CUcontext *context)
 {
-    *context = sb_handle_new(sizeof **context, (sb_handle){SB_HANDLE_CONTEXT, NULL, empty});
+    *context = sb_handle_new(sizeof **context, (sb_handle){SB_HANDLE_CONTEXT, NULL, destroy_contents});
     SB_REQUIRE(*context, OUT_OF_MEMORY);
-    renew(*context);
+    initialize(*context);
     return CUDA_SUCCESS;
 }
 
@@ -143,7 +143,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev)
 {
     SB_ENTER(SB_INITIALIZED | SB_LOCATED);
     SB_TRY(check_device(dev));
-    empty(primary);
+    destroy_contents(primary);
     primary_is_active = false;
     return CUDA_SUCCESS;
 }
@@ -267,8 +267,8 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx)
     SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
         if (stream->origin && stream->handle.context == ctx)
             return sb_capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    sb_follow_context(ctx, SB_HOST_TIMELINE);
-    return ctx->fault;
+    sb_order_after_context(ctx, SB_HOST_TIMELINE);
+    return ctx->sticky_error;
 }
 
 CUresult cuCtxSynchronize(void)
@@ -317,7 +317,7 @@ CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
     return SB_GIVE(pconfig, sb_current_context()->cache);
 }
 
-// There is no cache to reset and no profiler to tell, which leaves these only their check for a context.
+// There is no cache and no profiler, so these only check for a context.
 CUresult cuCtxResetPersistingL2Cache(void)
 {
     SB_ENTER(SB_CONTEXT);

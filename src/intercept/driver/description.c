@@ -3,8 +3,6 @@
 #include "base/map.h"
 #include "frontend/debug/stub.h"
 
-#include <stdio.h>
-
 static sb_arena arena;
 static sb_map descriptions; // by entry
 
@@ -30,8 +28,7 @@ static void keep(void *context)
 
 void samebits_describe(const char *entry, const char *name, const sb_kernel_argument *arguments, size_t count)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    if (!entered)
+    SB_WITH_LOCK (SB_SESSION)
         sb_protect(keep, &(sb_description){entry, name, (sb_kernel_argument *)arguments, count}, NULL);
 }
 

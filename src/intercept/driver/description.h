@@ -1,7 +1,9 @@
-// Kernels and their arguments in the user's words, as the Python hook and the runtime have told them.
+// The source names of kernels and their arguments, as the Python hook and the runtime report them.
 #pragma once
 
 #include "intercept/driver/state.h"
+
+enum { SB_MOST_DESCRIBED_ARRAYS = 64 };
 
 // Lasts as long as the process.
 typedef struct sb_description {

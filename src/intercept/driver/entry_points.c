@@ -1,5 +1,5 @@
-// An entry point for every call in cuda.h, and the table behind cuGetProcAddress. Each entry is a weak one that
-// refuses, and gives way to the real one where another file has it. This file must not see CUDA's own declarations.
+// An entry point for every call in cuda.h, and the table behind cuGetProcAddress. Each is a weak symbol that refuses
+// the call, which the other files override. This file must not include CUDA's own declarations.
 #include "intercept/driver/entry_points.h"
 
 #include "base/arena.h"

@@ -1,5 +1,5 @@
-// Code that asks for the driver's private tables cannot be served. The stack tells whose code it is, and so what the
-// user can do about it.
+// The driver's private export tables are not supported. The call stack shows which library asked, which decides the
+// advice.
 #include "intercept/common/private.h"
 #include "intercept/common/results.h"
 #include "intercept/common/vendors.h"
@@ -52,7 +52,7 @@ static void refuse_runtime(const void *caller)
     refuse(message);
 }
 
-// NVIDIA's compilers ask for a table too, and do without.
+// NVIDIA's compilers also ask for a table, but work without it.
 CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 {
     static const char runtimes_table[] = "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a";

@@ -1,6 +1,7 @@
 #include "intercept/driver/function.h"
 
 #include "analysis/faults/launches/limits.h"
+#include "intercept/common/parameters.h"
 
 enum { DEFAULT_SHARED_LIMIT = 49152, MOST_THREADS = 1024 };
 
@@ -27,17 +28,10 @@ CUresult sb_function_prepare(CUfunction function)
         return CUDA_SUCCESS;
     sb_error error;
     SB_TRY(sb_result_of(sb_kernel_describe(sb_the_driver.session, function->kernel, &function->facts, &error)));
-    const sb_function *kernel = function->facts.function;
-    function->offsets = calloc(kernel->parameters.count + 1, sizeof *function->offsets);
+    function->offsets = calloc(function->facts.function->parameters.count + 1, sizeof *function->offsets);
     SB_REQUIRE(function->offsets, OUT_OF_MEMORY);
-    for (uint32_t index = 0; index <= kernel->parameters.count; index++)
-        function->offsets[index] = sb_parameter_offset(kernel, index);
+    sb_list_parameter_offsets(function->offsets, function->facts.function);
     return CUDA_SUCCESS;
-}
-
-size_t sb_function_parameter_size(CUfunction function, size_t index)
-{
-    return function->facts.function->parameters.items[index].variable->size;
 }
 
 // Without ptxas, a count that never limits occupancy.
@@ -142,7 +136,7 @@ CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOff
     SB_ENTER(SB_INITIALIZED);
     SB_TRY(sb_function_prepare(func));
     SB_REQUIRE(paramIndex < func->facts.function->parameters.count, INVALID_VALUE);
-    SB_ANSWER(paramSize, sb_function_parameter_size(func, paramIndex));
+    SB_ANSWER(paramSize, func->facts.function->parameters.items[paramIndex].variable->size);
     return SB_GIVE(paramOffset, func->offsets[paramIndex]);
 }
 

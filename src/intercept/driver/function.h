@@ -17,10 +17,8 @@ struct CUfunc_st {
 // NULL if memory has run out.
 CUfunction sb_function_new(CUmodule module, sb_kernel *kernel);
 
-// Checks the handle and decodes the kernel, which is put off until now so that only kernels in use can be refused.
+// Checks the handle and decodes the kernel. Decoding is lazy, so that an unsupported kernel matters only if it is used.
 CUresult sb_function_prepare(CUfunction function);
 
 // Whether a block of this many threads is within the kernel's bounds, but not within a card's registers.
 bool sb_function_lacks_registers(CUfunction function, uint64_t threads);
-
-size_t sb_function_parameter_size(CUfunction function, size_t index);

@@ -156,7 +156,7 @@ static bool continues_chain(CUgraphNode node)
     return node->before.count == 1 && ((CUgraphNode)node->before.items[0])->after.count == 1;
 }
 
-// A sole root carries on the timeline that the graph was launched on, so a straight graph needs no other.
+// A single root continues the timeline that the graph was launched on, so a linear graph needs no other.
 static void assign_timelines(const sb_handles *order, sb_timeline start)
 {
     bool has_one_root = order->count < 2 || ((CUgraphNode)order->items[1])->before.count;
@@ -179,7 +179,7 @@ static CUresult perform_graph(CUgraph graph, CUcontext context, sb_timeline time
         order.count = 0;
     sb_order_timelines(graph->launches, timeline);
     assign_timelines(&order, timeline);
-    for (size_t index = 0; index < order.count && !result && !context->fault; index++) {
+    for (size_t index = 0; index < order.count && !result && !context->sticky_error; index++) {
         CUgraphNode node = order.items[index];
         if (!node->disabled)
             result = sb_refuse_work(&node->work, sb_perform(&node->work, context, node->timeline));

@@ -6,7 +6,7 @@
 struct CUgraph_st {
     sb_handle handle;
     sb_handles nodes;
-    sb_timeline launches; // which follow each other, whatever their streams
+    sb_timeline launches; // orders the graph's launches, even in different streams
     unsigned id, next_node_id;
 };
 
@@ -15,7 +15,7 @@ struct CUgraphNode_st {
     CUgraph graph;
     sb_work work; // a child graph is the node's own
     sb_handles before, after;
-    CUgraphNode original; // that this is a copy of; only for comparing
+    CUgraphNode original; // the node that this was cloned from; it may have been destroyed
     unsigned id;          // within its graph
     bool disabled;
     // Scratch, for one walk.
@@ -40,5 +40,5 @@ CUgraphNode sb_graph_copy_of(CUgraph graph, CUgraphNode original);
 // Lists each node after all that it depends on. Fails if there is a cycle.
 CUresult sb_graph_sort(CUgraph graph, sb_handles *order);
 
-// Performs kept work of any kind, a graph too.
+// As sb_work_perform, but also runs child graphs.
 CUresult sb_perform(const sb_work *kept, CUcontext context, sb_timeline timeline);

@@ -38,7 +38,7 @@ static CUresult set_instance(CUgraphExec executable, CUgraphNode node, sb_work w
 #define INVALID_UNLESS(given, call) return (given) ? (call) : CUDA_ERROR_INVALID_VALUE
 #define WORK(type, field, value) ((sb_work){CU_GRAPH_NODE_TYPE_##type, .field = (value)})
 
-// The four calls of a kind of node that a structure describes. Some of them take a context, which changes nothing.
+// Defines the Add, GetParams, SetParams and ExecSetParams calls of a node type. A context parameter is ignored.
 #define NODE_CALLS(kind, type, field, structure, ...)                                                                  \
     CUresult cuGraphAdd##kind##Node(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count,   \
                                     const structure *given, ##__VA_ARGS__)                                             \

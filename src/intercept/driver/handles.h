@@ -1,4 +1,4 @@
-// Every object that the program holds a handle to, so that a stale or wild handle gets CUDA's error and not a crash.
+// A table of the objects that the program holds handles to, so that an invalid handle gives an error and not a crash.
 #pragma once
 
 #include <cuda.h>
@@ -26,7 +26,7 @@ typedef enum sb_handle_kind {
 // The first member of each such object.
 typedef struct sb_handle {
     sb_handle_kind kind;
-    CUcontext context;             // that it dies with, or NULL
+    CUcontext context;             // destroying this destroys the object; may be NULL
     void (*release)(void *object); // frees what the object owns; may be NULL
     const void *key;               // the object's own address, unless given
     UT_hash_handle hh;
@@ -58,5 +58,5 @@ size_t sb_handles_index(const sb_handles *list, const void *item);
 bool sb_handles_remove(sb_handles *list, const void *item);
 void sb_handles_clear(sb_handles *list);
 
-// Answers as CUDA does: the count alone if `out` is NULL, else as many handles as `count` has room for.
+// Outputs a list as CUDA does: the count alone if `out` is NULL, else as many handles as `count` has room for.
 CUresult sb_handles_report(const sb_handles *list, void *out, size_t *count);

@@ -1,4 +1,4 @@
-// The questions that need no session: errors and entry points.
+// The calls that need no session: looking up errors and entry points.
 #include "intercept/common/error_text.h"
 #include "intercept/common/private.h"
 #include "intercept/common/results.h"

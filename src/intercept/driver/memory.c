@@ -1,16 +1,17 @@
 // Allocating device, managed and pinned memory, and what a program may ask about an address.
+#include "base/bits.h"
 #include "intercept/driver/block.h"
 #include "intercept/driver/stream.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 
-static CUresult allocate(void *address, sb_memory_kind kind, size_t size, void *lent, unsigned flags)
+static CUresult allocate(void *address, sb_memory_kind kind, size_t size, void *registered, unsigned flags)
 {
     SB_ENTER(SB_CONTEXT | SB_LOCATED);
     SB_REQUIRE(address && size, INVALID_VALUE);
     SB_TRY(sb_capture_forbid_unsafe());
     sb_memory_block *block;
-    SB_TRY(sb_block_new(&block, sb_current_context(), kind, size, lent));
+    SB_TRY(sb_block_new(&block, sb_current_context(), kind, size, registered));
     block->flags = flags;
     memcpy(address, &block->handle.key, sizeof(CUdeviceptr));
     return CUDA_SUCCESS;
@@ -21,7 +22,7 @@ static CUresult release(CUdeviceptr address, sb_memory_kind kind, sb_memory_kind
 {
     SB_ENTER(SB_INITIALIZED | SB_LOCATED);
     if (sb_current_context())
-        SB_TRY(sb_current_context()->fault);
+        SB_TRY(sb_current_context()->sticky_error);
     if (!address)
         return CUDA_SUCCESS;
     sb_memory_block *block = sb_block_at(address);
@@ -33,7 +34,7 @@ static CUresult release(CUdeviceptr address, sb_memory_kind kind, sb_memory_kind
     if (block->is_stream_ordered)
         sb_session_end_lifetime(sb_the_driver.session, address, (sb_origin){sb_this_thread.place, SB_HOST_TIMELINE});
     else
-        sb_follow_context(block->handle.context, SB_HOST_TIMELINE);
+        sb_order_after_context(block->handle.context, SB_HOST_TIMELINE);
     sb_block_free(block);
     return CUDA_SUCCESS;
 }
@@ -48,7 +49,7 @@ CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes,
 {
     SB_REQUIRE(pPitch && (ElementSizeBytes == 4 || ElementSizeBytes == 8 || ElementSizeBytes == 16), INVALID_VALUE);
     size_t size;
-    *pPitch = (WidthInBytes + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
+    *pPitch = sb_align_up(WidthInBytes, PITCH_ALIGNMENT);
     SB_REQUIRE(!__builtin_mul_overflow(*pPitch, Height, &size), OUT_OF_MEMORY);
     return cuMemAlloc(dptr, size);
 }

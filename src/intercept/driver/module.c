@@ -58,7 +58,7 @@ static CUresult fail(const sb_error *error, jit_log errors)
     return sb_result_of(error->status);
 }
 
-// A file that is not there is the program's own affair; code that we cannot read is ours.
+// A missing file is an ordinary error for the program. Code that samebits cannot read is also recorded as a refusal.
 static CUresult reject(const sb_error *error, jit_log errors)
 {
     fail(error, errors);
@@ -271,7 +271,7 @@ static void release_link(void *object)
     sb_arena_free(&((CUlinkState)object)->code.arena);
 }
 
-// Needs no cuInit, since nvJitLink, which stands on it, needs none.
+// Works without cuInit, because our nvJitLink is built on it and NVIDIA's needs none.
 CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)
 {
     SB_ENTER(SB_SESSION);

@@ -1,5 +1,5 @@
-// libgomp runs a region on the host, without a word, whenever it cannot run it on the device. So each region must be
-// seen to launch.
+// libgomp silently runs a region on the host whenever it cannot run it on the device, so this checks that each region
+// launches a kernel.
 #include "intercept/driver/offload.h"
 
 #include "frontend/debug/outlined.h"
@@ -44,34 +44,27 @@ static void end_region(void)
     if (!awaiting_launch)
         return;
     awaiting_launch = NULL;
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION | SB_LOCATED);
-    if (!entered)
+    SB_WITH_LOCK (SB_SESSION | SB_LOCATED)
         sb_session_refuse(sb_the_driver.session, sb_this_thread.place,
                           "An OpenACC or OpenMP region ran on the host, so it says nothing of a GPU. Check that GCC's "
                           "offload compiler is installed (gcc-12-offload-nvptx on Debian) and that the build does not "
                           "say -foffload=disable; then look at ACC_DEVICE_TYPE and OMP_TARGET_OFFLOAD.");
 }
 
-// An `if` clause that is false is the program's own choice.
-static void note_choice_of_host(void)
-{
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION | SB_LOCATED);
-    sb_place place = sb_this_thread.place;
-    char message[512];
-    (void)snprintf(message, sizeof message, "The region at %s:%d ran on the host, as its `if` clause asked.",
-                   place.file ? basename(place.file) : "an unknown file", place.line);
-    if (!entered)
-        sb_session_unchecked(sb_the_driver.session, message);
-}
-
 static void begin_region(const sb_outlined *region, bool asks_for_host)
 {
     awaiting_launch = asks_for_host ? NULL : region;
-    if (asks_for_host)
-        note_choice_of_host();
+    if (!asks_for_host)
+        return;
+    // A false `if` clause is the program's own choice, so it gets a note and not a refusal.
+    sb_place place = samebits_host_line();
+    char message[512];
+    (void)snprintf(message, sizeof message, "The region at %s:%d ran on the host, as its `if` clause asked.",
+                   place.file ? basename(place.file) : "an unknown file", place.line);
+    samebits_note_unchecked(message);
 }
 
-// Python loads an extension's libgomp out of the sight of RTLD_NEXT.
+// Python loads an extension's libgomp with RTLD_LOCAL, where RTLD_NEXT cannot find it.
 static void *from_libgomp(const char *name)
 {
     return dlsym(dlopen("libgomp.so.1", RTLD_LAZY), name);
@@ -84,7 +77,8 @@ typedef void omp_entry(int device, void (*function)(void *), size_t count, void 
 acc_entry GOACC_parallel_keyed;
 omp_entry GOMP_target_ext;
 
-// How many words follow a tag: one for each dimension that it marks, a queue too large to fit in it, or its queues.
+// How many arguments follow a GOMP_LAUNCH tag: one per dimension in its mask, one for an async queue whose number does
+// not fit in the tag, or one per queue to wait for.
 static unsigned words_after(unsigned tag)
 {
     enum { CODE_SHIFT = 28, DIMENSIONS = 1, ASYNC = 2, OPERAND = 0xffff };
@@ -125,7 +119,7 @@ void GOMP_target_ext(int device, void (*function)(void *), size_t count, void **
     enum { HOST_FALLBACK = -2, NOWAIT = 1 };
     sb_outlined region = {function, count, sizes, kinds};
     begin_region(&region, device == HOST_FALLBACK);
-    // A region may always run at once; and so it launches within this call.
+    // OpenMP allows `nowait` to be ignored, and without it the region launches within this call.
     ((omp_entry *)from_libgomp("GOMP_target_ext"))(device, function, count, addresses, sizes, kinds,
                                                    flags & ~(unsigned)NOWAIT, depend, arguments);
     end_region();

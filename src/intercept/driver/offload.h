@@ -1,10 +1,10 @@
-// OpenACC and OpenMP regions, which this library meets on their way into libgomp.
+// Intercepts the calls into libgomp that run OpenACC and OpenMP regions.
 #pragma once
 
 #include "device/session.h"
 
-// If the launch is a region's, gives the request its name and arrays, for which `arrays` has `room`.
+// If the launch belongs to a region, sets the request's name and fills in at most `room` of `arrays`.
 void sb_describe_region(sb_request *request, sb_array_view *arrays, size_t room);
 
-// The same for a launch on a card, which has nothing to describe.
+// Records that the current region has launched on a card.
 void sb_region_launched(void);

@@ -1,4 +1,4 @@
-// Entry points that programs built for earlier releases call, where today's does the same.
+// The earlier versions of calls that CUDA 12's cuda.h, libgomp, CuPy or NVIDIA's own libraries still ask for.
 #include "intercept/driver/state.h"
 
 // Defines the symbol `old`, whose name cuda.h may have given to its successor.
@@ -10,14 +10,11 @@
     }
 
 OLDER(cuCtxCreate_v2, (CUcontext * context, unsigned flags, CUdevice device), cuCtxCreate(context, NULL, flags, device))
-OLDER(cuCtxDestroy, (CUcontext context), cuCtxDestroy(context))
 OLDER(cuCtxPushCurrent, (CUcontext context), cuCtxPushCurrent(context))
 OLDER(cuCtxPopCurrent, (CUcontext * context), cuCtxPopCurrent(context))
 OLDER(cuDeviceGetUuid, (CUuuid * uuid, CUdevice device), cuDeviceGetUuid(uuid, device))
 OLDER(cuDevicePrimaryCtxRelease, (CUdevice device), cuDevicePrimaryCtxRelease(device))
 OLDER(cuDevicePrimaryCtxReset, (CUdevice device), cuDevicePrimaryCtxReset(device))
-OLDER(cuEventDestroy, (CUevent event), cuEventDestroy(event))
 OLDER(cuEventElapsedTime, (float *time, CUevent start, CUevent end), cuEventElapsedTime(time, start, end))
-OLDER(cuStreamDestroy, (CUstream stream), cuStreamDestroy(stream))
 OLDER(cuGetProcAddress, (const char *name, void **function, int version, cuuint64_t flags),
       cuGetProcAddress(name, function, version, flags, NULL))

@@ -1,4 +1,4 @@
-// Allocation in stream order, from pools and in graphs. A pool holds nothing back: what is freed is gone at once.
+// Stream-ordered allocation, from pools and in graphs. Pools cache nothing: freed memory is released at once.
 #include "intercept/driver/block.h"
 #include "intercept/driver/stream.h"
 

@@ -117,19 +117,14 @@ CUresult sb_refuse_fill(const CUDA_MEMSET_NODE_PARAMS *fill, sb_place place, CUr
     return refuse_transfer("fill", sb_fill_destination(fill), (sb_range){0}, place, result);
 }
 
-static CUresult report_for_runtime(int error, const char *reason)
-{
-    sb_place place = samebits_host_line();
-    SB_ENTER(SB_SESSION);
-    if (!sb_current_context() || !sb_current_context()->fault)
-        report("copy", reason, error, unchanged, (sb_refusal){SB_CAUSE_TRANSFER, place});
-    return CUDA_SUCCESS;
-}
-
 int samebits_refuse_transfer(int error, const char *reason)
 {
-    if (is_refusal(error))
-        report_for_runtime(error, reason);
+    if (!is_refusal(error))
+        return error;
+    sb_place place = samebits_host_line();
+    SB_WITH_LOCK (SB_SESSION)
+        if (!sb_current_context() || !sb_current_context()->sticky_error)
+            report("copy", reason, error, unchanged, (sb_refusal){SB_CAUSE_TRANSFER, place});
     return error;
 }
 

@@ -1,5 +1,5 @@
-// The copies, fills and frees that CUDA refuses: why it does, and the findings that say so. The relay shares this with
-// our own driver. The caller holds the lock.
+// Reports the copies, fills and frees that CUDA refuses, with the reason. Both our driver and the relay use this. The
+// caller holds the lock.
 #pragma once
 
 #include "intercept/common/ranges.h"
@@ -19,7 +19,7 @@ sb_extent sb_extent_at(uint64_t address);
 
 bool sb_range_is_valid(sb_range range);
 
-// These pass `result` on, and report it as a fault unless it is success, or follows from an earlier failure.
+// These return `result`. They report it as a fault unless it is success, or is caused by an earlier failure.
 CUresult sb_refuse_copy(const CUDA_MEMCPY3D *copy, sb_place place, CUresult result);
 CUresult sb_refuse_fill(const CUDA_MEMSET_NODE_PARAMS *fill, sb_place place, CUresult result);
 // `extent` is what held the address before the call.

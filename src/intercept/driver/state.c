@@ -22,8 +22,8 @@ static void locate_on_stack(sb_place *place)
 
 static void (*_Atomic locator)(sb_place *place) = locate_on_stack;
 
-// As with a card, a child of a process that has begun to use CUDA cannot use it. Nor does it take the lock, which a
-// thread that it does not have may hold.
+// As on a card, CUDA cannot be used in the child of a fork. The child must not take the lock either, since a thread of
+// the parent may have held it.
 static bool forked;
 
 static void note_fork(void)
@@ -40,7 +40,7 @@ static CUresult open_session(void)
         sb_error error;
         sb_result_code status = sb_settings_import(&driver->settings, &error);
 #ifndef SB_RELAY_DRIVER
-        // Beneath the relay, this driver is an H100, and explains nothing.
+        // When the relay is loaded over this driver, as in the tests, it acts as a plain H100 and analyses nothing.
         if (driver->settings.on_card)
             driver->settings = (sb_settings){.gpu = 90};
 #endif
@@ -89,7 +89,7 @@ CUresult sb_enter(unsigned needs)
         return CUDA_SUCCESS;
     SB_REQUIRE(sb_this_thread.context_count, INVALID_CONTEXT);
     CUcontext context = sb_current_context();
-    return context ? context->fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return context ? context->sticky_error : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 void sb_leave(const CUresult *entered)
@@ -162,15 +162,13 @@ int samebits_set_per_thread_stream(int per_thread)
 
 void samebits_refuse(const char *file, int line, const char *message)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    if (!entered)
+    SB_WITH_LOCK (SB_SESSION)
         sb_session_refuse(sb_the_driver.session, (sb_place){file, line}, message);
 }
 
 void samebits_note_unchecked(const char *message)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    if (!entered)
+    SB_WITH_LOCK (SB_SESSION)
         sb_session_unchecked(sb_the_driver.session, message);
 }
 

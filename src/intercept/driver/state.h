@@ -1,4 +1,4 @@
-// The driver's one session, the lock around it, and what each host thread has of its own.
+// The driver's global session, its lock, and the state of each host thread.
 #pragma once
 
 #include "device/session.h"
@@ -12,7 +12,7 @@ struct CUctx_st {
     sb_handle handle;
     unsigned long long id; // changes when the primary context is reset
     unsigned flags;
-    CUresult fault; // a kernel's, which every later call repeats
+    CUresult sticky_error; // from a kernel; every later call returns it
     size_t limits[CU_LIMIT_MAX];
     bool has_heap; // a kernel that calls malloc has been launched, so its limit is fixed
     CUfunc_cache cache;
@@ -32,8 +32,8 @@ enum { SB_MOST_CONTEXTS = 256 };
 typedef struct sb_host_thread {
     CUcontext contexts[SB_MOST_CONTEXTS]; // a stack
     unsigned context_count;
-    sb_place place;        // of the call in hand, if it asked for SB_LOCATED
-    unsigned long long id; // 0 until it has a default stream of its own; a later thread may get the same address
+    sb_place place;        // of the current call, if it asked for SB_LOCATED
+    unsigned long long id; // unique, unlike this structure's address; 0 until it has a per-thread stream
     unsigned refusals;     // how many of its calls have been reported as refused
     bool per_thread_stream;
     CUstreamCaptureMode capture_mode;
@@ -42,7 +42,7 @@ typedef struct sb_host_thread {
 extern sb_driver sb_the_driver;
 extern _Thread_local sb_host_thread sb_this_thread;
 
-// What a call needs. Each of the first three includes those before it.
+// What a call needs. Each of the first three implies those before it. SB_LOCATED adds the caller's source line.
 enum { SB_SESSION, SB_INITIALIZED, SB_CONTEXT, SB_LOCATED = 4 };
 
 // Holds the lock until the function returns, or returns CUDA's error for a need that is not met. Calls may nest.
@@ -51,13 +51,18 @@ enum { SB_SESSION, SB_INITIALIZED, SB_CONTEXT, SB_LOCATED = 4 };
     if (entered_)                                                                                                      \
     return entered_
 
+// Runs the next statement under the lock. Skips it if a need is not met.
+#define SB_WITH_LOCK(needs)                                                                                            \
+    for (__attribute__((cleanup(sb_leave))) CUresult skipped_ = sb_enter(needs); !skipped_;                            \
+         skipped_ = CUDA_ERROR_UNKNOWN)
+
 CUresult sb_enter(unsigned needs);
 void sb_leave(const CUresult *entered);
 
 // Runs the program's own code with the lock released, since it may wait for a thread that is making a call.
 void sb_call_unlocked(void (*function)(void *data), void *data);
 
-// This thread's current context, or NULL if it has none that lives.
+// This thread's current context, or NULL if it has none or that has been destroyed.
 CUcontext sb_current_context(void);
 
 CUresult sb_result_of(sb_result_code status);

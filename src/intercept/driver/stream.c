@@ -27,7 +27,7 @@ static void release_stream(void *object)
         sb_order_timelines(stream->timeline, SB_RETIRED_BLOCKING_TIMELINE);
     sb_order_timelines(stream->timeline, SB_RETIRED_TIMELINE);
     sb_timeline_release(stream->timeline);
-    sb_handles_clear(&stream->tips);
+    sb_handles_clear(&stream->dependencies);
 }
 
 static CUresult make_stream(CUstream *stream)
@@ -77,24 +77,18 @@ CUresult cuStreamDestroy(CUstream hStream)
     return CUDA_SUCCESS;
 }
 
-static CUresult destroy_own_streams(void)
-{
-    SB_ENTER(SB_INITIALIZED);
-    for (CUstream stream = sb_handle_first(SB_HANDLE_STREAM), next; stream; stream = next) {
-        next = stream->handle.hh.next;
-        if (stream->owner == sb_this_thread.id)
-            sb_handle_delete(stream);
-    }
-    return CUDA_SUCCESS;
-}
-
 static void end_thread(void *thread)
 {
     (void)thread;
-    destroy_own_streams();
+    SB_WITH_LOCK (SB_INITIALIZED)
+        for (CUstream stream = sb_handle_first(SB_HANDLE_STREAM), next; stream; stream = next) {
+            next = stream->handle.hh.next;
+            if (stream->owner == sb_this_thread.id)
+                sb_handle_delete(stream);
+        }
 }
 
-// A thread's default streams end with it, and their work goes on.
+// Also arranges for the thread's default streams to be destroyed when it exits.
 static unsigned long long thread_id(void)
 {
     static pthread_key_t ending;
@@ -127,7 +121,7 @@ CUresult sb_stream_resolve(CUstream *stream)
     if (!*stream || *stream == CU_STREAM_LEGACY || *stream == CU_STREAM_PER_THREAD)
         return resolve_default(stream);
     SB_REQUIRE(sb_handle_find(SB_HANDLE_STREAM, *stream), INVALID_HANDLE);
-    return (*stream)->handle.context->fault;
+    return (*stream)->handle.context->sticky_error;
 }
 
 CUresult sb_capture_invalidate(CUstream stream, CUresult error)
@@ -173,9 +167,10 @@ static CUresult capture(CUstream stream, const sb_work *work)
 {
     SB_REQUIRE(!stream->origin->capture.invalid, STREAM_CAPTURE_INVALIDATED);
     CUgraphNode node;
-    SB_TRY(sb_graph_add(&node, stream->origin->capture.graph, stream->tips.items, stream->tips.count, work));
-    stream->tips.count = 0;
-    return sb_handles_add(&stream->tips, node);
+    SB_TRY(sb_graph_add(&node, stream->origin->capture.graph, stream->dependencies.items, stream->dependencies.count,
+                        work));
+    stream->dependencies.count = 0;
+    return sb_handles_add(&stream->dependencies, node);
 }
 
 CUresult sb_stream_submit(CUstream stream, const sb_work *work)
@@ -193,7 +188,7 @@ CUresult sb_stream_submit(CUstream stream, const sb_work *work)
     return result;
 }
 
-void sb_follow_context(CUcontext context, sb_timeline timeline)
+void sb_order_after_context(CUcontext context, sb_timeline timeline)
 {
     SB_EACH_HANDLE (CUstream, stream, SB_HANDLE_STREAM)
         if (stream->handle.context == context)
@@ -213,7 +208,7 @@ CUresult cuStreamSynchronize(CUstream hStream)
     return CUDA_SUCCESS;
 }
 
-// The answer is always "done", and a program that has heard so may rely on it.
+// The work is always complete, and a program that is told so has synchronized with it.
 CUresult cuStreamQuery(CUstream hStream)
 {
     return cuStreamSynchronize(hStream);

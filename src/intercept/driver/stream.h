@@ -1,5 +1,5 @@
-// Streams. Work is done by the time it is submitted, so a stream is only an order, which the session is told of, or
-// else a capture in progress.
+// Streams. Work runs as soon as it is submitted, so a stream only tells the session what order CUDA guarantees, or
+// records a capture.
 #pragma once
 
 #include "intercept/driver/graph.h"
@@ -21,21 +21,21 @@ struct CUstream_st {
     unsigned long long owner;  // the thread whose default stream it is, or 0
     CUstreamAttrValue window;  // the access policy, which changes only speed
     CUstream origin;           // the stream that began the capture that this one is in, or NULL
-    sb_handles tips;           // the nodes that its next captured work will follow
+    sb_handles dependencies;   // the nodes that its next captured work will follow
     sb_stream_capture capture; // of an origin
 };
 
-// Turns the handles of the default streams into streams, checks any other, and repeats its context's fault.
+// Replaces a default stream's handle with the stream, or validates any other. Returns the context's sticky error.
 CUresult sb_stream_resolve(CUstream *stream);
 
 // Performs the work, or adds it to the stream's capture. Takes any handle.
 CUresult sb_stream_submit(CUstream stream, const sb_work *work);
 
 // Orders a timeline after every stream of a context. For the host's, that is a wait for the whole device.
-void sb_follow_context(CUcontext context, sb_timeline timeline);
+void sb_order_after_context(CUcontext context, sb_timeline timeline);
 
-// Spoils the stream's capture, and returns `error`.
+// Invalidates the stream's capture, and returns `error`.
 CUresult sb_capture_invalidate(CUstream stream, CUresult error);
 
-// Fails if a capture forbids this thread the calls that cannot be captured, such as cuMemAlloc.
+// Fails if an active capture's mode forbids this thread to make an unsafe call, such as cuMemAlloc.
 CUresult sb_capture_forbid_unsafe(void);

@@ -11,7 +11,7 @@ sb_timeline sb_timeline_take(void);
 void sb_timeline_release(sb_timeline timeline);
 void sb_order_timelines(sb_timeline earlier, sb_timeline later);
 
-// A host function is about to run, and may tell the host that the work before it is done. That can order only what the
-// host asks for afterwards, and not the rest of a graph, so it counts from the next sb_receive_signals.
+// Called before a host function runs, since that may tell the host that earlier work is complete. This orders only the
+// work that the host submits afterwards, not the rest of a graph, so it takes effect at the next sb_receive_signals.
 void sb_send_signal(sb_timeline timeline);
 void sb_receive_signals(void);

@@ -5,7 +5,7 @@
 sb_extent sb_extent_at(uint64_t address)
 {
     const sb_allocation *found = sb_session_nearest(sb_the_driver.session, address);
-    // Past the end of device memory there is nothing of the host's, so a near miss is not one of its addresses.
+    // The address just past device memory cannot be the host's, so it counts as part of the allocation.
     if (!found || address < found->address || address - found->address >= found->size + !sb_host_can_write(found))
         return (sb_extent){0};
     return (sb_extent){found->address, found->size, found->kind, !found->bytes, found->allocated_at, found->freed_at};

@@ -6,7 +6,7 @@
 // The host's memory comes first.
 typedef enum sb_residence { SB_PAGEABLE, SB_PINNED, SB_MANAGED, SB_ON_DEVICE } sb_residence;
 
-// Addresses are unified, so an allocation settles the matter whatever the program claims.
+// With unified addressing, the allocation decides this, whatever direction the program gave.
 sb_residence sb_residence_of(sb_range range);
 
 // As on a card, one that fails these does nothing at all.

@@ -7,8 +7,6 @@
 
 #include <time.h>
 
-enum { MOST_ARRAYS = 64 };
-
 static CUresult keep_kernel(sb_kernel_work *kernel)
 {
     CUDA_KERNEL_NODE_PARAMS *shape = &kernel->shape, given = *shape;
@@ -21,18 +19,13 @@ static CUresult keep_kernel(sb_kernel_work *kernel)
     shape->kernelParams = calloc(1, pointers * sizeof(void *) + size);
     SB_REQUIRE(shape->kernelParams, OUT_OF_MEMORY);
     kernel->packed = (char *)(shape->kernelParams + pointers);
-    bool is_given = given.kernelParams || !count || sb_parameters_from_extra(kernel->packed, given.extra, size);
-    CUresult result = is_given ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-    for (size_t index = 0; index < count && !result; index++) {
+    for (size_t index = 0; index < count; index++)
         shape->kernelParams[index] = kernel->packed + function->offsets[index];
-        if (given.kernelParams && given.kernelParams[index])
-            memcpy(shape->kernelParams[index], given.kernelParams[index], sb_function_parameter_size(function, index));
-        else if (given.kernelParams)
-            result = CUDA_ERROR_INVALID_VALUE;
-    }
-    if (result)
-        free(shape->kernelParams);
-    return result;
+    if (sb_pack_parameters(kernel->packed, function->facts.function, function->offsets, given.kernelParams,
+                           given.extra))
+        return CUDA_SUCCESS;
+    free(shape->kernelParams);
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult sb_work_keep(sb_work *kept, const sb_work *given)
@@ -83,7 +76,7 @@ static CUresult check_cooperative(const sb_request *request, CUfunction function
 
 static CUresult launch(const sb_kernel_work *kernel, CUcontext context, sb_origin origin)
 {
-    static sb_array_view arrays[MOST_ARRAYS];
+    static sb_array_view arrays[SB_MOST_DESCRIBED_ARRAYS];
     const CUDA_KERNEL_NODE_PARAMS *shape = &kernel->shape;
     CUfunction function = shape->func;
     SB_TRY(sb_function_prepare(function));
@@ -102,10 +95,11 @@ static CUresult launch(const sb_kernel_work *kernel, CUcontext context, sb_origi
         function->description = sb_description_of(function->facts.function->name);
     if (function->description) {
         request.name = function->description->name;
-        request.array_count = sb_description_arrays(function->description, kernel->packed, function->offsets,
-                                                    function->facts.function->parameters.count, arrays, MOST_ARRAYS);
+        request.array_count =
+            sb_description_arrays(function->description, kernel->packed, function->offsets,
+                                  function->facts.function->parameters.count, arrays, SB_MOST_DESCRIBED_ARRAYS);
     }
-    sb_describe_region(&request, arrays, MOST_ARRAYS);
+    sb_describe_region(&request, arrays, SB_MOST_DESCRIBED_ARRAYS);
     if (kernel->cooperative)
         SB_TRY(check_cooperative(&request, function));
     sb_session_limit_heap(sb_the_driver.session, context->limits[CU_LIMIT_MALLOC_HEAP_SIZE]);
@@ -116,11 +110,11 @@ static CUresult launch(const sb_kernel_work *kernel, CUcontext context, sb_origi
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     if (status <= SB_LAUNCH_REFUSED)
         return sb_result_of(status);
-    context->fault = sb_result_of(status);
+    context->sticky_error = sb_result_of(status);
     return CUDA_SUCCESS;
 }
 
-static CUresult meet_event(const sb_work *work, sb_timeline timeline)
+static CUresult record_or_wait(const sb_work *work, sb_timeline timeline)
 {
     CUevent event = sb_handle_find(SB_HANDLE_EVENT, work->event);
     SB_REQUIRE(event, INVALID_HANDLE);
@@ -139,7 +133,7 @@ static CUresult meet_event(const sb_work *work, sb_timeline timeline)
     return CUDA_SUCCESS;
 }
 
-static CUresult use_block(const sb_work *work, sb_origin origin)
+static CUresult allocate_or_free(const sb_work *work, sb_origin origin)
 {
     sb_memory_block *block = sb_block_at(work->address);
     SB_REQUIRE(block, INVALID_VALUE);
@@ -169,9 +163,9 @@ CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline tim
     case CU_GRAPH_NODE_TYPE_MEMSET: return sb_perform_fill(&kept->fill, origin);
     case CU_GRAPH_NODE_TYPE_HOST: return call_host(&kept->host, timeline);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return meet_event(kept, timeline);
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return record_or_wait(kept, timeline);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-    case CU_GRAPH_NODE_TYPE_MEM_FREE: return use_block(kept, origin);
+    case CU_GRAPH_NODE_TYPE_MEM_FREE: return allocate_or_free(kept, origin);
     default: return CUDA_SUCCESS;
     }
 }

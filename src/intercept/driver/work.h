@@ -12,11 +12,11 @@ struct CUevent_st {
     double milliseconds;
     // Where it was recorded in a capture, if that was its last record.
     unsigned long long capture;
-    sb_handles tips;
+    sb_handles dependencies;
 };
 
 typedef struct sb_kernel_work {
-    CUDA_KERNEL_NODE_PARAMS shape; // once kept, kernelParams and `packed` are one block of our own
+    CUDA_KERNEL_NODE_PARAMS shape; // after sb_work_keep, kernelParams owns one block, which also holds `packed`
     bool cooperative;
     char *packed;
 } sb_kernel_work;
@@ -39,8 +39,8 @@ typedef struct sb_work {
 CUresult sb_work_keep(sb_work *kept, const sb_work *given);
 void sb_work_release(sb_work *kept);
 
-// Passes on a result. If it is the refusal of a copy or a fill, reports that.
+// Returns `result`, and reports it if it means that a copy or a fill was refused.
 CUresult sb_refuse_work(const sb_work *work, CUresult result);
 
-// Does kept work. A kernel's fault goes to `context` and not to the caller, who on a card would not yet know of it.
+// Runs work from sb_work_keep. A kernel's fault becomes the context's sticky error, since launches are asynchronous.
 CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline timeline);

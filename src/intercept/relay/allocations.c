@@ -18,14 +18,14 @@ typedef struct range {
     size_t start, end;
 } range;
 
-struct sb_entry {
+struct sb_card_allocation {
     uint64_t address;
     size_t size;
     sb_memory_kind kind;
     sb_place allocated_at, freed_at;
     bool is_freed, is_mirrored;
-    bool has_results; // a replay has reached it, so a copy to the host is worth judging
-    // What the mirror has not heard of: work that nobody observed, if that count has moved on; and the host's writes.
+    bool has_results; // a replayed launch could reach it, so copies to the host are checked
+    // The mirror is stale if the global count of unobserved work differs from this, or in the ranges the host wrote.
     uint64_t unobserved;
     range written[MOST_RANGES];
     unsigned written_count;
@@ -35,46 +35,46 @@ static void *entries; // a search tree, in which ranges that overlap are equal
 static uint64_t lowest = UINT64_MAX, highest;
 static atomic_uint_fast64_t unobserved = 1;
 
-static uint64_t end_of(const sb_entry *entry)
+static uint64_t end_of(const sb_card_allocation *entry)
 {
     return entry->address + (entry->size ? entry->size : 1);
 }
 
 static int compare(const void *left, const void *right)
 {
-    const sb_entry *a = left, *b = right;
+    const sb_card_allocation *a = left, *b = right;
     return (a->address >= end_of(b)) - (b->address >= end_of(a));
 }
 
-static sb_entry *overlapping(uint64_t address, size_t size)
+static sb_card_allocation *overlapping(uint64_t address, size_t size)
 {
     if (address + size <= lowest || address >= highest)
         return NULL;
-    sb_entry key;
+    sb_card_allocation key;
     key.address = address;
     key.size = size;
-    sb_entry **found = tfind(&key, &entries, compare);
+    sb_card_allocation **found = tfind(&key, &entries, compare);
     return found ? *found : NULL;
 }
 
-static sb_entry *live_at(uint64_t address)
+static sb_card_allocation *live_at(uint64_t address)
 {
-    sb_entry *entry = overlapping(address, 1);
+    sb_card_allocation *entry = overlapping(address, 1);
     return entry && !entry->is_freed ? entry : NULL;
 }
 
 sb_extent sb_extent_at(uint64_t address)
 {
-    const sb_entry *entry = overlapping(address, 1);
+    const sb_card_allocation *entry = overlapping(address, 1);
     return entry ? (sb_extent){entry->address,  entry->size,         entry->kind,
                                entry->is_freed, entry->allocated_at, entry->freed_at}
                  : (sb_extent){0};
 }
 
-// A live entry is in the way only if its context was destroyed.
+// A live entry can overlap a new allocation only if its context was destroyed.
 void sb_allocations_forget(uint64_t address, size_t size)
 {
-    for (sb_entry *old; (old = overlapping(address, size ? size : 1));) {
+    for (sb_card_allocation *old; (old = overlapping(address, size ? size : 1));) {
         if (old->is_mirrored && !old->is_freed && old->kind != SB_MEMORY_VARIABLE)
             sb_session_free(sb_the_driver.session, old->address, (sb_place){0});
         tdelete(old, &entries, compare);
@@ -82,11 +82,11 @@ void sb_allocations_forget(uint64_t address, size_t size)
     }
 }
 
-// Memory that the allocation table lacks is only not captured.
-static void enter(sb_entry fresh)
+// If memory runs out, the allocation is left out of the table and is not captured.
+static void enter(sb_card_allocation fresh)
 {
     sb_allocations_forget(fresh.address, fresh.size);
-    sb_entry *entry = malloc(sizeof *entry);
+    sb_card_allocation *entry = malloc(sizeof *entry);
     if (!entry)
         return;
     *entry = fresh;
@@ -99,17 +99,17 @@ static void enter(sb_entry fresh)
 
 void sb_allocations_allocated(sb_memory_kind kind, uint64_t address, size_t size, sb_place place)
 {
-    enter((sb_entry){address, size, kind, place});
+    enter((sb_card_allocation){address, size, kind, place});
 }
 
 void sb_allocations_adopt(const sb_allocation *variable)
 {
-    enter((sb_entry){variable->address, variable->size, SB_MEMORY_VARIABLE, .is_mirrored = true});
+    enter((sb_card_allocation){variable->address, variable->size, SB_MEMORY_VARIABLE, .is_mirrored = true});
 }
 
 void sb_allocations_freed(uint64_t address, sb_place place)
 {
-    sb_entry *entry = live_at(address);
+    sb_card_allocation *entry = live_at(address);
     if (!entry || entry->address != address)
         return;
     if (entry->is_mirrored)
@@ -117,7 +117,7 @@ void sb_allocations_freed(uint64_t address, sb_place place)
     entry->is_freed = true;
     entry->is_mirrored = false;
     entry->freed_at = place;
-    if (entry->kind >= SB_MEMORY_MANAGED) // the host may have the address again at once
+    if (entry->kind >= SB_MEMORY_MANAGED) // the host's allocator may reuse the address at once
         sb_allocations_forget(address, entry->size);
 }
 
@@ -126,7 +126,7 @@ void sb_allocations_unobserved(void)
     atomic_fetch_add_explicit(&unobserved, 1, memory_order_relaxed);
 }
 
-bool sb_is_recording(CUstream stream)
+bool sb_is_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return SB_REAL(cuStreamIsCapturing)(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
@@ -134,7 +134,7 @@ bool sb_is_recording(CUstream stream)
 }
 
 // The card's bytes, for sb_memory_release; or NULL.
-static uint8_t *fetch(const sb_entry *entry, CUstream stream)
+static uint8_t *fetch(const sb_card_allocation *entry, CUstream stream)
 {
     uint8_t *bytes = sb_memory_obtain(entry->size);
     if (bytes && !SB_REAL(cuMemcpyAsync)((uintptr_t)bytes, entry->address, entry->size, stream) &&
@@ -144,7 +144,7 @@ static uint8_t *fetch(const sb_entry *entry, CUstream stream)
     return NULL;
 }
 
-static const sb_allocation *mirror_of(sb_entry *entry)
+static const sb_allocation *mirror_of(sb_card_allocation *entry)
 {
     sb_session *session = sb_the_driver.session;
     const sb_allocation *mirror =
@@ -154,7 +154,7 @@ static const sb_allocation *mirror_of(sb_entry *entry)
     return mirror;
 }
 
-static const sb_allocation *refresh(sb_entry *entry, CUstream stream)
+static const sb_allocation *refresh(sb_card_allocation *entry, CUstream stream)
 {
     sb_session *session = sb_the_driver.session;
     uint64_t now = unobserved;
@@ -172,7 +172,7 @@ static const sb_allocation *refresh(sb_entry *entry, CUstream stream)
     return mirror;
 }
 
-static void note_written(sb_entry *entry, range fresh)
+static void note_written(sb_card_allocation *entry, range fresh)
 {
     unsigned kept = 0;
     for (const range *part = entry->written; part < entry->written + entry->written_count; part++)
@@ -188,31 +188,31 @@ static void note_written(sb_entry *entry, range fresh)
     entry->written_count = kept;
 }
 
-static bool is_current(const sb_entry *entry)
+static bool is_current(const sb_card_allocation *entry)
 {
     return entry->unobserved == unobserved && !entry->written_count;
 }
 
-static bool is_blank(const sb_entry *entry)
+static bool is_unwritten(const sb_card_allocation *entry)
 {
     return entry->kind == SB_MEMORY_DEVICE && !entry->is_mirrored && is_current(entry) && entry->size <= MOST_MIRRORED;
 }
 
-bool sb_allocations_awaits(uint64_t from)
+bool sb_allocations_must_replay_copy(uint64_t from)
 {
-    const sb_entry *entry = live_at(from);
-    return entry && entry->kind < SB_MEMORY_MANAGED && (entry->has_results || is_blank(entry));
+    const sb_card_allocation *entry = live_at(from);
+    return entry && entry->kind < SB_MEMORY_MANAGED && (entry->has_results || is_unwritten(entry));
 }
 
-static sb_entry *holding(uint64_t address, size_t size)
+static sb_card_allocation *holding(uint64_t address, size_t size)
 {
-    sb_entry *entry = live_at(address);
+    sb_card_allocation *entry = live_at(address);
     return entry && size <= entry->size - (address - entry->address) ? entry : NULL;
 }
 
-// Once other work has run, the mirror is fetched for one more copy; fetching it for every one would slow the program.
-static bool mirror_copy(sb_entry *target, uint64_t to, sb_entry *source, uint64_t from, size_t size, CUstream stream,
-                        sb_place place)
+// After unobserved work, only the first copy refreshes the mirror. Doing so for every copy would slow the program.
+static bool mirror_copy(sb_card_allocation *target, uint64_t to, sb_card_allocation *source, uint64_t from, size_t size,
+                        CUstream stream, sb_place place)
 {
     sb_session *session = sb_the_driver.session;
     source->has_results = source->unobserved == unobserved;
@@ -232,14 +232,14 @@ static bool mirror_copy(sb_entry *target, uint64_t to, sb_entry *source, uint64_
 
 void sb_allocations_copied(uint64_t to, uint64_t from, size_t size, CUstream stream, sb_place place)
 {
-    sb_entry *target = holding(to, size), *source = holding(from, size);
-    if (source && sb_allocations_awaits(from) && mirror_copy(target, to, source, from, size, stream, place))
+    sb_card_allocation *target = holding(to, size), *source = holding(from, size);
+    if (source && sb_allocations_must_replay_copy(from) && mirror_copy(target, to, source, from, size, stream, place))
         return;
     if (target)
         note_written(target, (range){to - target->address, to - target->address + size});
 }
 
-static void add(sb_reach *reach, sb_entry *entry)
+static void add(sb_reach *reach, sb_card_allocation *entry)
 {
     if (!entry || SB_FIND(&reach->seen, entry, bool))
         return;
@@ -262,7 +262,7 @@ bool sb_is_known_to_driver(uint64_t address)
 // A pointer that lies in no allocation may be meant for the one before it or the one after.
 static bool add_neighbours(sb_reach *reach, uint64_t address, size_t nearest, size_t farthest)
 {
-    sb_entry *below = NULL, *above = NULL;
+    sb_card_allocation *below = NULL, *above = NULL;
     for (size_t distance = nearest; distance <= farthest && distance < address; distance *= 2) {
         below = below ? below : overlapping(address - distance, distance);
         above = above ? above : overlapping(address, distance + 1);
@@ -276,7 +276,7 @@ void sb_reach_parameters(sb_reach *reach, const void *parameters, size_t size)
 {
     size_t at = 0;
     for (uint64_t address; (address = sb_next_pointer(parameters, size, &at));) {
-        sb_entry *entry = overlapping(address, 1);
+        sb_card_allocation *entry = overlapping(address, 1);
         add(reach, entry);
         if ((entry && !entry->is_freed) || (!entry && add_neighbours(reach, address, 1, SB_PADDING)))
             continue;
@@ -287,8 +287,8 @@ void sb_reach_parameters(sb_reach *reach, const void *parameters, size_t size)
     }
 }
 
-// A kernel that uses it is told that it has been freed, and where.
-static void mirror_freed(sb_entry *entry)
+// Mirrors a freed allocation as freed, so that a use of it is reported with the line of the free.
+static void mirror_freed(sb_card_allocation *entry)
 {
     if (entry->size <= MOST_MIRRORED && mirror_of(entry))
         sb_session_free(sb_the_driver.session, entry->address, entry->freed_at);
@@ -298,7 +298,7 @@ static void mirror_freed(sb_entry *entry)
 bool sb_reach_mirror(sb_reach *reach, CUstream stream)
 {
     for (uint32_t i = 0; i < reach->entries.count && !reach->obstacle; i++) {
-        sb_entry *entry = reach->entries.items[i];
+        sb_card_allocation *entry = reach->entries.items[i];
         if (reach->size > MOST_MIRRORED && !sb_the_driver.settings.all) {
             reach->obstacle = "the allocations that it can reach exceed 1 GiB; --all captures it all the same";
         } else if (entry->is_freed) {
@@ -323,7 +323,7 @@ void sb_reach_compare(const sb_reach *reach, sb_kernel *kernel, CUstream stream)
     sb_session *session = sb_the_driver.session;
     bool is_same = true;
     SB_EACH (each, reach->entries) {
-        sb_entry *entry = *each;
+        sb_card_allocation *entry = *each;
         if (entry->is_freed)
             continue;
         uint8_t *bytes = fetch(entry, stream);

@@ -11,27 +11,21 @@ static bool is_sticky(CUresult result)
            (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
 }
 
-static CUresult note_failure(CUresult result)
-{
-    SB_ENTER(SB_SESSION);
-    sb_mirror_failed(sb_the_driver.session, sb_error_name(result));
-    return CUDA_SUCCESS;
-}
-
 const char *sb_error_name(CUresult error)
 {
     const char *name = NULL;
     return SB_REAL(cuGetErrorName)(error, &name) ? "an unknown error" : name;
 }
 
-CUresult sb_watch_result(CUresult result)
+CUresult sb_note_result(CUresult result)
 {
     if (is_sticky(result))
-        note_failure(result);
+        SB_WITH_LOCK (SB_SESSION)
+            sb_mirror_failed(sb_the_driver.session, sb_error_name(result));
     return result;
 }
 
-SB_RELAY(cuCtxSynchronize, (void), return sb_watch_result(real()))
-SB_RELAY(cuCtxSynchronize_v2, (CUcontext ctx), return sb_watch_result(real(ctx)))
-SB_RELAY(cuEventSynchronize, (CUevent hEvent), return sb_watch_result(real(hEvent)))
-SB_RELAY_BOTH(cuStreamSynchronize, _ptsz, (CUstream hStream), return sb_watch_result(real(hStream)))
+SB_RELAY(cuCtxSynchronize, (void), return sb_note_result(real()))
+SB_RELAY(cuCtxSynchronize_v2, (CUcontext ctx), return sb_note_result(real(ctx)))
+SB_RELAY(cuEventSynchronize, (CUevent hEvent), return sb_note_result(real(hEvent)))
+SB_RELAY_BOTH(cuStreamSynchronize, _ptsz, (CUstream hStream), return sb_note_result(real(hStream)))

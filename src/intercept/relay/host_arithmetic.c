@@ -12,8 +12,8 @@
 #include <sys/auxv.h>
 #include <xmmintrin.h>
 
-// x86 spells a fused multiply and add as a three-byte VEX prefix for the map 0F38 with 66, and then an opcode from 96
-// to BF whose low digit is 6 or more. Other instructions' bytes hardly ever look so.
+// x86 encodes an FMA as a three-byte VEX prefix (map 0F38, prefix 66) and an opcode from 96 to BF whose low digit is at
+// least 6. The bytes of other instructions rarely match by chance.
 static bool is_fused(const uint8_t *bytes)
 {
     return bytes[0] == 0xc4 && (bytes[1] & 0x5f) == 0x42 && (bytes[2] & 3) == 1 && bytes[3] >= 0x90 &&
@@ -21,16 +21,16 @@ static bool is_fused(const uint8_t *bytes)
 }
 
 // In a unit that was compiled without contraction, any fma is the program's own.
-static void read_options(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int count, void *is_meant)
+static void read_options(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scopes, int count, void *is_explicit)
 {
     (void)address, (void)scopes, (void)count;
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
-    *(bool *)is_meant = producer && (strstr(producer, "-ffp-contract=off") ||
-                                     (strstr(producer, "-march=x86-64 ") && !strstr(producer, "-mfma")));
+    *(bool *)is_explicit = producer && (strstr(producer, "-ffp-contract=off") ||
+                                        (strstr(producer, "-march=x86-64 ") && !strstr(producer, "-mfma")));
 }
 
-// The cure library has its own fma, and perhaps no debugging information to say so where the program has some.
+// libsamebits uses fma on purpose, and may be linked in without debugging information. Then main's options decide.
 static bool is_unfused_with_library(uintptr_t address)
 {
     bool is_unfused = false;
@@ -46,9 +46,9 @@ static bool has_contraction(const uint8_t *start, size_t size)
         if (!is_fused(start + i))
             continue;
         if_unknown = if_unknown < 0 ? is_unfused_with_library((uintptr_t)start) : if_unknown;
-        bool is_meant = if_unknown;
-        sb_visit_scopes((uintptr_t)(start + i), read_options, &is_meant);
-        if (!is_meant)
+        bool is_explicit = if_unknown;
+        sb_visit_scopes((uintptr_t)(start + i), read_options, &is_explicit);
+        if (!is_explicit)
             return true;
     }
     return false;

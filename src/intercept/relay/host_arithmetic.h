@@ -1,6 +1,6 @@
-// What the host's side of a program does that no preloaded library can change. The caller holds the lock.
+// Detects host arithmetic that a preloaded library cannot change. The caller holds the lock.
 #pragma once
 
-// Has the report say so if this thread flushes subnormals, or if the compiler has fused the host code of the file that
-// holds `image`; of the program itself, if no file does.
+// Adds a note to the report if this thread flushes subnormals, or if the compiler contracted host code in the file that
+// holds `image` (in the program itself, if no file does).
 void sb_check_host(const void *image);

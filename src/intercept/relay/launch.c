@@ -3,7 +3,6 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "device/mirror.h"
-#include "engine/engine.h"
 #include "frontend/debug/host_code.h"
 #include "intercept/common/parameters.h"
 #include "intercept/driver/offload.h"
@@ -11,7 +10,7 @@
 #include "intercept/relay/modules.h"
 #include "intercept/relay/real.h"
 
-enum { MOST_ARRAYS = 64, MOST_SHARED = 256 << 10 };
+enum { MOST_SHARED = 256 << 10 };
 
 typedef struct launch {
     CUfunction function;
@@ -33,57 +32,47 @@ typedef struct capture {
     CUstreamCaptureMode mode; // this thread's own, to put back
 } capture;
 
-static void say_once(bool *was_said, const char *sentence)
+static void note_once(bool *was_noted, const char *sentence)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    if (!entered && !*was_said)
-        sb_session_unchecked(sb_the_driver.session, sentence);
-    *was_said = true;
-}
-
-// It may be of any kernel that the program has looked up.
-static CUresult count_unseen_launch(void)
-{
-    SB_ENTER(SB_SESSION);
-    sb_card_meet_all();
-    sb_mirror_pass(sb_the_driver.session, NULL, NULL);
-    return CUDA_SUCCESS;
+    SB_WITH_LOCK (SB_SESSION) {
+        if (!*was_noted)
+            sb_session_unchecked(sb_the_driver.session, sentence);
+        *was_noted = true;
+    }
 }
 
 void sb_note_graph(void)
 {
-    static bool was_said;
-    if (samebits_is_agreeing()) {
-        count_unseen_launch();
+    static bool was_noted;
+    if (!samebits_is_agreeing()) {
+        sb_allocations_unobserved();
+        note_once(&was_noted, "Launches in CUDA graphs ran on the card, and were not captured; --on cpu checks them.");
         return;
     }
-    sb_allocations_unobserved();
-    say_once(&was_said, "Launches in CUDA graphs ran on the card, and were not captured; --on cpu checks them.");
-}
-
-void sb_note_old_launch(void)
-{
-    if (samebits_is_agreeing())
-        count_unseen_launch();
-    sb_allocations_unobserved();
+    SB_WITH_LOCK (SB_SESSION) {
+        sb_card_note_all_unsettled(); // the graph may hold any kernel that the program has looked up
+        sb_mirror_pass(sb_the_driver.session, NULL, NULL);
+    }
 }
 
 static void note_stream(CUstream stream)
 {
     static CUstream first;
-    static bool was_said;
+    static bool was_noted;
     first = first ? first : stream;
     if (stream != first)
-        say_once(&was_said, "The program launches in several streams. Races between streams are not looked for on the "
-                            "card; --on cpu looks for them.");
+        note_once(&was_noted,
+                  "The program launches in several streams. Races between streams are not looked for on the "
+                  "card; --on cpu looks for them.");
 }
 
 static void note_packing(void)
 {
-    static bool was_said;
-    if (!was_said && sb_has_pytorch())
-        say_once(&was_said, "PyTorch packs its tensors into large blocks. An overrun from one into another, and a read "
-                            "of a tensor that nothing has written, go unseen.");
+    static bool was_noted;
+    if (!was_noted && sb_has_pytorch())
+        note_once(&was_noted,
+                  "PyTorch packs its tensors into large blocks. An overrun from one into another, and a read "
+                  "of a tensor that nothing has written, go unseen.");
 }
 
 static _Thread_local bool has_reached_driver;
@@ -95,13 +84,13 @@ static sb_card_kernel *choose(CUfunction function)
     has_reached_driver = true;
     sb_region_launched();
     if (!entered && samebits_is_agreeing()) {
-        sb_card_meet(function);
+        sb_card_note_unsettled(function);
         sb_mirror_pass(sb_the_driver.session, NULL, NULL);
         return NULL;
     }
     sb_card_kernel *kernel = entered ? NULL : sb_card_kernel_of(function);
-    if (kernel && !kernel->is_met) {
-        kernel->is_met = true;
+    if (kernel && !kernel->was_launched) {
+        kernel->was_launched = true;
         kernel->description = sb_card_kernel_description(kernel);
         kernel->is_named = sb_mirror_is_named(sb_the_driver.session, kernel->entry,
                                               kernel->description ? kernel->description->name : NULL);
@@ -110,21 +99,6 @@ static sb_card_kernel *choose(CUfunction function)
         return kernel;
     sb_allocations_unobserved();
     return NULL;
-}
-
-// The parameters as one buffer, or NULL if the program has not given them all.
-static const char *pack(sb_arena *arena, const launch *given, const uint32_t *offsets, const sb_function *function)
-{
-    uint32_t count = function->parameters.count;
-    char *packed = SB_NEW(arena, char, offsets[count] + 1);
-    if (count && !given->parameters)
-        return sb_parameters_from_extra(packed, given->extra, offsets[count]) ? packed : NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        if (!given->parameters[i])
-            return NULL;
-        memcpy(packed + offsets[i], given->parameters[i], function->parameters.items[i].variable->size);
-    }
-    return packed;
 }
 
 // Fails if the launch cannot be replayed. If the reach then names no obstacle, the report has said why.
@@ -138,18 +112,19 @@ static bool prepare(capture *work)
         (work->reach.obstacle = sb_mirror_obstacle(request->kernel)))
         return false;
     uint32_t count = facts.function->parameters.count, *offsets = SB_NEW(arena, uint32_t, count + 1);
-    for (uint32_t i = 0; i <= count; i++)
-        offsets[i] = sb_parameter_offset(facts.function, i);
-    if (!(request->parameters = pack(arena, &work->given, offsets, facts.function))) {
+    sb_list_parameter_offsets(offsets, facts.function);
+    char *packed = SB_NEW(arena, char, offsets[count] + 1);
+    request->parameters = packed;
+    if (!sb_pack_parameters(packed, facts.function, offsets, work->given.parameters, work->given.extra)) {
         work->reach.obstacle = "it was not given all its parameters";
         return false;
     }
     const sb_description *description = work->kernel->description;
     if (description) {
-        sb_array_view *arrays = SB_NEW(arena, sb_array_view, MOST_ARRAYS);
+        sb_array_view *arrays = SB_NEW(arena, sb_array_view, SB_MOST_DESCRIBED_ARRAYS);
         request->arrays = arrays;
         request->array_count =
-            sb_description_arrays(description, request->parameters, offsets, count, arrays, MOST_ARRAYS);
+            sb_description_arrays(description, request->parameters, offsets, count, arrays, SB_MOST_DESCRIBED_ARRAYS);
     }
     sb_reach_variables(&work->reach, work->kernel);
     sb_reach_parameters(&work->reach, request->parameters, facts.parameter_size);
@@ -161,10 +136,10 @@ static void replay(void *context)
     capture *work = context;
     const char *name = work->request.name;
     work->name = name ? name : sb_plain_name(&work->reach.arena, work->kernel->entry);
-    if (sb_is_recording(work->given.stream))
-        return; // sb_note_graph speaks if the graph runs
+    if (sb_is_capturing(work->given.stream))
+        return; // sb_note_graph adds a note if the graph is launched
     note_stream(work->given.stream);
-    if (sb_watch_result(SB_REAL(cuStreamSynchronize)(work->given.stream))) {
+    if (sb_note_result(SB_REAL(cuStreamSynchronize)(work->given.stream))) {
         work->reach.obstacle = "an earlier error had stopped the card";
     } else if (prepare(work)) {
         work->is_counted = true;
@@ -172,17 +147,17 @@ static void replay(void *context)
     }
 }
 
-static _Thread_local const void *configured_from; // the <<<...>>> in hand, if the runtime has shown it
+static _Thread_local const void *configured_from; // the address of the current <<<...>>>, if known
 
 // The stack alone leads to the stub that nvcc generates, which is no line of the user's.
 static sb_place line_of_launch(const void *caller)
 {
     sb_place place = configured_from ? sb_line_of_call(configured_from) : (sb_place){0};
-    place = place.file ? place : sb_line_behind(caller);
+    place = place.file ? place : sb_user_line(caller);
     return place.file && sb_ends_with(place.file, ".stub.c") ? (sb_place){0} : place;
 }
 
-// Takes the lock, which `conclude` gives back.
+// Takes the lock, which `conclude` releases.
 static void begin(capture *work, const void *caller)
 {
     const launch *given = &work->given;
@@ -197,7 +172,7 @@ static void begin(capture *work, const void *caller)
                                  .origin.place = line_of_launch(caller)};
     note_packing();
     sb_enter(SB_SESSION);
-    // Waiting for this stream must not spoil a graph that another is recording.
+    // Waiting for this stream must not invalidate a capture in another.
     work->mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     SB_REAL(cuThreadExchangeStreamCaptureMode)(&work->mode);
     sb_error error;
@@ -226,7 +201,7 @@ static CUresult conclude(capture *work, CUresult result)
     return result;
 }
 
-// `call` is the real one, and what follows it fills a `launch`.
+// `call` calls the real driver, and the other arguments initialize a `launch`.
 #define LAUNCH(call, ...)                                                                                              \
     sb_card_kernel *kernel = choose(f);                                                                                \
     if (!kernel)                                                                                                       \
@@ -241,20 +216,21 @@ static CUresult conclude(capture *work, CUresult result)
 #define SHAPE_ARGUMENTS                                                                                                \
     f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams
 #define SHAPE                                                                                                          \
-    f, {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ}, sharedMemBytes, hStream ?: usual, kernelParams
+    f, {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ}, sharedMemBytes, hStream ?: default_stream,   \
+        kernelParams
 
 SB_RELAY_BOTH(cuLaunchKernel, _ptsz, (SHAPE_PARAMETERS, void **extra),
               LAUNCH(real(SHAPE_ARGUMENTS, extra), {SHAPE, extra}))
 SB_RELAY_BOTH(cuLaunchCooperativeKernel, _ptsz, (SHAPE_PARAMETERS), LAUNCH(real(SHAPE_ARGUMENTS), {SHAPE, NULL, true}))
 
 static launch configured(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra,
-                         CUstream usual)
+                         CUstream default_stream)
 {
     launch given = {function,
                     {config->gridDimX, config->gridDimY, config->gridDimZ},
                     {config->blockDimX, config->blockDimY, config->blockDimZ},
                     config->sharedMemBytes,
-                    config->hStream ?: usual,
+                    config->hStream ?: default_stream,
                     parameters,
                     extra};
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
@@ -265,7 +241,7 @@ static launch configured(const CUlaunchConfig *config, CUfunction function, void
 
 SB_RELAY_BOTH(cuLaunchKernelEx, _ptsz, (const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra),
               SB_REQUIRE(config, INVALID_VALUE);
-              LAUNCH(real(config, f, kernelParams, extra), configured(config, f, kernelParams, extra, usual)))
+              LAUNCH(real(config, f, kernelParams, extra), configured(config, f, kernelParams, extra, default_stream)))
 
 // NVIDIA's runtime refuses an impossible shape without asking the driver, so <<<...>>> is watched in the runtime too.
 unsigned __cudaPushCallConfiguration(sb_dimensions grid, sb_dimensions block, size_t shared, CUstream stream)
@@ -283,7 +259,7 @@ static void note_refusal(launch given, const void *caller)
     conclude(&work, CUDA_ERROR_INVALID_VALUE);
 }
 
-#define RUNTIME_LAUNCH(symbol, usual)                                                                                  \
+#define RUNTIME_LAUNCH(symbol, default_stream)                                                                         \
     int symbol(CUfunction f, sb_dimensions grid, sb_dimensions block, void **parameters, size_t shared,                \
                CUstream stream)                                                                                        \
     {                                                                                                                  \
@@ -291,7 +267,8 @@ static void note_refusal(launch given, const void *caller)
         has_reached_driver = false;                                                                                    \
         int result = SB_LOOKED_UP(sb_runtime_symbol, symbol)(f, grid, block, parameters, shared, stream);              \
         if ((result == INVALID_VALUE || result == INVALID_CONFIGURATION) && !has_reached_driver)                       \
-            note_refusal((launch){f, grid, block, (unsigned)shared, stream ?: (usual), parameters}, SB_CALLER);        \
+            note_refusal((launch){f, grid, block, (unsigned)shared, stream ?: (default_stream), parameters},           \
+                         SB_CALLER);                                                                                   \
         configured_from = NULL;                                                                                        \
         return result;                                                                                                 \
     }

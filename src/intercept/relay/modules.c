@@ -10,8 +10,6 @@
 #include "intercept/relay/replacement.h"
 #include "transform/agree/unsettled.h"
 
-#include <stdio.h>
-
 struct sb_card_module {
     void *handle;
     bool is_library, was_tried;
@@ -26,12 +24,12 @@ struct sb_card_module {
 };
 
 static sb_arena arena;
-static sb_map modules, kernels;             // by the driver's handle, which it may use again
-static SB_LIST(sb_card_kernel *) looked_up; // since sb_card_meet_all
+static sb_map modules, kernels;             // by handle, which the driver may reuse
+static SB_LIST(sb_card_kernel *) looked_up; // since sb_card_note_all_unsettled
 
-static const char vendors_problem[] = "Kernels of NVIDIA's libraries and of frameworks such as PyTorch ran on the "
-                                      "card, and were not captured. Any memory "
-                                      "that they could have written counts as written.";
+static const char vendors_problem[] =
+    "Kernels of NVIDIA's libraries and of frameworks such as PyTorch ran on the card, and were not captured. Any "
+    "memory that they could have written counts as written.";
 
 static const char machine_code_problem[] =
     "Kernels that have machine code alone ran on the card, and were not captured. If they are yours, rebuild them with "
@@ -104,11 +102,10 @@ static void keep_module(void *context)
     *SB_RECORD(&arena, &modules, load->loaded.handle, sb_card_module *) = module;
 }
 
-// Gives the handle that the program is to have.
+// Returns the handle for the program, which is another one if the module has been replaced.
 static void *note_load(loading load)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    if (!entered)
+    SB_WITH_LOCK (SB_SESSION)
         sb_protect(keep_module, &load, NULL);
     return load.loaded.handle;
 }
@@ -158,7 +155,7 @@ static CUresult note_unload(const void *handle)
 SB_RELAY(cuModuleUnload, (CUmodule hmod), note_unload(hmod); return real(hmod))
 SB_RELAY(cuLibraryUnload, (CUlibrary library), note_unload(library); return real(library))
 
-// A handle that the driver has given for a named kernel of `parent`; or, with no name, for `parent` in another guise.
+// A new handle from the driver: for the kernel `name` of the module `parent` or, with no name, an alias of `parent`.
 typedef struct naming {
     sb_map *map;
     const void *handle, *parent;
@@ -169,28 +166,23 @@ static void keep_handle(void *context)
 {
     const naming *given = context;
     void **parent = SB_FIND(given->name ? &modules : given->map, given->parent, void *);
-    void *meaning = parent ? *parent : NULL;
-    if (given->name && meaning) {
-        sb_card_module *module = meaning;
+    void *object = parent ? *parent : NULL;
+    if (given->name && object) {
+        sb_card_module *module = object;
         size_t length = module->handle ? strlen(given->name) : 0; // one record serves all of the vendors'
-        sb_card_kernel *kernel = meaning = sb_map_record(&arena, &module->kernels, given->name, length, sizeof *kernel);
+        sb_card_kernel *kernel = object = sb_map_record(&arena, &module->kernels, given->name, length, sizeof *kernel);
         if (!kernel->module) {
             *kernel = (sb_card_kernel){module, sb_arena_text(&arena, given->name, length)};
             SB_PUSH(&arena, looked_up, kernel);
         }
     }
-    *SB_RECORD(&arena, given->map, given->handle, void *) = meaning;
-}
-
-static CUresult note_handle(naming given)
-{
-    SB_ENTER(SB_SESSION);
-    return sb_result_of(sb_protect(keep_handle, &given, NULL));
+    *SB_RECORD(&arena, given->map, given->handle, void *) = object;
 }
 
 #define NAME(call, ...)                                                                                                \
     SB_TRY(call);                                                                                                      \
-    note_handle((naming){__VA_ARGS__});                                                                                \
+    SB_WITH_LOCK (SB_SESSION)                                                                                          \
+        sb_protect(keep_handle, &(naming){__VA_ARGS__}, NULL);                                                         \
     return CUDA_SUCCESS
 
 SB_RELAY(cuModuleGetFunction, (CUfunction * hfunc, CUmodule hmod, const char *name),
@@ -217,7 +209,7 @@ sb_card_kernel *sb_card_kernel_of(const void *handle)
     return NULL;
 }
 
-static void say_unsettled(void *context)
+static void add_unsettled_notes(void *context)
 {
     const sb_card_kernel *kernel = context;
     const sb_card_module *module = kernel->module;
@@ -236,34 +228,34 @@ static void say_unsettled(void *context)
         sb_check_host(module->host_image);
 }
 
-static void meet(sb_card_kernel *kernel)
+static void note_unsettled(sb_card_kernel *kernel)
 {
     sb_error error;
-    if (!kernel->is_met && sb_protect(say_unsettled, kernel, &error))
+    if (!kernel->was_launched && sb_protect(add_unsettled_notes, kernel, &error))
         sb_session_refuse(sb_the_driver.session, (sb_place){0}, error.message);
-    kernel->is_met = true;
+    kernel->was_launched = true;
 }
 
-void sb_card_meet(const void *handle)
+void sb_card_note_unsettled(const void *handle)
 {
-    static bool was_said;
+    static bool was_noted;
     sb_card_kernel **slot = SB_FIND(&kernels, handle, sb_card_kernel *);
     if (slot && *slot) {
-        meet(*slot);
-    } else if (!was_said) {
-        was_said = true;
+        note_unsettled(*slot);
+    } else if (!was_noted) {
+        was_noted = true;
         sb_session_unchecked(sb_the_driver.session, sb_strangers_unknown);
     }
 }
 
-void sb_card_meet_all(void)
+void sb_card_note_all_unsettled(void)
 {
     SB_EACH (kernel, looked_up)
-        meet(*kernel);
+        note_unsettled(*kernel);
     looked_up.count = 0;
 }
 
-// The card's pointers to functions mean nothing here, so a table of them stays the session's own.
+// The engine cannot call the card's function pointers, so a variable that holds any is not mirrored.
 static uint64_t address_on_card(void *context, const sb_variable *variable)
 {
     sb_card_module *module = context;

@@ -1,6 +1,7 @@
 #include "intercept/relay/pairs.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "frontend/binary/code.h"
 #include "intercept/driver/state.h"
 #include "intercept/relay/real.h"
@@ -26,20 +27,22 @@ static void keep_pair(void *context)
 
 void samebits_pair(const void *cubin, size_t size, const char *bundle)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    if (!entered && size >= sizeof(Elf64_Ehdr))
-        sb_protect(keep_pair, &(pair){{cubin, size}, bundle}, NULL);
+    if (size >= sizeof(Elf64_Ehdr))
+        SB_WITH_LOCK (SB_SESSION)
+            sb_protect(keep_pair, &(pair){{cubin, size}, bundle}, NULL);
 }
 
-// CUDA is not told an image's size. Equal headers place the tables that end the file alike, so the sizes are equal.
+// The image's size is unknown. Equal ELF headers imply equal sizes, since they locate the tables that end the file.
 const char *samebits_ptx_of(const void *image)
 {
-    __attribute__((cleanup(sb_leave))) CUresult entered = sb_enter(SB_SESSION);
-    for (uint32_t i = entered || strncmp(image, ELFMAG, SELFMAG) != 0 ? 0 : pairs.count; i-- > 0;) {
-        sb_bytes cubin = pairs.items[i].cubin;
-        if (memcmp(image, cubin.data, sizeof(Elf64_Ehdr)) == 0 && memcmp(image, cubin.data, cubin.size) == 0)
-            return pairs.items[i].bundle;
-    }
+    if (!sb_starts_with(image, ELFMAG))
+        return NULL;
+    SB_WITH_LOCK (SB_SESSION)
+        for (uint32_t i = pairs.count; i-- > 0;) {
+            sb_bytes cubin = pairs.items[i].cubin;
+            if (memcmp(image, cubin.data, sizeof(Elf64_Ehdr)) == 0 && memcmp(image, cubin.data, cubin.size) == 0)
+                return pairs.items[i].bundle;
+        }
     return NULL;
 }
 
@@ -80,10 +83,11 @@ static void destroy(void *context)
     *code = (sb_code){0};
 }
 
-static CUresult follow(void (*step)(void *link), linking link, const void *caller)
+static void follow(void (*step)(void *link), linking link, const void *caller)
 {
-    SB_ENTER(SB_SESSION);
-    return sb_is_in_vendor_library(caller) ? CUDA_SUCCESS : sb_result_of(sb_protect(step, &link, NULL));
+    SB_WITH_LOCK (SB_SESSION)
+        if (!sb_is_in_vendor_library(caller))
+            sb_protect(step, &link, NULL);
 }
 
 #define FOLLOW(call, step, ...)                                                                                        \

@@ -101,7 +101,7 @@ bool sb_has_pytorch(void)
 }
 
 // A framework calls the shared runtime with locks of its own held, and must not then wait for Python's.
-sb_place sb_line_behind(const void *caller)
+sb_place sb_user_line(const void *caller)
 {
     if (samebits_is_agreeing())
         return (sb_place){0};

@@ -1,5 +1,5 @@
-// The relay is the libcuda.so.1 of `--on gpu`. It depends on the real driver under another name, so that whatever it
-// does not define is the real driver's own; the few calls that it does define, it passes on.
+// The relay is the libcuda.so.1 of `--on gpu`. It links to the real driver under another name, so every symbol that it
+// does not define resolves to the real driver's. The calls that it does define are observed and forwarded.
 #pragma once
 
 #include "base/place.h"
@@ -23,12 +23,12 @@ void *sb_runtime_symbol(const char *symbol);
     })
 #define SB_REAL(symbol) SB_LOOKED_UP(sb_real_symbol, symbol)
 
-// Defines a call. Its statements see `real`, the call to pass it on to; and `usual`, the stream that NULL stands for.
+// Defines a call. Its body can use `real`, the real driver's function, and `default_stream`, which NULL stands for.
 #define SB_RELAY_AS(symbol, stream, parameters, ...)                                                                   \
     CUresult symbol parameters                                                                                         \
     {                                                                                                                  \
         __typeof__(&(symbol)) real = SB_REAL(symbol);                                                                  \
-        __attribute__((unused)) CUstream usual = stream;                                                               \
+        __attribute__((unused)) CUstream default_stream = stream;                                                      \
         __VA_ARGS__;                                                                                                   \
     }
 #define SB_RELAY(symbol, ...) SB_RELAY_AS(symbol, CU_STREAM_LEGACY, __VA_ARGS__)
@@ -47,4 +47,4 @@ bool sb_has_pytorch(void);
 
 // The user's line behind a call from `caller`, if the report has use for one. It may run Python, so the lock must not
 // be held.
-sb_place sb_line_behind(const void *caller);
+sb_place sb_user_line(const void *caller);

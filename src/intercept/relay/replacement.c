@@ -1,6 +1,7 @@
 #include "intercept/relay/replacement.h"
 
 #include "base/reference.h"
+#include "intercept/relay/failures.h"
 #include "intercept/relay/real.h"
 
 enum { MOST_THREADS = 1024, REGISTERS_A_BLOCK = 65536, LOG_SIZE = 600 };
@@ -8,8 +9,8 @@ enum { MOST_THREADS = 1024, REGISTERS_A_BLOCK = 65536, LOG_SIZE = 600 };
 typedef SB_LIST(sb_part) parts;
 typedef SB_LIST(sb_bytes) fatbins;
 
-// Each text's reference build where it has one, and else the text. NVIDIA's runtime for launches from a kernel has PTX
-// for the newest card alone, so such a part of a linked program stays machine code.
+// Takes each PTX text's reference build, or the text itself if it has none. NVIDIA's device runtime has PTX only for
+// the newest card, so that part of a linked program stays as machine code.
 static parts parts_of(sb_code *code, fatbins *staying)
 {
     sb_arena *arena = &code->arena;
@@ -46,13 +47,11 @@ typedef struct attempt {
 
 static void require(attempt *work, CUresult result)
 {
-    const char *name = "an unknown error";
     if (!result)
         return;
-    SB_REAL(cuGetErrorName)(result, &name);
     work->log[strcspn(work->log, "\n")] = 0;
-    sb_raise(SB_UNSUPPORTED, "the driver refused its rewritten PTX with %s%s%s", name, *work->log ? ": " : "",
-             work->log);
+    sb_raise(SB_UNSUPPORTED, "the driver refused its rewritten PTX with %s%s%s", sb_error_name(result),
+             *work->log ? ": " : "", work->log);
 }
 
 static void unload(const attempt *work, void *handle)
@@ -115,7 +114,7 @@ static void load(attempt *work, sb_words texts)
     work->handle = handle;
 }
 
-// The largest block that a kernel can be launched with. To ask is also to have it compiled.
+// The largest block that a kernel can be launched with. Asking also compiles the kernel.
 static CUresult largest_block(const attempt *work, void *handle, const char *entry, int *threads)
 {
     const CUfunction_attribute wanted = CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
@@ -128,7 +127,7 @@ static CUresult largest_block(const attempt *work, void *handle, const char *ent
                ?: SB_REAL(cuFuncGetAttribute)(threads, wanted, function);
 }
 
-// A kernel that has grown must still fit every block that it did. Returns whether any had to be limited.
+// A rewritten kernel must still allow the original's block size. Returns whether any kernel's registers were limited.
 static bool limit_registers(attempt *work)
 {
     sb_words kernels = sb_agreement_kernels(work->agreement);

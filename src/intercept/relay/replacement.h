@@ -15,6 +15,6 @@ typedef struct sb_loaded_code {
     unsigned option_count;
 } sb_loaded_code;
 
-// Loads the replacement of what `code` was read from, changes the handle, and unloads the original. The agreement lives
-// in the code's arena. Raises, and then the original stands.
+// Loads the rewritten `code`, unloads the original, and updates the handle. The result lives in the code's arena. If
+// this raises, the original stays loaded.
 sb_agreement *sb_replace(sb_loaded_code *loaded, sb_code *code);

@@ -1,29 +1,23 @@
-// The other calls that may write the card's memory, or let another process write it. They are passed on, and all memory
-// then counts as written. Every parameter of theirs fits a word, and none has more than ten; so that one definition
-// serves them all, this file must not see CUDA's own declarations.
+// The remaining calls that may write the card's memory, or let another process write it. Each is forwarded, and all
+// memory then counts as written. One definition serves them all by forwarding the parameters as machine words, so this
+// file must not include CUDA's own declarations.
+#include "intercept/common/per_thread.h"
 #include "intercept/relay/real.h"
-
-#include <stdint.h>
 
 void sb_allocations_unobserved(void);
 void sb_note_graph(void);
-void sb_note_old_launch(void);
-
-typedef uintptr_t word;
 
 #define PASS(symbol, note)                                                                                             \
-    int symbol(word a, word b, word c, word d, word e, word f, word g, word h, word i, word j)                         \
+    int symbol(SB_WORDS(uintptr_t))                                                                                    \
     {                                                                                                                  \
         note();                                                                                                        \
-        return SB_REAL(symbol)(a, b, c, d, e, f, g, h, i, j);                                                          \
+        return SB_REAL(symbol)(SB_WORDS());                                                                            \
     }
 #define WRITES(symbol, suffix) PASS(symbol, sb_allocations_unobserved) PASS(symbol##suffix, sb_allocations_unobserved)
 
 PASS(cuGraphLaunch, sb_note_graph)
 PASS(cuGraphLaunch_ptsz, sb_note_graph)
 PASS(cuIpcGetMemHandle, sb_allocations_unobserved)
-PASS(cuLaunchGrid, sb_note_old_launch)
-PASS(cuLaunchGridAsync, sb_note_old_launch)
 WRITES(cuMemcpy3DPeer, _ptds)
 WRITES(cuMemcpy3DPeerAsync, _ptsz)
 WRITES(cuMemcpyPeer, _ptds)

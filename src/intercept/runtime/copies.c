@@ -81,8 +81,6 @@ static int fill_volume(struct cudaPitchedPtr to, int value, struct cudaExtent ex
     return cudaSuccess;
 }
 
-#define LIST(...) __VA_ARGS__
-
 // A blocking entry point and its asynchronous one, where `describe` fills in `copy`.
 #define COPIES(name, parameters, describe)                                                                             \
     cudaError_t name parameters                                                                                        \
@@ -90,7 +88,7 @@ static int fill_volume(struct cudaPitchedPtr to, int value, struct cudaExtent ex
         CUDA_MEMCPY3D copy;                                                                                            \
         return SB_SERVE((describe) ?: (int)cuMemcpy3D(&copy));                                                         \
     }                                                                                                                  \
-    cudaError_t name##Async(LIST parameters, cudaStream_t stream)                                                      \
+    cudaError_t name##Async(SB_UNWRAP parameters, cudaStream_t stream)                                                 \
     {                                                                                                                  \
         CUDA_MEMCPY3D copy;                                                                                            \
         return SB_SERVE((describe) ?: (int)cuMemcpy3DAsync(&copy, stream));                                            \
@@ -112,7 +110,7 @@ COPIES(cudaMemcpyFromSymbol, (void *dst, const void *symbol, size_t count, size_
 
 #define FILLS(name, parameters, ...)                                                                                   \
     SB_ENTRY(name, parameters, fill_volume(__VA_ARGS__, NULL))                                                         \
-    SB_ENTRY(name##Async, (LIST parameters, cudaStream_t stream), fill_volume(__VA_ARGS__, &stream))
+    SB_ENTRY(name##Async, (SB_UNWRAP parameters, cudaStream_t stream), fill_volume(__VA_ARGS__, &stream))
 
 FILLS(cudaMemset, (void *devPtr, int value, size_t count), (struct cudaPitchedPtr){devPtr}, value,
       (struct cudaExtent){count, 1, 1})

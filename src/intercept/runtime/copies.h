@@ -1,4 +1,4 @@
-// The runtime's many ways to ask for a copy, each as the driver's one.
+// Translates the runtime's descriptions of a copy into the driver's CUDA_MEMCPY3D.
 #pragma once
 
 #include "intercept/runtime/state.h"

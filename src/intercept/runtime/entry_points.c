@@ -1,5 +1,5 @@
-// An entry point for every call in the runtime's headers. Each is a weak one that refuses, and gives way to the real
-// one where another file has it. This file must not see CUDA's own declarations.
+// An entry point for every call in the runtime's headers. Each is a weak symbol that refuses the call, which the other
+// files override. This file must not include CUDA's own declarations.
 #include "intercept/common/per_thread.h"
 
 int samebits_refuse_call(const char *name);

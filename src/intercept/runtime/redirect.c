@@ -74,7 +74,7 @@ static void redirect(const symbols *table, uintptr_t base)
 {
     if (!defines(table, "__cudaRegisterFatBinary"))
         return;
-    // CUDA 12 brought the first of these and CUDA 13 dropped both. Older runtimes are left to be refused.
+    // Only CUDA 12 has the first symbol, and CUDA 13 has neither. An older runtime is left alone, and refused later.
     bool is_release_12 = defines(table, "cudaGetDeviceProperties_v2");
     if (!is_release_12 && defines(table, "cudaThreadExit"))
         return;

@@ -48,7 +48,7 @@ static entity *find(const void *symbol)
     return found ? *found : NULL;
 }
 
-// Registration cannot report that memory ran out, so what it drops is simply not found later.
+// Registration cannot return an error. If memory runs out, later look-ups fail.
 void **__cudaRegisterFatBinary(void *image)
 {
     HOLD_LOCK;
@@ -78,7 +78,7 @@ static void add(void **handle, entity_kind kind, const void *symbol, const char 
     tsearch(added, &entities, compare);
 }
 
-// These three are passed more, which tells nothing that the PTX does not.
+// These three get further arguments, which only repeat what the PTX says.
 void __cudaRegisterFunction(void **handle, const char *stub, char *unused, const char *name)
 {
     (void)unused;

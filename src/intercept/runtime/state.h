@@ -9,10 +9,10 @@
 // Gives this thread the primary context, unless it has a current one.
 int sb_ready(void);
 
-// Keeps a failure as the thread's last error, and passes it on. The driver's codes are the runtime's too.
+// Stores a failure as the thread's last error, and returns it. The driver's codes are the runtime's too.
 cudaError_t sb_note(int result);
 
-// The result of an entry point that needs a context and comes down to `call`.
+// Ensures a context, makes `call`, and stores any error.
 #define SB_SERVE(call) sb_note(sb_ready() ?: (int)(call))
 
 // Defines an entry point that way.
@@ -21,6 +21,9 @@ cudaError_t sb_note(int result);
     {                                                                                                                  \
         return SB_SERVE(call);                                                                                         \
     }
+
+// Removes the parentheses from a list of parameters.
+#define SB_UNWRAP(...) __VA_ARGS__
 
 // Passes one of the runtime's structures as the driver's of the same layout.
 #define SB_AS(type, pointer) ((void)sizeof(char[sizeof(type) == sizeof *(pointer) ? 1 : -1]), (type *)(pointer))

@@ -1,4 +1,4 @@
-// What the Python hook asks before it makes a reference build.
+// What the Python hook and the other stand-ins ask about the running command.
 #include "base/settings.h"
 #include "frontend/languages/math_library.h"
 #include "intercept/common/private.h"
