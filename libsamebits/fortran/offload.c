@@ -1,7 +1,7 @@
 // The GPU's copy of the procedures of samebits.f90. Compile it with the program; without -fopenacc it is empty.
 #ifdef _OPENACC
 
-// Whatever the program's own flags are.
+// These options override the program's own.
 #pragma GCC optimize("O2", "no-fast-math")
 
 #include <samebits/math/all.h>

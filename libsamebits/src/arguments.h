@@ -1,4 +1,4 @@
-// What is asked of the arguments of arrays.h and device.h, and the errors that say so. No check reads an array's
+// Checks the arguments of the calls in arrays.h and device.h, and words their errors. No check reads an array's
 // elements.
 #pragma once
 
@@ -18,7 +18,7 @@ sb_status sb_check_round_totals(const sb_array *out, const sb_array *totals);
 // `arity` is that of the function, or 0 if there is none of this name.
 sb_status sb_check_apply(const char *function, int arity, const sb_array *out, const sb_array *x, const sb_array *y);
 
-// For what only the elements show. `position` counts in C order.
+// Errors that are found in an array's elements. `position` counts in C order.
 sb_status sb_refuse_index(sb_int64 position, sb_int64 index, sb_int64 length);
 sb_status sb_refuse_offset(sb_int64 position, sb_int64 offset, sb_int64 length);
 sb_status sb_refuse_total(sb_int64 position, bool is_overwritten);

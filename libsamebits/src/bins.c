@@ -4,8 +4,8 @@
 
 enum { NEGATIVE = SB_BINS / 2, LINE = 8 };
 
-// A bin is emptied once it reaches this. Those of zeros, subnormals, infinities and NaNs stay there, to catch each
-// term.
+// A bin is flushed once it reaches this. The bins of zeros, subnormals, infinities and NaNs always hold it, so that
+// each such term takes the slow path.
 static const sb_uint64 full = SB_SIGN_BIT;
 static const int unusual[] = {0, NEGATIVE - 1, NEGATIVE, SB_BINS - 1};
 

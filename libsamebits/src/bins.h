@@ -12,7 +12,7 @@ typedef struct sb_bins {
     sb_uint64 totals[SB_BINS];
 } sb_bins;
 
-// What the bins cannot take goes straight to `total`. `upcoming` is memory as long as the terms, to fetch meanwhile.
+// Terms that the bins cannot take go straight to `total`. `upcoming` is as long as the terms, and is prefetched.
 void sb_add_to_bins(sb_bins *bins, sb_accumulator *total, const double *terms, int count, const char *upcoming);
 
 void sb_empty_bins(sb_bins *bins, sb_accumulator *total);

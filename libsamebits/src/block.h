@@ -14,7 +14,7 @@ typedef struct sb_block_total {
 // Whether this processor can run the functions below.
 bool sb_has_vectors(void);
 
-// Each term has at most `precision` significant bits. `upcoming` is memory as long as the block, to fetch meanwhile.
+// Each term has at most `precision` significant bits. `upcoming` is as long as the block, and is prefetched.
 // Gives no slices if all terms are zero. Fails if any is not finite, or if they lie too far apart or near the range's
 // ends.
 bool sb_total_block(sb_block_total *total, const double *terms, int count, int precision, const void *upcoming);

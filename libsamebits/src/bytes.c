@@ -14,7 +14,7 @@ void sb_accumulator_save(const sb_accumulator *total, unsigned char bytes[SB_ACC
     memset(bytes, 0, SB_ACCUMULATOR_BYTES);
     memcpy(bytes, magic, sizeof magic);
     bytes[VERSION_AT] = VERSION;
-    // A -0 matters only while it is all there has been, so vector code and kernels do not look for one among others.
+    // A -0 matters only if every term is one, so vector code and kernels do not record it among other terms.
     sb_int64 flags = total->words[SB_ACCUMULATOR_DIGITS] & ALL_FLAGS;
     flags |= sb_accumulator_out_of_range(total) ? SB_SAW_OUT_OF_RANGE : 0;
     bytes[FLAGS_AT] = (unsigned char)(flags == SB_SAW_MINUS_ZERO ? flags : flags & ~SB_SAW_MINUS_ZERO);

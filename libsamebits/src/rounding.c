@@ -24,7 +24,7 @@ static void round_some(void *context, int thread, sb_int64 first, sb_int64 end)
     }
 }
 
-// In C order, which the message speaks in.
+// In C order, as the error message counts positions.
 static sb_status check_range(const sb_array *totals)
 {
     for (sb_int64 position = 0, count = sb_element_count(totals); position < count; position++) {

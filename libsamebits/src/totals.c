@@ -3,8 +3,8 @@
 #include "terms.h"
 #include "threads.h"
 
-// Totals whose terms lie among one another's are taken in groups, a turn of terms from each, so that memory is read
-// once.
+// Totals whose terms are interleaved in memory are summed in groups, a run from each in turn, so that memory is read
+// only once.
 enum { GROUP = 16, TURN = 512 };
 
 typedef struct total {

@@ -6,7 +6,7 @@ Each name is imported when it is first used, so that importing the package is qu
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .imports import join_numba
+from .imports import extend_numba
 
 if TYPE_CHECKING:
     from . import math as math
@@ -52,4 +52,4 @@ def __dir__() -> list[str]:
     return sorted([*_HOMES, *_MODULES, "__version__"])
 
 
-join_numba()
+extend_numba()

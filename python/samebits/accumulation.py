@@ -1,6 +1,6 @@
 """Accumulators: exact totals that terms are added to one at a time, in any order.
 
-All of this also works in @njit and @cuda.jit, but for making arrays of them, adding whole arrays, and their bytes.
+All of this also works in @njit and @cuda.jit, except making arrays of them, adding whole arrays, and their bytes.
 """
 
 import ctypes
@@ -48,7 +48,7 @@ def parts_of(term: Any) -> list[float]:
 
 
 def on_total(total: Any, name: str, result: Any, *arguments: Any) -> Any:
-    """`total` is an array with no axes."""
+    """Calls a function of flat.h on one accumulator, given as a 0-dimensional array."""
     return flat(f"{KINDS[total.dtype]}_{name}", result, ctypes.c_void_p(total.ctypes.data), *arguments)
 
 

@@ -1,4 +1,4 @@
-"""What command.py runs under the command."""
+"""The program that command.py runs under samebits: it unpickles a function, calls it, and pickles the result."""
 
 import linecache
 import os
@@ -10,7 +10,7 @@ from .command import JOB_VARIABLE
 
 
 def main() -> None:
-    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # which leaves the command's stderr to the report
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # so that the command's stderr holds only the report
     job = Path(os.environ[JOB_VARIABLE])
     sys.path[:], sources, work = pickle.loads(job.read_bytes())
     for name, lines in sources.items():

@@ -1,4 +1,4 @@
-"""Calls a function in a new Python under the command, since CUDA cannot be replaced in one that is running."""
+"""Calls a function in a new Python process under samebits, since CUDA cannot be replaced in a running one."""
 
 import json
 import linecache
@@ -45,7 +45,7 @@ def relay(child: "subprocess.Popen[str]") -> None:
 
 
 def call_under_command(words: Sequence[str], work: Callable[[], Any], again: str) -> tuple[Report, Any]:
-    """Gives the report and what `work` returned, if it did. `again` words a cure's command, around {}."""
+    """Returns the report and the result of `work`, or None. `again` is the template for commands in the report."""
     with tempfile.TemporaryDirectory(prefix="samebits-") as name:
         job, answer, saved, text = (Path(name, file) for file in ("job", "job.answer", "report.json", "report.txt"))
         job.write_bytes(pickle.dumps((sys.path, sources_without_files(), pickling.dumps(work))))
@@ -71,6 +71,6 @@ def call_under_command(words: Sequence[str], work: Callable[[], Any], again: str
 
 
 def reword(report: str, again: str) -> str:
-    """The child's command line means nothing to the user."""
+    """Replaces the child's command line, which means nothing to the user."""
     report = re.sub(r"samebits ((?:why|run|trace) [^\n\"`]*?) [^ ]+ -u -m samebits\.child", again.format(r"\1"), report)
     return report.replace(f"{sys.executable} ended", "the code ended")

@@ -1,4 +1,4 @@
-"""samebits.compare"""
+"""Explains the difference between a CPU function and a GPU function."""
 
 import copy
 import functools
@@ -32,8 +32,9 @@ def changed_argument(before: Sequence[Any], after: Sequence[Any]) -> int:
 
 
 def result_of(function: Callable[..., Any], arguments: Sequence[Any], output: int | None) -> Any:
-    result = function(*arguments)
-    return on_host(result if output is None else arguments[output])
+    returned = function(*arguments)
+    result = returned if output is None else arguments[output]
+    return None if result is None else on_host(result)
 
 
 def compare(cpu_function: Callable[..., Any], gpu_function: Callable[..., Any], *arguments: Any) -> Report:

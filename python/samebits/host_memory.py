@@ -8,7 +8,7 @@ import functools
 import sys
 from typing import Any
 
-# A process that has imported none of these is not made to load the driver.
+# The driver is not loaded in a process that has imported none of these.
 GPU_PACKAGES = {"cuda", "cupy", "numba.cuda", "pycuda", "torch"}
 POINTER_ATTRIBUTE_CONTEXT = ctypes.c_int(1)
 

@@ -34,8 +34,8 @@ class Operand:
     shape: Shape
     strides: Shape
 
-    def ghost(self) -> Any:
-        """A NumPy array with the same addresses, for NumPy's reasoning about them. It must never be read."""
+    def as_numpy(self) -> Any:
+        """A NumPy array with the same addresses, for broadcasting and overlap tests. It must never be read."""
         if type(self.array) is np.ndarray and (self.array.shape, self.array.strides) == (self.shape, self.strides):
             return self.array
         interface = {"shape": self.shape, "strides": self.strides, "typestr": f"V{self.dtype.itemsize}"}
@@ -45,14 +45,14 @@ class Operand:
         if shape == self.shape:
             return self
         try:
-            return replace(self, shape=shape, strides=np.broadcast_to(self.ghost(), shape).strides)
+            return replace(self, shape=shape, strides=np.broadcast_to(self.as_numpy(), shape).strides)
         except ValueError:
             raise ValueError(f"{self.name} has the shape {self.shape}, which does not broadcast to {shape}") from None
 
     def with_axes(self, axes: Shape) -> "Operand":
         """With an axis of length 1 at each of these places."""
-        ghost = np.expand_dims(self.ghost(), axes)
-        return replace(self, shape=ghost.shape, strides=ghost.strides)
+        expanded = np.expand_dims(self.as_numpy(), axes)
+        return replace(self, shape=expanded.shape, strides=expanded.strides)
 
     def is_same(self, other: "Operand") -> bool:
         steps = zip(self.shape, self.strides, other.strides, strict=False)
@@ -60,7 +60,7 @@ class Operand:
         return is_alike and all(length == 1 or ours == theirs for length, ours, theirs in steps)
 
     def overlaps(self, other: "Operand") -> bool:
-        return bool(np.may_share_memory(self.ghost(), other.ghost(), OVERLAP_EFFORT))  # type: ignore[arg-type]
+        return bool(np.may_share_memory(self.as_numpy(), other.as_numpy(), OVERLAP_EFFORT))  # type: ignore[arg-type]
 
     def overlaps_itself(self) -> bool:
         extent = self.dtype.itemsize
@@ -77,7 +77,7 @@ class Operand:
 
 
 def host_array(value: Any) -> Any:
-    """Of a number, a list or a buffer. Python's integers become float64, if they are exact as that."""
+    """Converts a number, a list or a buffer. Python's integers become float64, and must be exact in it."""
     array = copied(value)
     if isinstance(value, memoryview) or not isinstance(value, Sequence | int) or array.dtype.kind not in "fiubO":
         return array
@@ -123,7 +123,7 @@ class Call:
         self.context.__exit__(*error)
 
     def take(self, name: str, array: Any) -> Operand:
-        """An input. Unless it came as an array, `array` is NumPy's copy."""
+        """Adds an input. If the argument was not an array, `array` is its NumPy copy."""
         place = self.places.get(name, self.place)
         array = place.readable(array) if name in self.places else place.upload(HOST.readable(array))
         self.inputs.append(Operand(name, array, place, *place.layout(array)))
@@ -183,7 +183,7 @@ class Call:
         return out
 
     def run(self, function: str, out: Operand, *arguments: Any, may_be_in_place: bool = False) -> Any:
-        """Calls sb_<function> or its twin for a GPU, and gives what the user should get."""
+        """Calls sb_<function> or sb_device_<function>, and returns the result for the user."""
         is_new = self.arguments["out"] is None
         for operand in self.inputs:
             if not is_new and out.overlaps(operand) and not (may_be_in_place and out.is_same(operand)):
@@ -205,7 +205,7 @@ class Call:
 
 
 def flattened(operand: Operand, axes: int) -> Operand:
-    """With its first axes as one, which takes a copy unless their strides allow it."""
+    """Merges the first axes into one. This copies the array unless their strides allow a view."""
     spans = [
         (length, stride) for length, stride in zip(operand.shape[:axes], operand.strides, strict=False) if length != 1
     ]

@@ -66,7 +66,7 @@ class Place:
         pass
 
     def wait(self) -> None:
-        """For the stream."""
+        """Waits for the stream."""
 
 
 class Foreign(Place):
@@ -219,7 +219,7 @@ LIBRARIES = (
 
 
 def place_of(value: Any) -> Place | None:
-    """None for what is no library's array, such as a list. An array on the CPU can be read and written afterwards."""
+    """None if the value is not an array, such as a list. For a CPU array, waits until no GPU work can be using it."""
     if isinstance(value, np.ndarray):
         if hasattr(value, "mask"):
             raise TypeError("a masked array's hidden values would count; pass its compressed() or filled() values")

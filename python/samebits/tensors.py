@@ -1,4 +1,4 @@
-"""Keeps samebits away from PyTorch's tensors wherever their memory is not their whole meaning.
+"""Refuses PyTorch tensors whose memory alone does not give their value, and calls that PyTorch is tracing.
 
 samebits reads and writes a tensor's memory directly. PyTorch's transforms and tracers do not see that, so they would
 take the result for a constant.
@@ -58,7 +58,7 @@ def between_graphs(function: Callable[..., Any]) -> Any:
 
 
 def eager(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Has torch.compile end its graph at a call of the function, and run that as plain Python."""
+    """Makes torch.compile break its graph at a call of the function, and run it as plain Python."""
 
     @functools.wraps(function)
     def call(*arguments: Parameters.args, **named: Parameters.kwargs) -> Result:

@@ -70,6 +70,11 @@ def test_compare_asks_which_of_several_outputs_is_meant():
         library.compare(both, both, numpy.zeros(1), numpy.zeros(1))
 
 
+def test_compare_gives_a_report_when_the_gpu_function_returns_nothing():
+    report = library.compare(lambda: 1.0, lambda: None)
+    assert (report.status, report["launches"]) == (2, 0)
+
+
 def test_a_cell_is_explained_with_its_own_lines_and_those_of_earlier_cells(samebits):
     cell = """%%samebits --fail-on none
 @cuda.jit

@@ -99,7 +99,7 @@ SB_INLINE void sb_digits_carry(sb_digits number, int index, sb_int64 old, sb_int
 SB_INLINE void sb_digits_add_two(sb_digits first, int first_index, sb_int64 first_piece, sb_digits second,
                                  int second_index, sb_int64 second_piece)
 {
-    // Both are sent before either is awaited. Whoever comes first to a fresh number finds a digit of 0, and flags it.
+    // Both additions are issued before either result is used. The first to reach an empty number sets its flag.
     sb_int64 first_old = first_piece ? sb_digits_exchange(first, first_index, first_piece) : 1;
     sb_int64 second_old = second_piece ? sb_digits_exchange(second, second_index, second_piece) : 1;
     if (SB_UNLIKELY(first_old == 0))
@@ -116,8 +116,9 @@ SB_INLINE void sb_digits_add_in_warp(sb_digits number, int index, sb_int64 low, 
 {
     unsigned here = __activemask(), peers = __match_any_sync(here, (sb_uint64)(number.words + index)), lane;
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
-    // Of those with the same digits the first gathers all pieces, so that a busy total gets few atomic additions. Each
-    // takes in the next one's, and then looks twice as far.
+    // Among lanes with the same digits, a tree reduction gathers all pieces in the first, so that a contended total
+    // gets
+    // few atomic additions.
     int next = __ffs(peers & ~1U << lane) - 1;
     SB_FEW_TURNS
     while (__any_sync(here, next >= 0)) {

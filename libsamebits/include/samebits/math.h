@@ -1,8 +1,8 @@
 // Math functions that are correctly rounded to nearest, and so give the same bits on every CPU and GPU. Special cases
 // are C's, but errno is left alone and every NaN is SB_NAN_BITS or SB_NAN_BITSF.
 //
-// Each has a float twin with an `f`: double sb_exp(double), float sb_expf(float), ... sb_atan2(y, x), sb_pow(x, y). The
-// host calls libsamebits. Device code needs nothing but this header.
+// Each has a float version with an `f`: double sb_exp(double), float sb_expf(float), ... sb_atan2(y, x), sb_pow(x, y).
+// The host calls libsamebits. Device code needs nothing but this header.
 #ifndef SAMEBITS_MATH_H
 #define SAMEBITS_MATH_H
 

@@ -39,7 +39,7 @@ static SB_DEVICE void sb_partial_finish(sb_partial *part)
     part->window.carry();
     SB_FEW_TURNS
     for (int index = 0; index < SB_PARTIAL_DIGITS; index++) {
-        // A digit that is not 0 flags the total itself. The others move down, since registers have no index.
+        // Adding a nonzero digit sets the total's flag. The digits are shifted down, since registers cannot be indexed.
         part->flags = digits[0] ? 0 : part->flags;
         sb_digits_add_digit(total, digits[0], part->window.exponent(index));
 #pragma unroll

@@ -1,8 +1,8 @@
-// How kernels show the library's operations to `samebits why`. In a user's own build all of this comes to nothing.
+// How kernels show the library's operations to `samebits why`. In a user's own build all of this compiles to nothing.
 //
-// For its experiments, samebits compiles each kernel a second time, with SB_TWIN set. In that twin, SB_WHOLE offers a
-// call in place of the function that it stands in, and SB_NOTED adds a call and goes on. The calls lie behind a test
-// that fails on a card. samebits makes it pass, and takes each call as one operation.
+// For its experiments, samebits compiles each kernel a second time, with SB_TWIN set. In that reference build, SB_WHOLE
+// adds a call that can replace the enclosing function, and SB_NOTED adds a call and continues. The calls are guarded by
+// a condition that is false on a card. samebits makes it true, and treats each call as one operation.
 #ifndef SAMEBITS_TWIN_H
 #define SAMEBITS_TWIN_H
 
@@ -13,7 +13,7 @@
 #ifndef SB_TWIN
 #define SB_TWIN 0
 #endif
-// A constant, because under nvcc the twin is made from text that has been through the preprocessor.
+// A constant, because under nvcc the reference build is made from preprocessed text.
 enum { SB_IS_TWIN = SB_TWIN };
 
 #define SB_IN_TWIN(then, name, arguments)                                                                              \

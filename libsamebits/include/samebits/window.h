@@ -47,7 +47,7 @@ template <int COUNT> struct sb_window {
         return fabsf(__int_as_float(__double2hiint(x))) < __int_as_float((field - 1) << 20);
     }
 
-    // These return whether the term fitted. If it did not, the digits are spoiled, so try it on a copy.
+    // These return whether the term fitted. If it did not, the digits are invalid, so try it on a copy.
     template <int LAST = 0> SB_DEVICE bool add(double x)
     {
         return is_below_top(x) & deposit<COUNT - 1, LAST>(x);

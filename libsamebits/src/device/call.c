@@ -146,7 +146,7 @@ void sb_call_admit(sb_call *call, const char *name, const sb_array *array)
     admit_address(call, name, last + sb_element_size(array->type) - 1);
 }
 
-// What is made once is no part of a graph that some stream may be capturing. The second call undoes the first.
+// Keeps one-time setup out of any stream capture. A second call restores the mode.
 static void swap_capture_mode(CUstreamCaptureMode *mode)
 {
     driver.cuThreadExchangeStreamCaptureMode(mode);

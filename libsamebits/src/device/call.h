@@ -1,5 +1,5 @@
-// One call's dealings with the CUDA driver. After a step fails the later ones do nothing, so a caller need only look
-// at the status before it uses what it fetched, and at the end.
+// The driver state of one library call. Errors are sticky: after a step fails the later ones do nothing, so a caller
+// need check the status only before it uses a result, and at the end.
 #pragma once
 
 #include "plans.h"

@@ -1,7 +1,7 @@
 // Fixed-point numbers in a block's shared memory, which any of its threads may add to.
 //
 // Their digits are 32 bits wide, since wider atomic additions there are loops. Digit k of column c lies at
-// k * columns + c, so lanes with columns of their own never meet in a bank, whatever their exponents. Digits are
+// k * columns + c, so lanes with columns of their own have no bank conflicts, whatever their exponents. Digits are
 // signed, so that a total that changes sign sends no carry far, and are stored plus 2^31, so that carries are plain
 // ones.
 #pragma once

@@ -8,7 +8,7 @@ enum {
     // With more, digits would be so narrow that a value could span four.
     MOST_INDEX_BITS = 36,
     SECTOR_WORDS = 4,
-    CACHE_PERCENT = 60, // what bins can keep of it while the input streams through
+    CACHE_PERCENT = 60, // the share of it that bins can keep while the input streams through
     // Bins that fit the cache are worth reading the input this many times.
     MOST_CACHED_PASSES = 8,
     MOST_BIN_BYTES = 256 << 20
@@ -66,7 +66,7 @@ static bool plan_shared(scatter *work, sb_int64 bins, int span, sb_kernel_launch
     plan->words = words;
     plan->digit_bits = 32;
     plan->count = bins;
-    // With a copy for each lane, lanes never meet. Copies leave room for a second block.
+    // With a copy for each lane, lanes never conflict. Copies leave room for a second block.
     for (plan->copies = SB_WARP; plan->copies > 1 && bytes * plan->copies > card->shared_bytes / 3;)
         plan->copies /= 2;
     *launch = launch_over_values(work, "shared", 0);

@@ -7,7 +7,7 @@
 // The lanes of a team, and their terms: those from `begin` up to `end` of each line.
 struct team {
     const sb_short_plan &plan;
-    unsigned mask; // the lanes that meet: the whole warp as long as possible, since that is faster
+    unsigned mask; // the lanes that synchronize: the whole warp as long as possible, since that is faster
     int size, lane;
     offsets start;
     sb_int64 begin, end;

@@ -56,7 +56,7 @@ static sb_axes one_axis(sb_axis axis)
 static int lanes_for(sb_int64 length)
 {
     int lanes = 1;
-    // Eight lanes read whole sectors. Beyond that, more of them only make the total dearer to finish.
+    // Eight lanes read whole sectors. Beyond that, more of them only make the final reduction slower.
     while (lanes < SB_WARP && lanes * TERMS_PER_LANE * (lanes < 8 ? 1 : 4) < length)
         lanes *= 2;
     return lanes;

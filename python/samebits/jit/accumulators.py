@@ -1,4 +1,4 @@
-"""An Accumulator's way between Python and compiled code."""
+"""Boxing and unboxing an Accumulator."""
 
 import ctypes
 from typing import Any

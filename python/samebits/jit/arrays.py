@@ -30,7 +30,7 @@ def view(array: Any, element: int) -> Any:
 
 @register_jitable
 def add_up(out: Any, x: Any, y: Any) -> None:
-    """Takes views. Its caller must hold their arrays."""
+    """Takes results of `view`. The caller must keep their arrays alive."""
     if sum_axes(out.ctypes, x.ctypes, 0) if y is None else sum_axes(out.ctypes, x.ctypes, y.ctypes):
         raise ValueError("samebits could not total these arrays: they are unaligned, or memory ran out")
 

@@ -1,4 +1,4 @@
-"""Writes the rules' instructions with llvmlite. They call libsamebits on the CPU, and compiled headers in a kernel."""
+"""Lowers the rules with llvmlite. The code calls libsamebits on the CPU, and its compiled headers in a kernel."""
 
 import sys
 from pathlib import Path
@@ -21,7 +21,7 @@ PAIR = ir.LiteralStructType([DOUBLE, DOUBLE])
 C_TYPES = {"void": ir.VoidType(), "int": INT, "long long": LONG, "float": ir.FloatType(), "double": DOUBLE}
 C_NAMES = {str(kind): name for name, kind in C_TYPES.items()}
 
-# Now, since code from Numba's cache is not lowered again.
+# Loaded on import, since code from Numba's cache is not lowered again.
 if Path(library.path()).exists():
     binding.load_library_permanently(library.path())
 
@@ -113,7 +113,7 @@ class LlvmCode(Code):
 
 
 def call_python(c: Any, function: Any, *arguments: Any) -> Any:
-    """While boxing or unboxing."""
+    """Emits a call of a Python function, for use while boxing or unboxing."""
     callee = c.pyapi.unserialize(c.pyapi.serialize_object(function))
     result = c.pyapi.call_function_objargs(callee, arguments)
     c.pyapi.decref(callee)

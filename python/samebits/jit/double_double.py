@@ -1,4 +1,4 @@
-"""A dd as a value of compiled code: its attributes, casts and constants, and its way to and from Python."""
+"""A dd as a value of compiled code: its attributes, casts, constants, boxing and unboxing."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ dd._numba_type_ = DD  # type: ignore[attr-defined]
 lower_getattr(Class, "dtype")(lambda context, _builder, _kind, _value: context.get_dummy_value())
 lower_getattr(DoubleDouble, "hi")(lambda _context, builder, _kind, value: builder.extract_value(value, 0))
 lower_getattr(DoubleDouble, "lo")(lambda _context, builder, _kind, value: builder.extract_value(value, 1))
-# Or Numba would look for a record's field of this name.
+# Without this, Numba would look for a record's field of this name.
 lower_getattr(DoubleDouble, "sqrt")(lambda _context, _builder, _kind, value: value)
 
 

@@ -1,4 +1,4 @@
-"""Closes two ways in which Numba would silently lose or add terms. Only functions that call the library change."""
+"""Patches Numba where it would silently lose or add terms. Only functions that call the library are affected."""
 
 import functools
 from importlib import import_module
@@ -18,7 +18,7 @@ DROPPED = (
 
 
 def calls_samebits(code: Any) -> bool:
-    """Of one of Numba's code libraries, with the functions that it calls."""
+    """Whether a Numba code library, or one that it links, calls libsamebits."""
     modules = [code._final_module, *(linked._get_module_for_linking() for linked in code._linking_libraries)]
     return any(function.name.startswith("sb_") for module in modules for function in module.functions)
 

@@ -57,7 +57,7 @@ class Total(Element):
 
 
 class Private(types.Type):  # type: ignore[misc]
-    """An Accumulator."""
+    """The type of an Accumulator."""
 
     def __init__(self, total: Total) -> None:
         self.total, self.size = total.total, total.size
@@ -99,7 +99,7 @@ register_model(Class)(models.OpaqueModel)
 
 
 def recognise_dtypes(support: Any) -> None:
-    """Numba has no hook for this. Other dtypes go its own way."""
+    """Maps our dtypes to our types. Numba has no hook for this, so its function is wrapped."""
     record_of = support.from_struct_dtype
 
     @functools.wraps(record_of)

@@ -1,4 +1,4 @@
-"""Writes the rules' instructions as MLIR."""
+"""Lowers the rules to MLIR."""
 
 import inspect
 from typing import Any
@@ -41,7 +41,7 @@ class MlirCode(Code):
         self.lowerer, self.return_type = lowerer, lowerer.fndesc.restype
 
     def number(self, value: Any, kind: Any) -> Any:
-        """As MLIR of its own type. The lowerer keeps some numbers as Python's, and some as indices."""
+        """Converts to the MLIR type of `kind`. The lowerer keeps some numbers as Python values or as indices."""
         return convert(value, self.lowerer.get_mlir_type(kind)) if is_number(kind) else value
 
     def call_symbol(self, symbol: str, source: Any, result: str, values: list[Any]) -> Any:
@@ -99,7 +99,7 @@ class MlirCode(Code):
         return words
 
     def address(self, total: Any, _kind: Any) -> Any:
-        generic = llvm.PointerType.get()  # which one into shared memory is not
+        generic = llvm.PointerType.get()  # a pointer into shared memory has another address space
         return total if total.type == generic else llvm.addrspacecast(generic, total)
 
 

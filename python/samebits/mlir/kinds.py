@@ -38,7 +38,7 @@ class Total(types.Record):  # type: ignore[misc]
 
 
 class Private(types.Type):  # type: ignore[misc]
-    """An Accumulator."""
+    """The type of an Accumulator."""
 
     def __init__(self, total: str) -> None:
         self.total = total
@@ -66,7 +66,7 @@ register_model(Private)(lambda manager, kind: PrimitiveModel(manager, kind, llvm
 
 
 def recognise_dtypes(support: Any) -> None:
-    """There is no hook for this. Other dtypes go their own way."""
+    """Maps between our dtypes and our types. There is no hook for this, so the functions are wrapped."""
     record_of, dtype_of = support.from_struct_dtype, support.as_dtype
 
     def element_or_record(dtype: Any) -> Any:

@@ -65,7 +65,7 @@ def index_type(lowerer: Any, index: Any) -> Any:
 
 
 def read_elements(lowering: Any) -> None:
-    """An index that is a tuple can read only its own types, and one that is an integer only a single record."""
+    """Extends indexing: the compiler's tuple indices read only its own types, and its integer ones only one record."""
     read = lowering.lower_getitem_expr_assign
 
     @functools.wraps(read)

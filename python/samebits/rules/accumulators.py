@@ -1,4 +1,4 @@
-"""Accumulators. The type of an Accumulator, and that of an array's element, say which kind it is by `total`."""
+"""The rules for accumulators. Each of their Numba types has an attribute `total`: "accumulator" or "compact"."""
 
 from typing import Any
 

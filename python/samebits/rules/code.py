@@ -1,4 +1,4 @@
-"""What a rule may ask of a compiler."""
+"""The interface between the rules and a compiler's code generator."""
 
 import abc
 from collections.abc import Callable
@@ -71,15 +71,15 @@ class Code(abc.ABC):
 
     @abc.abstractmethod
     def items(self, values: Any) -> list[Any]:
-        """Those of a tuple."""
+        """The items of a tuple."""
 
     @abc.abstractmethod
     def shape(self, array: Any, kind: Any) -> list[Any]:
-        """As int64."""
+        """The array's lengths, as int64."""
 
     @abc.abstractmethod
     def element(self, array: Any, kind: Any, indices: list[Any]) -> Any:
-        """Its address. The indices are int64, and count from the end if negative. On the CPU they are checked."""
+        """An element's address. Indices are int64, count from the end if negative, and are checked on the CPU."""
 
     @abc.abstractmethod
     def allocate(self, total: str) -> Any:
@@ -87,10 +87,10 @@ class Code(abc.ABC):
 
     @abc.abstractmethod
     def address(self, total: Any, kind: Any) -> Any:
-        """That of an Accumulator, or of an element of an array of them."""
+        """The address of an Accumulator, or of an element of an array of them."""
 
     def double(self, value: Any, kind: Any) -> Any:
-        """Exactly, from any number."""
+        """Converts any number to a double, exactly."""
         name = name_of(kind)
         if name == "float32" and self.is_kernel:  # where fastmath would flush a subnormal
             return self.call("widen", "double", value)

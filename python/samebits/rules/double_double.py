@@ -1,4 +1,4 @@
-"""samebits.dd."""
+"""The rules for samebits.dd."""
 
 import operator
 from typing import Any
@@ -25,7 +25,7 @@ def are_mixed(a: Any, b: Any) -> bool:
 
 
 def converted(code: Code, value: Any, kind: Any) -> Any:
-    """Exactly, from any number."""
+    """Converts any number to a dd, exactly."""
     if is_dd(kind):
         return value
     if name_of(kind) in ("int64", "uint64"):

@@ -1,4 +1,4 @@
-"""samebits.math, add and mul."""
+"""The rules for samebits.math, add and mul."""
 
 from typing import Any
 

@@ -22,7 +22,7 @@ SB_INLINE sb_atan_parts sb_atan_reduce(sb_uint64 y, sb_uint64 x, sb_uint32 left)
 #else
     double ratio = sb_div(small, large);
 #endif
-    // Leaning down keeps c below 2 t, which makes the numerator exact.
+    // Biasing the ratio downward keeps c below 2 t, which makes the numerator exact.
     double shifted = sb_fma(ratio, 1 - 1.0 / 65536, SB_SHIFTER / 128), c = sb_sub(shifted, SB_SHIFTER / 128);
     sb_dd row = sb_dd_flip(sb_row(sb_atan_rows(), (sb_uint32)sb_to_bits(shifted)), mirrored);
     double quarters = (int)(left + mirrored);

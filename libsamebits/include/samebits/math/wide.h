@@ -1,5 +1,5 @@
 // The numbers of the last resort: fixed point, with 32 bits before the point and 320 after it. A "unit" is 2^-320. The
-// loops stay rolled and the numbers stay in memory, since a kernel's registers are set by its hungriest path.
+// loops stay rolled and the numbers stay in memory, since a kernel's register count is set by its worst path.
 #ifndef SAMEBITS_MATH_WIDE_H
 #define SAMEBITS_MATH_WIDE_H
 
