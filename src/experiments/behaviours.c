@@ -104,7 +104,7 @@ static const char *describe_call(experiment *test, sb_finding *finding)
                                        : sb_arena_format(arena, "%.*g, %.*g", digits, in[0].high, digits, in[1].high);
     finding->message =
         sb_arena_format(arena,
-                        test->behaviour == SB_BEHAVIOUR_MATH ? "the GPU's %s rounds otherwise than the CPU's"
+                        test->behaviour == SB_BEHAVIOUR_MATH ? "%s is rounded differently on the GPU and the CPU"
                                                              : "the GPU uses a fast approximation of %s here",
                         name);
     json_object_update_new(finding->details, json_pack("{ssssss}", "function", name, "arguments", arguments, "nearer",
@@ -209,7 +209,7 @@ static void add_finding(experiment *test, const sb_difference *difference, const
         sb_overlay *later = sb_replay_blocks(snapshot, sb_kernel_on_later_cards(&snapshot->arena, snapshot->kernel),
                                              snapshot->before, snapshot->blocks, NULL);
         bool agrees = later && !sb_compare_outputs(snapshot, later, varied).differing;
-        detail = sb_arena_format(arena, "%sCards since Fermi (sm_20) round otherwise, and %s. ", detail,
+        detail = sb_arena_format(arena, "%sCards since Fermi (sm_20) round differently, and %s. ", detail,
                                  agrees ? "they agree with the CPU on this launch"
                                         : "they too differ from the CPU on this launch");
     }

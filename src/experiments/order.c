@@ -88,7 +88,7 @@ void sb_find_order(sb_snapshot *snapshot, sb_open_findings *findings, sb_sums *s
         .message = sum->is_product ? "threads multiply their parts in another grouping here than a serial loop does"
                    : sum->is_atomic
                        ? "atomic additions arrive in any order here, and the sum depends on it"
-                       : "threads add their parts in a tree here, which rounds otherwise than a serial loop",
+                       : "threads add their parts in a tree here, which rounds differently from a serial loop",
         .array = sb_arena_format(arena, "%s", sb_name_results(snapshot->info, sum->allocation, sum->offset).text),
         .element =
             sb_arena_format(arena,

@@ -65,7 +65,7 @@ void sb_report_partial_sums(sb_open_findings *findings, const sb_partial_sums *p
         SB_REMEDY_SAME_GROUPING,
         parts->kernel,
         parts->place,
-        .message = "each thread adds its share of the terms here, which rounds otherwise than a serial loop",
+        .message = "each thread adds its share of the terms here, which rounds differently from a serial loop",
         .explanation = sb_arena_format(
             arena,
             "The host is given %zu partial sums of %zu terms. Adding them up in turn gives a total that is %.3g unit%s "

@@ -10,7 +10,7 @@ static void note_missing_reference(sb_report *report, const sb_kernel *kernel, c
         sb_report_unchecked(
             report, "CuPy's ready-made CUB kernels were checked for faults and for the order of their sums, but "
                     "digits lost were not counted. With CUPY_ACCELERATORS set to nothing it compiles its own, "
-                    "which are explained in full but group a sum otherwise.");
+                    "which are explained in full but group a sum differently.");
     else
         sb_report_unchecked(report,
                             "%s was not built through samebits, so the compiler's fusing and the math library's "

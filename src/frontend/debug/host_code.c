@@ -122,6 +122,9 @@ static void find_users_line(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die *scop
         depth++;
     }
     sb_place found = sb_location_for_user(frames);
+    // nvcc reformats host code before compiling it, which keeps the lines but not the columns.
+    if (sb_ends_with(dwarf_diename(unit) ?: "", ".cudafe1.cpp"))
+        found.column = 0;
     if (found.file && sb_ownership_of(found.file) == SB_OWNED_BY_USER)
         *(sb_place *)place = found;
 }
