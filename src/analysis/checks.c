@@ -23,21 +23,23 @@ static const sb_check *const checks[] = {
     &sb_race_check,          // races within a launch; after the checks whose findings would explain one
 };
 
+enum { CHECKS = sizeof checks / sizeof(const sb_check *) };
+
 struct sb_faults {
     sb_arena arena;
     sb_texts texts;
     sb_watch watch;
-    void *states[SB_COUNT(checks)];
-    sb_observer *observers[SB_COUNT(checks)];
+    void *states[CHECKS];
+    sb_observer *observers[CHECKS];
 };
 
 sb_faults *sb_faults_new(sb_report *report)
 {
     sb_faults *faults = sb_need(calloc(1, sizeof *faults));
     faults->watch = (sb_watch){NULL, report, &faults->texts, checks, faults->states};
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         faults->states[i] = sb_arena_alloc(&faults->arena, 1, checks[i]->size);
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->open)
             checks[i]->open(faults->states[i], &faults->watch);
     return faults;
@@ -47,7 +49,7 @@ void sb_faults_delete(sb_faults *faults)
 {
     if (!faults)
         return;
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->close)
             checks[i]->close(faults->states[i]);
     sb_arena_free(&faults->watch.arena);
@@ -60,7 +62,7 @@ void sb_faults_notify(void *self, const sb_host_event *event)
 {
     sb_faults *faults = self;
     faults->watch.has_skipped |= event->kind == SB_HOST_SKIPPED;
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->notify)
             checks[i]->notify(faults->states[i], event);
 }
@@ -73,7 +75,7 @@ sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_launch_info *inf
     watch->faulted = watch->may_lack_threads = false;
     watch->excuses = SB_NEW(&watch->arena, uint8_t, info->launch->program->step_count);
     *count = 0;
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->begin)
             faults->observers[(*count)++] = checks[i]->begin(faults->states[i], watch);
     return faults->observers;
@@ -87,10 +89,10 @@ sb_observer *sb_faults_invalid_access_observer(sb_faults *faults)
 
 bool sb_faults_end(sb_faults *faults, const sb_outcome *outcome)
 {
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->report)
             checks[i]->report(faults->states[i], outcome);
-    for (size_t i = 0; i < SB_COUNT(checks); i++)
+    for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->conclude)
             checks[i]->conclude(faults->states[i], outcome);
     sb_arena_free(&faults->watch.arena);

@@ -135,9 +135,8 @@ sb_replayed sb_mirror_replay(sb_session *session, const sb_request *request)
 
 static const char *why_it_differs(const sb_session *session, const sb_kernel *kernel)
 {
-    static const sb_cause faults[] = {SB_CAUSE_RACE, SB_CAUSE_UNINITIALIZED, SB_CAUSE_OUT_OF_BOUNDS, SB_CAUSE_BARRIER};
-    for (size_t i = 0; i < SB_COUNT(faults); i++)
-        if (sb_report_has(session->report, faults[i], kernel->name))
+    for (sb_cause cause = 0; cause < SB_CAUSE_COUNT; cause++)
+        if (sb_causes[cause].is_nondeterministic && sb_report_has(session->report, cause, kernel->name))
             return "That is to be expected of its fault, which lets a card give more than one result.";
     if (has_step(kernel, is_atomic))
         return "That is to be expected of its atomics, which a card performs in any order.";

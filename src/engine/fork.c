@@ -256,8 +256,9 @@ sb_result_code sb_run(const sb_launch *launch, sb_outcome *outcome)
     fenv_t environment;
     fegetenv(&environment);
     fesetenv(FE_DFL_ENV);
+    atomic_bool failed = false;
     if (!run_forked(launch, outcome))
-        sb_run_grid(launch, outcome, &(atomic_bool){false});
+        sb_run_grid(launch, outcome, &failed);
     fesetenv(&environment);
     return outcome->error.status;
 }

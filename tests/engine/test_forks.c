@@ -150,8 +150,8 @@ static void forks_are_discarded_after_a_conflict_or_a_failure(void **state)
         // traps in several ranges
         "st.global.u32 [%own], %r0; setp.gt.u32 %p0, %block, 700; @%p0 trap;",
         // a loop that ends only if the first block has run
-        "setp.eq.u32 %p0, %i, 0; @%p0 st.global.u32 [%base], 1; ld.global.u32 %r1, [%base];"
-        "again: setp.eq.u32 %p1, %r1, 0; @%p1 bra again;",
+        ("setp.eq.u32 %p0, %i, 0; @%p0 st.global.u32 [%base], 1; ld.global.u32 %r1, [%base];"
+         "again: setp.eq.u32 %p1, %r1, 0; @%p1 bra again;"),
     };
     for (size_t i = 0; i < SB_COUNT(bodies); i++) {
         load(*state, bodies[i]);
