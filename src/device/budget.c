@@ -1,12 +1,12 @@
 #include "device/budget.h"
 
-// A watched step, with its share of the replays, takes a few tenths of a microsecond.
+// A checked step, with its share of the replays, takes a few tenths of a microsecond.
 enum {
     WHOLE_PROGRAM = 20 << 20,
     ONE_LAUNCH = 8 << 20,
-    LATE_LAUNCH = 1 << 20, // once the whole is spent
+    LATE_LAUNCH = 1 << 20, // once WHOLE_PROGRAM is spent
     PER_LAUNCH = 1500,     // what setting up the replays costs
-    BYTES_PER_STEP = 128,  // and copying and comparing memory
+    BYTES_PER_STEP = 128,  // of memory that can be copied and compared for the cost of a step
 };
 
 uint64_t sb_budget_allowance(sb_budget *budget, uint64_t ordinal)

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-// The end of a grid is where guards go wrong, so it is watched even when the middle is not.
+// Bounds guards fail at the end of a grid, so that is checked even when the middle is not.
 enum { TAIL_BLOCKS = 2 };
 
 typedef struct job {
@@ -21,25 +21,25 @@ typedef struct job {
     sb_launch launch;
     sb_launch_info info;
     sb_arena arena;
-    SB_LIST(sb_allocation *) unwatched; // written by blocks that no check saw
+    SB_LIST(sb_allocation *) unchecked; // written by blocks that no check saw
     sb_observer *exact;                 // which sees every block
-    sb_observer *invalid_accesses;      // which sees only those, in the blocks that are not sampled
+    sb_observer *invalid_accesses;      // for the blocks that are not sampled
     sb_allocation *workspace;           // of a cooperative launch
-    bool watching, has_fault, has_wrong_inputs;
-    uint64_t bytes_written, watched_blocks;
+    bool is_checking, has_fault, has_wrong_inputs;
+    uint64_t bytes_written, checked_blocks;
 } job;
 
 static void note_write(void *context, sb_allocation *allocation, const sb_step *step)
 {
     job *work = context;
     sb_publish(work->session, &(sb_host_event){SB_HOST_WRITE, allocation, .info = &work->info, .step = step});
-    if (work->watching)
+    if (work->is_checking)
         work->bytes_written += allocation->size;
     else
-        SB_PUSH(&work->arena, work->unwatched, allocation);
+        SB_PUSH(&work->arena, work->unchecked, allocation);
 }
 
-// Runs blocks from where the last part stopped, until `end` or until it has done `enough` work.
+// Runs blocks from where the last part stopped, until `end` or until `enough` work is done.
 static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *const *observers, unsigned count)
 {
     sb_launch part = work->launch;
@@ -60,12 +60,12 @@ static void run_part(job *work, uint64_t end, uint64_t enough, sb_observer *cons
     part.threads = part.observer_count ? part.threads : 1; // unobserved threads would run blocks in any order
     part.writing = note_write;
     part.context = work;
-    work->watching = count;
+    work->is_checking = count;
     sb_run(&part, work->outcome);
-    work->watched_blocks += count ? work->outcome->next_block - part.first_block : 0;
-    SB_EACH (allocation, work->unwatched)
+    work->checked_blocks += count ? work->outcome->next_block - part.first_block : 0;
+    SB_EACH (allocation, work->unchecked)
         sb_publish(work->session, &(sb_host_event){SB_HOST_UNOBSERVED_WRITE, *allocation});
-    work->unwatched.count = 0;
+    work->unchecked.count = 0;
 }
 
 static bool is_chosen(const job *work)
@@ -115,11 +115,11 @@ static void run_checked(job *work)
     work->has_fault = sb_faults_end(session->faults, work->outcome);
     if (session->experiments && !work->outcome->error.status)
         sb_experiments_explain(session->experiments, sample.next_block, sample.work, work->has_fault);
-    if (work->watched_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
+    if (work->checked_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
         sb_report_unchecked(session->report,
                             "Launch %" PRIu64 ", of %s, is large, so only %" PRIu64 " of its %" PRIu64
                             " blocks were checked; --all checks every one.",
-                            work->info.number, work->info.kernel, work->watched_blocks, blocks);
+                            work->info.number, work->info.kernel, work->checked_blocks, blocks);
 }
 
 // A trusted kernel is checked only for the pointers and lengths that it was given.
@@ -164,7 +164,7 @@ static void report_stop(const job *work)
     else if (status == SB_ASSERTION_FAILED || status == SB_TRAPPED)
         sb_report_unchecked(report, "%s stopped at %s, in %s, where %s; the rest of the launch did not run.",
                             work->info.kernel, sb_name_place(place).text, thread.text, outcome->error.message);
-    else if (!work->has_fault) // which would say it better
+    else if (!work->has_fault) // a check's finding describes it better
         sb_report_add(report,
                       &(sb_finding){cause,
                                     status == SB_DEADLOCK         ? SB_REMEDY_UNIFORM_BARRIER
@@ -233,16 +233,16 @@ static void run(void *context)
         report_stop(work);
 }
 
-static void note_doubt(sb_session *session, sb_kernel *kernel)
+static void note_uncertain_fusing(sb_session *session, sb_kernel *kernel)
 {
-    const sb_compiled *doubted = kernel->uncertain;
-    if (doubted)
+    const sb_compiled *uncertain = kernel->uncertain;
+    if (uncertain)
         sb_report_unchecked(
             session->report,
             "Whether ptxas fuses a multiply with the add at %s, in %s, cannot be told for certain (%s); "
             "a card's last digits may differ.",
-            sb_name_place(sb_location_to_show(doubted->uncertain->location)).text, kernel->name,
-            doubted->failure ? doubted->failure : "its machine code could not be followed there");
+            sb_name_place(sb_location_to_show(uncertain->uncertain->location)).text, kernel->name,
+            uncertain->failure ? uncertain->failure : "its machine code could not be followed there");
     kernel->uncertain = NULL;
 }
 
@@ -277,7 +277,7 @@ static void end_job(void *context)
     sb_arena_free(&work->arena);
 }
 
-void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *outcome)
+void sb_perform_launch(sb_session *session, const sb_request *request, sb_outcome *outcome)
 {
     sb_kernel *kernel = request->kernel;
     job work = {session, request, outcome};
@@ -306,7 +306,7 @@ void sb_carry_out(sb_session *session, const sb_request *request, sb_outcome *ou
         return;
     if (kernel->function->has_simd)
         sb_report_unchecked(session->report, "Races among the lanes of a simd loop in %s.", kernel->name);
-    note_doubt(session, kernel);
+    note_uncertain_fusing(session, kernel);
     note_arrays(session, request);
     note_how_built(session, kernel);
 

@@ -124,7 +124,7 @@ void sb_mirror_update(sb_session *session, const sb_allocation *allocation, cons
 
 sb_replayed sb_mirror_replay(sb_session *session, const sb_request *request)
 {
-    request->kernel->launches = 0; // the budget has said yes, as it does again to any first launch
+    request->kernel->launches = 0; // the budget has allowed this launch, and always allows a kernel's first
     session->was_cut_short = false;
     sb_result_code status = sb_session_launch(session, request, NULL);
     session->has_failed |= status > SB_LAUNCH_REFUSED;

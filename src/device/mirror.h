@@ -18,8 +18,8 @@ void sb_mirror_pass(sb_session *session, const char *kernel, const char *reason)
 // The reason why the card's memory is not enough to replay this kernel, or NULL. It must have been described.
 const char *sb_mirror_obstacle(const sb_kernel *kernel);
 
-// Takes in what the card holds. The lasting versions are reset only where it differs from the mirror's. If
-// `is_unobserved`, work that was not replayed may have written any of it.
+// Copies in what the card holds. The versions of memory that the experiments keep are reset only where it differs from
+// the mirror's. If `is_unobserved`, work that was not replayed may have written any of it.
 void sb_mirror_update(sb_session *session, const sb_allocation *allocation, const uint8_t *bytes, bool is_unobserved);
 
 typedef enum sb_replayed { SB_REPLAYED_NONE, SB_REPLAYED_PART, SB_REPLAYED_WHOLE } sb_replayed;

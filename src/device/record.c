@@ -19,7 +19,8 @@ typedef struct recording {
     sb_source source;
     sb_map taken, quoted;
     sb_capture capture;
-    // Of its buffers, the first are those that the code and the parameters name, then those that they lead to.
+    // The first `named` buffers are those that the code and the parameters name. Up to `given` follow those that they
+    // point to.
     uint32_t named, given;
 } recording;
 
@@ -113,7 +114,8 @@ static void keep_initial_bytes(const recording *work, const sb_buffer *buffer, u
     }
 }
 
-// Whatever nothing has written is left over from the memory's earlier use, so it goes even if it is read.
+// Bytes that nothing has written are left over from the memory's earlier use, so they are cleared even if they are
+// read.
 static void clear_unread(recording *work, sb_buffer *buffer, const uint8_t *read)
 {
     uint8_t *kept = SB_NEW(&work->arena, uint8_t, buffer->size);

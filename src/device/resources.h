@@ -1,4 +1,4 @@
-// What a card has only so much of: registers, heap and stack. All of these raise.
+// A card's limits on registers, heap and stack. All of these raise.
 #pragma once
 
 #include "device/state.h"
@@ -10,5 +10,5 @@ unsigned sb_registers_of(sb_kernel *kernel);
 // Fails with SB_LAUNCH_REFUSED, and reports it, if a block needs more registers than there are.
 sb_result_code sb_check_registers(sb_session *session, const sb_request *request, sb_error *error);
 
-// After a launch, says what may go otherwise on a card. `before` is the heap as the launch found it.
+// After a launch, reports what may happen differently on a card. `before` is the heap as the launch found it.
 void sb_note_heap_and_stack(sb_session *session, const sb_kernel *kernel, sb_heap before);

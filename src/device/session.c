@@ -487,7 +487,7 @@ static void launch(void *context)
     if (sb_check_registers(with->session, with->request, &with->outcome->error))
         return;
     sb_heap heap = *sb_memory_heap(with->session->memory);
-    sb_carry_out(with->session, with->request, with->outcome);
+    sb_perform_launch(with->session, with->request, with->outcome);
     sb_note_heap_and_stack(with->session, kernel, heap);
 }
 

@@ -14,7 +14,7 @@ struct sb_session {
     sb_progress *progress;
     sb_progress private_progress; // for when there is no command to share one with
     sb_image *images;
-    sb_map names; // that kernels have taken
+    sb_map names; // that kernels have been given
     sb_arena arena;
     SB_LIST(sb_host_observer) subscribers;
     sb_faults *faults;           // NULL in a plain run
@@ -27,7 +27,7 @@ struct sb_session {
 
     // As a real card's mirror.
     bool was_cut_short; // the latest replay
-    bool has_failed;    // the report has said so
+    bool has_failed;    // and the report says so
     uint64_t compared_launches, matching_launches;
 
     // What kernels have printed. A card shows it at the next launch, copy or wait.

@@ -9,9 +9,9 @@
 
 #include <inttypes.h>
 
-enum { NEAR_MISS = 4096 }; // bytes outside shared or local memory that a card would most likely let pass
+enum { NEAR_MISS = 4096 }; // bytes outside shared or local memory within which a card is unlikely to fault
 
-// One basic block of addresses, and where its bytes are.
+// A contiguous range of addresses, and where its bytes are.
 typedef struct region {
     sb_memory_window window;
     sb_modifier space;
@@ -45,27 +45,27 @@ bool sb_polls(const sb_step *step)
            (step->form.op == SB_OP_LD && step->form.order > SB_MOD_WEAK);
 }
 
-typedef struct announcement {
+typedef struct first_write {
     sb_grid *grid;
     sb_allocation *allocation;
     const sb_step *step;
-} announcement;
+} first_write;
 
-static void announce_once(void *context)
+static void notify_once(void *context)
 {
-    const announcement *news = context;
-    sb_grid *grid = news->grid;
+    const first_write *write = context;
+    sb_grid *grid = write->grid;
     SB_EACH (written, grid->written)
-        if (*written == news->allocation)
+        if (*written == write->allocation)
             return;
-    grid->launch->writing(grid->launch->context, news->allocation, news->step);
-    SB_PUSH(&grid->arena, grid->written, news->allocation);
+    grid->launch->writing(grid->launch->context, write->allocation, write->step);
+    SB_PUSH(&grid->arena, grid->written, write->allocation);
 }
 
 static void unlock_grid(void *context)
 {
-    const announcement *news = context;
-    pthread_mutex_unlock(&news->grid->lock);
+    const first_write *write = context;
+    pthread_mutex_unlock(&write->grid->lock);
 }
 
 static uint8_t *bytes_to_write(sb_worker *worker, sb_allocation *allocation, const sb_step *step)
@@ -76,7 +76,7 @@ static uint8_t *bytes_to_write(sb_worker *worker, sb_allocation *allocation, con
         sb_forget_windows(worker);
     if (launch->writing && allocation != worker->last_written) {
         pthread_mutex_lock(&worker->grid->lock);
-        sb_finally(announce_once, unlock_grid, &(announcement){worker->grid, allocation, step});
+        sb_finally(notify_once, unlock_grid, &(first_write){worker->grid, allocation, step});
         worker->last_written = allocation;
     }
     return launch->overlay ? sb_overlay_write(launch->overlay, allocation) : allocation->bytes;
@@ -91,7 +91,8 @@ static sb_modifier space_of_generic(uint64_t address)
     return sb_in_window(address, SB_PARAMETER_WINDOW) ? SB_MOD_PARAM : SB_MOD_GLOBAL;
 }
 
-// The region that an address of `space` belongs in, which it may yet lie outside of. `writes` is NULL to read.
+// The region that an address of `space` refers to. The address may be out of its bounds. `writes` is the step that
+// writes, or NULL for a read.
 static region region_of(sb_warp_state *warp, sb_modifier space, uint64_t address, const sb_step *writes)
 {
     sb_worker *worker = warp->worker;
@@ -144,7 +145,7 @@ bool sb_peek(sb_warp *warp, unsigned lane, uint64_t address, void *to, size_t si
     return true;
 }
 
-static sb_result_code fate_of(const sb_invalid_access *invalid_access, const region *near, const sb_worker *worker)
+static sb_result_code status_of(const sb_invalid_access *invalid_access, const region *near, const sb_worker *worker)
 {
     if (near->space == SB_MOD_GLOBAL)
         return invalid_access->nearest ? SB_SUCCESS : SB_ILLEGAL_ADDRESS;
@@ -157,7 +158,8 @@ static sb_result_code fate_of(const sb_invalid_access *invalid_access, const reg
                : SB_ILLEGAL_ADDRESS;
 }
 
-static void access_invalid(sb_warp *warp, const sb_step *step, unsigned lane, uint64_t address, const region *near)
+static void handle_invalid_access(sb_warp *warp, const sb_step *step, unsigned lane, uint64_t address,
+                                  const region *near)
 {
     const sb_worker *worker = sb_state_of(warp)->worker;
     sb_invalid_access invalid_access = {step,   kind_of(step), near->space, lane, sb_type_bits(step->form.type) / 8,
@@ -166,7 +168,7 @@ static void access_invalid(sb_warp *warp, const sb_step *step, unsigned lane, ui
         invalid_access.nearest = sb_memory_nearest(worker->launch->memory, address);
     else
         invalid_access.address -= near->window.start;
-    invalid_access.status = fate_of(&invalid_access, near, worker);
+    invalid_access.status = status_of(&invalid_access, near, worker);
     if (!invalid_access.status && address % step->alignment)
         invalid_access.status = SB_MISALIGNED_ADDRESS;
     for (unsigned i = 0; i < worker->launch->observer_count; i++)
@@ -218,12 +220,12 @@ static inline bool replace(void *at, unsigned size, uint64_t old, uint64_t value
     }
 }
 
-typedef struct transfer {
+typedef struct lane_data {
     uint64_t offsets[SB_LANES], before[SB_LANES], after[SB_LANES];
-} transfer;
+} lane_data;
 
 static void defer_lanes(sb_warp *warp, const sb_step *step, const sb_memory_window *window, sb_lanes lanes,
-                        const transfer *data)
+                        const lane_data *data)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
     sb_backlog *backlog = sb_backlog_for(worker, window, step);
@@ -237,7 +239,7 @@ static void defer_lanes(sb_warp *warp, const sb_step *step, const sb_memory_wind
     worker->stores++;
 }
 
-static inline void update(sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, transfer *data,
+static inline void update(sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes, lane_data *data,
                           unsigned size)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
@@ -266,7 +268,7 @@ static inline void update(sb_warp *warp, const sb_step *step, const region *with
 }
 
 SB_ALWAYS_INLINE void move_lanes(sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes,
-                                 transfer *data, unsigned size)
+                                 lane_data *data, unsigned size)
 {
     uint8_t *bytes = within->window.bytes;
     size_t stride = within->lane_stride;
@@ -297,7 +299,7 @@ static void write_result(void *result, const sb_step *step, sb_lanes lanes, cons
 }
 
 static void perform(void *result, sb_warp *warp, const sb_step *step, const region *within, sb_lanes lanes,
-                    transfer *data)
+                    lane_data *data)
 {
     sb_worker *worker = sb_state_of(warp)->worker;
     sb_access_kind kind = kind_of(step);
@@ -344,7 +346,7 @@ void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes 
     while (lanes) {
         unsigned first = sb_first_lane(lanes);
         region within = cached_region(sb_state_of(warp), step, addresses[first]);
-        transfer data;
+        lane_data data;
         uint64_t start = within.window.start, count = within.window.size < size ? 0 : within.window.size - size + 1,
                  misaligned = step->alignment - 1U;
         sb_lanes inside = lanes;
@@ -358,7 +360,7 @@ void sb_access_lanes(void *result, const sb_step *step, sb_warp *warp, sb_lanes 
             lanes &= ~inside;
             continue;
         }
-        access_invalid(warp, step, first, addresses[first], &within);
+        handle_invalid_access(warp, step, first, addresses[first], &within);
         if (step->result.width)
             sb_set_lane_value(result, step->result.width, first, 0);
         lanes &= lanes - 1;

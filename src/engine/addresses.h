@@ -12,7 +12,7 @@
 #define SB_DEVICE_START UINT64_C(0x200000000000)
 #define SB_DEVICE_END UINT64_C(0x500000000000)
 
-// A window reaches both ways from its start, so that a negative index is still known for what it is.
+// A window extends on both sides of its start, so that an address from a negative index is still recognised.
 static inline bool sb_in_window(uint64_t address, uint64_t window)
 {
     const uint64_t reach = UINT64_C(1) << 31;

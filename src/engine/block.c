@@ -38,7 +38,7 @@ void sb_begin_block(sb_worker *worker, sb_block *block, uint64_t number)
     SB_NOTIFY(worker->launch, block_begin, number, block->resident);
 }
 
-static void go_on(sb_warp_state *warp)
+static void resume_warp(sb_warp_state *warp)
 {
     for (sb_group *group = warp->groups; group < warp->groups + warp->group_count; group++)
         *group = (sb_group){warp->worker->code->basic_blocks[group->at].next, group->lanes};
@@ -47,18 +47,18 @@ static void go_on(sb_warp_state *warp)
 
 static void reduce_predicates(const sb_barrier *barrier)
 {
-    uint32_t ayes = 0, threads = 0;
+    uint32_t true_count = 0, threads = 0;
     SB_EACH (arrival, barrier->arrivals)
         if (arrival->step->form.mode == SB_MOD_RED) {
-            ayes += (uint32_t)__builtin_popcount(
+            true_count += (uint32_t)__builtin_popcount(
                 *(const sb_lanes *)sb_slot_values(arrival->warp, arrival->step->sources[2]) & arrival->lanes);
             threads += (uint32_t)__builtin_popcount(arrival->lanes);
         }
     SB_EACH (arrival, barrier->arrivals) {
         const sb_step *step = arrival->step;
-        uint32_t value = step->form.operation == SB_MOD_POPC  ? ayes
-                         : step->form.operation == SB_MOD_AND ? ayes == threads
-                                                              : ayes > 0;
+        uint32_t value = step->form.operation == SB_MOD_POPC  ? true_count
+                         : step->form.operation == SB_MOD_AND ? true_count == threads
+                                                              : true_count > 0;
         if (step->form.mode == SB_MOD_RED)
             SB_EACH_LANE (lane, arrival->lanes)
                 sb_set_lane_value(sb_slot_values(arrival->warp, step->result), step->result.width, lane, value);
@@ -76,7 +76,7 @@ static void release_if_full(sb_worker *worker, sb_block *block, unsigned number)
     if (barrier->arrivals.items[barrier->arrivals.count - 1].step->form.mode == SB_MOD_RED)
         reduce_predicates(barrier);
     SB_EACH_LANE (index, barrier->waiting)
-        go_on(&block->warps[index]);
+        resume_warp(&block->warps[index]);
     reset_barrier(block, number);
 }
 
@@ -110,7 +110,7 @@ static void arrive(sb_worker *worker, sb_block *block, sb_warp_state *warp)
     for (uint32_t i = first; i < barrier->arrivals.count; i++)
         SB_NOTIFY(worker->launch, arrival, &barrier->arrivals.items[i]);
     if (worker->code->basic_blocks[warp->groups[0].at].last->form.mode == SB_MOD_ARRIVE)
-        go_on(warp);
+        resume_warp(warp);
     else
         barrier->waiting |= 1U << warp->view.index;
     release_if_full(worker, block, number);
@@ -127,7 +127,7 @@ static _Noreturn void report_deadlock(sb_worker *worker, sb_block *block)
             SB_DEADLOCK, "threads wait at a barrier that the rest of their block can never reach");
 }
 
-// Gives every ready warp its turn. Returns whether any got somewhere, and leaves ready those that spin.
+// Gives every ready warp a turn. Returns whether any made progress. Those that spin stay ready.
 static bool run_round(sb_worker *worker, sb_block *block)
 {
     uint32_t spinning = 0;
@@ -140,11 +140,11 @@ static bool run_round(sb_worker *worker, sb_block *block)
         block->ready &= ~bit;
         if (!warp->storage)
             sb_begin_warp(warp);
-        sb_pause pause = sb_run_warp(warp);
-        advanced |= pause != SB_PAUSE_SPINNING;
-        if (pause == SB_PAUSE_SPINNING) {
+        sb_warp_status status = sb_run_warp(warp);
+        advanced |= status != SB_WARP_SPINNING;
+        if (status == SB_WARP_SPINNING) {
             spinning |= bit;
-        } else if (pause == SB_PAUSE_AT_BARRIER) {
+        } else if (status == SB_WARP_AT_BARRIER) {
             arrive(worker, block, warp);
         } else {
             sb_end_warp(warp);

@@ -28,7 +28,7 @@ static uint32_t callee_offset(const sb_emitter *emitter, uint32_t index)
            sb_argument_offset(call->results, call->result_count, call->sources + 1, index);
 }
 
-// Where alloca stood on entry is kept among the saved registers, so that returning frees what the function took.
+// The stack pointer on entry is kept among the saved registers, so that returning frees what alloca took.
 static uint32_t stack_offset(const sb_routine *routine)
 {
     return routine->saves_offset + 8;
@@ -93,7 +93,7 @@ static void call_service(sb_emitter *emitter, const sb_service *service)
     emitter->draft->program->allocates |= service->allocates;
 }
 
-// Ends the current basic block with a call that comes back to `after`. A callee that cannot run fails only when
+// Ends the current basic block with a call that returns to `after`. A callee that cannot run fails only if it is
 // reached.
 static void call_function(sb_emitter *emitter, const sb_function *function, uint32_t after)
 {
@@ -117,7 +117,7 @@ static void call_function(sb_emitter *emitter, const sb_function *function, uint
         keep_registers(emitter, SB_OP_ST);
         sb_emit_move(emitter, callee->return_to, sb_literal(emitter, SB_TYPE_U32, key));
         sb_emit_binary(emitter, SB_OP_ADD, emitter->frame, emitter->frame, frame_size);
-        sb_draft_basic_block *basic_block = sb_end_basic_block(emitter, SB_ENDING_JUMP, back, NULL, 0);
+        sb_draft_block *basic_block = sb_end_basic_block(emitter, SB_ENDING_JUMP, back, NULL, 0);
         basic_block->calls = true;
         basic_block->basic_block.taken = callee->entry;
         sb_emit_binary(emitter, SB_OP_SUB, emitter->frame, emitter->frame, frame_size);

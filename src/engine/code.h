@@ -1,5 +1,5 @@
-// Decoded code, as the scheduler follows it. A basic block is a basic block: steps that a warp runs without a choice.
-// Basic blocks are numbered so that running the lowest one first brings diverged lanes together again.
+// Decoded code, as the scheduler follows it. Basic blocks are numbered so that running the lowest one first makes
+// diverged lanes reconverge.
 #pragma once
 
 #include "engine/step.h"
@@ -49,7 +49,7 @@ typedef struct sb_decoded {
     uint32_t frames_size;    // the part of local memory that calls reach without recursion
     uint32_t parameter_size;
     bool polls;  // its threads may wait for each other through memory
-    bool defers; // its atomic additions can be put off
+    bool defers; // its atomic additions can be deferred
     // It can wait, read the clock, print or call malloc, so what a block does depends on the blocks before it.
     bool needs_one_thread;
     sb_merge *merge;

@@ -1,6 +1,6 @@
 #include "engine/collective.h"
 
-// What the lanes that met have brought, and what they take away.
+// The operands and the results of the lanes that take part.
 typedef struct meeting {
     sb_lanes met;
     sb_lanes masks[SB_LANES];

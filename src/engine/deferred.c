@@ -129,7 +129,7 @@ void sb_close_backlog(sb_worker *worker, const sb_allocation *allocation)
             close_backlog(worker, worker->backlogs[i]);
 }
 
-// A load or a store that already has a window there would not come by to close the backlog.
+// A load or a store with a cached window on this allocation would bypass sb_close_backlog.
 static sb_backlog *open_backlog(sb_worker *worker, const sb_memory_window *window, const sb_step *step)
 {
     const sb_program *program = worker->launch->program;

@@ -1,4 +1,4 @@
-// Atomic additions that workers put off and then make in batches, each under the lock of one stripe of memory. A locked
+// Atomic additions that workers defer and then apply in batches, each under the lock of one stripe of memory. A locked
 // instruction for every term would cost a third of the speed, and bounce cache lines between processors.
 //
 // A card may delay an addition whose result nobody reads, too. Each address still gets a worker's terms one by one and
@@ -15,7 +15,7 @@ typedef struct __attribute__((packed, aligned(4))) sb_addition {
 } sb_addition;
 
 typedef struct sb_batch {
-    sb_addition *next, *due; // when `next` reaches `due`, the batch is offered to memory
+    sb_addition *next, *due; // when `next` reaches `due`, the batch is applied if its stripe is free
 } sb_batch;
 
 // A worker's additions to one allocation.
@@ -28,7 +28,7 @@ typedef struct sb_backlog {
     sb_batch batches[SB_STRIPES];
 } sb_backlog;
 
-// Whether these steps have additions to put off, and nothing that could tell.
+// Whether these steps have additions to defer, and no access that could observe the delay.
 bool sb_may_defer(const sb_step *steps, size_t count);
 
 // Sets the grid's stripe locks, unless memory is short. Every addition to global memory must then come through here.
@@ -54,5 +54,5 @@ static inline void sb_defer(sb_worker *worker, sb_backlog *backlog, unsigned str
         sb_offer_batch(worker, backlog, stripe);
 }
 
-// Makes the worker's additions to this allocation, or to all if it is NULL, and puts off no more of them.
+// Applies the worker's additions to this allocation, or to all if it is NULL, and defers no more of them.
 void sb_close_backlog(sb_worker *worker, const sb_allocation *allocation);

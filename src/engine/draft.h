@@ -14,14 +14,14 @@ typedef struct sb_draft_value {
     const sb_variable *variable; // that it is the address of
 } sb_draft_value;
 
-typedef struct sb_draft_basic_block {
+typedef struct sb_draft_block {
     sb_basic_block basic_block;
     SB_LIST(sb_step) steps;
     uint32_t body_count; // the steps before those of the ending
-    bool calls;          // it goes to `taken`, a function's entry, which comes back to `next`
+    bool calls;          // it jumps to `taken`, a function's entry, which returns to `next`
     bool returns;        // its cases are the basic blocks that follow calls to its function
     uint32_t position;   // in the finished code
-} sb_draft_basic_block;
+} sb_draft_block;
 
 // A function that the kernel can reach. Its frame holds what it returns, its parameters, its local variables and,
 // if it can be re-entered, room to save its registers; a callee's frame follows it.
@@ -50,8 +50,8 @@ typedef struct sb_draft {
     uint32_t stack_start; // of the local memory that alloca hands out
     SB_LIST(sb_draft_value) values;
     sb_map presets;
-    SB_LIST(sb_draft_basic_block *) basic_blocks;
-    SB_LIST(sb_draft_basic_block *) order;
+    SB_LIST(sb_draft_block *) basic_blocks;
+    SB_LIST(sb_draft_block *) order;
     SB_LIST(sb_step) prologue;
 } sb_draft;
 
@@ -71,7 +71,7 @@ bool sb_can_reach(const sb_instruction *call, const sb_function *function);
 
 static inline uint32_t sb_add_basic_block(sb_draft *draft)
 {
-    sb_draft_basic_block *basic_block = SB_NEW(draft->arena, sb_draft_basic_block, 1);
+    sb_draft_block *basic_block = SB_NEW(draft->arena, sb_draft_block, 1);
     SB_PUSH(draft->arena, draft->basic_blocks, basic_block);
     return draft->basic_blocks.count - 1;
 }

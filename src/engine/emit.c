@@ -60,7 +60,7 @@ sb_slot sb_register_slot(const sb_emitter *emitter, uint32_t index)
     return (sb_slot){emitter->first_register + index, width_of(type), type};
 }
 
-static sb_draft_basic_block *current(const sb_emitter *emitter)
+static sb_draft_block *current(const sb_emitter *emitter)
 {
     return emitter->draft->basic_blocks.items[emitter->current];
 }
@@ -76,7 +76,7 @@ sb_step *sb_emit_step(sb_emitter *emitter, sb_form form, sb_slot result, const s
                     .function = emitter->routine->function};
     for (size_t i = 0; i < count; i++)
         step.sources[i] = sources[i];
-    sb_draft_basic_block *basic_block = current(emitter);
+    sb_draft_block *basic_block = current(emitter);
     SB_PUSH(emitter->draft->arena, basic_block->steps, step);
     return &basic_block->steps.items[basic_block->steps.count - 1];
 }
@@ -237,10 +237,10 @@ sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_ad
     return step;
 }
 
-sb_draft_basic_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
-                                         size_t count)
+sb_draft_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
+                                   size_t count)
 {
-    sb_draft_basic_block *basic_block = current(emitter);
+    sb_draft_block *basic_block = current(emitter);
     basic_block->body_count = basic_block->steps.count;
     basic_block->basic_block.ending = ending;
     basic_block->basic_block.next = next;

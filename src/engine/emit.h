@@ -1,4 +1,4 @@
-// Appending steps to a draft: the vocabulary that lowering is written in.
+// The functions with which lowering appends steps to a draft.
 #pragma once
 
 #include "engine/draft.h"
@@ -9,7 +9,7 @@ typedef struct sb_emitter {
     const sb_instruction *instruction; // being lowered
     uint32_t current;                  // the basic block being filled
     uint32_t first_register, first_label;
-    sb_slot frame, stack, carry; // where the frame starts, where alloca goes on, and the carry flag
+    sb_slot frame, stack, carry; // the frame pointer, alloca's stack pointer, and the carry flag
 } sb_emitter;
 
 #define SB_NO_SLOT ((sb_slot){0})
@@ -25,7 +25,7 @@ sb_slot sb_register_slot(const sb_emitter *emitter, uint32_t index);
 sb_slot sb_source_slot(sb_emitter *emitter, const sb_operand *operand);
 sb_slot sb_destination(sb_emitter *emitter, const sb_operand *operand);
 
-// The step stays where it is only until the next one is emitted.
+// The pointer is valid only until the next step is emitted.
 sb_step *sb_emit_step(sb_emitter *emitter, sb_form form, sb_slot result, const sb_slot *sources, size_t count);
 void sb_emit_move(sb_emitter *emitter, sb_slot to, sb_slot from);
 sb_slot sb_emit_binary(sb_emitter *emitter, sb_op op, sb_slot result, sb_slot a, uint64_t b);
@@ -45,12 +45,11 @@ uint64_t sb_window_of(sb_modifier space);
 sb_step *sb_emit_access(sb_emitter *emitter, sb_form form, sb_slot result, sb_address address, const sb_slot *operands,
                         size_t count);
 
-// Closes the current basic block and opens `next`. The ending's own step, which has these sources, is the basic block's
-// last.
-sb_draft_basic_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
-                                         size_t count);
+// Closes the current basic block with a step that has these sources, and opens `next`.
+sb_draft_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32_t next, const sb_slot *sources,
+                                   size_t count);
 
-// Goes to `target` where `predicate` is `when`, and on in a new basic block elsewhere.
+// Branches to `target` in the lanes where `predicate` equals `when`. The others continue in a new basic block.
 void sb_emit_branch(sb_emitter *emitter, sb_slot predicate, bool when, uint32_t target);
 void sb_emit_jump(sb_emitter *emitter, uint32_t target);
 void sb_emit_failure(sb_emitter *emitter, sb_result_code status, const char *message);

@@ -1,4 +1,5 @@
-// Runs kernels on the CPU with the card's bits: decoded once, 32 lanes to a dispatch, blocks across threads.
+// Runs kernels on the CPU, with the results that a card gives, bit for bit. A kernel is decoded once, each dispatch
+// runs 32 lanes, and blocks are spread over threads.
 #pragma once
 
 #include "base/progress.h"
@@ -44,7 +45,7 @@ typedef enum sb_schedule {
     SB_SCHEDULE_THREADS, // one thread after another, each up to its next barrier or warp operation
     // The last two are for a launch on one thread, with observers.
     SB_SCHEDULE_BACKWARDS, // warps, with blocks, warps and the lanes of an atomic going from last to first
-    SB_SCHEDULE_TURNS,     // warps, with all the blocks begun at once and each warp giving way once it has stored
+    SB_SCHEDULE_TURNS,     // warps, with all the blocks begun at once and each warp yielding after a store
 } sb_schedule;
 
 enum { SB_MOST_PRINTED = 32 }; // arguments of one printf, as on a card
@@ -67,7 +68,7 @@ typedef struct sb_printed_line {
     sb_printed_number numbers[SB_MOST_PRINTED];
 } sb_printed_line;
 
-// Is shown each line of a launch that runs on one thread. `take` may raise.
+// Receives each line that a launch on one thread prints. `take` may raise.
 typedef struct sb_printer {
     void (*take)(void *self, sb_printed_line *line);
     void *self;

@@ -1,5 +1,5 @@
-// Orders basic blocks so that the lowest-numbered one is always the right one to run next: every basic block comes
-// before those that it leads to, a loop stands whole before what follows it, and callees come before callers.
+// Orders basic blocks so that the lowest-numbered one is always the right one to run next: each comes before its
+// successors, a loop is contiguous and precedes its exits, and callees come before callers.
 #include "engine/draft.h"
 
 #include <string.h>
@@ -23,7 +23,7 @@ typedef struct layout {
 } layout;
 
 // Edge number `index` that stays within the function, or NULL past the last.
-static uint32_t *edge(sb_draft_basic_block *from, uint32_t index)
+static uint32_t *edge(sb_draft_block *from, uint32_t index)
 {
     sb_basic_block *basic_block = &from->basic_block;
     if (from->returns || basic_block->ending == SB_ENDING_EXIT || basic_block->ending == SB_ENDING_FAILURE)
@@ -35,14 +35,14 @@ static uint32_t *edge(sb_draft_basic_block *from, uint32_t index)
     return index <= basic_block->cases.count ? &basic_block->cases.items[index - 1].target : NULL;
 }
 
-static bool only_jumps(const sb_draft_basic_block *basic_block)
+static bool only_jumps(const sb_draft_block *basic_block)
 {
     return basic_block->steps.count == 1 && basic_block->basic_block.ending == SB_ENDING_JUMP && !basic_block->calls;
 }
 
 static void skip_empty_basic_blocks(sb_draft *draft)
 {
-    enum { MOST_HOPS = 16 }; // an empty endless loop never stops hopping
+    enum { MOST_HOPS = 16 }; // an empty infinite loop is an endless chain of jumps
     SB_EACH (basic_block, draft->basic_blocks) {
         uint32_t *target;
         for (uint32_t i = 0; (target = edge(*basic_block, i)); i++)
@@ -86,7 +86,7 @@ static void walk(layout *plan, uint32_t entry)
         plan->nodes[order[i]].rank = i;
 }
 
-// With one way back to its header, lanes that `continue` wait for the rest before the next turn.
+// A single latch makes lanes that `continue` wait for the rest before the next iteration.
 static void join_back_edges(layout *plan, uint32_t header)
 {
     sb_draft *draft = plan->draft;
@@ -108,7 +108,8 @@ static void join_back_edges(layout *plan, uint32_t header)
                 *target = latch;
 }
 
-// Moves what lies amid the loop, but is no part of it, behind it. None of that leads back in, so the order stays sound.
+// Moves the basic blocks that lie between the loop's own to after it. None of them leads back into the loop, so the
+// order stays topological.
 static void gather_loop(layout *plan, uint32_t header)
 {
     sb_arena *arena = plan->draft->arena;
@@ -147,7 +148,7 @@ static void lay_out_routine(layout *plan, const sb_routine *routine)
     for (uint32_t i = 0; i < plan->order.count; i++)
         gather_loop(plan, plan->order.items[i]);
     SB_EACH (number, plan->order) {
-        sb_draft_basic_block *basic_block = draft->basic_blocks.items[*number];
+        sb_draft_block *basic_block = draft->basic_blocks.items[*number];
         basic_block->position = draft->order.count;
         SB_PUSH(draft->arena, draft->order, basic_block);
     }

@@ -5,7 +5,8 @@
 
 enum { MOST_RESULTS = 9 };
 
-// The results of one instruction. Each is its own step, so one that a later step still reads goes through a spare.
+// The results of one instruction. Each has its own step, so a result that would overwrite a later step's source goes
+// through a temporary.
 typedef struct results {
     sb_slot final[MOST_RESULTS], written[MOST_RESULTS];
     uint32_t count;
@@ -73,7 +74,8 @@ static bool writes_register(const sb_instruction *instruction, const sb_operand 
     return false;
 }
 
-// An atomic on a byte is one on the word around it. Finds the byte's address, if a register still holds it.
+// Compilers turn an atomic on a byte into one on the word around it. Finds the byte's address, if a register still
+// holds it.
 static const sb_operand *address_before_rounding(const sb_emitter *emitter, uint32_t size)
 {
     const sb_instruction *access = emitter->instruction, *at = access,
@@ -160,8 +162,7 @@ static void lower_alloca(sb_emitter *emitter)
     sb_emit_move(emitter, sb_destination(emitter, &instruction->results[0]), start);
 }
 
-// Barriers and warp operations end a basic block, since lanes may have to wait there; the scheduler writes their
-// results.
+// Barriers and warp operations end a basic block, since lanes may wait there. The scheduler writes their results.
 static void lower_meeting(sb_emitter *emitter)
 {
     const sb_instruction *instruction = emitter->instruction;
@@ -175,9 +176,8 @@ static void lower_meeting(sb_emitter *emitter)
     }
     if (instruction->form.op == SB_OP_SHFL ? count < 4 : instruction->form.op == SB_OP_VOTE && count < 2)
         sb_refuse_instruction(emitter, "cards since sm_70 need the .sync form");
-    sb_draft_basic_block *basic_block =
-        sb_end_basic_block(emitter, is_barrier ? SB_ENDING_BARRIER : SB_ENDING_COLLECTIVE,
-                           sb_add_basic_block(emitter->draft), sources, count);
+    sb_draft_block *basic_block = sb_end_basic_block(emitter, is_barrier ? SB_ENDING_BARRIER : SB_ENDING_COLLECTIVE,
+                                                     sb_add_basic_block(emitter->draft), sources, count);
     sb_step step = basic_block->steps.items[--basic_block->steps.count];
     do {
         if (step.part < instruction->result_count)

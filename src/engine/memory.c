@@ -12,7 +12,7 @@ enum {
     GAP = 1 << 20,         // between device addresses, so that an overrun never lands in a neighbour
     HOST_GAP = 256,        // how far outside host-visible memory an address still counts as a near miss
     MAPPED_FROM = 1 << 16, // larger blocks come straight from the kernel, zeroed page by page as they are touched
-    HUGE_FROM = 1 << 23,   // a block's rows lie far apart, and would each need a small page of their own
+    HUGE_FROM = 1 << 23,   // huge pages, since the rows that a block reads lie far apart
     FREED_KEPT = 4096,
 };
 

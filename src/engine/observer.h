@@ -1,6 +1,6 @@
 // The events of a launch, a warp at a time, for whoever subscribes. Blocks run in index order, and each warp up to its
-// next barrier. A warp that spins gives way to other warps, and then to later blocks, so several blocks may be running
-// at once. Callbacks may raise, which ends the launch with that error.
+// next barrier. A warp that spins yields to other warps, and then to later blocks, so several blocks may be running at
+// once. Callbacks may raise, which ends the launch with that error.
 #pragma once
 
 #include "engine/memory.h"
@@ -8,8 +8,8 @@
 
 typedef enum sb_access_kind { SB_ACCESS_LOAD, SB_ACCESS_STORE, SB_ACCESS_ATOMIC } sb_access_kind;
 
-// Lanes of one step that reached the same memory, reported after the fact. A step whose lanes part ways gives several.
-// Stores and atomics take effect in lane order. Order, scope and operation are in step->form.
+// Lanes of one step that accessed the same memory, reported afterwards. A step whose lanes access different memories
+// gives several events. Stores and atomics take effect in lane order. Order, scope and operation are in step->form.
 typedef struct sb_access {
     const sb_step *step;
     sb_access_kind kind;
@@ -22,8 +22,8 @@ typedef struct sb_access {
     const uint64_t *after;   // by lane: what a store or an atomic left
 } sb_access;
 
-// One lane's access outside all memory. As on a card, a near miss or a use after free goes on (a load gives zero, a
-// store is dropped), and anything else ends the launch.
+// One lane's access outside all memory. As on a card, the launch continues after a small overrun or a use after free (a
+// load gives zero, a store is dropped), and ends after any other.
 typedef struct sb_invalid_access {
     const sb_step *step;
     sb_access_kind kind;
@@ -68,7 +68,7 @@ typedef struct sb_observer {
     void (*fence)(void *self, const sb_warp *warp, const sb_step *step);
     void (*collective)(void *self, const sb_warp *warp, const sb_collective *collective);
     void (*arrival)(void *self, const sb_arrival *arrival);
-    // A barrier lets its threads go; or, if `stuck`, these wait at one that can never fill and the launch ends.
+    // A barrier releases its threads; or, if `stuck`, they wait at one that can never complete, and the launch ends.
     void (*barrier)(void *self, const sb_arrival *arrivals, unsigned count, bool stuck);
 
     // The last two are called only while `wants_steps` is set, which any callback may change at any time.

@@ -1,7 +1,7 @@
 // Works out which shared or local variable each access's address derives from, where every path agrees.
 #include "engine/draft.h"
 
-// Every value starts undecided and only ever moves on, first to one variable and then to none.
+// The lattice: a value starts undecided, and can only move to one variable and then to none.
 static const sb_variable undecided;
 
 static const sb_variable *agree(const sb_variable *a, const sb_variable *b)

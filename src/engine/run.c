@@ -1,4 +1,3 @@
-// Runs a launch: hands its blocks to workers, and starts more workers once it proves long enough to repay them.
 #include "engine/run.h"
 
 #include "base/thread.h"
@@ -11,26 +10,26 @@
 enum {
     MOST_WORKERS = 256,
     MOST_RESIDENT_WARPS = 132 * 64, // all that an H100 holds at once: no correct kernel waits for more
-    PATIENT_ROUNDS = 16,            // that blocks wait for other threads' before more are begun
+    MOST_IDLE_ROUNDS = 16,          // spent waiting for other threads' blocks, before more blocks are begun
     SHARES_PER_WORKER = 4,          // each claim takes this fraction of a fair share of the blocks that are left
 };
 
-typedef struct crew {
+typedef struct thread_pool {
     sb_grid grid;
     pthread_t threads[MOST_WORKERS];
     unsigned thread_count, wanted;
-} crew;
+} thread_pool;
 
-typedef struct shift {
+typedef struct worker_thread {
     sb_worker worker;
     uint64_t next, end;         // the blocks that it has claimed
     SB_LIST(sb_block *) blocks; // those that are running come first
     uint32_t running;
-} shift;
+} worker_thread;
 
 // Neighbouring blocks tend to touch neighbouring memory, so workers take runs of them, shorter towards the end.
 // A block that may wait for the one before it is taken alone, or it would wait for a whole run.
-static bool claim(shift *own, uint64_t *number)
+static bool claim_block(worker_thread *own, uint64_t *number)
 {
     sb_grid *grid = own->worker.grid;
     const sb_launch *launch = grid->launch;
@@ -42,7 +41,7 @@ static bool claim(shift *own, uint64_t *number)
             if (next == sb_volume(launch->grid) || (has_enough && own->running == 0))
                 return false;
             count = grid->threaded && own->running == 0 && !own->worker.code->polls
-                        ? (grid->end_block - next) / ((uint64_t)((crew *)grid)->wanted * SHARES_PER_WORKER)
+                        ? (grid->end_block - next) / ((uint64_t)((thread_pool *)grid)->wanted * SHARES_PER_WORKER)
                         : 0;
             count = count ? count : 1;
         } while (!atomic_compare_exchange_weak(&grid->next_block, &next, next + count));
@@ -55,11 +54,11 @@ static bool claim(shift *own, uint64_t *number)
     return true;
 }
 
-static bool admit(shift *own)
+static bool begin_next_block(worker_thread *own)
 {
     sb_worker *worker = &own->worker;
     uint64_t number;
-    if (own->running * worker->grid->block_warps >= MOST_RESIDENT_WARPS || !claim(own, &number))
+    if (own->running * worker->grid->block_warps >= MOST_RESIDENT_WARPS || !claim_block(own, &number))
         return false;
     if (own->running == own->blocks.count) {
         sb_block *block = sb_new_block(worker, own->running);
@@ -69,17 +68,17 @@ static bool admit(shift *own)
     return true;
 }
 
-static void work(void *context)
+static void run_blocks(void *context)
 {
-    shift *own = context;
+    worker_thread *own = context;
     sb_worker *worker = &own->worker;
     worker->windows = SB_NEW(&worker->arena, sb_memory_window, worker->launch->program->step_count);
     uint64_t last_claimed = 0;
     unsigned idle_rounds = 0;
     bool takes_turns = worker->launch->schedule == SB_SCHEDULE_TURNS;
-    while (takes_turns && own->running < worker->launch->block_count && admit(own))
+    while (takes_turns && own->running < worker->launch->block_count && begin_next_block(own))
         continue;
-    while (own->running || admit(own)) {
+    while (own->running || begin_next_block(own)) {
         uint64_t stores = worker->stores;
         uint32_t waiting = 0, count = own->running;
         for (uint32_t i = 0; i < count; i++) {
@@ -95,23 +94,24 @@ static void work(void *context)
         uint64_t claimed = atomic_load_explicit(&worker->grid->next_block, memory_order_relaxed);
         idle_rounds = waiting == count && claimed == last_claimed ? idle_rounds + 1 : 0;
         last_claimed = claimed;
-        if (waiting == count && worker->grid->threaded && idle_rounds < PATIENT_ROUNDS) {
+        if (waiting == count && worker->grid->threaded && idle_rounds < MOST_IDLE_ROUNDS) {
             sched_yield();
             continue;
         }
-        // Blocks that all wait may be waiting for ones not yet begun. Doubling keeps the rounds few.
+        // If all running blocks wait, it may be for blocks that have not begun. Doubling their number keeps the rounds
+        // few.
         idle_rounds = 0;
-        for (uint32_t i = 0; waiting == count && i < count && admit(own); i++)
+        for (uint32_t i = 0; waiting == count && i < count && begin_next_block(own); i++)
             continue;
     }
 }
 
-static void *run_shift(void *context)
+static void *run_worker(void *context)
 {
     sb_grid *grid = context;
-    shift own = {.worker = {.grid = grid, .launch = grid->launch, .code = grid->launch->program->code}};
+    worker_thread own = {.worker = {.grid = grid, .launch = grid->launch, .code = grid->launch->program->code}};
     sb_error error;
-    sb_result_code status = sb_protect(work, &own, &error);
+    sb_result_code status = sb_protect(run_blocks, &own, &error);
     sb_close_backlog(&own.worker, NULL);
     pthread_mutex_lock(&grid->lock);
     sb_outcome *outcome = grid->outcome;
@@ -124,22 +124,22 @@ static void *run_shift(void *context)
     return NULL;
 }
 
-static void recruit(sb_grid *grid)
+static void start_workers(sb_grid *grid)
 {
-    crew *all = (crew *)grid;
+    thread_pool *pool = (thread_pool *)grid;
     uint64_t next = atomic_load(&grid->next_block), left = next < grid->end_block ? grid->end_block - next : 0;
-    grid->recruit = NULL;
+    grid->start_workers = NULL;
     grid->threaded = left > 0;
     if (grid->threaded && grid->launch->program->code->defers)
         sb_start_deferring(grid);
-    while (all->thread_count + 1 < all->wanted && all->thread_count < left &&
-           sb_start_thread(&all->threads[all->thread_count], run_shift, grid))
-        all->thread_count++;
+    while (pool->thread_count + 1 < pool->wanted && pool->thread_count < left &&
+           sb_start_thread(&pool->threads[pool->thread_count], run_worker, grid))
+        pool->thread_count++;
 }
 
-static void prepare(crew *all, const sb_launch *launch, sb_outcome *outcome)
+static void prepare(thread_pool *pool, const sb_launch *launch, sb_outcome *outcome)
 {
-    sb_grid *grid = &all->grid;
+    sb_grid *grid = &pool->grid;
     grid->launch = launch;
     grid->outcome = outcome;
     grid->block_threads = (uint32_t)sb_volume(launch->block);
@@ -159,19 +159,19 @@ static void prepare(crew *all, const sb_launch *launch, sb_outcome *outcome)
     if (launch->progress)
         atomic_store(&launch->progress->blocks_total, sb_volume(launch->grid));
 
-    all->wanted = launch->threads < MOST_WORKERS ? launch->threads : MOST_WORKERS;
-    if (all->wanted > 1 && !launch->observer_count && !launch->overlay && !launch->program->allocates)
-        grid->recruit = recruit;
+    pool->wanted = launch->threads < MOST_WORKERS ? launch->threads : MOST_WORKERS;
+    if (pool->wanted > 1 && !launch->observer_count && !launch->overlay && !launch->program->allocates)
+        grid->start_workers = start_workers;
 }
 
 void sb_run_grid(const sb_launch *launch, sb_outcome *outcome, atomic_bool *failed)
 {
-    crew all = {.grid = {.lock = PTHREAD_MUTEX_INITIALIZER, .failed = failed}};
-    prepare(&all, launch, outcome);
-    run_shift(&all.grid);
-    for (unsigned i = 0; i < all.thread_count; i++)
-        pthread_join(all.threads[i], NULL);
-    free(all.grid.stripe_locks);
-    sb_arena_free(&all.grid.arena);
-    outcome->next_block = atomic_load(&all.grid.next_block);
+    thread_pool pool = {.grid = {.lock = PTHREAD_MUTEX_INITIALIZER, .failed = failed}};
+    prepare(&pool, launch, outcome);
+    run_worker(&pool.grid);
+    for (unsigned i = 0; i < pool.thread_count; i++)
+        pthread_join(pool.threads[i], NULL);
+    free(pool.grid.stripe_locks);
+    sb_arena_free(&pool.grid.arena);
+    outcome->next_block = atomic_load(&pool.grid.next_block);
 }

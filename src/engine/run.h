@@ -1,4 +1,5 @@
-// Runs a launch's blocks, all with the same observers.
+// Hands a launch's blocks to workers, and starts more workers once an unobserved launch has proved long enough to be
+// worth them.
 #pragma once
 
 #include "engine/engine.h"

@@ -110,9 +110,9 @@ static const char *print_conversion(printing *job, const char *start)
     return at + length + (conversion != 0);
 }
 
-// Shows observers a number as a load, and as a store if it has a destination, so that what they know of it goes along.
-// The call's two sources have been read, and their slots serve for the address and the value.
-static void show_number(const printing *job, const sb_printed_number *number)
+// Reports a printed number to observers as a load, and as a store if it has a destination, so that its shadow follows
+// it. The call's two sources have been read, so their slots are reused for the address and the value.
+static void report_number(const printing *job, const sb_printed_number *number)
 {
     const sb_step *call = job->line.step;
     sb_slot address = call->sources[0], value = call->sources[1];
@@ -138,7 +138,7 @@ static void show_number(const printing *job, const sb_printed_number *number)
         sb_access_lanes(NULL, &store, job->warp, 1U << job->lane);
 }
 
-static void hand_on(void *context)
+static void deliver_line(void *context)
 {
     printing *job = context;
     const sb_launch *launch = job->line.launch;
@@ -149,7 +149,7 @@ static void hand_on(void *context)
         launch->printer.take(launch->printer.self, &job->line);
     for (unsigned i = 0; i < job->line.count; i++)
         if (launch->observer_count || job->line.numbers[i].destination)
-            show_number(job, &job->line.numbers[i]);
+            report_number(job, &job->line.numbers[i]);
 }
 
 static void free_text(void *context)
@@ -176,7 +176,7 @@ static void print(void *result, const void *a, const void *b, const void *c, con
                 fputc(*at++, job.out);
         }
         fclose(job.out);
-        sb_finally(hand_on, free_text, &job);
+        sb_finally(deliver_line, free_text, &job);
         counts[lane] = (uint32_t)job.argument_count;
     }
     SB_EACH_LANE (lane, warp->active)

@@ -4,11 +4,11 @@
 
 typedef struct usage {
     uint32_t writes, reads;
-    uint32_t alias; // the value that stands for it
+    uint32_t alias; // the value that it is a copy of, or itself
     bool fixed;     // never changes while a warp runs
     bool uniform;   // nor between warps
-    const sb_draft_basic_block *home;
-    bool lasting; // is needed beyond its home
+    const sb_draft_block *home;
+    bool is_long_lived; // is live outside its home basic block
     const sb_step *last_use;
     bool has_slot;
     uint32_t slot;
@@ -17,7 +17,7 @@ typedef struct usage {
 typedef struct allocator {
     sb_draft *draft;
     usage *values;
-    SB_LIST(uint32_t) spare[SB_WIDTH_64 + 1]; // by width, so that a result overlaps a source only lane for lane
+    SB_LIST(uint32_t) free_slots[SB_WIDTH_64 + 1]; // by width, so that a result overlaps a source only lane for lane
 } allocator;
 
 static bool is_uniform_special(uint64_t special)
@@ -61,12 +61,12 @@ static bool hoist(allocator *slots, sb_step *step)
     }
     if (!uniform || !can_hoist(step, slots->draft->code))
         return false;
-    result->fixed = result->uniform = result->lasting = true;
+    result->fixed = result->uniform = result->is_long_lived = true;
     SB_PUSH(slots->draft->arena, slots->draft->prologue, *step);
     return true;
 }
 
-static void hoist_from(allocator *slots, sb_draft_basic_block *basic_block)
+static void hoist_from(allocator *slots, sb_draft_block *basic_block)
 {
     uint32_t kept = 0, body_count = basic_block->body_count;
     for (uint32_t i = 0; i < basic_block->steps.count; i++) {
@@ -78,22 +78,22 @@ static void hoist_from(allocator *slots, sb_draft_basic_block *basic_block)
     basic_block->steps.count = kept;
 }
 
-static void note_use(allocator *slots, const sb_draft_basic_block *basic_block, const sb_step *step, sb_slot *slot,
+static void note_use(allocator *slots, const sb_draft_block *basic_block, const sb_step *step, sb_slot *slot,
                      bool reads)
 {
     slot->index = slots->values[slot->index].alias;
     slot->is_literal = slots->draft->values.items[slot->index].kind == SB_VALUE_LITERAL;
     usage *value = &slots->values[slot->index];
-    // Other lanes run while some wait at a meeting, and would overwrite a shared slot.
+    // Other lanes run while some wait at a barrier or a warp operation, and would overwrite a reused slot.
     bool waits = basic_block && step >= basic_block->steps.items + basic_block->body_count &&
                  (basic_block->basic_block.ending == SB_ENDING_BARRIER ||
                   basic_block->basic_block.ending == SB_ENDING_COLLECTIVE);
-    value->lasting |= waits || (value->home ? value->home != basic_block : reads);
+    value->is_long_lived |= waits || (value->home ? value->home != basic_block : reads);
     value->home = basic_block;
     value->last_use = step;
 }
 
-static void note_uses(allocator *slots, const sb_draft_basic_block *basic_block, sb_step *step)
+static void note_uses(allocator *slots, const sb_draft_block *basic_block, sb_step *step)
 {
     for (unsigned i = 0; i < step->source_count; i++)
         note_use(slots, basic_block, step, &step->sources[i], true);
@@ -109,8 +109,8 @@ static uint32_t slot_of(allocator *slots, uint32_t index)
     if (value->has_slot)
         return value->slot;
     value->has_slot = true;
-    if (!value->lasting && slots->spare[drafted->width].count)
-        return value->slot = slots->spare[drafted->width].items[--slots->spare[drafted->width].count];
+    if (!value->is_long_lived && slots->free_slots[drafted->width].count)
+        return value->slot = slots->free_slots[drafted->width].items[--slots->free_slots[drafted->width].count];
     value->slot = draft->program->slot_count;
     draft->program->slot_count += drafted->width == SB_WIDTH_64 ? 2 : 1;
 
@@ -127,10 +127,10 @@ static uint32_t slot_of(allocator *slots, uint32_t index)
 static void release(allocator *slots, uint32_t index, const sb_step *step)
 {
     usage *value = &slots->values[index];
-    if (value->lasting || value->last_use != step)
+    if (value->is_long_lived || value->last_use != step)
         return;
     value->last_use = NULL;
-    SB_PUSH(slots->draft->arena, slots->spare[slots->draft->values.items[index].width], value->slot);
+    SB_PUSH(slots->draft->arena, slots->free_slots[slots->draft->values.items[index].width], value->slot);
 }
 
 static void assign(allocator *slots, sb_step *step)
@@ -144,7 +144,7 @@ static void assign(allocator *slots, sb_step *step)
     if (!step->result.width)
         return;
     step->result.index = slot_of(slots, result);
-    step->merges = slots->values[result].lasting;
+    step->merges = slots->values[result].is_long_lived;
     release(slots, result, step);
 }
 

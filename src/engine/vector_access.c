@@ -154,7 +154,7 @@ SB_ALWAYS_INLINE bool add_one(void *memory, uint64_t term, sb_type type, bool co
     }
 }
 
-// Adds for each lane in turn, at once or by way of a backlog, and returns the lanes left to the general path.
+// Adds for each lane in turn, directly or through a backlog, and returns the lanes left to the general path.
 SB_ALWAYS_INLINE sb_lanes add_within(const uint64_t *offsets, const void *terms, sb_warp *warp,
                                      const sb_memory_window *window, sb_type type, sb_backlog *backlog)
 {
@@ -164,7 +164,7 @@ SB_ALWAYS_INLINE sb_lanes add_within(const uint64_t *offsets, const void *terms,
     unsigned stripe_bits = backlog ? backlog->stripe_bits : 0;
     sb_lanes lanes = warp->active;
     worker->stores++;
-    // Each locked addition waits for its line alone, so the lines are asked for together first.
+    // A locked addition stalls on its cache line, so all the lines are prefetched first.
     SB_EACH_LANE (lane, contended ? lanes : 0)
         __builtin_prefetch(bytes + offsets[lane], 1);
     for (; lanes; lanes &= lanes - 1) {
@@ -178,7 +178,7 @@ SB_ALWAYS_INLINE sb_lanes add_within(const uint64_t *offsets, const void *terms,
     return lanes;
 }
 
-// Returns false if some active lane strays from the window.
+// Returns false if some active lane is outside the window.
 SB_ALWAYS_INLINE bool find_offsets(uint64_t *offsets, const uint8_t *addresses, const sb_step *step, sb_lanes lanes,
                                    const sb_memory_window *window, shape form)
 {

@@ -38,7 +38,8 @@ SB_ALWAYS_INLINE vec is_tiny(vec x)
 #define ROOT(type) type##_CALL(sqrt, (type)a)
 #define NEGATION(type) (a ^ SIGN(type))
 #define ABSOLUTE(type) MAGNITUDE(type, a)
-// x86 answers with its second operand for two zeros or a NaN; asking both ways orders the zeros and keeps the NaN.
+// x86 returns its second operand for two zeros or a NaN. Computing both operand orders ranks the zeros and keeps the
+// NaN.
 #define LEAST(type) ((vec)type##_CALL(min, (type)a, (type)b) | (vec)type##_CALL(min, (type)b, (type)a))
 #define GREATEST(type)                                                                                                 \
     (((vec)type##_CALL(max, (type)a, (type)b) & (vec)type##_CALL(max, (type)b, (type)a)) |                             \

@@ -4,8 +4,8 @@
 #include "engine/collective.h"
 
 enum {
-    CHECK_EVERY = 1 << 14, // steps between looks at the outside overlay
-    TURN = 1 << 20,        // steps before a warp that may be waiting for another gives way regardless
+    CHECK_EVERY = 1 << 14, // steps between checks for failure, interruption and the work limit
+    TURN = 1 << 20,        // steps after which a warp that may be waiting for another always yields
 };
 
 static inline void dispatch(sb_warp *warp, uint8_t *slots, const sb_step *step, void *result)
@@ -79,8 +79,8 @@ static void run_observed(sb_warp *warp, sb_worker *worker, const sb_basic_block 
 
 static void add_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, sb_group_state state)
 {
-    // Lanes with nothing left to do go at once, so that the rest count as converged.
-    if (state <= SB_GROUP_RESTING && warp->worker->code->basic_blocks[at].only_exits) {
+    // Lanes that have only an exit left are retired at once, so that the rest count as converged.
+    if (state <= SB_GROUP_YIELDED && warp->worker->code->basic_blocks[at].only_exits) {
         warp->view.alive &= ~lanes;
         return;
     }
@@ -101,9 +101,9 @@ static sb_group take_group(sb_warp_state *warp, uint32_t index, sb_lanes lanes)
     return taken;
 }
 
-// Takes the next lanes to run, and gives the basic block at which they should stop for others. Returns no lanes if none
-// can.
-static sb_group choose(sb_warp_state *warp, uint32_t *limit)
+// Takes the next lanes to run, and sets `limit` to the basic block at which they should stop for other lanes. Returns
+// no lanes if none is ready.
+static sb_group choose_group(sb_warp_state *warp, uint32_t *limit)
 {
     bool by_thread = warp->worker->launch->schedule == SB_SCHEDULE_THREADS;
     uint32_t best = 0, lowest = UINT32_MAX, second = UINT32_MAX;
@@ -152,7 +152,8 @@ static void release_lanes(sb_warp_state *warp, sb_lanes lanes)
         add_group(warp, warp->worker->code->basic_blocks[met[i].at].next, met[i].lanes, SB_GROUP_READY);
 }
 
-// Lets go one set of lanes whose mask is complete. If `forced`, and there is none, the earliest group goes on alone.
+// Releases one set of lanes whose mask is complete. If there is none and `forced` is set, the earliest group continues
+// alone.
 static bool release_collective(sb_warp_state *warp, bool forced)
 {
     const sb_group *earliest = NULL;
@@ -177,8 +178,8 @@ static bool release_collective(sb_warp_state *warp, bool forced)
     return forced && earliest;
 }
 
-// Looks up from the work. Returns whether the running lanes should give way.
-static bool attend(sb_warp_state *warp, const sb_step *step)
+// Checks for failure, interruption and the work limit. Returns whether the running lanes should yield.
+static bool periodic_check(sb_warp_state *warp, const sb_step *step)
 {
     sb_worker *worker = warp->worker;
     sb_grid *grid = worker->grid;
@@ -188,17 +189,17 @@ static bool attend(sb_warp_state *warp, const sb_step *step)
         (launch->work_limit && worker->work > launch->work_limit) ||
         (launch->progress && atomic_load_explicit(&launch->progress->interrupt, memory_order_relaxed)))
         sb_stop(&warp->view, step, sb_first_lane(warp->view.active), SB_INTERRUPTED, "the kernel was interrupted");
-    if (grid->recruit && worker->work >= CHECK_EVERY)
-        grid->recruit(grid);
+    if (grid->start_workers && worker->work >= CHECK_EVERY)
+        grid->start_workers(grid);
     bool expired = worker->may_be_waiting && worker->work - worker->turn_start > TURN;
     worker->turn_expired |= expired;
-    // Only a loop can spin, so lanes give way only as they go round; until then the question stays open.
+    // Lanes yield only at a loop's back edge, so this check is repeated until they reach one.
     if (expired || sb_is_spinning(worker))
         worker->next_check = 0;
     return worker->next_check == 0;
 }
 
-static void part_by_value(sb_warp_state *warp, const sb_basic_block *basic_block, sb_lanes lanes)
+static void diverge_on_switch(sb_warp_state *warp, const sb_basic_block *basic_block, sb_lanes lanes)
 {
     sb_slot slot = basic_block->last->sources[0];
     while (lanes) {
@@ -217,8 +218,8 @@ static void part_by_value(sb_warp_state *warp, const sb_basic_block *basic_block
     }
 }
 
-// Deals with any ending but a jump or a branch. Returns whether all the lanes simply go on to the next basic block.
-static bool end_otherwise(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
+// For any ending but a jump or a branch. Returns whether all the lanes continue to the next basic block.
+static bool run_other_ending(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
 {
     const sb_basic_block *basic_block = &warp->worker->code->basic_blocks[at];
     switch (basic_block->ending) {
@@ -231,7 +232,7 @@ static bool end_otherwise(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
         release_collective(warp, false);
         return false;
     case SB_ENDING_BARRIER: add_group(warp, at, lanes, SB_GROUP_AT_BARRIER); return false;
-    case SB_ENDING_SWITCH: part_by_value(warp, basic_block, lanes); return false;
+    case SB_ENDING_SWITCH: diverge_on_switch(warp, basic_block, lanes); return false;
     case SB_ENDING_EXIT: warp->view.alive &= ~lanes; return false;
     default:
         sb_stop(&warp->view, basic_block->last, sb_first_lane(lanes), basic_block->status, "%s", basic_block->message);
@@ -263,7 +264,7 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
             run_diverged(view, worker, basic_block->first, basic_block->last);
         }
         worker->work += basic_block->last->index - basic_block->first->index + 1;
-        bool gives_way = worker->work >= worker->next_check && attend(warp, basic_block->last);
+        bool yields = worker->work >= worker->next_check && periodic_check(warp, basic_block->last);
 
         uint32_t next = basic_block->next;
         if (basic_block->ending == SB_ENDING_BRANCH) {
@@ -278,13 +279,13 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
                 lanes = taken_first ? taken : lanes & ~taken;
                 next = taken_first ? basic_block->taken : next;
             }
-        } else if (basic_block->ending != SB_ENDING_JUMP && !end_otherwise(warp, at, lanes)) {
+        } else if (basic_block->ending != SB_ENDING_JUMP && !run_other_ending(warp, at, lanes)) {
             return;
         }
 
-        if (gives_way && next <= at) {
+        if (yields && next <= at) {
             sb_begin_turn(worker);
-            add_group(warp, next, lanes, SB_GROUP_RESTING);
+            add_group(warp, next, lanes, SB_GROUP_YIELDED);
             return;
         }
         if (next >= limit) {
@@ -295,12 +296,12 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
     }
 }
 
-// Returns whether any group was resting.
-static bool wake(sb_warp_state *warp)
+// Returns whether any group had yielded.
+static bool wake_yielded(sb_warp_state *warp)
 {
     bool woken = false;
     for (uint32_t i = warp->group_count; i-- > 0;)
-        if (warp->groups[i].state == SB_GROUP_RESTING) {
+        if (warp->groups[i].state == SB_GROUP_YIELDED) {
             sb_group group = take_group(warp, i, UINT32_MAX);
             add_group(warp, group.at, group.lanes, SB_GROUP_READY);
             woken = true;
@@ -308,26 +309,26 @@ static bool wake(sb_warp_state *warp)
     return woken;
 }
 
-sb_pause sb_run_warp(sb_warp_state *warp)
+sb_warp_status sb_run_warp(sb_warp_state *warp)
 {
     sb_worker *worker = warp->worker;
     sb_begin_turn(worker);
     while (warp->group_count) {
         uint32_t limit;
-        sb_group group = choose(warp, &limit);
+        sb_group group = choose_group(warp, &limit);
         if (group.lanes) {
             uint64_t stores = worker->stores;
             run_group(warp, group.at, group.lanes, limit);
             if (has_had_turn(worker, stores))
-                return SB_PAUSE_SPINNING;
+                return SB_WARP_SPINNING;
         } else if (warp->group_count == 1 && warp->groups[0].state == SB_GROUP_AT_BARRIER) {
-            return SB_PAUSE_AT_BARRIER;
+            return SB_WARP_AT_BARRIER;
         } else if (!release_collective(warp, false)) {
-            if (wake(warp))
-                return SB_PAUSE_SPINNING;
+            if (wake_yielded(warp))
+                return SB_WARP_SPINNING;
             if (!release_collective(warp, true))
-                return SB_PAUSE_AT_BARRIER;
+                return SB_WARP_AT_BARRIER;
         }
     }
-    return SB_PAUSE_EXITED;
+    return SB_WARP_EXITED;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { PATIENCE = 3 };
+enum { REPEATS_OF_A_SPIN = 3 };
 
 void sb_stop(sb_warp *warp, const sb_step *step, unsigned lane, sb_result_code status, const char *format, ...)
 {
@@ -20,7 +20,7 @@ void sb_stop(sb_warp *warp, const sb_step *step, unsigned lane, sb_result_code s
 
 bool sb_is_spinning(const sb_worker *worker)
 {
-    return worker->repeats >= PATIENCE;
+    return worker->repeats >= REPEATS_OF_A_SPIN;
 }
 
 void sb_note_poll(sb_worker *worker, uint64_t fingerprint)

@@ -14,10 +14,10 @@ typedef struct sb_grid {
     uint32_t block_threads, block_warps, shared_size;
     uint32_t thread_ids[3][SB_MOST_THREADS];
     uint64_t end_block;
-    void (*recruit)(struct sb_grid *grid); // set until more workers have been started
+    void (*start_workers)(struct sb_grid *grid); // set until more workers have been started
     bool threaded;
-    struct sb_stripe_lock *stripe_locks; // set while additions are put off: see deferred.h
-    pthread_mutex_t lock;                // for the next three
+    struct sb_stripe_lock *stripe_locks; // set while additions are deferred: see deferred.h
+    pthread_mutex_t lock;                // guards `outcome`, `arena` and `written`
     sb_outcome *outcome;
     sb_arena arena;
     SB_LIST(const sb_allocation *) written;
@@ -43,12 +43,13 @@ typedef struct sb_storage {
 
 typedef enum sb_group_state {
     SB_GROUP_READY,
-    SB_GROUP_RESTING,
+    SB_GROUP_YIELDED,
     SB_GROUP_AT_COLLECTIVE,
     SB_GROUP_AT_BARRIER
 } sb_group_state;
 
-// Lanes that are at the same point. One that waits is at the end of its basic block, any other at the start.
+// Lanes that are at the same point in the code: the end of basic block `at` if they are waiting, and otherwise its
+// start.
 typedef struct sb_group {
     uint32_t at;
     sb_lanes lanes;
@@ -66,7 +67,7 @@ typedef struct sb_warp_state {
 
 typedef struct sb_barrier {
     uint32_t waiting;  // a bit for each warp
-    uint32_t arrived;  // warps, with those that went straight on
+    uint32_t arrived;  // warps, including those that did not wait (bar.arrive)
     uint32_t expected; // warps, or 0 for all that have not exited
     SB_LIST(sb_arrival) arrivals;
 } sb_barrier;
@@ -124,7 +125,7 @@ static inline sb_warp_state *sb_state_of(sb_warp *warp)
 _Noreturn void sb_stop(sb_warp *warp, const sb_step *step, unsigned lane, sb_result_code status, const char *format,
                        ...) __attribute__((format(printf, 5, 6)));
 
-// Notes that a warp looked at what another thread may change, and saw what `fingerprint` sums up.
+// Notes that a warp read something that another thread may change. `fingerprint` is a hash of what it read.
 void sb_note_poll(sb_worker *worker, uint64_t fingerprint);
 bool sb_is_spinning(const sb_worker *worker);
 

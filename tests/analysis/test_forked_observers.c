@@ -39,7 +39,7 @@ typedef struct checking {
     const sb_check *check;
     unsigned threads;
     char *report;
-    uint32_t shortfalls;
+    uint32_t partial;
 } checking;
 
 // The race check, which the barrier check consults, sees nothing.
@@ -54,7 +54,7 @@ static void run_check(void *context)
     sb_race_check.begin(states[1], &watch);
     observe(job->bench, job->check->begin(states[0], &watch), job->threads);
     job->check->report(states[0], &job->bench->outcome);
-    job->shortfalls = job->check == &sb_barrier_check ? ((sb_barriers *)states[0])->shortfalls.count : 0;
+    job->partial = job->check == &sb_barrier_check ? ((sb_barriers *)states[0])->partial.count : 0;
     json_t *report = sb_report_json(watch.report);
     job->report = json_dumps(report, JSON_SORT_KEYS);
     json_decref(report);
@@ -62,19 +62,19 @@ static void run_check(void *context)
     sb_arena_free(&watch.arena);
 }
 
-// Returns the barrier check's number of shortfalls.
+// Returns the number of partial barriers that the barrier check kept.
 static uint32_t compare_reports(rig *bench, const sb_check *check, const char *phrase)
 {
     checking one = {bench, check, 1}, several = {bench, check, SEVERAL};
     assert_int_equal(sb_protect(run_check, &one, NULL), SB_SUCCESS);
     assert_int_equal(sb_protect(run_check, &several, NULL), SB_SUCCESS);
     assert_string_equal(one.report, several.report);
-    assert_int_equal(one.shortfalls, several.shortfalls);
+    assert_int_equal(one.partial, several.partial);
     if (!strstr(one.report, phrase))
         fail_msg("%s", one.report);
     free(one.report);
     free(several.report);
-    return one.shortfalls;
+    return one.partial;
 }
 
 static void bounds_keep_the_first_example_and_the_whole_count(void **state)
@@ -92,7 +92,7 @@ static void barriers_keep_the_first_finding(void **state)
     compare_reports(*state, &sb_barrier_check, "thread 0 of block 501");
 }
 
-static void barriers_keep_the_same_shortfalls(void **state)
+static void barriers_keep_the_same_partial_ones(void **state)
 {
     // In every tenth block, a warp exits before the barrier.
     rig_load_long(*state, "",
@@ -176,7 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(bounds_keep_the_first_example_and_the_whole_count),
         TEST(barriers_keep_the_first_finding),
-        TEST(barriers_keep_the_same_shortfalls),
+        TEST(barriers_keep_the_same_partial_ones),
         TEST(simd_keeps_the_first_collision),
         TEST(decisions_have_the_same_digests),
         TEST(math_calls_keep_the_earliest_of_the_worst),

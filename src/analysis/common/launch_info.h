@@ -1,14 +1,15 @@
-// The work that a program gives the device, as the checks and the experiments are told of it.
+// The timelines and launches of a program, as the checks and the experiments see them.
 #pragma once
 
 #include "engine/engine.h"
 
-// The host, a stream or an event. Numbers after these two are the caller's to choose; keep them small, and reuse them.
-// The second follows the work before each host function that has run, which the host may or may not have waited for.
+// The host, a stream or an event. The caller chooses the numbers after these two, and should keep them small by reusing
+// them. SB_SIGNAL_TIMELINE follows the work before each host callback that has run, which the host may or may not have
+// waited for.
 typedef uint32_t sb_timeline;
 enum { SB_HOST_TIMELINE, SB_SIGNAL_TIMELINE };
 
-// Who asks for a piece of work. It follows all that its own timeline and the host's have seen.
+// Where a piece of work was submitted. It follows all that its own timeline and the host's have seen.
 typedef struct sb_origin {
     sb_place place; // the host line
     sb_timeline timeline;

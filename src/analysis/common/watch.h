@@ -1,4 +1,4 @@
-// What the checks for faults share while they watch one launch, and how their findings rank.
+// What a check for faults is, what the checks share, and how their findings rank.
 #pragma once
 
 #include "analysis/common/host_observer.h"
@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-// A step whose trouble one check has explained, so that the others keep quiet about its consequences.
+// Why one check has found a step at fault, so that the others do not report the consequences.
 typedef enum sb_excuse {
     SB_EXCUSE_OUT_OF_BOUNDS = 1,     // it went out of bounds
     SB_EXCUSE_TOO_EARLY = 2,         // it raced with the store that would have given it a value
@@ -85,7 +85,7 @@ const char *sb_verb_of(sb_access_kind kind);
 // Adds to the finding's other lines, unless it has this one or is full.
 void sb_add_line(sb_finding *finding, sb_place place);
 
-// A fault spoils all that follows, so the earliest launch's weighs most; within a launch, the causes rank in order.
+// A fault corrupts all that follows, so the earliest launch's weighs most. Within a launch, the causes rank in order.
 double sb_fault_weight(sb_cause cause, uint64_t launch_number);
 
 // Gives the finding its kernel and weight, reports it, and releases its details.

@@ -3,7 +3,7 @@
 #include "analysis/common/flow.h"
 #include "analysis/faults/races/races.h"
 
-enum { MOST_SHORTFALLS = 64 };
+enum { MOST_PARTIAL = 64 };
 
 static sb_name name_lane(const sb_watch *watch, const sb_warp *warp, unsigned lane)
 {
@@ -91,23 +91,23 @@ static void find_split(sb_barriers *barriers, const sb_arrival *one, const sb_ar
     sb_add_line(&barriers->finding, there);
 }
 
-static bool keeps_shortfall(const sb_barriers *barriers, const sb_step *step, uint64_t block)
+static bool keeps_partial(const sb_barriers *barriers, const sb_step *step, uint64_t block)
 {
-    uint32_t known = barriers->shortfalls.count;
-    SB_EACH (shortfall, barriers->shortfalls)
-        if (shortfall->step == step)
-            return known < MOST_SHORTFALLS && barriers->shortfalls.items[known - 1].block != block;
+    uint32_t known = barriers->partial.count;
+    SB_EACH (partial, barriers->partial)
+        if (partial->step == step)
+            return known < MOST_PARTIAL && barriers->partial.items[known - 1].block != block;
     return true;
 }
 
-static void note_shortfall(sb_barriers *barriers, const sb_arrival *arrivals, unsigned count)
+static void note_partial(sb_barriers *barriers, const sb_arrival *arrivals, unsigned count)
 {
-    if (!keeps_shortfall(barriers, arrivals->step, arrivals->warp->block))
+    if (!keeps_partial(barriers, arrivals->step, arrivals->warp->block))
         return;
-    sb_shortfall shortfall = {arrivals->step, arrivals->warp->block};
+    sb_partial_barrier partial = {arrivals->step, arrivals->warp->block};
     for (unsigned i = 0; i < count; i++)
-        shortfall.present[arrivals[i].warp->index] |= arrivals[i].lanes;
-    SB_PUSH(&barriers->watch->arena, barriers->shortfalls, shortfall);
+        partial.present[arrivals[i].warp->index] |= arrivals[i].lanes;
+    SB_PUSH(&barriers->watch->arena, barriers->partial, partial);
 }
 
 // barrier.sync, unlike bar.sync, lets threads come by different instructions. So in effect does GCC's OpenMP runtime,
@@ -138,7 +138,7 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
                              "%u threads wait here, %s among them, for others that will never come. A card hangs.",
                              threads, name_lane(watch, arrivals->warp, sb_first_lane(arrivals->lanes)).text));
     else if (threads < sb_volume(watch->info->launch->block) && sb_barrier_is_whole(arrivals->step))
-        note_shortfall(barriers, arrivals, count);
+        note_partial(barriers, arrivals, count);
 }
 
 static sb_observer *fork_check(void *self, sb_arena *arena)
@@ -157,9 +157,9 @@ static void merge_fork(void *self, void *fork)
     sb_arena *arena = &barriers->watch->arena;
     if (barriers->finding.message)
         return;
-    SB_EACH (shortfall, part->shortfalls)
-        if (keeps_shortfall(barriers, shortfall->step, shortfall->block))
-            SB_PUSH(arena, barriers->shortfalls, *shortfall);
+    SB_EACH (partial, part->partial)
+        if (keeps_partial(barriers, partial->step, partial->block))
+            SB_PUSH(arena, barriers->partial, *partial);
     barriers->finding = part->finding;
     if (part->finding.message)
         barriers->finding.explanation = sb_arena_format(arena, "%s", part->finding.explanation);
@@ -187,12 +187,12 @@ static sb_observer *begin(void *self, sb_watch *watch)
 static void explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, uint32_t second)
 {
     const sb_launch *launch = barriers->watch->info->launch;
-    SB_EACH (shortfall, barriers->shortfalls) {
-        bool first_came = shortfall->present[first / SB_LANES] >> first % SB_LANES & 1;
-        bool second_came = shortfall->present[second / SB_LANES] >> second % SB_LANES & 1;
-        if (barriers->finding.message || shortfall->block != block || first_came == second_came)
+    SB_EACH (partial, barriers->partial) {
+        bool first_came = partial->present[first / SB_LANES] >> first % SB_LANES & 1;
+        bool second_came = partial->present[second / SB_LANES] >> second % SB_LANES & 1;
+        if (barriers->finding.message || partial->block != block || first_came == second_came)
             continue;
-        find(barriers, shortfall->step, SB_REMEDY_UNIFORM_BARRIER, "only some threads of the block reach this barrier",
+        find(barriers, partial->step, SB_REMEDY_UNIFORM_BARRIER, "only some threads of the block reach this barrier",
              sb_arena_format(&barriers->watch->arena,
                              "For example, %s waits here, but %s goes round it. So the barrier does not order the two, "
                              "and they race on the memory that they share.",
@@ -211,15 +211,15 @@ static void report(void *self, const sb_outcome *outcome)
         explain_race(barriers, sb_mark_block(&races->ordering, race->later), race->earlier & SB_MARK_THREAD,
                      race->later & SB_MARK_THREAD);
     const sb_step *cleared = NULL;
-    SB_EACH (shortfall, barriers->shortfalls) {
-        if (!barriers->finding.message && shortfall->step != cleared &&
-            sb_flow_bypasses(&barriers->watch->arena, shortfall->step))
-            find(barriers, shortfall->step, SB_REMEDY_UNIFORM_BARRIER,
+    SB_EACH (partial, barriers->partial) {
+        if (!barriers->finding.message && partial->step != cleared &&
+            sb_flow_bypasses(&barriers->watch->arena, partial->step))
+            find(barriers, partial->step, SB_REMEDY_UNIFORM_BARRIER,
                  "only some threads of the block reach this barrier",
                  "It stands in a branch on the thread's index, and the threads that skip it carry on. That is "
                  "undefined: a "
                  "card may hang, or pair this barrier with a later one.");
-        cleared = shortfall->step;
+        cleared = partial->step;
     }
     if (!barriers->finding.message && outcome->error.status == SB_DEADLOCK)
         find(barriers, outcome->step, SB_REMEDY_UNIFORM_BARRIER, "the kernel waits here for ever",

@@ -77,7 +77,7 @@ static void describe(char *text, size_t size, const sb_stream_site *site, const 
                    sb_name_place(site->call).text, verb, object);
 }
 
-// What a reader may not expect.
+// A sentence on the rule of CUDA that the user is likely to have missed.
 static const char *rule_behind(const record *known, const sb_stream_site *earlier)
 {
     if (earlier->action == FILL || (earlier->action == COPY && earlier->kind == SB_ACCESS_STORE))

@@ -230,7 +230,7 @@ static void shuffle(void *owner, const sb_warp *warp, const sb_collective *colle
         copy_cell(cells, out + lane * cells->size, saved + collective->source_lanes[lane] * cells->size);
 }
 
-static void access_invalid(void *owner, const sb_warp *warp, const sb_invalid_access *invalid_access)
+static void on_invalid_access(void *owner, const sb_warp *warp, const sb_invalid_access *invalid_access)
 {
     sb_warp one_lane = *warp;
     one_lane.active = 1U << invalid_access->lane;
@@ -247,7 +247,7 @@ sb_observer sb_cells_watch(sb_cells *cells, const sb_launch *launch, void *owner
     return (sb_observer){owner,
                          .block_begin = begin_block,
                          .warp_begin = begin_warp,
-                         .invalid_access = access_invalid,
+                         .invalid_access = on_invalid_access,
                          .collective = shuffle,
                          .wants_steps = true};
 }

@@ -1,5 +1,5 @@
-// Carries a record, a cell, along with a floating-point value through moves, shuffles and every kind of memory, so that
-// an observer need only say what arithmetic does to it. Functions here may raise.
+// Shadow memory for floating-point values. It carries a record, a cell, along with a value through moves, shuffles and
+// every kind of memory, so that an observer need only say what arithmetic does to it. Functions here may raise.
 //
 // A cell goes with the low 32 bits of its value, so a double survives being moved in halves. It begins with a tag made
 // from the whole value; a cell whose tag no longer fits was left behind by integer arithmetic on the bits.

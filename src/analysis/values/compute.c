@@ -71,7 +71,7 @@ size_t sb_wide_size(int bits)
 enum { PAIR_BITS = 2 * GMP_NUMB_BITS };
 typedef mp_limb_t pair_limbs[2];
 
-// Shows a number to MPFR. One with no wide part is a double, or a 64-bit integer.
+// Converts a number for MPFR. One with no wide part is a double, or a 64-bit integer.
 static void view(mpfr_ptr out, pair_limbs limbs, const sb_number *number, int bits)
 {
     const sb_wide_number *wide = number->wide;
@@ -125,8 +125,8 @@ void sb_number_keep_wide(const sb_number *number, sb_wide_number *to, int bits)
     seal(to, kept);
 }
 
-// Adds what a function makes of its arguments' bounds and drifts, by its slope. `unread` is the relative part of a
-// double-double argument that the evaluation could not take in.
+// Propagates the arguments' bounds and drifts through a function, by its slope. `unread` is the relative part of a
+// double-double argument that the evaluation could not use.
 static void spread_through_function(sb_operation operation, const sb_number *in, sb_number *out, double unread)
 {
     long double x[3] = {0}, centre = NAN;
@@ -138,7 +138,7 @@ static void spread_through_function(sb_operation operation, const sb_number *in,
             continue;
         centre = isnan(centre) ? call_long_double(operation.function, x) : centre;
         double step = fmax(fmax(0x1p-40 * fabs(in[i].high), DBL_MIN), fmax(bound, fabs(drift))), slope = NAN;
-        // One way may leave the function's domain.
+        // A step in one direction may leave the function's domain.
         for (int way = 0; way < 2 && isnan(slope); way++) {
             x[i] = (long double)in[i].high + ((drift < 0) == way ? step : -step);
             slope = (double)((call_long_double(operation.function, x) - centre) / (x[i] - in[i].high));

@@ -1,4 +1,4 @@
-// Records the comparisons and roundings to integers that threads make, so that two runs can be laid side by side.
+// Records the comparisons and roundings to integers that threads make, so that two runs can be compared.
 #pragma once
 
 #include "analysis/values/real.h"
@@ -9,8 +9,7 @@ typedef struct sb_decision {
     uint64_t outcome;
 } sb_decision;
 
-// The caller fills in the first fields. With `digests`, each thread's decisions are summed up; without, they
-// are listed.
+// The caller fills in the first fields. With `digests`, each thread's decisions are hashed; without, they are logged.
 typedef struct sb_decisions {
     uint64_t block_threads;
     uint64_t first_thread, thread_count;

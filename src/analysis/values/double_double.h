@@ -25,7 +25,7 @@ SB_ALWAYS_INLINE sb_pair sb_normalized(double high, double low)
     return fabs(sum.high) < INFINITY && (sum.high != 0 || low != 0) ? sum : (sb_pair){high, 0};
 }
 
-// Each of these adds to `error` what it commits, which is nothing when doubles suffice to hold its operands.
+// Each of these adds its rounding error to `error`. That is zero when doubles suffice to hold its operands.
 SB_ALWAYS_INLINE sb_pair sb_sum_of(sb_pair a, sb_pair b, double *error)
 {
     *error += fabs(a.low) + fabs(b.low) > 0 ? SB_DOUBLE_DOUBLE_ERROR * (fabs(a.high) + fabs(b.high)) : 0;
@@ -81,7 +81,7 @@ SB_ALWAYS_INLINE void sb_spread(sb_op op, const sb_number *in, sb_number *out)
     }
 }
 
-// An infinity in play makes nonsense of the bound, though the result, such as exp(-inf), may be sound.
+// An infinite operand makes the bound meaningless, though the result, such as exp(-inf), may be right.
 SB_ALWAYS_INLINE void sb_mend_bound(const sb_number *in, unsigned arity, sb_number *out)
 {
     if (__builtin_expect(fabs(out->high) < INFINITY && !isnan(out->bound), 1))

@@ -15,7 +15,7 @@ static bool rounds_by_shifting(const sb_warp *warp, const sb_step *step)
     return adds && addend.is_literal && fabs(fabs(sb_real_in(warp, addend, 0)) - shifter) < 256;
 }
 
-// Values that agree as far as they are known, and that is far beyond a double, are taken for equal: x / 3 * 3 is x.
+// Values that agree within bounds far tighter than a double's precision count as equal, so that x / 3 * 3 is x.
 SB_ALWAYS_INLINE bool is_tie(double bound, double size)
 {
     return bound < 0x1p-80 * fabs(size);
@@ -176,7 +176,7 @@ __attribute__((target_clones("fma", "default"))) static bool compute_common(cons
     }
 }
 
-// A small integer converts without error, and as an exact number it is no input to nudge.
+// A small integer converts without error, and is not an input to be perturbed.
 static bool convert_integers(const computation *job, const sb_warp *warp)
 {
     const sb_step *step = job->step;
@@ -205,7 +205,8 @@ static void compute(sb_exact *exact, const sb_warp *warp, const sb_step *step, v
         compute_any(&job, warp);
 }
 
-// Settles a comparison or a cast to an integer by putting to the instruction stand-ins for the exact values.
+// Decides a comparison or a cast to an integer by running the instruction on operands that stand in for the exact
+// values.
 static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, void *result)
 {
     bool compares = step->form.op != SB_OP_CVT;
@@ -219,7 +220,7 @@ static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, vo
         sb_number a, b;
         uint64_t in[SB_MOST_SOURCES] = {0};
         read_lane(exact, step, &first, first.type, lane, &a);
-        // A value without error decides as it stands.
+        // A value without error needs no stand-in.
         if (!compares && a.low == 0 && a.bound == 0 && a.high == sb_real_in(warp, step->sources[0], lane))
             continue;
         if (compares) {
@@ -275,7 +276,7 @@ static void add_atomically(sb_exact *exact, const sb_warp *warp, const sb_access
     sb_warp these = *warp;
     these.active = access->lanes;
     uint8_t *olds = step->result.width ? sb_cells_out(exact->cells, &these, step->result, UINT32_MAX) : NULL;
-    // A scatter misses the cache in every lane; this way the misses overlap.
+    // A scatter misses the cache in every lane, and prefetching overlaps the misses.
     cell *totals[SB_LANES];
     SB_EACH_LANE (lane, access->lanes)
         __builtin_prefetch(totals[lane] = sb_cell_accessed(exact->cells, warp, access, lane, true));
@@ -299,7 +300,7 @@ static void add_atomically(sb_exact *exact, const sb_warp *warp, const sb_access
     }
 }
 
-// A literal that goes through the stack, as it does in Fortran and in unoptimized code, is still no input to nudge.
+// A literal that goes through the stack, as in Fortran and in unoptimized code, is still not an input to be perturbed.
 static void keep_literal(sb_exact *exact, const sb_warp *warp, const sb_access *access)
 {
     sb_type type = access->step->form.type;
@@ -467,7 +468,7 @@ uint64_t sb_exact_settle(sb_exact *exact, const sb_allocation *allocation, uint8
             at += sizeof(uint64_t) - 2;
             continue;
         }
-        // A cell that does not fit is where the host has written unseen.
+        // A cell whose tag does not match has been overwritten by the host.
         if (!sb_exact_at(exact, allocation, bytes, at, &truth)) {
             for (size_t grain = 2; grain <= 4; grain *= 2)
                 if (sb_cell_at(exact->cells, allocation, at, grain))

@@ -1,6 +1,7 @@
-// The exact shadow: beside each floating-point value, what it would be without rounding, how far that moves when the
-// inputs are nudged by up to one unit in the last place, and the line that did most to part the two. Comparisons and
-// roundings to integers follow the exact values. It lasts across launches. Functions here may raise.
+// The exact shadow. Beside each floating-point value it keeps what the value would be without rounding, how far that
+// moves when the inputs are perturbed by up to one unit in the last place, and the line that contributed most of the
+// error. Comparisons and roundings to integers follow the exact values. It lasts across launches. Functions here may
+// raise.
 #pragma once
 
 #include "analysis/values/cells.h"
@@ -25,7 +26,7 @@ sb_cells *sb_exact_cells(const sb_exact *exact);
 // The observer for a launch whose math calls are SB_OP_MATH. `sites` numbers each step's line, and may be NULL.
 sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint16_t *sites);
 
-// What the last launch met.
+// The statistics of the last launch.
 sb_exact_tally sb_exact_tally_of(const sb_exact *exact);
 
 typedef struct sb_truth {
@@ -53,7 +54,7 @@ bool sb_exact_total(const sb_exact *exact, const sb_allocation *allocation, cons
 // Whether the exact value is zero, or cannot be told from zero by a bound that is far below the working value's error.
 bool sb_truth_is_nil(const sb_truth *truth);
 
-// How many significant digits the bound vouches for: 0 for none, up to 17.
+// How many significant digits the error bound guarantees, from 0 to 17.
 int sb_truth_digits(const sb_truth *truth);
 
 // Rounds the shadows of a range into the allocation's `bytes`. Returns how many of them the bound leaves uncertain.

@@ -10,10 +10,10 @@
 #include <float.h>
 #include <stdlib.h>
 
-// A line earns a vote for each bit that it loses, and spends other lines' votes first, so the line that remains is the
-// one that lost most, if any did lose most.
-// It is one word, the peak uppermost, so that the greater of two has had more bits wrong. It also keeps
-// the narrowest type that the value has been rounded to.
+// Which line has lost most of a value's bits, by a weighted majority vote (Boyer and Moore): a line gets a vote for
+// each bit that it loses, and its votes first cancel those of the line that leads. The fields are packed in one word.
+// The peak number of wrong bits is uppermost, so that the greater of two words has had more bits wrong. The word also
+// keeps the narrowest type that the value has been rounded to.
 typedef uint32_t blame;
 
 enum {
@@ -81,7 +81,7 @@ static inline int lost_bits(double working, const sb_number *number, blame histo
 }
 
 // The same number always moves the same way, by between half a unit in the last place and a whole one.
-static inline double nudge(double value, sb_type type)
+static inline double perturbation(double value, sb_type type)
 {
     uint64_t bits = sb_bits_of_double(value), hash = (bits << 1) * SB_GOLDEN_RATIO;
     hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
@@ -131,7 +131,7 @@ SB_ALWAYS_INLINE blame read_value(sb_exact *exact, const sb_step *step, const ce
     if (from)
         exact->tally.unfollowed = step;
     double working = sb_real_of_bits(bits, type);
-    *number = (sb_number){working, .drift = is_literal ? 0 : nudge(working, type)};
+    *number = (sb_number){working, .drift = is_literal ? 0 : perturbation(working, type)};
     return 0;
 }
 

@@ -249,8 +249,8 @@ double sb_round_total(const sb_exact *exact, const sb_allocation *allocation, co
 void sb_settle_total(sb_exact *exact, const sb_allocation *allocation, uint8_t *bytes, size_t offset)
 {
     total cells = total_in(exact, allocation, offset);
-    sb_number shortfall = shortfall_of(exact, cells, exact->room);
-    const double parts[] = {shortfall.high, shortfall.low};
+    sb_number partial = shortfall_of(exact, cells, exact->room);
+    const double parts[] = {partial.high, partial.low};
     for (size_t i = 0; i < SB_COUNT(parts); i++)
         if (parts[i] != 0 && isfinite(parts[i]))
             sb_composite_add(bytes + offset, type_of(cells), parts[i]);

@@ -1,5 +1,4 @@
-// Watches a reference build's calls into the device's math library, and keeps the one that differs most from the
-// host's.
+// Observes a reference build's calls of the device's math library, and keeps the one that differs most from the host's.
 #pragma once
 
 #include "analysis/values/real.h"

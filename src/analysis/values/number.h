@@ -13,7 +13,7 @@ typedef struct sb_wide_number sb_wide_number;
 typedef struct sb_number {
     double high, low; // their sum, with `high` the nearest double
     double bound;     // on its distance from the true value; on that of `wide`, if there is one
-    double drift;     // how far the true value moves when the program's inputs are nudged
+    double drift;     // how far the true value moves when the program's inputs are perturbed
     const sb_wide_number *wide;
     bool negates_wide;
 } sb_number;

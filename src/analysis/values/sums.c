@@ -71,7 +71,8 @@ bool sb_may_sum_across_threads(const sb_program *program, bool across_launches)
     return (adds && shares) || sb_multiplies_across_threads(program);
 }
 
-// Works back from what leaves a thread, through additions and moves. Most additions lead elsewhere and need no node.
+// A backward slice from the values that leave a thread, through additions and moves. Most additions are outside it and
+// need no node.
 static const bool *find_feeding_steps(sb_arena *arena, const sb_program *program, sb_op joins)
 {
     bool *feeds = SB_NEW(arena, bool, program->step_count), *wanted = SB_NEW(arena, bool, program->slot_count);
@@ -133,7 +134,7 @@ static uint32_t join(sb_sums *sums, const sb_step *step, uint64_t thread, uint32
         const node *from = &sums->nodes[*part];
         if (from->launch != sums->launch || !from->left)
             continue;
-        // The first addition to join two threads' work names the line, unless atomics are at work.
+        // The first addition that joins two threads' work gives the line, unless there are atomic additions.
         sum.step = from->crosses && !sum.crosses && !sum.is_atomic ? from->step : sum.step;
         sum.crosses |= from->crosses || from->key != thread;
     }
@@ -274,7 +275,7 @@ static void store_globally(sb_sums *sums, const sb_warp *warp, const sb_access *
         sb_cells_copy(sums->cells, access->allocation, access->offsets[lane], NULL, 0, access->size);
 }
 
-// A value fresh from global memory learns its address, which orders it among the terms.
+// A value loaded from global memory records its address, which orders it among the terms.
 static void key_by_address(sb_sums *sums, const sb_warp *warp, const sb_access *access)
 {
     sb_warp fresh = *warp;
@@ -502,7 +503,7 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_watched_
     return !sums->is_full;
 }
 
-// The address behind the term that an addition took in.
+// The address from which an addition's term was loaded.
 static uint64_t last_key(const sb_sums *sums, const node *sum)
 {
     const node *left = &sums->nodes[sum->left], *right = &sums->nodes[sum->right];

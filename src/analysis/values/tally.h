@@ -1,4 +1,4 @@
-// What the exact shadow met in a launch.
+// The exact shadow's statistics for one launch.
 #pragma once
 
 #include "engine/step.h"

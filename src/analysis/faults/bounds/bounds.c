@@ -6,15 +6,15 @@
 
 enum { NULL_PAGE = 1 << 24 }; // an index into a null pointer lands below this
 
-// The first access by which a step went astray, and how many did.
-typedef struct sb_trespass {
+// A step's first access out of bounds, and how many it made.
+typedef struct sb_violation {
     sb_remedy remedy;
     const char *message, *explanation;
     sb_spot spot;
     sb_place allocated_at, freed_at;
     bool stops, writes;
     uint64_t count;
-} trespass;
+} violation;
 
 // The parts of an allocation that the kernel was given.
 typedef struct views {
@@ -24,17 +24,17 @@ typedef struct views {
 } views;
 
 // Counts an access, and returns where to describe it if it is the step's first.
-static trespass *count(sb_bounds *bounds, const sb_step *step, sb_access_kind kind)
+static violation *count(sb_bounds *bounds, const sb_step *step, sb_access_kind kind)
 {
-    trespass **slot = &bounds->trespasses[step->index];
+    violation **slot = &bounds->violations[step->index];
     if (*slot) {
         (*slot)->count++;
         return NULL;
     }
     bounds->any = true;
     bounds->watch->excuses[step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
-    *slot = SB_NEW(&bounds->watch->arena, trespass, 1);
-    **slot = (trespass){.remedy = SB_REMEDY_GUARD_INDEX, .writes = kind != SB_ACCESS_LOAD, .count = 1};
+    *slot = SB_NEW(&bounds->watch->arena, violation, 1);
+    **slot = (violation){.remedy = SB_REMEDY_GUARD_INDEX, .writes = kind != SB_ACCESS_LOAD, .count = 1};
     return *slot;
 }
 
@@ -75,7 +75,7 @@ static const char *extent_text(sb_arena *arena, const sb_array_view *array, cons
     return sb_arena_format(arena, array->dimensions > 1 ? "its shape is (%s)" : "its length is %s", shape);
 }
 
-static void describe_global(sb_watch *watch, const sb_launch_info *info, trespass *first, const char *start,
+static void describe_global(sb_watch *watch, const sb_launch_info *info, violation *first, const char *start,
                             const sb_allocation *allocation, uint64_t address, unsigned size)
 {
     sb_arena *arena = &watch->arena;
@@ -104,7 +104,7 @@ static uint64_t size_of(const sb_watch *watch, const sb_variable *variable)
     return variable->size ? variable->size : watch->info->launch->dynamic_shared;
 }
 
-static void describe_variable(sb_watch *watch, trespass *first, const char *start, const sb_placement *placement,
+static void describe_variable(sb_watch *watch, violation *first, const char *start, const sb_placement *placement,
                               uint64_t address, unsigned size)
 {
     const sb_variable *variable = placement->variable;
@@ -120,7 +120,7 @@ static void describe_variable(sb_watch *watch, trespass *first, const char *star
                                          elements, sb_plural(elements), size, sb_plural(size));
 }
 
-// A real card's addresses lie among the host's, so that a stray one cannot be told for either.
+// A real card's addresses lie among the host's, so an invalid address could be either kind.
 static bool has_real_addresses(sb_memory *memory)
 {
     const sb_allocation *allocation;
@@ -130,7 +130,7 @@ static bool has_real_addresses(sb_memory *memory)
     return false;
 }
 
-static void describe_pointer(sb_watch *watch, trespass *first, const char *start,
+static void describe_pointer(sb_watch *watch, violation *first, const char *start,
                              const sb_invalid_access *invalid_access)
 {
     const char *kind = "a pointer to no memory", *detail = "lies in no allocation";
@@ -193,8 +193,8 @@ static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_
 {
     sb_bounds *bounds = self;
     sb_watch *watch = bounds->watch;
-    trespass *first = count(bounds, invalid_access->step, invalid_access->kind);
-    bounds->trespasses[invalid_access->step->index]->stops |= invalid_access->status != SB_SUCCESS;
+    violation *first = count(bounds, invalid_access->step, invalid_access->kind);
+    bounds->violations[invalid_access->step->index]->stops |= invalid_access->status != SB_SUCCESS;
     if (!first)
         return;
     const char *start = opening(watch, warp, invalid_access->lane, invalid_access->kind);
@@ -217,7 +217,7 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
     if (!placement)
         return;
     uint64_t start = placement->offset, size = size_of(bounds->watch, placement->variable);
-    // A whole warp is judged at once: either difference is negative for a lane outside.
+    // A whole warp is tested at once: one of the differences is negative for a lane out of bounds.
     bool has_one_place = access->space == SB_MOD_SHARED || access->step->function->is_kernel;
     uint64_t outside = access->lanes == UINT32_MAX && has_one_place ? 0 : UINT64_MAX;
     if (!outside)
@@ -225,7 +225,7 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
             outside |= (access->offsets[lane] - start) | (start + size - 1 - access->offsets[lane]);
     SB_EACH_LANE (lane, outside >> 63 ? access->lanes : 0) {
         uint64_t offset = access->offsets[lane] - frame_of(bounds, warp, access->step, lane);
-        trespass *first = offset - start < size ? NULL : count(bounds, access->step, access->kind);
+        violation *first = offset - start < size ? NULL : count(bounds, access->step, access->kind);
         if (first)
             describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset,
                               access->size);
@@ -260,7 +260,7 @@ static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access 
         // Atomics on bytes and halves work on the whole word around them.
         SB_EACH (array, given->arrays)
             inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
-        trespass *first = inside ? NULL : count(bounds, access->step, access->kind);
+        violation *first = inside ? NULL : count(bounds, access->step, access->kind);
         if (first)
             describe_global(bounds->watch, bounds->watch->info, first, opening(bounds->watch, warp, lane, access->kind),
                             access->allocation, address, access->size);
@@ -272,7 +272,7 @@ static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *
     sb_watch *watch = bounds->watch;
     sb_row_overrun overrun;
     SB_EACH_LANE (lane, sb_rows_access(&bounds->rows, warp, access, &overrun)) {
-        trespass *first = count(bounds, access->step, access->kind);
+        violation *first = count(bounds, access->step, access->kind);
         if (!first)
             continue;
         const sb_array_view *array = overrun.length->array;
@@ -290,34 +290,35 @@ static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *
     }
 }
 
-// Which side is the overrun shows only at the end, but the races that it meets must be excused as they happen.
-static void note_sweep(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+// Which end of the range is the overrun is known only after the launch, but the races that it causes must be excused as
+// they happen.
+static void note_range(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
 {
     sb_watch *watch = bounds->watch;
-    if (!bounds->sweeps)
-        bounds->sweeps = SB_NEW(&watch->arena, sb_sweep, watch->info->launch->program->step_count);
-    if (sb_sweep_add(&bounds->sweeps[access->step->index], warp, access))
+    if (!bounds->ranges)
+        bounds->ranges = SB_NEW(&watch->arena, sb_address_range, watch->info->launch->program->step_count);
+    if (sb_address_range_add(&bounds->ranges[access->step->index], warp, access))
         watch->excuses[access->step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
 }
 
-static void check_sweep(sb_bounds *bounds, const sb_step *step)
+static void check_range(sb_bounds *bounds, const sb_step *step)
 {
     sb_watch *watch = bounds->watch;
-    const sb_sweep *sweep = &bounds->sweeps[step->index];
-    sb_extreme outside;
-    const sb_array_view *array = sb_sweep_overrun(sweep, watch->info, &outside);
+    const sb_address_range *range = &bounds->ranges[step->index];
+    sb_range_end outside;
+    const sb_array_view *array = sb_address_range_overrun(range, watch->info, &outside);
     sb_access_kind kind = step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : SB_ACCESS_STORE;
-    trespass *first = array ? count(bounds, step, kind) : NULL;
+    violation *first = array ? count(bounds, step, kind) : NULL;
     if (!first)
         return;
     // It is described as if the array had an allocation to itself.
-    sb_allocation alone = *sweep->allocation;
+    sb_allocation alone = *range->allocation;
     alone.address = array->address;
     alone.size = array->extent;
     alone.array = *array;
     alone.part_count = 0;
     describe_global(watch, NULL, first, opening_for(watch, outside.block, outside.thread, kind), &alone,
-                    outside.address, sweep->size);
+                    outside.address, range->size);
 }
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
@@ -326,7 +327,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     if (bounds->observer.wants_steps)
         check_rows(bounds, warp, access);
     if (access->space == SB_MOD_GLOBAL && access->allocation->part_count)
-        note_sweep(bounds, warp, access);
+        note_range(bounds, warp, access);
     else if (access->space == SB_MOD_GLOBAL)
         check_views(bounds, warp, access);
     else if (access->step->variable)
@@ -370,16 +371,16 @@ static void merge_fork(void *self, void *fork)
     const sb_bounds *part = fork;
     sb_arena *arena = &bounds->watch->arena;
     SB_EACH_STEP (step, bounds->watch->info->launch->program) {
-        const trespass *more = part->trespasses[step->index];
+        const violation *more = part->violations[step->index];
         if (!more)
             continue;
-        trespass *first = count(bounds, step, SB_ACCESS_LOAD);
+        violation *first = count(bounds, step, SB_ACCESS_LOAD);
         if (first) {
             *first = *more;
             first->message = sb_arena_format(arena, "%s", more->message);
             first->explanation = sb_arena_format(arena, "%s", more->explanation);
         } else {
-            bounds->trespasses[step->index]->count += more->count - 1;
+            bounds->violations[step->index]->count += more->count - 1;
         }
     }
 }
@@ -400,7 +401,7 @@ static sb_observer *begin(void *self, sb_watch *watch)
                                        .merge = merge_fork,
                                        .release = release_fork},
                           .watch = watch,
-                          .trespasses = SB_NEW(&watch->arena, trespass *, steps),
+                          .violations = SB_NEW(&watch->arena, violation *, steps),
                           .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
     if (sb_rows_begin(&bounds->rows, watch)) {
         bounds->observer.block_begin = on_block;
@@ -417,14 +418,14 @@ static void report(void *self, const sb_outcome *outcome)
     sb_watch *watch = bounds->watch;
     const sb_program *program = watch->info->launch->program;
     sb_finding finding = {.cause = SB_CAUSE_OUT_OF_BOUNDS};
-    const trespass *first = NULL;
+    const violation *first = NULL;
     uint64_t total = 0;
     bool stops = false;
-    for (uint32_t i = 0; bounds->sweeps && i < program->step_count; i++)
-        check_sweep(bounds, &program->steps[i]);
-    // The earliest in the code, since a stray read often leads the later accesses astray.
+    for (uint32_t i = 0; bounds->ranges && i < program->step_count; i++)
+        check_range(bounds, &program->steps[i]);
+    // The earliest in the code, since a read out of bounds often causes the later ones.
     for (uint32_t i = 0; bounds->any && i < program->step_count; i++) {
-        const trespass *next = bounds->trespasses[i];
+        const violation *next = bounds->violations[i];
         if (!next || watch->excuses[i] & SB_EXCUSE_UNWRITTEN_ADDRESS)
             continue;
         if (!first) {

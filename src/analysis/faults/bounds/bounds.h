@@ -1,4 +1,4 @@
-// Watches a launch for accesses outside their allocation, their shared or local variable, their Numba view or row, or
+// Checks a launch for accesses outside their allocation, their shared or local variable, their Numba view or row, or
 // their Fortran array.
 #pragma once
 
@@ -9,10 +9,10 @@
 typedef struct sb_bounds {
     sb_observer observer;
     sb_watch *watch;
-    struct sb_trespass **trespasses; // by step
-    const sb_placement **placements; // by step, once looked up
-    sb_side_table views;             // by allocation
-    sb_sweep *sweeps;                // by step, once an allocation with parts is met
+    struct sb_violation **violations; // by step
+    const sb_placement **placements;  // by step, once looked up
+    sb_side_table views;              // by allocation
+    sb_address_range *ranges;         // by step, once an allocation with parts is met
     sb_frame_arrays frame;
     sb_slot frame_pointer;
     sb_rows rows;

@@ -64,7 +64,7 @@ const sb_placement *sb_narrow_placement(sb_frame_arrays *arrays, sb_arena *arena
     return part;
 }
 
-// A call's only subtraction takes the callee's frame off again.
+// A call's only subtraction pops the callee's frame.
 sb_slot sb_frame_pointer(const sb_program *program)
 {
     SB_EACH_STEP (step, program)

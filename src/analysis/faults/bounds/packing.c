@@ -6,22 +6,22 @@ static bool is_region(const sb_function *function)
     return function->is_kernel || strstr(function->name, "_omp_fn");
 }
 
-bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access)
+bool sb_address_range_add(sb_address_range *range, const sb_warp *warp, const sb_access *access)
 {
     const sb_allocation *allocation = access->allocation;
-    if (!sweep->allocation)
-        *sweep = (sb_sweep){allocation, {UINT64_MAX}, {0}, access->size, !is_region(access->step->function)};
-    sweep->is_ignored |= allocation != sweep->allocation;
+    if (!range->allocation)
+        *range = (sb_address_range){allocation, {UINT64_MAX}, {0}, access->size, !is_region(access->step->function)};
+    range->is_ignored |= allocation != range->allocation;
     bool has_grown = false;
-    SB_EACH_LANE (lane, sweep->is_ignored ? 0 : access->lanes) {
-        sb_extreme now = {allocation->address + access->offsets[lane], warp->block, sb_thread_of(warp, lane)};
-        has_grown |= now.address < sweep->low.address || now.address > sweep->high.address;
-        if (now.address < sweep->low.address)
-            sweep->low = now;
-        if (now.address > sweep->high.address)
-            sweep->high = now;
+    SB_EACH_LANE (lane, range->is_ignored ? 0 : access->lanes) {
+        sb_range_end now = {allocation->address + access->offsets[lane], warp->block, sb_thread_of(warp, lane)};
+        has_grown |= now.address < range->low.address || now.address > range->high.address;
+        if (now.address < range->low.address)
+            range->low = now;
+        if (now.address > range->high.address)
+            range->high = now;
     }
-    return has_grown && sb_part_at(allocation, sweep->low.address) != sb_part_at(allocation, sweep->high.address);
+    return has_grown && sb_part_at(allocation, range->low.address) != sb_part_at(allocation, range->high.address);
 }
 
 // Whether the array is a section with room after it for the rest, so that an earlier directive may have mapped it
@@ -50,16 +50,17 @@ static const sb_array_view *find_array(const sb_launch_info *info, uint64_t addr
     return found;
 }
 
-const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, const sb_launch_info *info, sb_extreme *outside)
+const sb_array_view *sb_address_range_overrun(const sb_address_range *range, const sb_launch_info *info,
+                                              sb_range_end *outside)
 {
-    if (!sweep->allocation || sweep->is_ignored)
+    if (!range->allocation || range->is_ignored)
         return NULL;
-    uint64_t low = sweep->low.address, high = sweep->high.address + sweep->size;
+    uint64_t low = range->low.address, high = range->high.address + range->size;
     const sb_array_view *part = find_array(info, low + (high - low) / 2);
-    if (!part || may_be_larger(info, sweep->allocation, part))
+    if (!part || may_be_larger(info, range->allocation, part))
         return NULL;
     uint64_t end = part->address + part->extent;
     uint64_t before = low < part->address ? part->address - low : 0, after = high > end ? high - end : 0;
-    *outside = after ? sweep->high : sweep->low;
+    *outside = after ? range->high : range->low;
     return before + after && 3 * (before + after) < high - low ? part : NULL;
 }

@@ -5,21 +5,22 @@
 #include "analysis/common/watch.h"
 
 // An access, and who made it.
-typedef struct sb_extreme {
+typedef struct sb_range_end {
     uint64_t address, block;
     uint32_t thread;
-} sb_extreme;
+} sb_range_end;
 
 // The lowest and the highest address that a step has reached. All zeros is a start.
-typedef struct sb_sweep {
+typedef struct sb_address_range {
     const sb_allocation *allocation;
-    sb_extreme low, high;
+    sb_range_end low, high;
     uint32_t size;
     bool is_ignored;
-} sb_sweep;
+} sb_address_range;
 
-// For an allocation with parts. Returns whether the sweep has just grown across the end of one.
-bool sb_sweep_add(sb_sweep *sweep, const sb_warp *warp, const sb_access *access);
+// For an allocation with parts. Returns whether the range has just grown across the end of one.
+bool sb_address_range_add(sb_address_range *range, const sb_warp *warp, const sb_access *access);
 
 // The array that the step has overrun, or NULL; and its furthest access outside.
-const sb_array_view *sb_sweep_overrun(const sb_sweep *sweep, const sb_launch_info *info, sb_extreme *outside);
+const sb_array_view *sb_address_range_overrun(const sb_address_range *range, const sb_launch_info *info,
+                                              sb_range_end *outside);

@@ -15,7 +15,7 @@ typedef struct sb_rows {
     sb_watch *watch;
     SB_LIST(sb_row_length) lengths;
     sb_side_table warps;
-    bool is_steered; // by data
+    bool is_steered; // loaded values decide its addresses or branches
 } sb_rows;
 
 // Returns whether the launch has such arrays. The rest are only for a launch that has.

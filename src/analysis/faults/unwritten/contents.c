@@ -139,21 +139,21 @@ static void finish_content(sb_contents *contents, sb_content *content, bool unre
     count_as_written(content);
 }
 
-static void report_gap(sb_contents *contents, const sb_transfer *transfer, const sb_holder *holder, const char *message,
-                       const char *explanation)
+static void report_gap(sb_contents *contents, const sb_transfer *transfer, const sb_launch_record *launch,
+                       const char *message, const char *explanation)
 {
     const sb_allocation *from = transfer->from;
     const sb_content *content = sb_content_of(contents, from);
     sb_name array = sb_name_array(NULL, from, from->address + transfer->from_offset);
     sb_finding finding = {.cause = SB_CAUSE_UNINITIALIZED,
                           .remedy = content->writer.kernel ? SB_REMEDY_FILL_OUTPUT : SB_REMEDY_WRITE_OUTPUT,
-                          .kernel = holder->kernel ? holder->kernel : "",
-                          .place = holder->place.file ? holder->place : transfer->place,
+                          .kernel = launch->kernel ? launch->kernel : "",
+                          .place = launch->place.file ? launch->place : transfer->place,
                           .related = from->allocated_at,
                           .message = message,
                           .explanation = explanation,
                           .array = sb_proper_name(&array),
-                          .weight = sb_fault_weight(SB_CAUSE_UNINITIALIZED, holder->launch_number)};
+                          .weight = sb_fault_weight(SB_CAUSE_UNINITIALIZED, launch->launch_number)};
     sb_add_line(&finding, content->written_at);
     sb_add_line(&finding, from->allocated_at);
     sb_add_line(&finding, transfer->place);
@@ -181,7 +181,7 @@ static void report_empty(sb_contents *contents, const sb_content *content, const
 }
 
 // Whether the gap is the unused end of a buffer that is larger than its contents. A count that is a little short, or
-// that lacks a factor, is a slip.
+// that lacks a factor, is a mistake instead.
 static bool is_spare_room(const sb_content *content, size_t first, size_t missing, const sb_transfer *transfer)
 {
     size_t end = transfer->from_offset + transfer->size;

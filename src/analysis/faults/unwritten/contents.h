@@ -5,12 +5,12 @@
 #include "analysis/faults/unwritten/origins.h"
 
 // A launch that was given an allocation.
-typedef struct sb_holder {
+typedef struct sb_launch_record {
     const char *kernel;
     sb_place place;
     uint64_t launch_number;
     bool faulted;
-} sb_holder;
+} sb_launch_record;
 
 // What the program says that an allocation holds, which tells what padding it can have.
 typedef enum sb_elements {
@@ -27,11 +27,11 @@ typedef struct sb_content {
     sb_state *states; // NULL also while nothing at all is written
     bool is_known;
     bool is_host_visible;
-    bool is_scattered;       // a kernel wrote it at places that its data chose
-    bool is_filled_as_told;  // as many elements are written as a parameter of its latest writer says
-    bool has_mixed_sizes;    // of stores, as the members of a struct have
-    bool has_result;         // a kernel stored an undefined value that nothing has read since
-    sb_holder given, writer; // the latest
+    bool is_scattered;              // a kernel wrote it at places that its data chose
+    bool is_filled_as_told;         // as many elements are written as a parameter of its latest writer says
+    bool has_mixed_sizes;           // of stores, as the members of a struct have
+    bool has_result;                // a kernel stored an undefined value that nothing has read since
+    sb_launch_record given, writer; // the latest
     sb_place written_at;
     uint32_t store_size, element_size;
     sb_elements elements;

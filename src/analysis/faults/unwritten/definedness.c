@@ -76,7 +76,7 @@ void sb_taint_compute(sb_taint *result, const sb_warp *warp, const sb_step *step
             continue;
         bool can_try = step->meaning && (may_discard || (on_integers && !any_whole));
         uint64_t bits = can_try ? try_settings(warp, step, lane, undefined) : UINT64_MAX;
-        // A shift that splits bytes is a product or a quotient, and no way to copy padding.
+        // A shift by part of a byte is a multiplication or a division, not a copy of padding.
         bool is_copy = moves && !((form->op == SB_OP_SHL || form->op == SB_OP_SHR) &&
                                   sb_slot_value(warp, step->sources[1], lane) % 8);
         sb_taint_lane(result, lane, is_copy ? state : state | SB_STATE_COMPUTED, bits & mask_of(step->result));

@@ -79,7 +79,7 @@ void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, 
                           .element = wording->message ? NULL : origin->spot.element.text,
                           .weight = sb_fault_weight(cause, origin->launch_number)};
     sb_add_line(&finding, used_at);
-    // The first origin of a kernel speaks for it, and the others add their lines.
+    // A kernel's first origin gives the finding, and the others add their lines to it.
     if (sb_report_has(report, cause, finding.kernel))
         finding.weight = 0;
     sb_report_add(report, &finding);

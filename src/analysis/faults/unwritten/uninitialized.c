@@ -94,7 +94,7 @@ static void use_taint(sb_uninitialized *check, const sb_taint *taint, const sb_s
         }
 }
 
-// The step's first source is put to a use that matters. Returns whether it was undefined.
+// Notes a use of the step's first source that is a fault if the source is undefined. Returns whether it was.
 static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, sb_lanes lanes, const char *how)
 {
     const sb_taint *taint = taint_of(taints_of(check, warp), step->sources[0], lanes);
@@ -356,7 +356,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 {
     sb_uninitialized *check = self;
     warp_taints *taints = taints_of(check, warp);
-    // A call's only addition makes the callee's frame.
+    // A call's only addition pushes the callee's frame.
     if (step->form.op == SB_OP_ADD && sb_callee_of(step->instruction))
         enter(check, warp, sb_callee_of(step->instruction), result);
     if (!taints->live)
@@ -569,15 +569,15 @@ static void note_launch(sb_uninitialized *check, bool faulted)
     sb_watch *watch = check->watch;
     const sb_launch_info *info = watch->info;
     const sb_function *kernel = info->launch->program->kernel;
-    sb_holder holder = {sb_keep_text(watch->texts, info->kernel), sb_keep_place(watch->texts, info->place),
-                        info->number, faulted};
+    sb_launch_record launch = {sb_keep_text(watch->texts, info->kernel), sb_keep_place(watch->texts, info->place),
+                               info->number, faulted};
     uint32_t size = sb_parameter_offset(kernel, kernel->parameters.count);
     for (uint32_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
         uint64_t address;
         memcpy(&address, (const char *)info->launch->parameters + at, sizeof address);
         const sb_allocation *given = sb_memory_find(info->launch->memory, address);
         if (given)
-            sb_content_of(check->contents, given)->given = holder;
+            sb_content_of(check->contents, given)->given = launch;
     }
     SB_EACH (item, check->written) {
         sb_content *content = *item;
@@ -586,7 +586,7 @@ static void note_launch(sb_uninitialized *check, bool faulted)
         if (content->store)
             content->is_filled_as_told =
                 sb_has_parameter(info->launch, (content->size - content->undefined) / content->element_size);
-        content->writer = holder;
+        content->writer = launch;
         content->store = NULL;
         sb_content_tidy(content);
     }
@@ -598,10 +598,10 @@ static void conclude(void *self, const sb_outcome *outcome)
     sb_watch *watch = check->watch;
     const sb_barriers *barriers = sb_check_state(watch, &sb_barrier_check);
     const char *aside = NULL;
-    if (barriers->shortfalls.count)
+    if (barriers->partial.count)
         aside = sb_arena_format(&watch->arena,
                                 " Some threads exit before the barrier at %s, and so never store their part.",
-                                sb_name_place(sb_place_of_step(watch->info, barriers->shortfalls.items->step)).text);
+                                sb_name_place(sb_place_of_step(watch->info, barriers->partial.items->step)).text);
     settle_explained(check, aside);
     report_uses(check);
     note_launch(check, watch->faulted || watch->may_lack_threads || outcome->error.status != SB_SUCCESS);

@@ -1,4 +1,4 @@
-// Watches a launch for undefined values, and follows them through registers, shuffles and memory until they reach an
+// Checks a launch for undefined values, and follows them through registers, shuffles and memory until they reach an
 // address, a branch or a result.
 #pragma once
 

@@ -41,7 +41,7 @@ static void note_read(search *state, const sb_instruction *instruction, const sb
     }
 }
 
-// Returns whether a branch backwards brought something new.
+// Returns whether a backward branch changed the set at its label.
 static bool walk(search *state)
 {
     bool changed = false;
@@ -153,7 +153,7 @@ bool sb_is_numba_fill(const sb_step *store)
         instruction->form.op != SB_OP_ST || store->form.space == SB_MOD_PARAM ||
         !sb_is_python_file(location->place.file))
         return false;
-    // A vector of different values holds some of the user's.
+    // A vector store of differing values is at least partly the user's.
     for (uint32_t i = 2; i < instruction->source_count; i++)
         if (instruction->sources[i].index != instruction->sources[1].index ||
             instruction->sources[i].value != instruction->sources[1].value)
