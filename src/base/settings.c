@@ -46,20 +46,13 @@ static void export_number(const char *variable, int64_t number)
     export_text(variable, text);
 }
 
-static void export_all(void *context)
+void sb_settings_export(const sb_settings *settings)
 {
-    const sb_settings *settings = context;
 #define NUMBER(variable, field, absent, least, most) export_number(variable, (int64_t)settings->field);
 #define TEXT(variable, field) export_text(variable, settings->field);
     SETTINGS(NUMBER, TEXT)
 #undef NUMBER
 #undef TEXT
-}
-
-sb_result_code sb_settings_export(const sb_settings *settings, sb_error *error)
-{
-    sb_settings copy = *settings;
-    return sb_protect(export_all, &copy, error);
 }
 
 static int64_t import_number(const char *variable, int64_t absent, int64_t least, int64_t most)

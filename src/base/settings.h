@@ -51,7 +51,8 @@ static inline bool sb_is_chosen_launch(const sb_settings *settings, uint64_t num
     return number >= settings->first_launch && (!settings->last_launch || number <= settings->last_launch);
 }
 
-sb_result_code sb_settings_export(const sb_settings *settings, sb_error *error);
+// Raises.
+void sb_settings_export(const sb_settings *settings);
 
 // Gives a plain run on sm_90 with no folder when nothing was exported.
 sb_result_code sb_settings_import(sb_settings *settings, sb_error *error);

@@ -66,7 +66,7 @@ static void set_up(job *work)
     work->home.command = sb_real_path(arena, "/proc/self/exe");
     work->home.libraries =
         sb_real_path(arena, sb_arena_format(arena, "%s/../lib/samebits", sb_folder_of(arena, work->home.command)));
-    work->source.folder = work->home.folder = sb_private_folder(arena);
+    work->options.settings.folder = work->source.folder = work->home.folder = sb_private_folder(arena);
     sb_watch_descendants(work->home.folder);
     if (sb_room_in(work->home.folder) < SB_LEAST_ROOM)
         sb_raise(SB_INVALID, "%s", no_room(work));
@@ -102,7 +102,7 @@ static void run_program(void *context)
     if (driver)
         sb_prepare_card(&work->arena, &work->options, work->home, driver);
     else if (is_saved)
-        sb_pass_settings(&work->options, work->home);
+        sb_settings_export(&work->options.settings);
     else
         sb_prepare_environment(&work->arena, &work->options, work->home);
     work->processes = (sb_processes){&work->arena, work->home.folder};

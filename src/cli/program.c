@@ -48,13 +48,8 @@ bool sb_is_source_or_command(sb_arena *arena, const char *program)
            sb_is_fortran(program) || (!strchr(program, '/') && sb_find_on_path(arena, program));
 }
 
-static sb_words describe_launch(sb_arena *arena, const char *const *words, sb_home home)
+sb_words sb_replay_command(sb_arena *arena, const char *const *words, sb_home home)
 {
-    require_file(words[0]);
-    if (!words[1] || words[2])
-        sb_raise(SB_INVALID,
-                 "a .ptx file takes one argument, the JSON file that describes its launch, as in: %s launch.json",
-                 words[0]);
     sb_words command = {0};
     SB_PUSH(arena, command, sb_arena_format(arena, "%s/samebits-replay", home.libraries));
     sb_words_append(arena, &command, words);
@@ -73,8 +68,14 @@ sb_words sb_resolve_program(sb_arena *arena, const sb_options *options, sb_home 
     bool is_fortran = sb_is_fortran(program), is_source = is_fortran || sb_ends_with(program, ".cu");
     if (options->flags && !is_source)
         sb_raise(SB_INVALID, "--flags is for building a .cu or Fortran file, which %s is not", program);
-    if (sb_ends_with(program, ".ptx"))
-        return describe_launch(arena, options->program, home);
+    if (sb_ends_with(program, ".ptx")) {
+        require_file(program);
+        if (!options->program[1] || options->program[2])
+            sb_raise(SB_INVALID,
+                     "a .ptx file takes one argument, the JSON file that describes its launch, as in: %s launch.json",
+                     program);
+        return sb_replay_command(arena, options->program, home);
+    }
     if (sb_ends_with(program, ".py")) {
         require_file(program);
         SB_PUSH(arena, command, sb_find_python(arena, home));
@@ -125,14 +126,5 @@ void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home 
     sb_prepend(arena, "PYTHONPATH", sb_arena_format(arena, "%s/hook", home.libraries));
     setenv("NUMBA_CACHE_DIR", sb_arena_format(arena, "%s/numba", home.folder), 1);
     setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
-    sb_pass_settings(options, home);
-}
-
-void sb_pass_settings(const sb_options *options, sb_home home)
-{
-    sb_settings settings = options->settings;
-    settings.folder = home.folder;
-    sb_error error;
-    if (sb_settings_export(&settings, &error))
-        sb_raise(error.status, "%s", error.message);
+    sb_settings_export(&options->settings);
 }

@@ -38,9 +38,5 @@ sb_words sb_open_saved_launch(sb_options *options, sb_source *source, sb_home ho
         if (sb_starts_with(place.file, here))
             sb_source_supply(source, (sb_place){place.file + strlen(here), place.line}, quotation->text);
     }
-    sb_words command = {0};
-    SB_PUSH(arena, command, sb_arena_format(arena, "%s/samebits-replay", home.libraries));
-    SB_PUSH(arena, command, path);
-    SB_PUSH(arena, command, NULL);
-    return command;
+    return sb_replay_command(arena, options->program, home);
 }

@@ -14,10 +14,19 @@ static bool is_new_non_finite(const sb_snapshot *snapshot, const sb_span *output
            memcmp(now, sb_overlay_read(snapshot->before, output->allocation) + at, sb_bytes_of(output->type)) != 0;
 }
 
-// Counts the non-finite values that the launch stored. `visit`, if given, is called for each until it returns true.
-static uint64_t each_new_non_finite(const sb_snapshot *snapshot,
-                                    bool (*visit)(void *context, const sb_span *output, size_t at), void *context)
+typedef struct search {
+    sb_snapshot *snapshot;
+    sb_nan_origins nan_origins; // its cells are NULL until the replay
+    json_t *list;
+    // The first stored value whose origin is known.
+    const sb_nan_origin *nan_origin;
+    sb_span element;
+} search;
+
+// Counts the non-finite values that the launch stored. After the replay it also finds the first with an origin.
+static uint64_t scan_outputs(search *found)
 {
+    const sb_snapshot *snapshot = found->snapshot;
     uint64_t count = 0;
     SB_EACH (output, snapshot->outputs) {
         size_t size = sb_bytes_of(output->type);
@@ -27,7 +36,10 @@ static uint64_t each_new_non_finite(const sb_snapshot *snapshot,
              at += size)
             if ((bytes[at + size - 1] & 0x7f) == 0x7f && is_new_non_finite(snapshot, output, at)) {
                 count++;
-                visit = visit && visit(context, output, at) ? NULL : visit;
+                if (found->nan_origins.cells && !found->nan_origin) {
+                    found->nan_origin = sb_cell_at(found->nan_origins.cells, output->allocation, at, size);
+                    found->element = (sb_span){output->allocation, output->type, at, size};
+                }
             }
     }
     return count;
@@ -56,26 +68,6 @@ static const char *operation_words(sb_arena *arena, const sb_nan_origin *nan_ori
                                    : sb_arena_format(arena, "%s(%.9g, %.9g)", name, x[0], x[1]);
 }
 
-typedef struct search {
-    sb_snapshot *snapshot;
-    sb_nan_origins nan_origins;
-    json_t *list;
-    const sb_nan_origin *nan_origin;
-    sb_name element;
-    double value;
-    bool is_printed;
-} search;
-
-static bool take_nan_origin(void *context, const sb_span *output, size_t at)
-{
-    search *found = context;
-    found->nan_origin = sb_cell_at(found->nan_origins.cells, output->allocation, at, sb_bytes_of(output->type));
-    found->element = sb_name_result(found->snapshot->info, output->allocation, at, output->type);
-    found->is_printed = output->allocation->printout;
-    found->value = sb_element_value(sb_overlay_read(found->snapshot->gpu, output->allocation) + at, output->type);
-    return found->nan_origin;
-}
-
 // The host's math functions stand in for the accurate ones, which makes each call one operation.
 static void trace_nan_origins(void *context)
 {
@@ -85,17 +77,20 @@ static void trace_nan_origins(void *context)
                                           sb_snapshot_overlay(snapshot, snapshot->before));
     bool finished = sb_replay(snapshot, launch, sb_nan_origins_watch(&found->nan_origins, &launch));
     sb_overlay_clear(launch.overlay);
-    uint64_t count = finished ? each_new_non_finite(snapshot, take_nan_origin, found) : 0;
+    uint64_t count = finished ? scan_outputs(found) : 0;
     const sb_nan_origin *nan_origin = found->nan_origin;
     if (!nan_origin)
         return;
+    sb_span element = found->element;
+    bool is_printed = element.allocation->printout;
+    double value = sb_element_value(sb_overlay_read(snapshot->gpu, element.allocation) + element.offset, element.type);
     sb_place place = sb_location_for_user(nan_origin->step->instruction->location);
     const char *where = place.file ? sb_arena_format(&snapshot->arena, "at %s", sb_name_place(place).text)
                                    : sb_arena_format(&snapshot->arena, "inside %s", nan_origin->step->function->name);
     const char *message = sb_arena_format(
         &snapshot->arena, "%s %s %s %s %s%s. It begins %s, where %s computes %s = %g, in launch %" PRIu64 ".",
-        snapshot->kernel->name, found->is_printed ? "has" : "stores", isnan(found->value) ? "a NaN" : "an infinity",
-        found->is_printed ? "as" : "in", found->element.text,
+        snapshot->kernel->name, is_printed ? "has" : "stores", isnan(value) ? "a NaN" : "an infinity",
+        is_printed ? "as" : "in", sb_name_result(snapshot->info, element.allocation, element.offset, element.type).text,
         count > 1 ? sb_arena_format(&snapshot->arena, ", one of %" PRIu64 " values that are not finite", count) : "",
         where, sb_name_thread(&launch, nan_origin->block, nan_origin->thread).text,
         operation_words(&snapshot->arena, nan_origin), isnan(nan_origin->value) ? NAN : nan_origin->value,
@@ -116,9 +111,10 @@ static void end_search(void *context)
 void sb_find_non_finite(sb_snapshot *snapshot, json_t *nan_origins)
 {
     enum { MOST_REPLAYS = 4 }; // so that a kernel that only copies NaNs is not replayed at every launch
-    if (snapshot->kernel->non_finite_replays >= MOST_REPLAYS || !each_new_non_finite(snapshot, NULL, NULL))
+    search found = {snapshot, .list = nan_origins};
+    if (snapshot->kernel->non_finite_replays >= MOST_REPLAYS || !scan_outputs(&found))
         return;
     snapshot->kernel->non_finite_replays++;
-    search found = {snapshot, {sb_cells_new(sizeof(sb_nan_origin))}, nan_origins};
+    found.nan_origins.cells = sb_cells_new(sizeof(sb_nan_origin));
     sb_finally(trace_nan_origins, end_search, &found);
 }

@@ -16,7 +16,7 @@ static void settings_arrive_as_they_were_sent(void **state)
     assert_int_equal(sb_settings_import(&got, NULL), SB_SUCCESS);
     assert_true(got.command == SB_COMMAND_RUN && got.gpu == 90 && !got.folder && got.trace_block[2] == -1);
 
-    assert_int_equal(sb_settings_export(&sent, NULL), SB_SUCCESS);
+    sb_settings_export(&sent);
     assert_int_equal(sb_settings_import(&got, NULL), SB_SUCCESS);
     assert_true(got.command == SB_COMMAND_TRACE && got.arithmetic == SB_AS_EXACT && got.gpu == 13);
     assert_true(got.last_launch == INT64_MAX && !got.expect);
