@@ -59,12 +59,6 @@ static float approximation(const sb_form *form, const uint64_t *sources)
     }
 }
 
-bool sb_loses_ftz(const sb_form *form, const uint64_t *sources)
-{
-    return form->op == SB_OP_MUL && form->type == SB_TYPE_F32 && !form->rounding && sb_has(form, SB_FLAG_FTZ) &&
-           loses_ftz(sb_float_of_bits((uint32_t)sources[0]), sb_float_of_bits((uint32_t)sources[1]));
-}
-
 // Where one constant decides the result, whatever the other sources are.
 static bool is_decided(const sb_form *form, const uint64_t *sources, unsigned known)
 {
@@ -103,7 +97,8 @@ bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigne
         results[0] = sb_bits_of_float(sb_has(form, SB_FLAG_FTZ) ? flushed(value) : value);
         return !isnan(value);
     }
-    if (sb_loses_ftz(form, sources))
+    if (sb_may_lose_ftz(form) &&
+        loses_ftz(sb_float_of_bits((uint32_t)sources[0]), sb_float_of_bits((uint32_t)sources[1])))
         form->flags &= ~SB_BIT(SB_FLAG_FTZ);
     if (is_left_to_card(form))
         return false;

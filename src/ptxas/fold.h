@@ -10,8 +10,11 @@ sb_flow sb_folded_flow(sb_arena *scratch, const sb_function *function);
 // `known` has a bit for each source that is a constant. Returns false if ptxas leaves the instruction to the card.
 bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigned known, uint64_t *results);
 
-// Whether ptxas evaluates this multiplication of two constants without its .ftz, and so gets another result.
-bool sb_loses_ftz(const sb_form *form, const uint64_t *sources);
+// Whether this is a multiplication that ptxas may evaluate without its .ftz, if both factors are constants.
+static inline bool sb_may_lose_ftz(const sb_form *form)
+{
+    return form->op == SB_OP_MUL && form->type == SB_TYPE_F32 && !form->rounding && sb_has(form, SB_FLAG_FTZ);
+}
 
 // An approximate f32 division by a constant becomes dividend * scale * value.
 typedef struct sb_reciprocal {

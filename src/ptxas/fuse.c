@@ -273,15 +273,6 @@ static bool is_approximate_single(const sb_form *form)
     return sb_is_approximate(form) && form->type == SB_TYPE_F32;
 }
 
-static bool loses_ftz(const fusing *state, uint32_t index)
-{
-    uint64_t factors[2];
-    const sb_form *form = &state->rewrite.origin->form;
-    return form->op == SB_OP_MUL && state->flow.facts[index].is_constant &&
-           sb_constant_source(&state->flow, index, 0, &factors[0]) &&
-           sb_constant_source(&state->flow, index, 1, &factors[1]) && sb_loses_ftz(form, factors);
-}
-
 // A fused sum has its factors in the order that its product would have had.
 static void note_operand_order(fusing *state, uint32_t index)
 {
@@ -309,7 +300,8 @@ static void rewrite_instruction(fusing *state, uint32_t index)
         fuse_sum(state, index);
     else if (pairing->scaled_source != SB_NOWHERE)
         fuse_scale(state, index);
-    else if (!(is_approximate_single(&instruction->form) || loses_ftz(state, index)) || !simplify(state, index))
+    else if (!(is_approximate_single(&instruction->form) || sb_may_lose_ftz(&instruction->form)) ||
+             !simplify(state, index))
         sb_keep(&state->rewrite, instruction);
     if (sb_order_matters(&instruction->form))
         note_operand_order(state, index);
