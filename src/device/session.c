@@ -295,7 +295,9 @@ const sb_allocation *sb_session_nearest(sb_session *session, uint64_t address)
 
 void sb_session_report_refusal(sb_session *session, const sb_refusal *refusal)
 {
-    sb_remedy remedy = refusal->cause == SB_CAUSE_TRANSFER ? SB_REMEDY_VALID_TRANSFER : SB_REMEDY_FREE_ONCE;
+    sb_remedy remedy = refusal->cause == SB_CAUSE_TRANSFER ? SB_REMEDY_VALID_TRANSFER
+                       : refusal->cause == SB_CAUSE_LAUNCH ? SB_REMEDY_VALID_LAUNCH
+                                                           : SB_REMEDY_FREE_ONCE;
     // It ranks between the launches around it, and after the refusals before it.
     double above = 1 / ((double)session->progress->launches + 1),
            below = sb_fault_weight(0, session->progress->launches + 1);

@@ -19,7 +19,7 @@ void sb_session_review(sb_session *session);
 void sb_session_refuse(sb_session *session, sb_place place, const char *message);
 void sb_session_unchecked(sb_session *session, const char *message);
 
-// A copy or a fill (`transfer`) or a free (`out-of-bounds`) that CUDA refuses.
+// A copy or a fill (`transfer`), a free (`out-of-bounds`) or a launch that CUDA refuses.
 typedef struct sb_refusal {
     sb_cause cause;
     sb_place place, allocated_at;

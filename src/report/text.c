@@ -77,7 +77,7 @@ static void print_lines(sb_printer *printer, const json_t *finding)
                      SB_INDENT);
 }
 
-// For a kernel in an installed package.
+// For a kernel in an installed package or in a string.
 static void print_caller(sb_printer *printer, const json_t *finding)
 {
     sb_place place = sb_json_place(json_object_get(finding, "called_from"));
@@ -85,7 +85,7 @@ static void print_caller(sb_printer *printer, const json_t *finding)
         return;
     const char *line = sb_source_line(printer->source, place);
     sb_paragraph(printer,
-                 sb_arena_format(printer->arena, "The kernel is in an installed package, which you call at %s%s",
+                 sb_arena_format(printer->arena, "The kernel is launched by your call at %s%s",
                                  sb_place_words(printer->arena, place), line ? ":" : "."),
                  SB_INDENT);
     if (line)

@@ -91,7 +91,7 @@ def test_a_kernel_in_an_installed_package_has_its_own_line_and_the_callers(sameb
     assert (race["file"], race["line"]) == ("env/lib/python3.11/site-packages/heat.py", 6)
     assert race["called_from"] == {"file": "main.py", "line": 2}
     assert "6 | cuda.atomic.add(total, 0, 1)" in result.stderr
-    assert "you call at main.py:2: 2 | heat.run()" in result.words
+    assert "your call at main.py:2: 2 | heat.run()" in result.words
 
 
 def test_a_library_that_pip_built_is_put_down_to_the_users_line_of_python(samebits):

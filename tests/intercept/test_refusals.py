@@ -74,3 +74,18 @@ def test_refusals_in_python_are_placed_at_the_users_lines(samebits):
     assert "512 bytes of its destination, which has only 64" in finding["message"]
     assert finding["line"] == 6
     assert 8 in finding["lines"]
+
+
+@pytest.mark.parametrize(
+    ("case", "error", "words"),
+    [
+        ("crowded", "CooperativeLaunchTooLarge", "cannot all be resident"),
+        ("no-stream", "InvalidResourceHandle", "stream does not exist"),
+        ("spoiled", "StreamCaptureInvalidated", "capture"),
+    ],
+)
+def test_a_launch_that_is_refused_for_more_than_its_shape_is_a_fault(samebits, program, case, error, words):
+    result = samebits("why", program, case)
+    assert (result.status, result.stdout, result.causes) == (1, f"cudaError{error}\n", ["launch"]), result.stderr
+    assert words in result.finding("launch")["message"]
+    assert case in SOURCE.read_text().splitlines()[result.finding("launch")["line"] - 1]

@@ -37,6 +37,7 @@ def test_cupys_kernels_are_explained_in_their_own_words(samebits):
     found = {(f["cause"], f["kernel"]) for f in result.report["findings"]}
     assert found == {("math-function", "power"), ("contraction", "fused"), ("race", "count")}, result.stderr
     assert (result.finding("race")["file"], result.finding("race")["line"]) == ("<count>", 4)
+    assert result.finding("race")["called_from"]["file"].endswith(".py")
     assert "4 | total[1] += step + threadIdx.x;" in result.words
     assert "<fused.op>:1 contraction" in result.words
     assert "1 | squares = x * x - (T)1.1" in result.words

@@ -73,6 +73,8 @@ static bool is_refusal(int result)
     case INVALID_DIRECTION:
     case CUDA_ERROR_INVALID_CONTEXT:
     case CUDA_ERROR_INVALID_HANDLE:
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+    case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
     case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT: return true;
     default: return false;
@@ -115,6 +117,19 @@ CUresult sb_refuse_copy(const CUDA_MEMCPY3D *copy, sb_place place, CUresult resu
 CUresult sb_refuse_fill(const CUDA_MEMSET_NODE_PARAMS *fill, sb_place place, CUresult result)
 {
     return refuse_transfer("fill", sb_fill_destination(fill), (sb_range){0}, place, result);
+}
+
+// An invalid value is a shape, which the session has judged and reported.
+CUresult sb_refuse_launch(sb_place place, CUresult result)
+{
+    const char *reason = result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE ? "its blocks cannot all be resident at once"
+                         : result == CUDA_ERROR_INVALID_HANDLE             ? "its stream does not exist"
+                         : result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+                             ? "an earlier call has spoiled its stream's capture"
+                             : "";
+    if (is_refusal((int)result) && result != CUDA_ERROR_INVALID_VALUE)
+        report("launch", reason, (int)result, "the kernel does not run", (sb_refusal){SB_CAUSE_LAUNCH, place});
+    return result;
 }
 
 int samebits_refuse_transfer(int error, const char *reason)

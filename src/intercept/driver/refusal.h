@@ -22,5 +22,6 @@ bool sb_range_is_valid(sb_range range);
 // These return `result`. They report it as a fault unless it is success, or is caused by an earlier failure.
 CUresult sb_refuse_copy(const CUDA_MEMCPY3D *copy, sb_place place, CUresult result);
 CUresult sb_refuse_fill(const CUDA_MEMSET_NODE_PARAMS *fill, sb_place place, CUresult result);
+CUresult sb_refuse_launch(sb_place place, CUresult result);
 // `extent` is what held the address before the call.
 CUresult sb_refuse_free(uint64_t address, sb_extent extent, sb_place place, CUresult result);

@@ -29,7 +29,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
         default: break; // the rest change only speed
         }
     }
-    return sb_stream_submit(config->hStream, &work);
+    SB_ENTER(SB_INITIALIZED | SB_LOCATED);
+    return sb_refuse_work(&work, sb_stream_submit(config->hStream, &work));
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ,

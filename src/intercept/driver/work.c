@@ -57,6 +57,9 @@ void sb_work_release(sb_work *kept)
 CUresult sb_refuse_work(const sb_work *work, CUresult result)
 {
     sb_place place = work->place.file ? work->place : sb_this_thread.place;
+    // A kernel's handle is invalid after its module has been refused, and that has been reported.
+    if (work->type == CU_GRAPH_NODE_TYPE_KERNEL && sb_handle_find(SB_HANDLE_FUNCTION, work->kernel.shape.func))
+        return sb_refuse_launch(place, result);
     if (work->type == CU_GRAPH_NODE_TYPE_MEMCPY)
         return sb_refuse_copy(&work->copy, place, result);
     return work->type == CU_GRAPH_NODE_TYPE_MEMSET ? sb_refuse_fill(&work->fill, place, result) : result;

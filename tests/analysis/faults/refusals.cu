@@ -31,6 +31,12 @@ int main(int, char **words)
     CASE("free-inside") error = cudaFree(other + 1);
     CASE("free-pinned") error = cudaFree(pinned);
     CASE("free-twice-after-reset") cudaDeviceReset(), cudaMalloc(&other, 4), cudaFree(other), error = cudaFree(other);
+    cudaStream_t stream;
+    void *arguments[] = {&device};
+    cudaStreamCreate(&stream);
+    CASE("crowded") error = cudaLaunchCooperativeKernel((void *)twice, 100000, 64, arguments);
+    CASE("no-stream") cudaStreamDestroy(stream), twice<<<1, 64, 0, stream>>>(device), error = cudaGetLastError();
+    CASE("spoiled") cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaStreamSynchronize(stream), twice<<<1, 64, 0, stream>>>(device), error = cudaGetLastError();
 
     CASE("probe") error = cudaMalloc(&other, size_t(1) << 50), cudaFree(nullptr), cudaMemcpy(nullptr, nullptr, 0, cudaMemcpyDefault);
     CASE("free-after-reset") cudaDeviceReset(), error = cudaFree(device), cudaFreeHost(pinned);
