@@ -41,18 +41,30 @@ static void note_once(bool *was_noted, const char *sentence)
     }
 }
 
-void sb_note_graph(void)
+static void note_uncaptured(bool *was_noted, const char *sentence)
 {
-    static bool was_noted;
     if (!samebits_is_agreeing()) {
         sb_allocations_unobserved();
-        note_once(&was_noted, "Launches in CUDA graphs ran on the card, and were not captured; --on cpu checks them.");
+        note_once(was_noted, sentence);
         return;
     }
     SB_WITH_LOCK (SB_SESSION) {
-        sb_card_note_all_unsettled(); // the graph may hold any kernel that the program has looked up
+        sb_card_note_all_unsettled(); // it may be any kernel that the program has looked up
         sb_mirror_pass(sb_the_driver.session, NULL, NULL);
     }
+}
+
+void sb_note_graph(void)
+{
+    static bool was_noted;
+    note_uncaptured(&was_noted,
+                    "Launches in CUDA graphs ran on the card, and were not captured; --on cpu checks them.");
+}
+
+void sb_note_grid_launch(void)
+{
+    static bool was_noted;
+    note_uncaptured(&was_noted, "Launches by cuLaunchGrid ran on the card, and were not captured; use cuLaunchKernel.");
 }
 
 static void note_stream(CUstream stream)

@@ -6,6 +6,7 @@
 
 void sb_allocations_unobserved(void);
 void sb_note_graph(void);
+void sb_note_grid_launch(void);
 
 #define PASS(symbol, note)                                                                                             \
     int symbol(SB_WORDS(uintptr_t))                                                                                    \
@@ -18,6 +19,8 @@ void sb_note_graph(void);
 PASS(cuGraphLaunch, sb_note_graph)
 PASS(cuGraphLaunch_ptsz, sb_note_graph)
 PASS(cuIpcGetMemHandle, sb_allocations_unobserved)
+PASS(cuLaunchGrid, sb_note_grid_launch)
+PASS(cuLaunchGridAsync, sb_note_grid_launch)
 WRITES(cuMemcpy3DPeer, _ptds)
 WRITES(cuMemcpy3DPeerAsync, _ptsz)
 WRITES(cuMemcpyPeer, _ptds)
