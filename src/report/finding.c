@@ -153,6 +153,15 @@ bool sb_report_has(const sb_report *report, sb_cause cause, const char *kernel)
     return false;
 }
 
+void sb_report_withdraw(sb_report *report, sb_cause cause, double weight)
+{
+    for (size_t i = json_array_size(report->entries); i--;) {
+        const json_t *entry = json_array_get(report->entries, i);
+        if (sb_cause_of(entry) == cause && json_number_value(json_object_get(entry, "weight")) == weight)
+            note(report, json_array_remove(report->entries, i) ? -1 : 1);
+    }
+}
+
 void sb_report_kernel(sb_report *report, const char *kernel, sb_place defined_at, sb_place launched_at)
 {
     json_t *known = json_object_get(report->kernels, kernel);

@@ -52,6 +52,9 @@ void sb_report_free(sb_report *report);
 void sb_report_add(sb_report *report, const sb_finding *finding);
 bool sb_report_has(const sb_report *report, sb_cause cause, const char *kernel);
 
+// Removes the findings of this cause and weight, which later events have disproved.
+void sb_report_withdraw(sb_report *report, sb_cause cause, double weight);
+
 // Records where a kernel was last launched, and where it is defined, which tells apart kernels of the same name.
 void sb_report_kernel(sb_report *report, const char *kernel, sb_place defined_at, sb_place launched_at);
 

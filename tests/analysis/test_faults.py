@@ -90,6 +90,11 @@ def test_a_buffers_spare_room_is_left_in_doubt(explained):
     assert doubts[0].startswith("fills_roomy_buffer writes the first 100 elements of out")
 
 
+def test_a_grid_that_grows_or_shrinks_is_left_in_doubt(explained):
+    doubts = re.findall(r"launches of (\w+) have too few", " ".join(explained("grids.cu").report["unchecked"]))
+    assert sorted(doubts) == ["follows_light_cone", "grows_in_place", "shrinks_in_place"]
+
+
 def test_the_earliest_fault_ranks_first(explained):
     assert explained("races.cu").report["findings"][0]["kernel"] == "counts_plainly"
 

@@ -20,6 +20,12 @@ __device__ void fill(int *out, int index, int n)
         out[index] = index;
 }
 
+__device__ void add(int *data, int index, int n, int amount)
+{
+    if (index < n)
+        data[index] += amount;
+}
+
 __device__ void fill_table(int *out, int x, int y, int width, int height)
 {
     if (x < width && y < height)
@@ -74,7 +80,24 @@ __global__ void sums_too_few_blocks(const int *in, int *parts, int n) { sum_bloc
 __global__ void counts_too_few(const int *in, int *bins, int n) { if (INDEX < n) atomicAdd(bins + in[INDEX] % 200, 1); }
 __global__ void lacks_triangles_corner(int *out, int n) { if (COLUMN <= ROW) fill_table(out, COLUMN, ROW, n, n); }
 __global__ void shrinks_at_wrong_end(int *data, int k, int n) { if (INDEX > k && INDEX < n) data[INDEX] -= data[k]; }
+__global__ void precedes_full_update(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void precedes_other_update(int *data, int n, int amount) { add(data, INDEX, n, amount); }
+__global__ void follows_full_update(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void is_fetched_before_full_launch(int *out, int n) { fill(out, INDEX, n); }
+__global__ void rounds_down_in_sweep(int *out, int n) { fill(out, INDEX, n); }
+__global__ void drops_last_strip(int *out, int n) { fill(out, INDEX, n); }
+__global__ void finishes_one_array_of_two(int *out, int n) { fill(out, INDEX, n); }
 
+__global__ void works_in_strips(int *out, int width, int height) { fill_table(out, COLUMN, ROW, width, height); }
+__global__ void sums_in_strips(const int *in, int *total, int n) { if (INDEX < n) atomicAdd(total, in[INDEX]); }
+__global__ void is_fetched_before_tail(int *out, int n) { fill(out, INDEX, n); }
+__global__ void follows_light_cone(const int *in, int *out, int n) { if (INDEX > 0 && INDEX < n - 1) out[INDEX] = in[INDEX - 1] + in[INDEX + 1]; }
+__global__ void grows_in_place(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void shrinks_in_place(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void warms_up_in_place(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void is_reset_before_full_update(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void is_overwritten_by_full_launch(int *out, int n) { fill(out, INDEX, n); }
+__global__ void sweeps_block_sizes(int *data, int n) { add(data, INDEX, n, 1); }
 __global__ void clears(int *out, int n) { fill(out, INDEX, n); }
 __global__ void has_one_row(int *out, int width, int height) { fill_table(out, COLUMN, ROW, width, height); }
 __global__ void compares_with_threshold(int *out, int threshold) { out[INDEX] = INDEX < threshold ? 1 : 2; }
@@ -307,10 +330,83 @@ static void launch_in_parts()
     takes_two_each<<<1, 64>>>(zeros(1000), n);
 }
 
+static void launch_short_and_full()
+{
+    int *out, n = 100;
+    precedes_full_update<<<3, 32>>>(out = zeros(n), n); // precedes_full_update: launch | data[96]
+    precedes_full_update<<<4, 32>>>(out, n);
+    precedes_other_update<<<3, 32>>>(out = zeros(n), n, 1); // precedes_other_update: launch | data[96]
+    precedes_other_update<<<4, 32>>>(out, n, 2);
+    follows_full_update<<<4, 32>>>(out = zeros(128), 128);
+    follows_full_update<<<3, 32>>>(out, 128);                    // follows_full_update: launch | data[96]
+    is_fetched_before_full_launch<<<3, 32>>>(out = zeros(n), n); // is_fetched_before_full_launch: launch | out[96]
+    fetch(out, n);
+    is_fetched_before_full_launch<<<4, 32>>>(out, n);
+    out = zeros(n);
+    for (int threads = 64; threads >= 16; threads /= 2)
+        rounds_down_in_sweep<<<n / threads, threads>>>(out, n); // rounds_down_in_sweep: launch | none writes out[96]
+
+    warms_up_in_place<<<1, 1>>>(out = zeros(n), n);
+    warms_up_in_place<<<1, 32>>>(out, n);
+    warms_up_in_place<<<4, 32>>>(out, n);
+    is_reset_before_full_update<<<3, 32>>>(out = zeros(n), n);
+    cudaMemset(out, 0, n * sizeof(int));
+    is_reset_before_full_update<<<4, 32>>>(out, n);
+    is_overwritten_by_full_launch<<<3, 32>>>(out = zeros(n), n);
+    is_overwritten_by_full_launch<<<4, 32>>>(out, n);
+    out = zeros(n);
+    for (int threads = 16; threads <= 128; threads *= 2)
+        sweeps_block_sizes<<<(n + threads - 1) / threads, threads>>>(out, n);
+}
+
+static void launch_in_strips()
+{
+    int *in = ramp(128), *out = zeros(32 * 64), *total = zeros(1), n = 100;
+    for (int y = 0; y < 64; y += 16) {
+        works_in_strips<<<2, SQUARE>>>(out + y * 32, 32, 64 - y);
+        fetch(out, 32 * 64);
+    }
+    for (int start = 0; start < 128; start += 32) {
+        sums_in_strips<<<1, 32>>>(in + start, total, 128 - start);
+        fetch(total, 1);
+    }
+    is_fetched_before_tail<<<3, 32>>>(out = zeros(n), n);
+    fetch(out, n);
+    fills_tail<<<1, 32>>>(out, 96, n);
+    out = zeros(n);
+    for (int start = 0; start + 32 <= n; start += 32) {
+        drops_last_strip<<<1, 32>>>(out + start, n - start); // drops_last_strip: launch | none writes out[96]
+        fetch(out, n);
+    }
+    int *arrays[] = {zeros(n), zeros(80)};
+    for (int k = 0; k < 2; k++)
+        finishes_one_array_of_two<<<2, 32>>>(arrays[k], k ? 80 : n); // finishes_one_array_of_two: launch | 3 blocks
+    fetch(arrays[0], n);
+    fetch(arrays[1], 80);
+    finishes_one_array_of_two<<<2, 32>>>(arrays[0] + 64, n - 64);
+}
+
+static void launch_varying_grids()
+{
+    int *now = ramp(1024), *next = zeros(1024);
+    for (int step = 1; step < 8; step++, std::swap(now, next)) {
+        follows_light_cone<<<(step * 20 + 31) / 32, 32>>>(now, next, 1024);
+        fetch(next, 1024);
+    }
+    int *growing = zeros(150), *shrinking = zeros(150);
+    for (int blocks = 1; blocks <= 5; blocks++) {
+        grows_in_place<<<blocks, 32>>>(growing, 150);
+        shrinks_in_place<<<6 - blocks, 32>>>(shrinking, 150);
+    }
+}
+
 int main()
 {
     launch_short_grids();
     launch_loose_tests();
     launch_in_parts();
+    launch_short_and_full();
+    launch_in_strips();
+    launch_varying_grids();
     return finish();
 }

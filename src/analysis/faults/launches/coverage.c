@@ -38,7 +38,7 @@ static bool writes(const sb_footprint *footprint)
 
 static sb_visit *new_visit(const char *kernel, const sb_footprint *footprint)
 {
-    sb_visit made = {kernel, footprint->start, footprint->end, footprint->touched, .writes = writes(footprint)};
+    sb_visit made = {kernel, 0, footprint->start, footprint->end, footprint->touched, .writes = writes(footprint)};
     size_t total = 0;
     for (unsigned kind = 0; kind < SB_COUNT(made.spans); kind++) {
         made.spans[kind].count = footprint->spans[kind].count < MOST_SPANS ? footprint->spans[kind].count : MOST_SPANS;
@@ -95,7 +95,8 @@ static void add_visit(history *past, const char *kernel, const sb_footprint *foo
     visit->is_fetched = false;
 }
 
-void sb_coverage_launch(sb_coverage *coverage, const char *kernel, const sb_footprint *footprints, size_t count)
+void sb_coverage_launch(sb_coverage *coverage, const char *kernel, uint64_t arguments, const sb_footprint *footprints,
+                        size_t count)
 {
     coverage->launch_number++;
     for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
@@ -106,6 +107,7 @@ void sb_coverage_launch(sb_coverage *coverage, const char *kernel, const sb_foot
         past->serial = allocation->serial;
         past->launch_number = coverage->launch_number;
         add_visit(past, kernel, footprint);
+        past->visits[0]->arguments = arguments;
     }
 }
 
@@ -145,16 +147,23 @@ bool sb_visit_reaches(const sb_visit *visit, uint64_t offset, bool writes)
            spans_reach(visit, writes ? SB_ACCESS_STORE : SB_ACCESS_LOAD, offset);
 }
 
+// The passes of a tree reduction start at the same element, and the host copies the result only after the last. But a
+// launch that updates most of the same elements in place, with the same arguments, is the same job over again.
+static bool is_earlier_pass(const sb_visit *earlier, const sb_visit *latest)
+{
+    bool is_same_job = earlier->arguments == latest->arguments && 2 * latest->touched > earlier->touched &&
+                       sb_visit_reaches(latest, latest->middle, true) &&
+                       sb_visit_reaches(latest, latest->middle, false);
+    return earlier->kernel == latest->kernel && earlier->start == latest->start && !earlier->is_fetched && !is_same_job;
+}
+
 bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *allocation, uint64_t offset, bool writes)
 {
     const history *past = history_of(coverage, allocation);
     for (unsigned i = 1; past && i < past->count; i++) {
         const sb_visit *latest = past->visits[0], *earlier = past->visits[i];
-        // The passes of a tree shrink towards one start, and the host looks only after the last.
-        bool is_earlier_pass =
-            earlier->kernel == latest->kernel && earlier->start == latest->start && !earlier->is_fetched;
         if (sb_visit_reaches(earlier, offset, writes) &&
-            (is_earlier_pass || !sb_visit_reaches(earlier, latest->middle, writes)))
+            (is_earlier_pass(earlier, latest) || !sb_visit_reaches(earlier, latest->middle, writes)))
             return true;
     }
     return false;

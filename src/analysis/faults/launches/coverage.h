@@ -6,8 +6,9 @@
 // What one launch did to one allocation.
 typedef struct sb_visit {
     const char *kernel;
+    uint64_t arguments; // a hash of the launch's parameters and block shape
     uint64_t start, end, touched;
-    uint64_t middle;   // a byte in the midst of what it wrote; or read, if it wrote nothing
+    uint64_t middle;   // a byte in the middle of what it wrote, or of what it read if it wrote nothing
     sb_spans spans[3]; // by sb_access_kind
     bool writes;
     bool is_fetched; // the host has copied from the allocation since
@@ -22,19 +23,21 @@ typedef struct sb_coverage {
 
 void sb_coverage_free(sb_coverage *coverage);
 
-// `kernel` must last, and be the same pointer for the same kernel.
-void sb_coverage_launch(sb_coverage *coverage, const char *kernel, const sb_footprint *footprints, size_t count);
+// `kernel` must outlive the coverage, and be the same pointer for the same kernel.
+void sb_coverage_launch(sb_coverage *coverage, const char *kernel, uint64_t arguments, const sb_footprint *footprints,
+                        size_t count);
 void sb_coverage_transfer(sb_coverage *coverage, const sb_transfer *transfer);
 
 // The latest launch's visit, or NULL if it did not touch the allocation.
 const sb_visit *sb_latest_visit(const sb_coverage *coverage, const sb_allocation *allocation);
 
-// Where a footprint is too ragged to keep whole, all the rest of its extent counts.
+// Whether the launch wrote, or read, this byte. If it had too many spans to keep, every byte after the last kept span
+// counts, up to `end`.
 bool sb_visit_reaches(const sb_visit *visit, uint64_t offset, bool writes);
 
-// Whether an earlier launch did this byte as another part of the latest launch's job. A kernel that went over the
-// latest launch's part too, as one that clears the array does, had a job of its own.
+// Whether an earlier launch did this byte as another part of the latest launch's job. A kernel that also covered the
+// latest launch's part, such as one that clears the array, does not count.
 bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *allocation, uint64_t offset, bool writes);
 
-// Whether the latest launch's kernel has been elsewhere in the allocation before.
+// Whether the latest launch's kernel has accessed a different part of the allocation before.
 bool sb_has_moved(const sb_coverage *coverage, const sb_allocation *allocation);

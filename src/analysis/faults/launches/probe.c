@@ -1,6 +1,6 @@
 #include "analysis/faults/launches/probe.h"
 
-// Threads beyond the block index shared memory beyond its end, which must not stop them.
+// Threads added to a block index past the end of its shared memory, so they are given more of it.
 enum { SHARED_BYTES_A_THREAD = 16, MOST_EXTRA_SHARED = 1 << 20 };
 
 static sb_probed_thread *note_step(sb_probe *probe, const sb_warp *warp, unsigned lane, const sb_step *step)

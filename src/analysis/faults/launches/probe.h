@@ -13,10 +13,10 @@ typedef struct sb_missed {
 } sb_missed;
 
 typedef struct sb_probed_thread {
-    sb_missed load, store; // its first and its last. Both are empty if it strays
-    bool invalid_accesses; // it leaves an array, or reads an input that nothing has written
-    bool repeats;          // it stores where the launch has, so it does another thread's work over again
-    bool passes;           // it gets to one of the `guarded` steps
+    sb_missed load, store; // its first such load and last such store; both empty if it makes an invalid access
+    bool invalid_accesses; // it goes out of bounds, or reads an input that nothing has written
+    bool repeats;          // it stores to an element that the launch wrote, repeating another thread's work
+    bool passes;           // it passes the kernel's guards and reaches one of the `guarded` steps
 } sb_probed_thread;
 
 // Set the first four members, and zero the rest. The caller clears `overlay` at the end.

@@ -5,11 +5,11 @@
 enum {
     AXES = 3,
     GROWTH = 4,             // of the distance from one probe to the next
-    SAMPLED_BLOCKS = 32,    // of those that are missing
-    SEARCHED_BLOCKS = 4096, // of those, for one that stores
+    SAMPLED_BLOCKS = 32,    // missing blocks whose elements are recorded
+    SEARCHED_BLOCKS = 4096, // missing blocks that are searched for one that stores
     LARGEST_HALO = 8,       // elements
-    LARGEST_OFFSET = 16,    // that the first piece of a job has
-    MOST_WORDS = 256,       // of the parameters, that are tried as offsets
+    LARGEST_OFFSET = 16,    // the largest offset parameter expected in the first piece of a job
+    MOST_WORDS = 256,       // parameter words that are tried as offsets
 };
 
 // A row of blocks that leads out of the launch along one axis.
@@ -27,16 +27,15 @@ typedef struct search {
     bool has_given_up; // a block waits for others, or runs too long
     sb_shortage shortages[AXES];
     ray rays[AXES];
-    uint32_t last[AXES];    // the furthest block on the ray that has work
-    uint64_t lacking[AXES]; // threads along the axis
+    uint32_t last[AXES]; // the furthest block on the ray that has work
     bool is_short;
 } search;
 
 typedef enum response {
     IDLE,             // the kernel's tests turn every thread away
     INVALID_ACCESSES, // they let threads through, but only to go out of bounds
-    REPEATS,          // they let threads through to what is done already
-    WORKS,            // they let threads through to what nothing else does
+    REPEATS,          // they let threads through to work that is already done
+    WORKS,            // they let threads through to work that nothing else does
 } response;
 
 static sb_dimensions dimensions_of(const uint32_t along[AXES])
@@ -88,8 +87,9 @@ static response respond(search *state, const ray *way, uint32_t distance, bool w
     return !passes ? IDLE : !stays_inside ? INVALID_ACCESSES : misses ? WORKS : REPEATS;
 }
 
-// Reads the first block outside the launch, and returns whether it has work. The steps that must lie behind a test of
-// the index are its new loads, since a reduction stores whatever its test says, and data may decide any store.
+// Runs the first block outside the launch, and returns whether it has work. Its loads of new elements are taken as the
+// guarded steps, or its stores if it has no such loads. Loads are the better sign: a reduction stores its result
+// whatever the guard says, and any store may depend on the data.
 static bool begin_ray(search *state, const ray *way, bool *writes)
 {
     sb_probe *probe = state->probe;
@@ -111,8 +111,8 @@ static bool begin_ray(search *state, const ray *way, bool *writes)
     return true;
 }
 
-// Finds the last block with work. Returns false if no test of the kernel's ends the work by the end of its arrays,
-// since the launch's shape alone then says how much there is.
+// Finds the last block with work. Returns false if no guard stops the threads before they leave their arrays: then the
+// launch's shape is all that defines the amount of work.
 static bool find_end(search *state, const ray *way, bool writes, uint32_t *last)
 {
     uint64_t most = INT32_MAX / state->block[way->axis], start = way->lacks_threads ? 1 : state->grid[way->axis];
@@ -125,7 +125,7 @@ static bool find_end(search *state, const ray *way, bool writes, uint32_t *last)
             *(found == WORKS ? &works : &rests) = distance;
         if (found == IDLE)
             break;
-        // A test that is one too loose lets a block stray.
+        // A guard that is off by one lets a single block go out of bounds.
         if (found == INVALID_ACCESSES && respond(state, way, distance + 1, writes) != IDLE)
             return false;
     }
@@ -161,11 +161,11 @@ static uint32_t collect(search *state, const ray *way, uint32_t distance, sb_sho
 
 static bool has_effect(const search *state, const ray *way)
 {
-    // One thread of the block stores what they have all put in shared memory, and it is not among those that it lacks.
+    // Missing threads may contribute through shared memory alone, since an existing thread stores the block's result.
     return state->probe->writes_global || (way->lacks_threads && state->probe->writes_shared);
 }
 
-// Where the data make most threads store nothing, the missing blocks beside the ray may still hold one that does.
+// If stores depend on the data and are rare, no block on the ray may make one, so other missing blocks are tried.
 static bool has_effect_beside(search *state, ray way, uint32_t last)
 {
     sb_dimensions missing = {way.axis == 0 ? last + 1 : state->grid[0], way.axis == 1 ? last + 1 : state->grid[1],
@@ -195,14 +195,15 @@ static bool sample(search *state, const ray *way, uint32_t last, sb_shortage *sh
     }
     if (!shortage->example.step || !(matters || has_effect_beside(state, *way, last)))
         return false;
-    state->lacking[axis] = (uint64_t)last * state->block[axis] + extent;
+    shortage->launched = (uint64_t)(way->lacks_threads ? 1 : state->grid[axis]) * state->block[axis];
+    shortage->lacking = (uint64_t)last * state->block[axis] + extent;
     shortage->needed =
-        way->lacks_threads ? state->block[axis] + state->lacking[axis] : (uint64_t)state->grid[axis] + last + 1;
+        way->lacks_threads ? shortage->launched + shortage->lacking : (uint64_t)state->grid[axis] + last + 1;
     return true;
 }
 
-// Blocks that nobody watched may have done anything. But what a block just outside repeats, if anything, is the work of
-// the first row of blocks or the next.
+// Whether enough blocks were checked to tell new work from repeated work. A block just outside the launch can only
+// repeat the first two rows of blocks, so in a sampled launch those suffice.
 static bool is_comparable(const search *state, const ray *way)
 {
     uint64_t blocks = sb_volume(state->probe->launch.grid), row = 1;
@@ -282,22 +283,20 @@ static bool work_ends_with_array(search *state, const sb_shortage *shortage, bou
 static bool is_short_all_round(const search *state)
 {
     for (unsigned axis = 0; axis < AXES; axis++)
-        if (state->grid[axis] * state->block[axis] > 1 && state->lacking[axis] < state->block[axis])
+        if (state->grid[axis] * state->block[axis] > 1 && state->shortages[axis].lacking < state->block[axis])
             return false;
     return true;
 }
 
-// Whether a test that lets through one index more than the launch has is `i <= n` where the launch was made for n.
+// Whether the launch lacks one index only because the guard is `i <= n` and the launch was sized for n.
 static bool is_one_too_loose(const search *state, const sb_shortage *shortage)
 {
-    unsigned axis = shortage->axis;
-    uint64_t reached = (uint64_t)(shortage->lacks_threads ? 1 : state->grid[axis]) * state->block[axis];
     const sb_launch *launch = &state->probe->launch;
-    return state->lacking[axis] == 1 && !sb_has_parameter(launch, reached + 1) &&
-           !sb_has_parameter(launch, reached + 2);
+    return shortage->lacking == 1 && !sb_has_parameter(launch, shortage->launched + 1) &&
+           !sb_has_parameter(launch, shortage->launched + 2);
 }
 
-// Whether the launch's shape was chosen with more care than the kernel's test, which then only guards the array.
+// Whether the launch's shape defines the work on purpose, and the guard only keeps accesses within the array.
 static bool is_deliberate(search *state, const sb_shortage *shortage)
 {
     bounds array = bounds_of(state->probe->watch->info, &shortage->example);

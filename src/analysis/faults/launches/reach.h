@@ -1,19 +1,21 @@
-// Finds by experiment whether a launch stops short of the work that its kernel's own tests allow: it runs blocks beyond
-// the grid and threads beyond the block, and looks at what they do and how far out they go on doing it.
+// Finds whether a launch has fewer threads than its kernel's guards allow. It runs blocks beyond the grid and threads
+// beyond the block, and measures how far out they still do useful work.
 #pragma once
 
 #include "analysis/faults/launches/probe.h"
 
 typedef struct sb_shortage {
-    unsigned axis;      // 0 for x
-    bool lacks_threads; // in each block; else it lacks blocks
-    uint64_t needed;    // of those, along the axis
-    bool writes;        // the missed elements are outputs; else they are inputs, as a reduction's are
-    bool is_offset;     // a parameter moves the work, as when a job is launched in pieces
+    unsigned axis;              // 0 for x
+    bool lacks_threads;         // each block needs more threads; otherwise the grid needs more blocks
+    uint64_t needed;            // threads or blocks along the axis
+    uint64_t launched, lacking; // threads along the axis
+    bool writes;                // the missed elements are outputs; else they are inputs, as a reduction's are
+    bool is_offset;             // a parameter moves the work, as when a job is launched in pieces
     sb_missed example;
-    sb_dimensions thread, block; // whose access that is
+    sb_dimensions thread, block; // the thread that makes the example's access
     SB_LIST(uint64_t) offsets;   // of a sample of the missed elements, in the example's allocation
 } sb_shortage;
 
-// `leading_blocks` is how many were watched from the first on. The sample belongs to the watch's arena.
+// `leading_blocks` is how many consecutive blocks were checked, starting with block 0. The sample belongs to the
+// watch's arena.
 bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *shortage);

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 
 enum {
-    SPARE_WORK = 1 << 16,   // that one probe may take, beyond the whole launch's
-    SAMPLED_WORK = 1 << 24, // the same, where the whole launch's is not known
+    SPARE_WORK = 1 << 16,   // the work that one probe may do, beyond what the whole launch did
+    SAMPLED_WORK = 1 << 24, // the same, if only some of the launch's blocks were checked
 };
 
+// A launch with too few threads, whose missed work a later launch or copy may yet do.
 typedef struct sb_suspect {
     struct sb_suspect *next;
     const char *kernel;
@@ -22,20 +23,30 @@ typedef struct sb_suspect {
     uint64_t example_offset;
     uint32_t element_size;
 
-    sb_allocation allocation; // a copy
-    uint64_t start, middle;   // of what the launch did there
-    bool writes, is_offset;
-    bool is_warm_up;   // a lone thread, as programs launch to have a kernel compiled
-    bool is_repeated;  // the same kernel has since done the same part again
-    bool is_consumed;  // a later launch has read a missed element
-    bool is_cut_round; // the host has fetched from the array, but no missed element
+    sb_allocation allocation;          // a copy
+    uint64_t start, middle, arguments; // of the launch's visit to it
+    sb_dimensions grid, block;
+    bool writes;          // the missed elements are outputs; otherwise they are inputs
+    bool is_piece;        // the launch may be one of several that share a job
+    bool is_warm_up;      // it has a single thread, as when a program only wants the kernel compiled
+    bool does_most;       // it has more than half of the threads that the work needs
+    bool lacks_remainder; // it lacks less than one block, as when a division is rounded down
+
+    // What has happened since the launch.
+    bool is_repeated;    // the same kernel has done the same part again
+    bool is_consumed;    // a launch or a copy has read a missed element
+    bool is_overwritten; // the launch's results were replaced before that
+    bool is_copied;      // some of the array has been copied elsewhere
+    bool grid_varies;    // the kernel's grid has grown or shrunk, so its size may be deliberate
+    bool is_reported;    // the report has the finding, which is withdrawn if the missed work is done later
+    bool is_final;       // nothing can do the missed work any more
     uint32_t count;
-    uint64_t offsets[]; // the sample of missed elements, less those done since
+    uint64_t offsets[]; // a sample of the missed elements, less those done since
 } suspect;
 
-typedef enum verdict { OPEN, ACQUITTED, GUILTY } verdict;
+typedef enum verdict { OPEN, ACQUITTED, GUILTY_SO_FAR, GUILTY } verdict;
 
-static void report(sb_shapes *shapes, const suspect *guilty)
+static void report(const sb_shapes *shapes, const suspect *guilty)
 {
     char explanation[1536];
     sb_name element = guilty->element;
@@ -61,19 +72,36 @@ static void report(sb_shapes *shapes, const suspect *guilty)
     sb_report_add(shapes->watch->report, &finding);
 }
 
+static void withdraw(const sb_shapes *shapes, suspect *cleared)
+{
+    if (!cleared->is_reported)
+        return;
+    cleared->is_reported = false;
+    sb_report_withdraw(shapes->watch->report, SB_CAUSE_LAUNCH,
+                       sb_fault_weight(SB_CAUSE_LAUNCH, cleared->launch_number));
+    // The report may have merged other launches of the kernel into that finding.
+    for (const suspect *each = shapes->suspects; each; each = each->next)
+        if (each->is_reported && each->kernel == cleared->kernel)
+            report(shapes, each);
+}
+
 static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_shapes *, const void *),
                       const void *event)
 {
     for (suspect **link = &shapes->suspects, *each; (each = *link);) {
-        verdict found = judge(each, shapes, event);
-        if (found == OPEN) {
-            link = &each->next;
+        uint32_t count = each->count;
+        verdict found = each->is_final ? OPEN : judge(each, shapes, event);
+        if (found == ACQUITTED) {
+            withdraw(shapes, each);
+            *link = each->next;
+            free(each);
             continue;
         }
-        if (found == GUILTY)
+        if (each->is_reported ? each->count < count : found != OPEN)
             report(shapes, each);
-        *link = each->next;
-        free(each);
+        each->is_reported |= found != OPEN;
+        each->is_final |= found == GUILTY;
+        link = &each->next;
     }
 }
 
@@ -82,7 +110,57 @@ static bool concerns(const suspect *each, const sb_allocation *allocation)
     return allocation && allocation->serial == each->allocation.serial;
 }
 
-// A kernel that also goes over the suspect's own part has a job of its own, and does not finish the suspect's.
+static uint32_t count_reached(const suspect *each, const sb_visit *visit, bool writes)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < each->count; i++)
+        count += sb_visit_reaches(visit, each->offsets[i], writes);
+    return count;
+}
+
+// A grid that follows the work, as a wavefront's or a light cone's does, cannot be told from one that is too small.
+static void note_varying_grid(const sb_shapes *shapes, suspect *each)
+{
+    each->grid_varies = true;
+    withdraw(shapes, each);
+    sb_report_unchecked(shapes->watch->report,
+                        "Some launches of %s have too few threads to reach %s. Its grid changes from one launch to "
+                        "the next, so whether that is intended cannot be told.",
+                        each->kernel, each->element.text);
+}
+
+// Whether a launch of the suspect's own kernel makes up for the missed elements that it reaches.
+static bool kernel_makes_up(suspect *each, const sb_shapes *shapes, const sb_visit *visit)
+{
+    const sb_launch *launch = shapes->watch->info->launch;
+    uint32_t reached = count_reached(each, visit, each->writes);
+    uint64_t threads = sb_volume(launch->grid) * sb_volume(launch->block);
+    uint64_t earlier_threads = sb_volume(each->grid) * sb_volume(each->block);
+    bool same_arguments = visit->arguments == each->arguments;
+    bool same_block = !memcmp(&launch->block, &each->block, sizeof each->block);
+    if (same_arguments && threads < earlier_threads)
+        note_varying_grid(shapes, each);
+    if (!reached || each->grid_varies)
+        return true;
+    if (visit->start > each->start || !sb_visit_reaches(visit, each->middle, each->writes)) {
+        each->is_piece = true;
+        return true;
+    }
+
+    // This launch does the suspect's part again, and more.
+    bool finishes = reached == each->count;
+    if (threads > earlier_threads && (!each->does_most || (same_block && !finishes))) {
+        // A small launch whose result the host never saw, followed by a full one, is a warm-up.
+        if (!finishes || each->is_reported)
+            note_varying_grid(shapes, each);
+        return true;
+    }
+    // It comes too late if the old values have been read. An update in place reads them itself.
+    bool is_read = each->writes && !each->is_overwritten && (each->is_consumed || count_reached(each, visit, false));
+    bool is_same_job = each->does_most && same_block && (same_arguments || each->lacks_remainder);
+    return !each->is_reported && !(is_read && is_same_job);
+}
+
 static verdict judge_launch(suspect *each, const sb_shapes *shapes, const void *kernel)
 {
     const sb_launch *launch = shapes->watch->info->launch;
@@ -92,15 +170,19 @@ static verdict judge_launch(suspect *each, const sb_shapes *shapes, const void *
     if (!visit)
         return OPEN;
     each->is_repeated |= each->kernel == kernel && visit->start == each->start;
-    bool may_finish = each->kernel == kernel || !sb_visit_reaches(visit, each->middle, each->writes);
+    // Another kernel that also covers the suspect's own part, such as one that clears the array, has a job of its own.
+    bool overlaps = sb_visit_reaches(visit, each->middle, each->writes);
+    bool makes_up = each->kernel == kernel ? kernel_makes_up(each, shapes, visit) : !overlaps;
+    // If only some blocks of another piece were checked, the others may have done the rest.
+    if (each->is_piece && !each->is_repeated && makes_up && shapes->leading_blocks < sb_volume(launch->grid))
+        return ACQUITTED;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < each->count; i++) {
-        if (may_finish && sb_visit_reaches(visit, each->offsets[i], each->writes))
-            continue;
-        each->is_consumed |= each->writes && sb_visit_reaches(visit, each->offsets[i], false);
-        each->offsets[kept++] = each->offsets[i];
-    }
+    for (uint32_t i = 0; i < each->count; i++)
+        if (!makes_up || !sb_visit_reaches(visit, each->offsets[i], each->writes))
+            each->offsets[kept++] = each->offsets[i];
     each->count = kept;
+    each->is_consumed |= each->writes && count_reached(each, visit, false);
+    each->is_overwritten |= each->kernel != kernel && overlaps && !each->is_consumed;
     return kept ? OPEN : ACQUITTED;
 }
 
@@ -116,17 +198,20 @@ static verdict judge_transfer(suspect *each, const sb_shapes *shapes, const void
 {
     (void)shapes;
     const sb_transfer *transfer = event;
-    if (each->writes && concerns(each, transfer->to) && each->middle - transfer->to_offset >= transfer->size &&
-        count_within(each, transfer->to_offset, transfer->size) == each->count)
-        return ACQUITTED;
+    if (each->writes && concerns(each, transfer->to)) {
+        bool overlaps = each->middle - transfer->to_offset < transfer->size;
+        if (!overlaps && count_within(each, transfer->to_offset, transfer->size) == each->count)
+            return ACQUITTED;
+        each->is_overwritten |= overlaps && !each->is_consumed;
+    }
     if (concerns(each, transfer->from) && each->writes) {
-        each->is_cut_round = true;
+        each->is_copied = true;
         each->is_consumed |= count_within(each, transfer->from_offset, transfer->size) > 0;
     }
-    // The program may check its result and abort, so the verdict cannot wait for its end. But one that works in pieces
-    // may fetch each before it launches the next.
+    // The program may check its result and abort, so the finding cannot wait for the end of the process.
     bool is_fetch = transfer->from && (!transfer->to || sb_host_can_write(transfer->to));
-    return is_fetch && !each->is_offset && !each->is_warm_up && (each->is_consumed || !each->writes) ? GUILTY : OPEN;
+    bool may_be_intended = each->is_piece || each->is_warm_up || each->grid_varies;
+    return is_fetch && !may_be_intended && (each->is_consumed || !each->writes) ? GUILTY_SO_FAR : OPEN;
 }
 
 // `allocation` is being freed, or is NULL as the process ends.
@@ -135,21 +220,24 @@ static verdict judge_closing(suspect *each, const sb_shapes *shapes, const void 
     (void)shapes;
     if (allocation && (!concerns(each, allocation) || each->is_warm_up))
         return OPEN;
-    return each->is_cut_round && !each->is_consumed && !sb_host_can_write(&each->allocation) ? ACQUITTED : GUILTY;
+    bool is_unused = each->is_copied && !each->is_consumed && !sb_host_can_write(&each->allocation);
+    return is_unused || each->grid_varies ? ACQUITTED : GUILTY;
 }
 
-// The unwatched blocks of a launch go on as the watched ones do, so only a job in pieces can have been finished there.
+// Unchecked blocks of a sampled launch are assumed to behave like the checked ones, so they can finish only a job that
+// is launched in pieces. A launch that was not checked at all may finish any job that has not been reported yet.
 static verdict judge_unobserved(suspect *each, const sb_shapes *shapes, const void *allocation)
 {
-    bool may_finish = (concerns(each, allocation) || !each->writes) && (each->is_offset || !shapes->watch->info);
+    bool may_finish = (concerns(each, allocation) || !each->writes) &&
+                      (each->is_piece || (!shapes->watch->info && !each->is_reported));
     return may_finish && !each->is_repeated ? ACQUITTED : OPEN;
 }
 
-// Some of the program's work has not run, and it may have been what the suspect lacks.
+// Some of the program's work has not run, and it might have done what the suspect missed.
 static verdict judge_interruption(suspect *each, const sb_shapes *shapes, const void *event)
 {
     (void)shapes, (void)event;
-    return each->is_repeated || (each->is_consumed && !each->is_offset) ? OPEN : ACQUITTED;
+    return each->is_repeated || ((each->is_consumed || each->is_reported) && !each->is_piece) ? OPEN : ACQUITTED;
 }
 
 static void notify(void *self, const sb_host_event *event)
@@ -205,10 +293,11 @@ static void describe(suspect *made, const sb_launch_info *info, const sb_shortag
                    sb_name_shape(launch->grid).text, sb_plural(sb_volume(launch->grid)),
                    sb_name_shape(launch->block).text, sb_plural(sb_volume(launch->block)), shortage->needed,
                    shortage->lacks_threads ? "threads" : "blocks", axis);
-    (void)snprintf(made->example, sizeof made->example,
-                   "For example, %s would pass the kernel's tests and %s %s at %s. No loop or other launch does that.",
-                   name_missing_thread(*launch, shortage).text, shortage->writes ? "write" : "read", made->element.text,
-                   sb_name_place(made->accessed_at).text);
+    (void)snprintf(
+        made->example, sizeof made->example,
+        "For example, %s would pass the kernel's tests and %s %s at %s. No loop or other launch makes up for that.",
+        name_missing_thread(*launch, shortage).text, shortage->writes ? "write" : "read", made->element.text,
+        sb_name_place(made->accessed_at).text);
 }
 
 static void accuse(sb_shapes *shapes, const char *kernel, const sb_shortage *shortage)
@@ -225,7 +314,12 @@ static void accuse(sb_shapes *shapes, const char *kernel, const sb_shortage *sho
                     .start = done->start,
                     .middle = done->middle,
                     .writes = shortage->writes,
-                    .is_offset = shortage->is_offset,
+                    .arguments = done->arguments,
+                    .grid = info->launch->grid,
+                    .block = info->launch->block,
+                    .is_piece = shortage->is_offset,
+                    .does_most = shortage->lacking < shortage->launched,
+                    .lacks_remainder = shortage->lacking < sb_along(info->launch->block, shortage->axis),
                     .is_warm_up = sb_volume(info->launch->grid) * sb_volume(info->launch->block) == 1,
                     .count = shortage->offsets.count};
     describe(&head, info, shortage);
@@ -257,8 +351,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
-// A launch that repeats another can differ only by a bound that it reads from memory, so it is examined ever more
-// rarely.
+// Identical launches can differ only in a bound that they read from memory, so only the 1st, 2nd, 4th, ... is examined.
 static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints, size_t count)
 {
     const sb_launch *launch = shapes->watch->info->launch;
@@ -273,7 +366,7 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
         return false;
     for (unsigned axis = 0; axis < 3; axis++)
         hash = mix(mix(hash, sb_along(launch->grid, axis)), sb_along(launch->block, axis));
-    // The host's addresses change from run to run, so the parameters must not decide which launch another displaces.
+    // Addresses change from run to run, so the slot is chosen without the parameters, to keep the report reproducible.
     __typeof__(&shapes->launches[0]) known = &shapes->launches[hash % SB_REMEMBERED_LAUNCHES];
     hash = sb_hash(hash, launch->parameters, sb_parameter_offset(kernel, kernel->parameters.count));
     known->count = known->hash == hash ? known->count + 1 : 1;
@@ -317,6 +410,13 @@ static sb_observer *begin(void *self, sb_watch *watch)
     return &shapes->observer;
 }
 
+static uint64_t hash_arguments(const sb_launch *launch)
+{
+    const sb_function *kernel = launch->program->kernel;
+    uint64_t hash = sb_hash(SB_EMPTY_HASH, &launch->block, sizeof launch->block);
+    return sb_hash(hash, launch->parameters, sb_parameter_offset(kernel, kernel->parameters.count));
+}
+
 static void conclude(void *self, const sb_outcome *outcome)
 {
     sb_shapes *shapes = self;
@@ -326,7 +426,7 @@ static void conclude(void *self, const sb_outcome *outcome)
     size_t count = races->marks.regions.count;
     bool has_all_accesses = !watch->has_skipped && !races->marks.overflowed && !races->ordering.exhausted;
     const char *kernel = sb_keep_text(watch->texts, watch->info->kernel);
-    sb_coverage_launch(&shapes->coverage, kernel, footprints, count);
+    sb_coverage_launch(&shapes->coverage, kernel, hash_arguments(watch->info->launch), footprints, count);
     judge_all(shapes, judge_launch, kernel);
     watch->may_lack_threads = is_suspected(shapes, kernel) || sb_report_has(watch->report, SB_CAUSE_LAUNCH, kernel);
     if (!watch->may_lack_threads && has_all_accesses && !outcome->error.status && is_shaped_by_user(watch->info) &&

@@ -16,7 +16,7 @@ typedef struct sb_shapes {
 
     // The rest last for one launch.
     sb_observer observer;
-    uint64_t leading_blocks; // watched without a break, from the first on
+    uint64_t leading_blocks; // how many consecutive blocks were checked, starting with block 0
 } sb_shapes;
 
 extern const sb_check sb_shape_check;
