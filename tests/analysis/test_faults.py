@@ -95,6 +95,21 @@ def test_a_grid_that_grows_or_shrinks_is_left_in_doubt(explained):
     assert sorted(doubts) == ["follows_light_cone", "grows_in_place", "shrinks_in_place"]
 
 
+def test_a_short_grid_is_reported_though_the_program_aborts(samebits):
+    source = """
+        #include <cstdlib>
+        __global__ void fill(int *out, int n) { if (threadIdx.x < n) out[threadIdx.x] = 1; }
+        int main() {
+            int *out, result[40];
+            cudaMalloc(&out, sizeof result);
+            fill<<<1, 32>>>(out, 40);
+            cudaMemcpy(result, out, sizeof result, cudaMemcpyDeviceToHost);
+            abort();
+        }
+    """
+    assert samebits("why", samebits.write("aborts.cu", source)).causes == ["launch"]
+
+
 def test_the_earliest_fault_ranks_first(explained):
     assert explained("races.cu").report["findings"][0]["kernel"] == "counts_plainly"
 
