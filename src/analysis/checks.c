@@ -1,28 +1,26 @@
 #include "analysis/checks.h"
 
 #include "analysis/common/flow.h"
-#include "analysis/faults/barriers.h"
 #include "analysis/faults/bounds/bounds.h"
-#include "analysis/faults/launches/shapes.h"
-#include "analysis/faults/races/races.h"
-#include "analysis/faults/simd.h"
-#include "analysis/faults/unwritten/uninitialized.h"
-#include "analysis/host/streams.h"
+#include "analysis/faults/unwritten/contents.h"
 
 #include <stdlib.h>
 
-// Every callback goes through the checks in this order.
-static const sb_check *const checks[] = {
-    &sb_simd_check,          // the lanes of a simd loop that store to one place
-    &sb_bounds_check,        // accesses outside their array
-    &sb_stream_check,        // races between streams
-    &sb_shape_check,         // launches with too few threads
-    &sb_uninitialized_check, // uses of undefined values
-    &sb_contents_check,      // gaps in results; after the checks whose findings would explain one
-    &sb_barrier_check,       // barriers and warp operations that some threads miss
-    &sb_race_check,          // races within a launch; after the checks whose findings would explain one
-};
+// Each is an sb_check that its own file defines. Every callback goes through them in this order.
+#define EACH_CHECK(ROW)                                                                                                \
+    ROW(sb_simd_check)          /* the lanes of a simd loop that store to one place */                                 \
+    ROW(sb_bounds_check)        /* accesses outside their array */                                                     \
+    ROW(sb_stream_check)        /* races between streams */                                                            \
+    ROW(sb_shape_check)         /* launches with too few threads */                                                    \
+    ROW(sb_uninitialized_check) /* uses of undefined values */                                                         \
+    ROW(sb_contents_check)      /* gaps in results; after the checks whose findings would explain one */               \
+    ROW(sb_barrier_check)       /* barriers and warp operations that some threads miss */                              \
+    ROW(sb_race_check)          /* races within a launch; after the checks whose findings would explain one */
 
+#define DECLARE(check) extern const sb_check check;
+#define ADDRESS(check) &(check),
+EACH_CHECK(DECLARE)
+static const sb_check *const checks[] = {EACH_CHECK(ADDRESS)};
 enum { CHECKS = sizeof checks / sizeof(const sb_check *) };
 
 struct sb_faults {

@@ -2,7 +2,6 @@
 #include "analysis/faults/barriers.h"
 #include "analysis/faults/bounds/bounds.h"
 #include "analysis/faults/races/races.h"
-#include "analysis/faults/simd.h"
 #include "analysis/values/decisions.h"
 #include "analysis/values/math_calls.h"
 #include "analysis/values/nan_origins.h"
@@ -11,6 +10,8 @@
 #include <stdlib.h>
 
 enum { BLOCKS = 1000, THREADS = 64, ALL_THREADS = BLOCKS * THREADS, SEVERAL = 3 };
+
+extern const sb_check sb_simd_check;
 
 static void (*real_merge)(void *self, void *fork);
 static unsigned merges;

@@ -1,4 +1,7 @@
-#include "analysis/faults/simd.h"
+// The lanes of a warp that runs OpenMP code repeat each other's accesses outside simd loops, so the race check takes
+// them for one thread. This finds the one race among them that is certain: a store by which they write different values
+// to the same place.
+#include "analysis/common/watch.h"
 
 // Two threads that store different values to one place.
 typedef struct collision {

@@ -1,5 +1,5 @@
-#include "analysis/host/streams.h"
-
+// Finds launches, copies, allocations and frees that use the same memory on timelines that nothing orders.
+#include "analysis/common/watch.h"
 #include "analysis/faults/races/races.h"
 #include "analysis/host/history.h"
 #include "base/map.h"

@@ -1,7 +1,8 @@
-#include "analysis/faults/unwritten/uninitialized.h"
-
+// Checks a launch for undefined values, and follows them through registers, shuffles and memory until they reach an
+// address, a branch or a result.
 #include "analysis/common/flow.h"
 #include "analysis/faults/barriers.h"
+#include "analysis/faults/unwritten/contents.h"
 #include "analysis/faults/unwritten/definedness.h"
 #include "analysis/faults/unwritten/unset.h"
 #include "base/bits.h"
