@@ -163,7 +163,7 @@ bool sb_run_block(sb_worker *worker, sb_block *block)
         sb_forget_windows(worker);
     worker->windows_block = block;
     while (block->ready)
-        if (!run_round(worker, block) || (block->ready && worker->launch->schedule == SB_SCHEDULE_TURNS))
+        if (!run_round(worker, block) || (block->ready && sb_takes_turns(worker->launch->schedule)))
             return false;
     if (block->live)
         report_deadlock(worker, block);

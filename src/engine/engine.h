@@ -43,10 +43,16 @@ uint64_t sb_function_address(const sb_function *function);
 typedef enum sb_schedule {
     SB_SCHEDULE_WARPS,   // the lanes of a warp in step
     SB_SCHEDULE_THREADS, // one thread after another, each up to its next barrier or warp operation
-    // The last two are for a launch on one thread, with observers.
+    // The rest are for a launch on one thread, with observers.
     SB_SCHEDULE_BACKWARDS, // warps, with blocks, warps and the lanes of an atomic going from last to first
     SB_SCHEDULE_TURNS,     // warps, with all the blocks begun at once and each warp yielding after a store
+    SB_SCHEDULE_POLLS,     // likewise, but yielding after a volatile or atomic read
 } sb_schedule;
+
+static inline bool sb_takes_turns(sb_schedule schedule)
+{
+    return schedule == SB_SCHEDULE_TURNS || schedule == SB_SCHEDULE_POLLS;
+}
 
 enum { SB_MOST_PRINTED = 32 }; // arguments of one printf, as on a card
 

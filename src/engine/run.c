@@ -75,7 +75,7 @@ static void run_blocks(void *context)
     worker->windows = SB_NEW(&worker->arena, sb_memory_window, worker->launch->program->step_count);
     uint64_t last_claimed = 0;
     unsigned idle_rounds = 0;
-    bool takes_turns = worker->launch->schedule == SB_SCHEDULE_TURNS;
+    bool takes_turns = sb_takes_turns(worker->launch->schedule);
     while (takes_turns && own->running < worker->launch->block_count && begin_next_block(own))
         continue;
     while (own->running || begin_next_block(own)) {

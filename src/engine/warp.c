@@ -239,9 +239,11 @@ static bool run_other_ending(sb_warp_state *warp, uint32_t at, sb_lanes lanes)
     }
 }
 
-static bool has_had_turn(const sb_worker *worker, uint64_t stores_before)
+// Counts the accesses that end a warp's turn in the launch's schedule.
+static uint64_t turn_endings(const sb_worker *worker)
 {
-    return worker->launch->schedule == SB_SCHEDULE_TURNS && worker->stores != stores_before;
+    sb_schedule schedule = worker->launch->schedule;
+    return schedule == SB_SCHEDULE_TURNS ? worker->stores : schedule == SB_SCHEDULE_POLLS ? worker->polls_made : 0;
 }
 
 // Runs lanes for as long as they stay together and ahead of `limit`.
@@ -255,9 +257,9 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
         const sb_basic_block *basic_block = &basic_blocks[at];
         view->active = lanes;
         if (observed) {
-            uint64_t stores = worker->stores;
+            uint64_t endings = turn_endings(worker);
             run_observed(view, worker, basic_block);
-            limit = has_had_turn(worker, stores) ? 0 : limit;
+            limit = turn_endings(worker) != endings ? 0 : limit;
         } else if (lanes == view->alive) {
             run_converged(view, basic_block->first, basic_block->last);
         } else {
@@ -317,9 +319,9 @@ sb_warp_status sb_run_warp(sb_warp_state *warp)
         uint32_t limit;
         sb_group group = choose_group(warp, &limit);
         if (group.lanes) {
-            uint64_t stores = worker->stores;
+            uint64_t endings = turn_endings(worker);
             run_group(warp, group.at, group.lanes, limit);
-            if (has_had_turn(worker, stores))
+            if (turn_endings(worker) != endings)
                 return SB_WARP_SPINNING;
         } else if (warp->group_count == 1 && warp->groups[0].state == SB_GROUP_AT_BARRIER) {
             return SB_WARP_AT_BARRIER;

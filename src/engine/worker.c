@@ -32,6 +32,7 @@ void sb_note_poll(sb_worker *worker, uint64_t fingerprint)
         worker->polls[worker->poll_count++ % SB_POLLS_KEPT] = fingerprint;
     worker->repeats = seen && worker->stores == worker->stores_at_poll ? worker->repeats + 1 : 0;
     worker->stores_at_poll = worker->stores;
+    worker->polls_made++;
     worker->may_be_waiting |= seen;
     if (sb_is_spinning(worker))
         worker->next_check = 0;

@@ -99,7 +99,7 @@ typedef struct sb_worker {
     uint64_t work, next_check, turn_start, clock_readings;
 
     // A warp spins when it keeps reading the same values and nothing is stored.
-    uint64_t stores, stores_at_poll, polls[SB_POLLS_KEPT];
+    uint64_t stores, stores_at_poll, polls_made, polls[SB_POLLS_KEPT];
     uint32_t poll_count, repeats;
     bool may_be_waiting, turn_expired;
 

@@ -538,6 +538,121 @@ __global__ void races_after_many_fences(int *out, int fences)
     *out = blockIdx.x; // races_after_many_fences: race
 }
 
+template <class Count> __device__ void count_after_test(volatile int *lock, Count *count)
+{
+    while (*lock)
+        continue;
+    *lock = 1;
+    __threadfence();
+    // tests_then_locks: race | atomicCAS | at the same time
+    // tests_then_locks_volatile_data: race | atomicCAS
+    // tests_then_locks_after_uneven_work: race | atomicCAS
+    // tests_then_locks_within_a_warp: race | atomicCAS
+    *count = *count + 1;
+    __threadfence();
+    *lock = 0;
+}
+
+__global__ void tests_then_locks(int *lock, int *count)
+{
+    count_after_test(lock, count);
+}
+
+__global__ void tests_then_locks_volatile_data(int *lock, volatile int *count)
+{
+    count_after_test(lock, count);
+}
+
+__global__ void tests_then_locks_after_uneven_work(int *lock, int *count, int *out)
+{
+#pragma unroll 1
+    for (int i = 0; i < 9 * blockIdx.x; i++)
+        out[32 * blockIdx.x + i] = i;
+    count_after_test(lock, count);
+}
+
+__global__ void tests_then_locks_within_a_warp(int *lock, int *count)
+{
+    count_after_test(lock, count);
+}
+
+__global__ void tests_then_claims(volatile int *taken, int *owner)
+{
+    if (threadIdx.x % 32 == 0 && *taken == 0) {
+        *taken = 1;
+        *owner = INDEX; // tests_then_claims: race | atomicCAS
+    }
+}
+
+__global__ void tests_then_exchanges(int *taken, int *owners)
+{
+    int slot = blockIdx.x % 20;
+    if (!Flag(taken[slot]).load(memory_order_relaxed)) {
+        atomicExch(taken + slot, 1);
+        owners[slot] = blockIdx.x; // tests_then_exchanges: race | atomicCAS
+    }
+}
+
+__global__ void tests_the_others_flag_first(volatile int *wants, int *count)
+{
+    while (wants[1 - blockIdx.x])
+        continue;
+    wants[blockIdx.x] = 1;
+    __threadfence();
+    *count += 1; // tests_the_others_flag_first: race | atomicCAS
+    __threadfence();
+    wants[blockIdx.x] = 0;
+}
+
+__global__ void tests_then_enqueues(volatile int *visited, int *tail, int *queue)
+{
+    int node = blockIdx.x / 2;
+    if (!visited[node]) {
+        visited[node] = 1; // tests_then_enqueues: race | atomicCAS
+        queue[atomicAdd(tail, 1)] = node;
+    }
+}
+
+__global__ void tests_before_swapping(volatile int *taken, int *owner)
+{
+    if (!*taken && !atomicCAS((int *)taken, 0, 1))
+        *owner = INDEX;
+}
+
+__global__ void tests_before_raising_a_flag(volatile int *changed, int *out)
+{
+    out[INDEX] = INDEX;
+    if (!*changed)
+        *changed = 1;
+}
+
+__global__ void searches_until_found(volatile int *found, int *hits, const int *data)
+{
+    for (int i = INDEX; i < 1024 && !*found; i += gridDim.x * blockDim.x)
+        if (data[i] + i % 100 == 99) {
+            *found = 1;
+            atomicAdd(hits, 1);
+        }
+}
+
+// A scan with decoupled look-back. A block's status is 1 once its own sum is there, and 2 once its prefix is.
+__global__ void looks_back(volatile int *status, int *sums, int *prefixes)
+{
+    int own = blockIdx.x, prefix = own;
+    sums[own] = own;
+    __threadfence();
+    status[own] = 1;
+    for (int block = own - 1, seen = 0; block >= 0 && seen != 2; block--) {
+        while (!(seen = status[block]))
+            continue;
+        __threadfence();
+        prefix += seen == 2 ? prefixes[block] : sums[block];
+    }
+    prefixes[own] = prefix;
+    __threadfence();
+    status[own] = 2;
+}
+
 // Gives each of a kernel's parameters an array of zeros.
 template <class... Elements> void launch(void (*kernel)(Elements *...), int blocks, int threads = 1)
 {
@@ -588,6 +703,18 @@ int main()
     launch(meets_at_counter_too_seldom, 12, 32);
     launch(meets_at_mbarrier, 1, 96);
     launch(meets_at_mbarrier_too_seldom, 1, 96);
+    launch(tests_then_locks, 4);
+    launch(tests_then_locks_volatile_data, 4);
+    launch(tests_then_locks_after_uneven_work, 2);
+    launch(tests_then_locks_within_a_warp, 1, 4);
+    launch(tests_then_claims, 1, 64);
+    launch(tests_then_exchanges, 40);
+    launch(tests_the_others_flag_first, 2);
+    launch(tests_then_enqueues, 4);
+    launch(tests_before_swapping, 4, 64);
+    launch(tests_before_raising_a_flag, 4, 64);
+    launch(searches_until_found, 4, 64);
+    launch(looks_back, 100);
     races_after_many_fences<<<2, 1>>>(zeros(1), 300000);
     return finish();
 }

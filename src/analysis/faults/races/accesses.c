@@ -147,7 +147,8 @@ static bool holds_ticket(visit *now, cell at, sb_plane class)
     if (!sb_ordered(&now->view, last, at.lane) && sb_distance_of(&now->view, last) != SB_SAME_WARP)
         last = first;
     const sb_step *step = step_of(now, last);
-    return sb_ordered(&now->view, last, at.lane) && sb_counts(step) && sb_uses_of(now->roles, step) & SB_USE_COMPARED;
+    return sb_ordered(&now->view, last, at.lane) && sb_counts(&step->form) &&
+           sb_uses_of(now->roles, step) & SB_USE_COMPARED;
 }
 
 static bool leaves_value(const visit *now, cell at)

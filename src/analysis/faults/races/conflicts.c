@@ -17,6 +17,7 @@ static sb_access_site *site_of(sb_conflicts *conflicts, const sb_step *step)
         return site;
     site->is_known = true;
     site->updates = sb_access_kind_of(step) == SB_ACCESS_STORE && sb_updates(&conflicts->roles, step);
+    site->claim = sb_access_kind_of(step) == SB_ACCESS_STORE ? sb_claim_of(&conflicts->roles, step) : SB_NO_CLAIM;
     site->is_in_library = sb_is_in_library(step);
     const sb_location *location = step->instruction->location;
     site->is_in_header = location && !sb_is_same_place(location->place, sb_location_for_user(location));
@@ -124,6 +125,10 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
 
     if (!conflicts->order && sb_access_kind_of(second) == SB_ACCESS_STORE && !site_of(conflicts, second)->updates)
         excuses[first->index] |= SB_EXCUSE_TOO_EARLY;
+    if (sb_blame_for(&conflicts->callers, conflicts->watch, first, second) == SB_BLAME_UNKNOWN) {
+        conflicts->has_doubt = true;
+        return false;
+    }
     if (!site->race || distance > site->race->distance)
         keep(conflicts, &site->race, view, access, lane, earlier);
     site->races++;
@@ -136,6 +141,11 @@ bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, cons
 {
     if (site_of(conflicts, access->step)->updates || sb_ordered_by_flags(view, earlier, lane))
         return false;
+    sb_claim claim = site_of(conflicts, access->step)->claim;
+    conflicts->has_shared_claim |= claim != SB_NO_CLAIM;
+    // The two stores agree, but each thread goes on to count the claim as its own.
+    if (claim == SB_COUNTED_CLAIM && step_of(conflicts, earlier) == access->step)
+        return !sb_conflicts_judge(conflicts, view, access, lane, earlier);
     if (!conflicts->benign && !site_of(conflicts, access->step)->is_in_header &&
         !is_openmp_runtime(conflicts, step_of(conflicts, earlier), access->step, sb_distance_of(view, earlier)) &&
         !both_strong(conflicts, step_of(conflicts, earlier), access->step, sb_distance_of(view, earlier)))
@@ -214,6 +224,19 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
 {
     const sb_step *first = step_of(conflicts, race->earlier), *second = step_of(conflicts, race->later);
     bool has_atomic = sb_access_kind_of(first) == SB_ACCESS_ATOMIC || sb_access_kind_of(second) == SB_ACCESS_ATOMIC;
+    sb_blame blame = sb_blame_for(&conflicts->callers, conflicts->watch, first, second);
+    if (blame == SB_BLAME_OVERLAP)
+        return (diagnosis){SB_REMEDY_NO_OVERLAP, "two arguments of this call overlap in",
+                           "The library's kernel takes them for separate arrays."};
+    if (blame == SB_BLAME_INDICES)
+        return (diagnosis){
+            SB_REMEDY_DISTINCT_INDICES, "this call writes different values to the same element of",
+            "An index is repeated. Whichever value comes last wins, and that can change from run to run."};
+    if (conflicts->watch->info->launch->schedule == SB_SCHEDULE_POLLS ||
+        (conflicts->has_shared_claim && (has_handshake(conflicts) || site_of(conflicts, second)->claim)))
+        return (diagnosis){SB_REMEDY_ATOMIC_CLAIM, "several threads pass the test of a flag together, and race on",
+                           "A test and a separate store do not make a lock or a claim, even if they are volatile: "
+                           "other threads can pass the test before the store."};
     if (is_too_narrow(first, second, race->distance) && both_strong(conflicts, first, second, race->distance))
         return (diagnosis){SB_REMEDY_WIDER_SCOPE, "different blocks use block-scoped atomics on",
                            "An operation of block scope is atomic only among the threads of one block."};

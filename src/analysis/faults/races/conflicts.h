@@ -1,6 +1,7 @@
 // Judges pairs of accesses that nothing orders, tallies those that are races, and words the finding.
 #pragma once
 
+#include "analysis/faults/races/callers.h"
 #include "analysis/faults/races/ordering.h"
 #include "analysis/faults/races/roles.h"
 
@@ -19,6 +20,7 @@ typedef struct sb_access_site {
     bool raced;           // first or second
     bool is_known;        // the rest is worked out when first needed
     bool updates, is_in_library;
+    sb_claim claim;
     bool is_in_header; // of a library, even if inlined into the user's code
 } sb_access_site;
 
@@ -29,9 +31,12 @@ typedef struct sb_conflicts {
     sb_access_site *sites; // by step
     const char *order;     // in which a replay runs its threads; NULL in the watched run
     sb_conflict *benign;
+    sb_callers callers;
     bool any;
-    bool has_polls;       // some load has been volatile or atomic
-    bool relies_on_flags; // to order two accesses, one of them the user's
+    bool has_doubt;        // a framework's own kernel has raced, perhaps on purpose
+    bool has_shared_claim; // several threads have made one claim
+    bool has_polls;        // some load has been volatile or atomic
+    bool relies_on_flags;  // to order two accesses, one of them the user's
 } sb_conflicts;
 
 // Whether the access that `view` is of and an earlier one are both meant to meet unordered, at a scope that holds both.

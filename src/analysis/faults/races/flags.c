@@ -79,10 +79,10 @@ static unsigned destination_of(const visit *event, unsigned lane, sb_reach reach
     const sb_step *step = access->step;
     bool locks =
         changes && (step->form.operation == SB_MOD_CAS ? step->sources[1].is_literal || step->function->is_debug
-                                                       : !sb_counts(step) && !access->before[lane]);
+                                                       : !sb_counts(&step->form) && !access->before[lane]);
     event->flags->has_locks |= locks && !event->is_barrier;
     // The CUDA programming guide's last block takes a ticket and reads the others' results with no fence of its own.
-    if (sb_acquires(step) || (changes && sb_counts(step)))
+    if (sb_acquires(step) || (changes && sb_counts(&step->form)))
         return SB_ACQUIRED;
     return (locks ? SB_LOCKED : SB_POLLED) + reach;
 }

@@ -4,6 +4,7 @@ enum {
     PATIENCE = 8, // a replay may make this many times the launch's accesses, since other threads may spin in it
     LEAST_EVENTS = 4096,
     BLOCKS_TAKING_TURNS = 8,
+    BLOCKS_TESTING_TOGETHER = 64,
 };
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
@@ -91,8 +92,9 @@ static sb_observer *begin(void *self, sb_watch *watch)
 static void notify(void *self, const sb_host_event *event)
 {
     sb_races *races = self;
-    if (event->kind == SB_HOST_WRITE && races->watch && races->watch->info && races->conflicts.roles.has_releases &&
-        !event->info->launch->program->allocates)
+    const sb_roles *roles = &races->conflicts.roles;
+    if (event->kind == SB_HOST_WRITE && races->watch && races->watch->info &&
+        (roles->has_releases || roles->may_test_then_set) && !event->info->launch->program->allocates)
         sb_overlay_write(&races->before, event->allocation);
 }
 
@@ -107,6 +109,11 @@ static void report_limits(const sb_races *races)
             kernel);
     if (races->marks.overflowed)
         sb_report_unchecked(watch->report, "To save memory, part of what %s touches was not checked for races.",
+                            kernel);
+    if (races->conflicts.has_doubt && !races->conflicts.any)
+        sb_report_unchecked(watch->report,
+                            "Threads race within %s, a library's own kernel. It may be written to allow that, so "
+                            "whether this affects its result was not checked.",
                             kernel);
     bool gave_up = races->ordering.flags.graph && races->ordering.flags.graph->gave_up;
     if ((gave_up || races->accesses.has_forgotten) && !races->conflicts.any)
@@ -151,14 +158,14 @@ static void end_replay(void *context)
 }
 
 // Returns whether the replay ran to its end.
-static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_t blocks, const char *order)
+static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_t most_blocks, const char *order)
 {
     sb_watch *watch = races->watch;
     sb_launch_info info = *watch->info;
     replay again = {races, *info.launch, order, .overlay = {&races->before},
                     .watch = {&info, watch->report, watch->texts, .excuses = watch->excuses}};
     again.launch.schedule = schedule;
-    again.launch.block_count = blocks;
+    again.launch.block_count = races->first_blocks < most_blocks ? races->first_blocks : most_blocks;
     again.launch.overlay = &again.overlay;
     again.launch.output = NULL;
     info.launch = &again.launch;
@@ -168,26 +175,44 @@ static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_
 }
 
 // Backwards, every two threads meet in the other order. Taking turns, they meet between one's critical sections.
-static void try_other_orders(void *context)
+static void reorder_handshakes(const sb_races *races)
 {
-    const sb_races *races = context;
     const sb_watch *watch = races->watch;
-    if (watch->faulted || races->running_blocks || !races->conflicts.relies_on_flags ||
-        !races->ordering.flags.has_handshakes)
-        return;
-    uint64_t blocks = races->first_blocks;
     bool can_replay = !watch->info->launch->program->allocates;
     bool has_finished =
-        can_replay && replay_in_order(races, SB_SCHEDULE_BACKWARDS, blocks, "blocks and warps run last to first");
+        can_replay && replay_in_order(races, SB_SCHEDULE_BACKWARDS, UINT64_MAX, "blocks and warps run last to first");
     if (can_replay && !watch->faulted)
-        replay_in_order(races, SB_SCHEDULE_TURNS, blocks < BLOCKS_TAKING_TURNS ? blocks : BLOCKS_TAKING_TURNS,
-                        "blocks and warps take turns");
+        replay_in_order(races, SB_SCHEDULE_TURNS, BLOCKS_TAKING_TURNS, "blocks and warps take turns");
     // Without locks, a replay that does not finish is one whose blocks wait for those before them.
     if (!has_finished && !watch->faulted && races->ordering.flags.has_locks)
         sb_report_unchecked(watch->report,
                             "%s could not be run with its threads taking their locks in another order, so races that "
                             "need one were not looked for.",
                             watch->info->kernel);
+}
+
+// A warp gives way after each test of a flag, so all that come to the test pass it before any sets the flag.
+static void interleave_tests(const sb_races *races)
+{
+    const sb_watch *watch = races->watch;
+    if (!watch->info->launch->program->allocates)
+        replay_in_order(races, SB_SCHEDULE_POLLS, BLOCKS_TESTING_TOGETHER, "warps test a flag at the same time");
+    else if (!races->ordering.flags.has_locks)
+        sb_report_unchecked(watch->report,
+                            "%s allocates memory, so it could not be run again with its threads testing their flags at "
+                            "the same time, and races that need that were not looked for.",
+                            watch->info->kernel);
+}
+
+static void try_other_orders(void *context)
+{
+    const sb_races *races = context;
+    if (races->running_blocks)
+        return;
+    if (!races->watch->faulted && races->conflicts.relies_on_flags && races->ordering.flags.has_handshakes)
+        reorder_handshakes(races);
+    if (!races->watch->faulted && races->conflicts.roles.may_test_then_set)
+        interleave_tests(races);
 }
 
 static void drop_snapshot(void *context)

@@ -133,6 +133,21 @@ static bool leaves_threads_out(const sb_step *barrier)
     return mask->kind != SB_OPERAND_IMMEDIATE || (sb_lanes)mask->value != UINT32_MAX;
 }
 
+static bool may_test_then_set(sb_roles *roles)
+{
+    bool tests = false, sets = false;
+    SB_EACH_STEP (step, roles->program) {
+        if (!step->accesses || !sb_is_strong(step) || (tests && step->form.op == SB_OP_LD) || sb_is_in_library(step))
+            continue;
+        bool is_tested = step->result.width && sb_uses_of(roles, step) & SB_USE_TESTED;
+        tests |= is_tested;
+        sets |= !is_tested && step->form.op != SB_OP_LD;
+        if (tests && sets)
+            return true;
+    }
+    return false;
+}
+
 sb_roles sb_roles_of(sb_arena *arena, const sb_program *program)
 {
     sb_roles roles = {arena, program, SB_NEW(arena, sb_role, program->step_count)};
@@ -151,6 +166,7 @@ sb_roles sb_roles_of(sb_arena *arena, const sb_program *program)
         SB_EACH_STEP (step, program)
             roles.by_step[step->index].is_partial =
                 step->accesses && sb_access_size_of(step) > narrowest && may_be_partial(&roles, step);
+    roles.may_test_then_set = may_test_then_set(&roles);
     return roles;
 }
 
@@ -234,4 +250,31 @@ bool sb_is_awaited(sb_roles *roles, const sb_step *step)
                                 sb_flow_same_address(read, step) && sb_uses_of(roles, read) & SB_USE_WAIT;
     role->has_awaited = true;
     return role->is_awaited;
+}
+
+static bool ends_basic_block(const sb_instruction *instruction)
+{
+    return instruction->form.op == SB_OP_LABEL || instruction->form.op == SB_OP_BRA;
+}
+
+sb_claim sb_claim_of(const sb_roles *roles, const sb_step *store)
+{
+    const sb_instruction *first = store->function->instructions.items, *at = store->instruction;
+    const sb_instruction *end = first + store->function->instructions.count;
+    if (!sb_is_strong(store))
+        return SB_NO_CLAIM;
+    while (at > first && !ends_basic_block(at))
+        at--;
+    const sb_instruction *branch = at;
+    if (branch->form.op != SB_OP_BRA || !branch->guard.kind)
+        return SB_NO_CLAIM;
+    bool is_tested = false, counts = false;
+    while (at > first && !ends_basic_block(at - 1))
+        at--;
+    SB_EACH_STEP (load, roles->program)
+        is_tested |= load->accesses && load->form.op == SB_OP_LD && sb_flow_same_address(load, store) &&
+                     load->instruction >= at && load->instruction < branch;
+    for (at = branch + 1; at < end && !ends_basic_block(at); at++)
+        counts |= (at->form.op == SB_OP_ATOM || at->form.op == SB_OP_RED) && sb_counts(&at->form);
+    return !is_tested ? SB_NO_CLAIM : counts ? SB_COUNTED_CLAIM : SB_CLAIM;
 }

@@ -27,6 +27,7 @@ typedef struct sb_roles {
     sb_role *by_step;
     bool has_releases;      // a fence, or an access that releases
     bool has_partial_syncs; // those, or a barrier or warp sync that may leave some threads out
+    bool may_test_then_set; // the user's code tests a strong read, and makes a strong write that it does not test
 } sb_roles;
 
 sb_roles sb_roles_of(sb_arena *arena, const sb_program *program);
@@ -39,6 +40,15 @@ bool sb_updates(sb_roles *roles, const sb_step *store);
 
 // Whether a loop waits on the address that this access names.
 bool sb_is_awaited(sb_roles *roles, const sb_step *step);
+
+// A claim is a strong store that directly follows a test of its own address: `if (!*taken) *taken = 1`.
+typedef enum sb_claim {
+    SB_NO_CLAIM,
+    SB_CLAIM,
+    SB_COUNTED_CLAIM, // with an atomic count or a draw of a ticket in the same branch
+} sb_claim;
+
+sb_claim sb_claim_of(const sb_roles *roles, const sb_step *store);
 
 static inline sb_access_kind sb_access_kind_of(const sb_step *step)
 {
@@ -69,10 +79,9 @@ static inline bool sb_acquires(const sb_step *step)
 }
 
 // Whether an atomic is of the kind that tickets are drawn with.
-static inline bool sb_counts(const sb_step *step)
+static inline bool sb_counts(const sb_form *form)
 {
-    sb_modifier operation = step->form.operation;
-    return operation == SB_MOD_ADD || operation == SB_MOD_INC || operation == SB_MOD_DEC;
+    return form->operation == SB_MOD_ADD || form->operation == SB_MOD_INC || form->operation == SB_MOD_DEC;
 }
 
 // Whether a barrier instruction waits for the whole block, and not for a number of threads.
