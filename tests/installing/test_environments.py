@@ -33,10 +33,10 @@ PROGRAM = """
 """
 
 
-def assert_explained(result, launches=1):
+def assert_explained(result, launches=1, status=0):
     found = {(f["cause"], f["file"], f["line"]) for f in result.report["findings"]}
     assert found == {("contraction", "work.py", 6), ("math-function", "work.py", 12)}, result.stderr
-    assert (result.status, result.report["launches"]) == (0, launches)
+    assert (result.status, result.report["launches"]) == (status, launches)
 
 
 def environment_with(folder, packages):
@@ -104,4 +104,4 @@ def test_a_pytest_suite_and_its_child_processes_give_one_report(samebits):
     )
     result = samebits("why", sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "tests/")
     assert "1 failed, 1 passed" in result.stdout
-    assert_explained(result, launches=3)
+    assert_explained(result, launches=3, status=3)

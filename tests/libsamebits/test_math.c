@@ -1,6 +1,6 @@
 // The math functions on the host, against MPFR.
-#include "math_oracle.h"
 #include "../../libsamebits/src/math_versions.h"
+#include "math_oracle.h"
 #include "unit.h"
 
 #include <errno.h>

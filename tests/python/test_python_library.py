@@ -28,7 +28,7 @@ def python(*words, **environment):
 @pytest.mark.parametrize("file", ["test_python_compiled.py", "test_python_arrays.py"])
 @pytest.mark.parametrize("package", ["numba", pytest.param("numba_cuda_mlir", marks=pytest.mark.frameworks)])
 def test_on_the_engine(samebits, file, package):
-    words = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "gpu and not torch", ROOT / "tests" / file]
+    words = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "gpu and not torch", ROOT / "tests/python" / file]
     result = samebits("run", sys.executable, *words, env={"SAMEBITS_TEST_GPU": package})
     assert result.status == 0, result.stdout + result.stderr
 
