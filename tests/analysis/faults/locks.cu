@@ -613,6 +613,30 @@ __global__ void tests_then_enqueues(volatile int *visited, int *tail, int *queue
     }
 }
 
+__global__ void probes_then_inserts(volatile int *keys)
+{
+    int slot = 0;
+    while (keys[slot])
+        slot++;
+    keys[slot] = 1 + INDEX; // probes_then_inserts: race | atomicCAS
+}
+
+__global__ void probes_atomically_then_inserts(int *keys)
+{
+    int slot = 0;
+    while (Flag(keys[slot]).load(memory_order_relaxed))
+        slot++;
+    Flag(keys[slot]).store(1 + INDEX, memory_order_relaxed); // probes_atomically_then_inserts: race | atomicCAS
+}
+
+__global__ void hands_on_a_turn(volatile int *turn, int *count)
+{
+    while (*turn != blockIdx.x)
+        continue;
+    *turn = blockIdx.x + 1;
+    atomicAdd(count, 1);
+}
+
 __global__ void tests_before_swapping(volatile int *taken, int *owner)
 {
     if (!*taken && !atomicCAS((int *)taken, 0, 1))
@@ -711,6 +735,9 @@ int main()
     launch(tests_then_exchanges, 40);
     launch(tests_the_others_flag_first, 2);
     launch(tests_then_enqueues, 4);
+    launch(probes_then_inserts, 4);
+    launch(probes_atomically_then_inserts, 4);
+    launch(hands_on_a_turn, 12);
     launch(tests_before_swapping, 4, 64);
     launch(tests_before_raising_a_flag, 4, 64);
     launch(searches_until_found, 4, 64);

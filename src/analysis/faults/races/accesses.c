@@ -4,10 +4,14 @@
 
 enum { STORE_HASHES = 32 };
 
-// The lanes of a warp that have run each store, by a hash of its step.
-typedef struct stores {
-    sb_lanes lanes[STORE_HASHES];
-} stores;
+// What the lanes of a warp have done so far.
+typedef struct history {
+    sb_lanes stores[STORE_HASHES]; // the lanes that have run each store, by a hash of its step
+    sb_lanes testing;              // those whose last access was a strong load that they test
+    sb_lanes announced;            // those that have made a strong store
+    const sb_region *tested_region;
+    uint64_t tested_offsets[SB_LANES], tested_values[SB_LANES];
+} history;
 
 // One event, with what each of its lanes needs.
 typedef struct visit {
@@ -16,13 +20,13 @@ typedef struct visit {
     const sb_access *access;
     sb_viewpoint view;
     sb_region *region;
-    stores *stores;
+    history *history;
     sb_plane own;   // where it leaves its marks
     unsigned meets; // a bit for the first plane of each class that it can race with
     bool raced;
 } visit;
 
-// One lane's access to one mark's worth of memory.
+// One lane's access to the bytes that one mark shadows.
 typedef struct cell {
     sb_page *page;
     size_t index;
@@ -73,6 +77,17 @@ static bool is_volatile_store(const sb_step *step)
     return step->form.op == SB_OP_ST && step->form.order == SB_MOD_VOLATILE && !sb_is_in_library(step);
 }
 
+// Whether the lane has just tested this place, and now overwrites what another thread has stored there since, as when
+// two take one free slot of a hash table. Locks made of stores alone allow for that, and begin with a store elsewhere.
+static bool overwrites_claim(const visit *now, cell at, const sb_step *earlier)
+{
+    const history *past = now->history;
+    return earlier == now->access->step && now->access->kind == SB_ACCESS_STORE &&
+           (past->testing & ~past->announced) >> at.lane & 1 && past->tested_region == now->region &&
+           past->tested_offsets[at.lane] == now->access->offsets[at.lane] &&
+           past->tested_values[at.lane] != now->access->before[at.lane];
+}
+
 // PTX lets a volatile store meet any other strong write. But unless it sets a flag, one value is lost by chance.
 static bool overwrites_data(visit *now, cell at, const sb_step *earlier)
 {
@@ -94,7 +109,8 @@ static bool may_meet(visit *now, cell at, sb_mark earlier)
     if ((is_vague(first, earlier) && now->access->size < sb_access_size_of(first)) ||
         (is_vague(second, at.mark) && sb_access_size_of(first) < now->access->size))
         return true;
-    return sb_conflicts_are_strong(now->accesses->conflicts, &now->view, earlier) && !overwrites_data(now, at, first);
+    return sb_conflicts_are_strong(now->accesses->conflicts, &now->view, earlier) && !overwrites_data(now, at, first) &&
+           !overwrites_claim(now, at, first);
 }
 
 // Returns whether `earlier` is known to happen before.
@@ -110,7 +126,7 @@ static bool check(visit *now, cell at, sb_mark earlier)
     return false;
 }
 
-// Many threads of a block may read what a long list has updated, so the list remembers who last passed it.
+// Many threads of a block may be checked against one long list, so the list caches its last successful check.
 static bool check_list(visit *now, cell at, sb_listed *head)
 {
     uint64_t knowledge = sb_knowledge_hash(&now->view, at.lane);
@@ -129,7 +145,7 @@ static bool check_list(visit *now, cell at, sb_listed *head)
     return ordered;
 }
 
-// Whether the access can race with every member of a class. If not, the list is a flag's, and long.
+// Whether the access can race with any member of a class. If not, the place is a flag, and its long list is skipped.
 static bool meets_all(visit *now, cell at, sb_plane class)
 {
     const sb_step *step = now->access->step;
@@ -173,7 +189,7 @@ static void check_class(visit *now, cell at, sb_plane class)
         now->accesses->has_forgotten |= at.page->has_forgotten;
         ordered &= !list || check_list(now, at, list);
     }
-    // What follows this store follows them too.
+    // Whatever happens after this store happens after those accesses too, so they can be forgotten.
     if (ordered && now->own == SB_PLANE_WRITE && now->roles->has_partial_syncs) {
         set_mark(now, at, class + SB_LATEST, 0);
         if (list)
@@ -187,8 +203,8 @@ static void check_classes(visit *now, cell at, unsigned classes)
         check_class(now, at, class);
 }
 
-// With only whole barriers and whole warp syncs, whoever follows the oldest and the latest follows those between.
-// Otherwise those are listed, but for reads of memory that the kernel promises not to write.
+// If all barriers and warp syncs are whole, an access that happens after the oldest and the latest of a class happens
+// after those between. Otherwise the displaced access joins the list, unless it is a read-only (ld.global.nc) load.
 static void set_latest(visit *now, cell at, sb_plane class, sb_mark latest)
 {
     sb_mark displaced = mark_in(at, class + SB_LATEST);
@@ -208,7 +224,7 @@ static void set_latest(visit *now, cell at, sb_plane class, sb_mark latest)
 static void join_class(visit *now, cell at, sb_plane class)
 {
     sb_mark oldest = mark_in(at, class), last = mark_in(at, class + SB_LATEST);
-    // Where the search is likely to be short, since a store has come between, flags are asked too.
+    // Order through flags needs a search, which is made only where an intervening store is likely to keep it short.
     bool follows =
         sb_ordered(&now->view, oldest, at.lane) || (class == SB_PLANE_READ && !last && mark_in(at, SB_PLANE_WRITE) &&
                                                     sb_ordered_by_flags(&now->view, oldest, at.lane));
@@ -222,8 +238,8 @@ static void join_class(visit *now, cell at, sb_plane class)
         set_latest(now, at, class, at.mark);
 }
 
-// Keeps a store that is replaced by one that it does not race with, since it may still race with what follows. One of
-// the same value races with what a read would, and an atomic store with what an atomic would.
+// A store that is overwritten without a race may still race with a later access, so it is kept. If both stored the same
+// value it is filed as a read, and otherwise as an atomic, since it conflicts with the same accesses as those do.
 static void keep_store(visit *now, cell at, sb_mark write, bool is_repeated)
 {
     sb_plane class = is_repeated ? SB_PLANE_READ : SB_PLANE_ATOMIC;
@@ -243,7 +259,7 @@ static void store(visit *now, cell at)
                   sb_conflicts_excuse(now->accesses->conflicts, &now->view, now->access, at.lane, write);
         keeps = repeats || (!check(now, at, write) && step_of(now, write)->form.order >= SB_MOD_RELAXED);
     }
-    // A reader that the earlier store of this value did not disturb is not disturbed by this one.
+    // Storing the same value again cannot change what an earlier read saw.
     check_classes(now, at, repeats ? now->meets & ~SB_READ_CLASSES : now->meets);
     if (keeps)
         keep_store(now, at, write, repeats);
@@ -254,7 +270,7 @@ static void store(visit *now, cell at)
 static bool reads_own_value(const visit *now, cell at, sb_mark write)
 {
     return now->access->kind == SB_ACCESS_LOAD && write & SB_MARK_REPEATED &&
-           now->stores->lanes[step_of(now, write)->index % STORE_HASHES] >> at.lane & 1;
+           now->history->stores[step_of(now, write)->index % STORE_HASHES] >> at.lane & 1;
 }
 
 static void visit_bytes(visit *now, unsigned lane, uint64_t offset, uint32_t size, sb_mark flag)
@@ -375,6 +391,23 @@ static void classify(visit *now)
     }
 }
 
+static void note_tests(visit *now)
+{
+    history *past = now->history;
+    const sb_access *access = now->access;
+    past->testing &= ~access->lanes;
+    if (access->kind == SB_ACCESS_STORE && sb_is_strong(access->step))
+        past->announced |= access->lanes;
+    if (now->own != SB_PLANE_STRONG_READ || !(sb_uses_of(now->roles, access->step) & SB_USE_TESTED))
+        return;
+    past->testing = (past->tested_region == now->region ? past->testing : 0) | access->lanes;
+    past->tested_region = now->region;
+    SB_EACH_LANE (lane, access->lanes) {
+        past->tested_offsets[lane] = access->offsets[lane];
+        past->tested_values[lane] = access->before[lane];
+    }
+}
+
 void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_access *access)
 {
     sb_conflicts *conflicts = accesses->conflicts;
@@ -384,7 +417,7 @@ void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_acce
                  access,
                  sb_viewpoint_of(accesses->ordering, warp, access),
                  sb_marks_region(accesses->marks, conflicts->watch->info->launch, warp, access),
-                 accesses->stores.items[warp->resident]};
+                 accesses->histories.items[warp->resident]};
     classify(&now);
     conflicts->sites[step->index].accesses += (unsigned)__builtin_popcount(access->lanes);
     conflicts->has_polls |= access->kind == SB_ACCESS_LOAD && step->form.order > SB_MOD_WEAK;
@@ -402,14 +435,17 @@ void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_acce
         left = visit_plainly(&now, SB_PLANE_ATOMIC);
     SB_EACH_LANE (lane, left)
         visit_bytes(&now, lane, access->offsets[lane], access->size, 0);
+    if (now.roles->may_test_then_set)
+        note_tests(&now);
     if (now.own != SB_PLANE_WRITE)
         return;
-    now.stores->lanes[step->index % STORE_HASHES] |= access->lanes;
+    now.history->stores[step->index % STORE_HASHES] |= access->lanes;
     if (now.raced)
         sb_conflicts_count_lost(conflicts, access);
 }
 
 void sb_accesses_warp(sb_accesses *accesses, const sb_warp *warp)
 {
-    *(stores *)sb_side_item(accesses->marks->arena, &accesses->stores, warp->resident, sizeof(stores)) = (stores){0};
+    history *past = sb_side_item(accesses->marks->arena, &accesses->histories, warp->resident, sizeof *past);
+    memset(past, 0, offsetof(history, tested_offsets));
 }

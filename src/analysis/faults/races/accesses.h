@@ -1,4 +1,4 @@
-// Checks each access against the marks of earlier ones, and leaves its own.
+// Checks each access against the earlier ones in shadow memory, and records it there.
 #pragma once
 
 #include "analysis/faults/races/conflicts.h"
@@ -8,8 +8,8 @@ typedef struct sb_accesses {
     const sb_ordering *ordering;
     sb_marks *marks;
     sb_conflicts *conflicts;
-    sb_side_table stores; // by warp
-    bool has_forgotten;   // an access that was not remembered may have raced
+    sb_side_table histories; // by warp
+    bool has_forgotten;      // an access that was not remembered may have raced
 } sb_accesses;
 
 void sb_accesses_warp(sb_accesses *accesses, const sb_warp *warp);

@@ -1,11 +1,11 @@
-// The releases that each thread of a block has read, acquired or made, and how fences and meetings pass them on.
+// The releases that each thread of a block has read, acquired or made, and how fences and syncs pass them on.
 #pragma once
 
 #include "analysis/faults/races/causality.h"
 
 enum { SB_MOST_WARPS = 32 };
 
-// The sets of releases that a thread holds. Those that go by reach have one for each.
+// The sets of releases that a thread holds. All but the first are kept once for each sb_reach.
 enum {
     SB_ACQUIRED,
     SB_POLLED,                            // read from a flag, and acquired at the next fence
@@ -26,7 +26,7 @@ typedef struct sb_agent {
 typedef struct sb_agents {
     sb_agent all;                   // what every thread has from barriers
     uint32_t warps;                 // those whose lanes may have more
-    sb_agent *lanes[SB_MOST_WARPS]; // by warp; their room passes from block to block
+    sb_agent *lanes[SB_MOST_WARPS]; // by warp; their memory is reused by the next block
 } sb_agents;
 
 static inline bool sb_has_agents(const sb_agents *agents, uint32_t warp)

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "engine/step.h"
 
-// What barriers and warp syncs have ordered before a warp, in the time of its block's clock.
+// The accesses that barriers and warp syncs have ordered before a warp's next one, as times on its block's clock.
 typedef struct sb_horizon {
     uint32_t warp;
     uint32_t barrier_time;             // of the last barrier of the whole block
@@ -28,7 +28,7 @@ static inline bool sb_is_behind(const sb_horizon *horizon, sb_lanes lanes, uint3
     return is_behind;
 }
 
-// An access, as far as order goes.
+// The thread and the time of an access.
 typedef struct sb_moment {
     uint64_t block;
     uint32_t thread, time;
@@ -77,5 +77,5 @@ void sb_observe(const sb_causality *graph, const sb_sequence *sequence, uint64_t
 // Whether `known` has lately acquired all that the sequence holds for the device.
 bool sb_is_up_to_date(const sb_node *known, const sb_sequence *sequence);
 
-// Whether a release among `known` covers the access. Past the allowance it says yes, and sets `gave_up`.
+// Whether a release among `known` covers the access. Once the allowance is spent, returns true and sets `gave_up`.
 bool sb_is_released(sb_causality *graph, sb_node *const *known, unsigned count, sb_moment access);

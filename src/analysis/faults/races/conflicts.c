@@ -82,7 +82,7 @@ static bool is_trusted(sb_conflicts *conflicts, const sb_step *first, const sb_s
            both_in_library(conflicts, first, second);
 }
 
-// An OpenMP thread is a whole warp, and the runtime's dealings with its own records are not the user's affair.
+// An OpenMP thread is a whole warp, so its lanes cannot race. Races within the OpenMP runtime are not reported either.
 static bool is_openmp_runtime(const sb_conflicts *conflicts, const sb_step *first, const sb_step *second,
                               sb_distance distance)
 {
@@ -174,7 +174,7 @@ static bool is_lost_update(sb_conflicts *conflicts, const sb_conflict *race)
     return both_update(conflicts, step_of(conflicts, race->earlier), step_of(conflicts, race->later));
 }
 
-// The widest race needs the strongest cure, which often mends the others too.
+// The race between the most distant threads needs the strongest cure, which often mends the others too.
 static bool outweighs(const sb_access_site *a, const sb_access_site *b)
 {
     if (a->lost != b->lost)

@@ -15,9 +15,9 @@ typedef struct sb_conflict {
 // What is known of one step that accesses memory.
 typedef struct sb_access_site {
     uint64_t accesses;
-    uint64_t races, lost; // in which it came second
-    sb_conflict *race;    // the one that tells most
-    bool raced;           // first or second
+    uint64_t races, lost; // counted where it is the later access
+    sb_conflict *race;    // the one between the most distant threads
+    bool raced;           // as the earlier access or the later
     bool is_known;        // the rest is worked out when first needed
     bool updates, is_in_library;
     sb_claim claim;
@@ -39,7 +39,7 @@ typedef struct sb_conflicts {
     bool relies_on_flags;  // to order two accesses, one of them the user's
 } sb_conflicts;
 
-// Whether the access that `view` is of and an earlier one are both meant to meet unordered, at a scope that holds both.
+// Whether the current access and an earlier one are morally strong, in PTX's term, and so need no order.
 bool sb_conflicts_are_strong(sb_conflicts *conflicts, const sb_viewpoint *view, sb_mark earlier);
 
 // sb_ordered_by_flags, for accesses that would otherwise race.
@@ -53,7 +53,7 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
 bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
                          sb_mark earlier);
 
-// Counts the updates that the lanes of a racing store take from each other.
+// Counts the updates that are lost because lanes of one racing store overwrite each other.
 void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access);
 
 // Whether a barrier between the two accesses would mend a race.

@@ -22,8 +22,8 @@ typedef struct visit {
     const sb_warp *warp;
     uint64_t memory;
     sb_reach widest;
-    // A grid's barrier and an mbarrier are counters whose top bit flips as they fill. A slow thread must not take what
-    // a fast one has since released to the next round as ordered, although in this run it is.
+    // A grid's barrier and an mbarrier are counters whose top bit flips as they fill. A waiter acquires only what
+    // was released up to the flip, and not what a faster thread has since released in the next phase.
     bool is_barrier;
 } visit;
 
@@ -53,7 +53,7 @@ static void write_flag(const visit *event, sb_lanes lanes, const sb_fence *fence
                                  : SB_FIND(&event->flags->by_place, key, flag);
     if (!at)
         return;
-    // A store hides what others released before it. A lock's holder has acquired all that, so the sequence may go on.
+    // A store ends the release sequence, unless the writer has acquired all of it, as a lock's holder has.
     uint64_t writer = event->warp->block * SB_MOST_WARPS * SB_LANES + sb_thread_of(event->warp, last);
     if (access->kind == SB_ACCESS_STORE && at->sequence && at->writer != writer &&
         !(released[SB_FAR] && sb_is_up_to_date(writers.sets[SB_ACQUIRED], at->sequence)))

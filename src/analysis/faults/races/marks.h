@@ -1,11 +1,12 @@
-// Who last wrote, read and atomically updated each piece of memory during one launch. Only the pages that it touches
-// have marks, only of the kinds of access that they get, and only as finely as their narrowest access.
+// Shadow memory: who last wrote, read and atomically updated each piece of memory during one launch. A page is shadowed
+// only once it is touched, only for the kinds of access that it gets, and at the granularity of its narrowest access.
 #pragma once
 
 #include "analysis/faults/races/ordering.h"
 
-// Accesses of one class do not conflict with each other, so a class has three planes: for the oldest that no later one
-// is known to follow, for the latest, and for a list of others.
+// A plane is an array of marks that shadows a page. Accesses of one class, such as plain reads, do not conflict with
+// each other, so several must be remembered. A class therefore has three planes: one for its oldest access that is not
+// known to happen before a later one, one for its latest access, and one for a list of those between.
 enum { SB_LATEST = 1, SB_OTHERS, SB_CLASS_PLANES };
 
 typedef enum sb_plane {
@@ -27,7 +28,7 @@ enum { SB_PAGE_BYTES = 1024, SB_CHAPTER_PAGES = 32, SB_CHAPTER_BYTES = SB_PAGE_B
 typedef struct sb_page {
     uint8_t grain, shift; // the bytes that one mark stands for (0 if untouched), and their logarithm
     uint16_t present;     // a bit for each plane that it has
-    bool has_forgotten;   // an access, for want of room in the lists
+    bool has_forgotten;   // an access was dropped because the lists were full
     sb_mark *planes[SB_PLANE_COUNT];
 } sb_page;
 
@@ -36,7 +37,7 @@ typedef struct sb_listed {
     sb_mark mark; // for lane 0
     sb_lanes lanes;
     uint32_t next;
-    uint64_t passed; // in the first item: the knowledge that was last found to follow the whole list
+    uint64_t passed; // in the first item: the sb_knowledge_hash of the last thread that the whole list happened before
 } sb_listed;
 
 extern const sb_mark sb_no_marks[SB_PAGE_BYTES];

@@ -12,7 +12,7 @@ typedef uint64_t sb_mark;
 enum {
     SB_MARK_THREAD = 1023,
     SB_MARK_REPEATED = 1024, // a store of the value that another thread had just stored
-    SB_MARK_VAGUE = 1024,    // a read or an atomic that may mean only part of its word, and it is not known which
+    SB_MARK_VAGUE = 1024,    // a read or an atomic that may stand for an unknown part of its word
     SB_MARK_STEP_SHIFT = 11,
 };
 
@@ -79,11 +79,11 @@ static inline bool sb_ordered(const sb_viewpoint *view, sb_mark earlier, unsigne
 // Whether flags or locks do. This is a search, so ask last.
 bool sb_ordered_by_flags(const sb_viewpoint *view, sb_mark earlier, unsigned lane);
 
-// A hash of the lane's block and of all that sb_ordered_by_flags goes by.
+// A hash of the lane's block and of the releases that it has observed, which decide sb_ordered_by_flags.
 uint64_t sb_knowledge_hash(const sb_viewpoint *view, unsigned lane);
 
 // Whether `earlier` is a read that a lane of this warp made before a shuffle or a vote that `lane` has also passed.
-// Those order no memory, but a store cannot reach back to a read that is already done.
+// Those do not order memory, but a later store cannot affect a read that has already completed.
 bool sb_read_is_done(const sb_viewpoint *view, sb_mark earlier, unsigned lane);
 
 typedef enum sb_distance { SB_SAME_WARP, SB_SAME_BLOCK, SB_OTHER_BLOCK } sb_distance;

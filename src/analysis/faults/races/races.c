@@ -1,7 +1,7 @@
 #include "analysis/faults/races/races.h"
 
 enum {
-    PATIENCE = 8, // a replay may make this many times the launch's accesses, since other threads may spin in it
+    REPLAY_BUDGET = 8, // a replay may make this many times the launch's accesses, since other threads may spin in it
     LEAST_EVENTS = 4096,
     BLOCKS_TAKING_TURNS = 8,
     BLOCKS_TESTING_TOGETHER = 64,
@@ -137,7 +137,7 @@ static void run_replay(void *context)
     replay *again = context;
     sb_races races;
     begin(&races, &again->watch);
-    races.most_events = PATIENCE * again->watched->events + LEAST_EVENTS;
+    races.most_events = REPLAY_BUDGET * again->watched->events + LEAST_EVENTS;
     races.conflicts.order = again->order;
     again->launch.observers = (sb_observer *[]){&races.observer};
     again->launch.observer_count = 1;
@@ -174,7 +174,8 @@ static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_
     return again.has_finished;
 }
 
-// Backwards, every two threads meet in the other order. Taking turns, they meet between one's critical sections.
+// Running backwards reverses the order of every two threads. Taking turns lets one run between another's critical
+// sections.
 static void reorder_handshakes(const sb_races *races)
 {
     const sb_watch *watch = races->watch;
@@ -191,7 +192,7 @@ static void reorder_handshakes(const sb_races *races)
                             watch->info->kernel);
 }
 
-// A warp gives way after each test of a flag, so all that come to the test pass it before any sets the flag.
+// A warp yields after each test of a flag, so all that come to the test pass it before any sets the flag.
 static void interleave_tests(const sb_races *races)
 {
     const sb_watch *watch = races->watch;

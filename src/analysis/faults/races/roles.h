@@ -27,7 +27,7 @@ typedef struct sb_roles {
     sb_role *by_step;
     bool has_releases;      // a fence, or an access that releases
     bool has_partial_syncs; // those, or a barrier or warp sync that may leave some threads out
-    bool may_test_then_set; // the user's code tests a strong read, and makes a strong write that it does not test
+    bool may_test_then_set; // the user's code tests a strong read, and makes a separate strong write
 } sb_roles;
 
 sb_roles sb_roles_of(sb_arena *arena, const sb_program *program);
