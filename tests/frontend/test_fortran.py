@@ -53,7 +53,7 @@ def test_the_cure_for_contraction_works(samebits):
     assert "differing values 0 of" in samebits("run", "--flags=-mfma", MESH / "case.f90").stdout
 
 
-@pytest.mark.parametrize(("name", "checks"), [("clean_acc.f90", 7), ("clean_omp.f90", 5)])
+@pytest.mark.parametrize(("name", "checks"), [("clean_acc.f90", 7), ("clean_omp.f90", 5), ("critical_omp.f90", 2)])
 @pytest.mark.parametrize("command", [["why"], ["run", "--as", "cpu"]], ids=" ".join)
 def test_correct_programs_are_right_and_silent(samebits, name, checks, command):
     result = samebits(*command, PROGRAMS / name)

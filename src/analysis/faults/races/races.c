@@ -174,6 +174,13 @@ static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_
     return again.has_finished;
 }
 
+// GCC's OpenMP runtime polls its barriers with plain loads. A thread that another overtakes within a barrier leaves it
+// by such a load, which orders nothing as far as PTX is concerned.
+static bool can_interleave(const sb_watch *watch)
+{
+    return !watch->info->launch->program->kernel->openmp_stack;
+}
+
 // Running backwards reverses the order of every two threads. Taking turns lets one run between another's critical
 // sections.
 static void reorder_handshakes(const sb_races *races)
@@ -182,7 +189,7 @@ static void reorder_handshakes(const sb_races *races)
     bool can_replay = !watch->info->launch->program->allocates;
     bool has_finished =
         can_replay && replay_in_order(races, SB_SCHEDULE_BACKWARDS, UINT64_MAX, "blocks and warps run last to first");
-    if (can_replay && !watch->faulted)
+    if (can_replay && !watch->faulted && can_interleave(watch))
         replay_in_order(races, SB_SCHEDULE_TURNS, BLOCKS_TAKING_TURNS, "blocks and warps take turns");
     // Without locks, a replay that does not finish is one whose blocks wait for those before them.
     if (!has_finished && !watch->faulted && races->ordering.flags.has_locks)
@@ -212,7 +219,7 @@ static void try_other_orders(void *context)
         return;
     if (!races->watch->faulted && races->conflicts.relies_on_flags && races->ordering.flags.has_handshakes)
         reorder_handshakes(races);
-    if (!races->watch->faulted && races->conflicts.roles.may_test_then_set)
+    if (!races->watch->faulted && races->conflicts.roles.may_test_then_set && can_interleave(races->watch))
         interleave_tests(races);
 }
 
