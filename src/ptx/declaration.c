@@ -83,6 +83,7 @@ static specifier parse_specifier(sb_parser *parser)
     specifier found = {accept_space(lexer), .vector = 1};
     if (!found.space && !sb_accept_word(lexer, ".reg"))
         sb_reject(lexer, &first, SB_MALFORMED, "expected a declaration or a directive");
+    const char *pointer = NULL;
     while (lexer->token.kind == SB_TOKEN_DIRECTIVE) {
         const char *start = lexer->token.text;
         if (sb_accept_word(lexer, ".align")) {
@@ -95,18 +96,20 @@ static specifier parse_specifier(sb_parser *parser)
             accept_space(lexer);
             if (sb_accept_word(lexer, ".align"))
                 alignment(lexer);
-            found.type_text = sb_arena_format(parser->arena, ".%s %s", sb_type_name(found.type),
-                                              sb_text_since(parser->arena, lexer, start));
+            pointer = sb_text_since(parser->arena, lexer, start);
         } else if (sb_accept_word(lexer, ".texref") || sb_accept_word(lexer, ".surfref") ||
                    sb_accept_word(lexer, ".samplerref")) {
             found.type = SB_TYPE_B64; // a handle does no harm: the instructions that use it are refused
             found.type_text = sb_text_since(parser->arena, lexer, start);
         } else {
             found.type = type_word(lexer);
+            found.type_text = NULL;
         }
     }
     if (!found.type || (found.space && found.type == SB_TYPE_PRED))
         sb_reject(lexer, &first, SB_MALFORMED, "this declaration needs a type that its state space can hold");
+    if (pointer)
+        found.type_text = sb_arena_format(parser->arena, ".%s %s", sb_type_name(found.type), pointer);
     return found;
 }
 

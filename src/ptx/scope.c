@@ -49,13 +49,19 @@ void sb_make_name_unique(sb_parser *parser, sb_variable *variable)
     sb_map_set(&parser->function_scratch, &parser->variable_names, variable->name, strlen(variable->name), variable);
 }
 
-// Keeps a name for the module's symbol that the function has just used.
-static void claim_name(sb_parser *parser, const sb_token *name)
+void sb_claim_name(sb_parser *parser, const sb_token *name)
 {
     void *holder = sb_map_get(&parser->variable_names, name->text, name->length);
     sb_map_set(&parser->function_scratch, &parser->variable_names, name->text, name->length, parser);
     if (holder && holder != parser)
         sb_make_name_unique(parser, holder);
+}
+
+void sb_rename_claimed_registers(sb_parser *parser)
+{
+    SB_EACH (each, parser->function->registers)
+        if (sb_map_get(&parser->variable_names, each->name, strlen(each->name)) == parser)
+            each->name = "%_"; // a reserved form, which the printer numbers
 }
 
 // The range that a name such as %r12 belongs to. Its prefix may itself end in digits.
@@ -93,7 +99,7 @@ const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name)
     for (sb_scope *scope = parser->scope; scope; scope = scope->outer) {
         const sb_binding *binding = sb_map_get(&scope->names, name->text, name->length);
         if (binding && !scope->outer && parser->scope->outer)
-            claim_name(parser, name);
+            sb_claim_name(parser, name);
         if (binding)
             return binding;
         const sb_binding *range = range_of(scope, name);

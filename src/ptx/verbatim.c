@@ -35,6 +35,8 @@ static void word(reader *reading, sb_token token)
     const char *dot = memchr(token.text, '.', token.length);
     stem.length = dot ? (uint32_t)(dot - token.text) : token.length;
     const sb_binding *binding = sb_look_up(reading->parser, &stem);
+    if (!binding)
+        sb_claim_name(reading->parser, &stem);
     if (!binding || binding->kind != SB_BINDING_OPERAND) {
         add_text(reading, token.text, token.length);
         return;
