@@ -1,8 +1,10 @@
 """A toolkit whose libdevice samebits cannot alter is never passed over in silence."""
 
 import os
+import re
 import shutil
 import string
+import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -25,11 +27,17 @@ def copy_with_a_function_renamed(source, destination):
     destination.write_bytes(data)
 
 
+def toolkit_of(nvcc):
+    """Asks nvcc, since the one on PATH may be a script that starts it."""
+    steps = subprocess.run([nvcc, "--dryrun", "any.cu"], capture_output=True, text=True, check=True).stderr
+    return Path(re.search(r"^#\$ _HERE_=(.*)", steps, re.MULTILINE)[1]).resolve().parent
+
+
 def test_a_build_with_nvcc_stops_and_says_what_to_do(samebits):
     def link_or_copy(source, destination):  # the compilers find their files from their real paths
         (shutil.copy if Path(source).name in ("nvcc", "cicc") else os.symlink)(source, destination)
 
-    real, toolkit = Path(shutil.which("nvcc") or WHEELS / "bin/nvcc").resolve().parents[1], samebits.folder / "toolkit"
+    real, toolkit = toolkit_of(shutil.which("nvcc") or WHEELS / "bin/nvcc"), samebits.folder / "toolkit"
     for name in ("bin", "nvvm"):
         shutil.copytree(real / name, toolkit / name, copy_function=link_or_copy)
     for name in {entry.name for entry in real.iterdir()} - {"bin", "nvvm"}:
