@@ -70,8 +70,8 @@ function(samebits_room room)
 endfunction()
 
 # Each room links only rooms named before it.
-foreach(room base arrays report diff ptx semantics ptxas engine frontend transform analysis kernels experiments device
-             replay intercept cli)
+foreach(room base arrays report diff comparison ptx semantics ptxas engine frontend transform analysis kernels
+             experiments device replay intercept cli)
   add_subdirectory(src/${room})
 endforeach()
 

@@ -1,1 +1,1 @@
-samebits_room(analysis PUBLIC sb_engine sb_report sb_transform PkgConfig::MPFR)
+samebits_room(analysis PUBLIC sb_comparison sb_engine sb_report sb_transform PkgConfig::MPFR)

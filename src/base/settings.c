@@ -27,6 +27,7 @@
     NUMBER("SAMEBITS_TRACE_BLOCK_Y", trace_block[1], -1, -1, INT64_MAX)                                                \
     NUMBER("SAMEBITS_TRACE_BLOCK_Z", trace_block[2], -1, -1, INT64_MAX)                                                \
     NUMBER("SAMEBITS_ON_CARD", on_card, 0, 0, 1)                                                                       \
+    NUMBER("SAMEBITS_LOGS_OPERATIONS", logs_operations, 0, 0, 1)                                                       \
     TEXT("SAMEBITS_CAPTURE", capture)                                                                                  \
     TEXT("SAMEBITS_FOLDER", folder)                                                                                    \
     TEXT("SAMEBITS_KERNEL", kernel)                                                                                    \

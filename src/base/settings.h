@@ -34,6 +34,7 @@ typedef struct sb_settings {
     const char *expect;                 // a .npy file with the user's own CPU result
     const char *capture;                // the file to save the first chosen launch in
     bool on_card;                       // a real card runs the kernels
+    bool logs_operations;               // the second run of `why`: `run --as cpu`, with both sides' operations logged
     const char *trace_file;
     int trace_line;
     int64_t trace_thread[3], trace_block[3]; // -1 where not given

@@ -26,6 +26,8 @@ samebits_stand_in(samebits_runtime runtime libcudart.so.13)
 target_link_libraries(samebits_runtime PRIVATE samebits_driver sb_intercept Threads::Threads)
 samebits_stand_in(samebits_compilers compilers libsamebits-jitlink.so)
 target_link_libraries(samebits_compilers PRIVATE samebits_driver sb_intercept sb_device ${CMAKE_DL_LIBS})
+samebits_stand_in(samebits_host host libsamebits-host.so)
+target_link_libraries(samebits_host PRIVATE sb_comparison)
 
 # Numba asks for the driver by this name. It is a library that needs ours and holds nothing, since wheels keep no links.
 file(CONFIGURE OUTPUT nothing.c CONTENT "typedef int nothing;\n")

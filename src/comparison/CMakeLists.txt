@@ -1,0 +1,1 @@
+samebits_room(comparison PUBLIC sb_diff sb_report)

@@ -1,0 +1,27 @@
+// What libsamebits-host.so exports, for the instrumentation of the user's CPU code. Any thread may call these, and
+// none raises. The library does not need the driver, since CPU code may run before CUDA starts.
+#pragma once
+
+#include "comparison/pair.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Whether this is the second run, in which every operation of the user's CPU code is to be logged.
+bool samebits_logs_operations(void);
+
+// The number of a new site. Everything is copied.
+uint32_t samebits_cpu_site(const sb_site_description *description);
+
+// How many more of a site's operations the log will take. At 0 the caller should stop calling for that site.
+size_t samebits_cpu_room(uint32_t site);
+
+// These log one operation, or many, and return whether the site has room for more. An operand that is missing or
+// unknown is a NaN, or a NULL array.
+bool samebits_cpu_operation(uint32_t site, double result, double first, double second);
+bool samebits_cpu_operations(uint32_t site, size_t count, const double *results, const double *first,
+                             const double *second);
+
+// Reports that the program holds a GPU result against a CPU result. Everything is copied. A later pair with the same
+// place, names and values replaces the earlier one, as when the program's test has since judged it.
+void samebits_pair(const sb_pair *pair);
