@@ -11,6 +11,7 @@
 #include "cli/program.h"
 #include "cli/ranks.h"
 #include "cli/saved.h"
+#include "cli/second_run.h"
 #include "frontend/build/divert.h"
 #include "frontend/build/wrap.h"
 #include "report/cause.h"
@@ -35,6 +36,7 @@ typedef struct job {
     sb_processes processes;
     sb_program_ending ending;
     sb_mpi_rank rank;
+    sb_first_run first_run;
     json_t *report; // NULL once it has been left to another rank
     int status;
 } job;
@@ -99,6 +101,8 @@ static void run_program(void *context)
         sb_remark(work->report, "errors", compile_error);
         return;
     }
+    if (work->options.settings.command == SB_COMMAND_WHY && !is_saved)
+        sb_begin_first_run(&work->first_run, &work->arena, command.items, work->home, work->rank.folder);
     if (driver)
         sb_prepare_card(&work->arena, &work->options, work->home, driver);
     else if (is_saved)
@@ -107,6 +111,7 @@ static void run_program(void *context)
         sb_prepare_environment(&work->arena, &work->options, work->home);
     work->processes = (sb_processes){&work->arena, work->home.folder};
     work->ending = sb_supervise(command.items, &work->processes, sb_is_capable_terminal(stderr));
+    sb_end_first_run(&work->first_run);
     sb_collect(work->report, &work->arena, &work->options, &work->processes, work->ending);
 }
 
@@ -257,6 +262,7 @@ int main(int count, char **arguments)
         sb_print_error(sb_terminal_of(stderr), error.message);
         work.status = STATUS_TROUBLE;
     }
+    sb_stop_saving_input(&work.first_run.input);
     sb_processes_close(&work.processes);
     if (work.home.folder)
         sb_remove_folder(work.home.folder);

@@ -22,7 +22,16 @@ void sb_progress_line_hide(sb_progress_line *shown)
     shown->row = 0;
 }
 
-void sb_progress_line_show(sb_progress_line *shown, const sb_progress *progress, double seconds)
+static void describe(const sb_progress *progress, char *text, size_t size)
+{
+    char launch[200];
+    uint64_t total = progress->blocks_total, done = progress->blocks_done;
+    sb_progress_describe(progress, launch, sizeof launch);
+    snprintf(text, size, "%s: %.*s, %.0f%%", launch, (int)sizeof progress->activity, progress->activity,
+             total ? 100.0 * (double)(done < total ? done : total) / (double)total : 0);
+}
+
+void sb_progress_line_show(sb_progress_line *shown, const char *purpose, const sb_progress *progress, double seconds)
 {
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
@@ -33,11 +42,10 @@ void sb_progress_line_show(sb_progress_line *shown, const sb_progress *progress,
         shown->row = rows;
     }
 
-    char line[400], launch[200];
-    uint64_t total = progress->blocks_total, done = progress->blocks_done;
-    sb_progress_describe(progress, launch, sizeof launch);
-    snprintf(line, sizeof line, "samebits: %.0f s, %s: %.*s, %.0f%%", seconds, launch, (int)sizeof progress->activity,
-             progress->activity, total ? 100.0 * (double)(done < total ? done : total) / (double)total : 0);
+    char line[400], launch[300];
+    if (!purpose)
+        describe(progress, launch, sizeof launch);
+    snprintf(line, sizeof line, "samebits: %.0f s, %s", seconds, purpose ?: launch);
     for (char *c = line; *c; c++)
         *c = *c < ' ' || *c > '~' ? '?' : *c;
     dprintf(STDERR_FILENO, SAVE_CURSOR GO_TO_ROW "%.*s" CLEAR_TO_END RESTORE_CURSOR, rows, columns - 1, line);

@@ -9,5 +9,6 @@ typedef struct sb_progress_line {
     int row; // the one that is reserved
 } sb_progress_line;
 
-void sb_progress_line_show(sb_progress_line *shown, const sb_progress *progress, double seconds);
+// Shows `purpose`, or if that is NULL, the launch in `progress`.
+void sb_progress_line_show(sb_progress_line *shown, const char *purpose, const sb_progress *progress, double seconds);
 void sb_progress_line_hide(sb_progress_line *shown);

@@ -19,8 +19,9 @@ static const double repeat_window = 0.5; // `timeout` signals a process and then
 typedef struct supervisor {
     pid_t child;
     sb_processes *processes;
-    double started, signalled; // `signalled` is 0 unless a signal is being dealt with
-    bool is_from_terminal;     // which sends its signals to the program too
+    const sb_background_run *background; // or NULL
+    double started, signalled;           // `signalled` is 0 unless a signal is being dealt with
+    bool is_from_terminal;               // which sends its signals to the program too
     double last_busy;
     sb_progress_line line;
     sb_program_ending ending;
@@ -58,8 +59,8 @@ static void update_progress(supervisor *s)
 {
     const sb_progress *progress = sb_processes_busy(s->processes);
     bool is_in_front = tcgetpgrp(STDERR_FILENO) == getpgrp();
-    if (progress && is_in_front && now() - s->started > quiet) {
-        sb_progress_line_show(&s->line, progress, now() - s->started);
+    if ((progress || s->background) && is_in_front && now() - s->started > quiet) {
+        sb_progress_line_show(&s->line, s->background ? s->background->purpose : NULL, progress, now() - s->started);
         s->last_busy = now();
     } else if (now() - s->last_busy > quiet) {
         sb_progress_line_hide(&s->line);
@@ -80,6 +81,11 @@ static void suspend(supervisor *s)
 
 static void on_signal(supervisor *s, const siginfo_t *signal)
 {
+    if (s->background) {
+        s->ending.interruption = signal->si_signo;
+        kill(s->child, SIGKILL);
+        return;
+    }
     if (s->signalled && now() - s->signalled > repeat_window) {
         kill(s->child, SIGKILL);
         sb_signal_descendants(SIGKILL);
@@ -119,19 +125,24 @@ static pid_t start(const char *const *command, const sigset_t *mask)
     return child;
 }
 
-sb_program_ending sb_supervise(const char *const *command, sb_processes *processes, bool show_progress)
+// They stay blocked afterwards, so that the report is written whole.
+static sigset_t block_signals(sigset_t *before)
 {
-    sigset_t awaited, before;
+    sigset_t awaited;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
     for (size_t i = 0; i < SB_COUNT(forwarded); i++)
         if (!is_ignored(forwarded[i]))
             sigaddset(&awaited, forwarded[i]);
-    sigprocmask(SIG_BLOCK, &awaited, &before);
+    sigprocmask(SIG_BLOCK, &awaited, before);
     if (early_signal)
         sb_raise(SB_INTERRUPTED, "interrupted before the program had started");
-    supervisor s = {start(command, &before), processes, now()};
+    return awaited;
+}
 
+static sb_program_ending await_ending(supervisor s, sigset_t awaited, bool show_progress)
+{
+    sb_processes *processes = s.processes;
     int status = 0;
     for (bool ended = false; !ended;) {
         siginfo_t signal;
@@ -143,6 +154,8 @@ sb_program_ending sb_supervise(const char *const *command, sb_processes *process
         sb_processes_refresh(processes);
         if (s.signalled && now() - s.signalled > grace && !sb_processes_busy(processes))
             s.signalled = 0;
+        if (s.background && now() - s.started > s.background->time_limit)
+            s.ending.is_overdue = kill(s.child, SIGKILL) == 0;
         if (show_progress)
             update_progress(&s);
         ended = waitpid(s.child, &status, WNOHANG) != 0;
@@ -154,6 +167,18 @@ sb_program_ending sb_supervise(const char *const *command, sb_processes *process
     s.ending.fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     s.ending.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return s.ending;
+}
+
+sb_program_ending sb_supervise(const char *const *command, sb_processes *processes, bool show_progress)
+{
+    sigset_t before, awaited = block_signals(&before);
+    return await_ending((supervisor){start(command, &before), processes, NULL, now()}, awaited, show_progress);
+}
+
+sb_program_ending sb_supervise_in_background(const sb_background_run *run, sb_processes *processes, bool show_progress)
+{
+    sigset_t awaited = block_signals(NULL);
+    return await_ending((supervisor){run->start(run->context), processes, run, now()}, awaited, show_progress);
 }
 
 const char *sb_ending_words(sb_arena *arena, sb_program_ending ending)
