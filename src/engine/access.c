@@ -34,7 +34,7 @@ void sb_prepare_access(sb_step *step)
 {
     sb_form form = atomic_form(step, step->space);
     char text[96];
-    if (kind_of(step) == SB_ACCESS_ATOMIC && !step->meaning && !(step->meaning = sb_meaning_of_atomic(&form)))
+    if (kind_of(step) == SB_ACCESS_ATOMIC && !step->evaluate && !(step->evaluate = sb_evaluator_of_atomic(&form)))
         sb_raise(SB_UNSUPPORTED, "samebits cannot run `%s` (PTX line %u)", sb_form_text(&step->form, text, sizeof text),
                  step->instruction->ptx_line);
 }
@@ -245,10 +245,10 @@ static inline void update(sb_warp *warp, const sb_step *step, const region *with
     sb_worker *worker = sb_state_of(warp)->worker;
     uint64_t mask = sb_low_bits(8 * size);
     sb_form form = atomic_form(step, within->space);
-    sb_meaning *meaning =
+    sb_evaluator *evaluate =
         step->space == SB_MOD_NONE && within->space == SB_MOD_SHARED && sb_kind_of(form.type) >= SB_KIND_FLOAT
-            ? sb_meaning_of_atomic(&form)
-            : step->meaning;
+            ? sb_evaluator_of_atomic(&form)
+            : step->evaluate;
     bool contended = worker->grid->threaded && within->space == SB_MOD_GLOBAL;
     bool backwards = worker->launch->schedule == SB_SCHEDULE_BACKWARDS;
     for (unsigned lane; lanes; lanes &= ~(1U << lane)) {
@@ -258,7 +258,7 @@ static inline void update(sb_warp *warp, const sb_step *step, const region *with
                                         sb_slot_value(warp, step->sources[2], lane) & mask};
         do {
             in[0] = load(at, size);
-            data->after[lane] = meaning(&form, in) & mask;
+            data->after[lane] = evaluate(&form, in) & mask;
         } while (contended && data->after[lane] != in[0] && !replace(at, size, in[0], data->after[lane]));
         if (!contended)
             store(at, size, data->after[lane]);

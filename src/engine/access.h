@@ -4,7 +4,7 @@
 
 #include "engine/step.h"
 
-// Chooses an atomic's meaning, unless it has its own. Raises if it has none.
+// Chooses an atomic's evaluator, unless it has its own. Raises if it has none.
 void sb_prepare_access(sb_step *step);
 
 sb_handler sb_run_access;

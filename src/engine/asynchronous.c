@@ -99,12 +99,12 @@ static uint64_t has_phase_ended(const sb_form *form, const uint64_t in[SB_MOST_S
 }
 
 // To the checks it is a releasing atomic like any other.
-static void signal_barrier(sb_emitter *emitter, sb_meaning *meaning, sb_slot result, sb_address barrier,
+static void signal_barrier(sb_emitter *emitter, sb_evaluator *evaluate, sb_slot result, sb_address barrier,
                            sb_slot arrivals, sb_slot bytes)
 {
     sb_form form = {SB_OP_ATOM, SB_TYPE_B64, .operation = SB_MOD_XOR, .order = SB_MOD_RELEASE, .scope = SB_MOD_CTA};
     form.order = emitter->instruction->form.order == SB_MOD_RELAXED ? SB_MOD_RELAXED : form.order;
-    sb_emit_access(emitter, form, result, barrier, SB_SLOTS(arrivals, bytes))->meaning = meaning;
+    sb_emit_access(emitter, form, result, barrier, SB_SLOTS(arrivals, bytes))->evaluate = evaluate;
 }
 
 void sb_lower_mbarrier(sb_emitter *emitter)
@@ -132,7 +132,7 @@ void sb_lower_mbarrier(sb_emitter *emitter)
             emitter,
             (sb_form){SB_OP_LD, SB_TYPE_B64, .order = form->order ? form->order : SB_MOD_ACQUIRE, .scope = SB_MOD_CTA},
             word, barrier, NULL, 0);
-        sb_emit_step(emitter, *form, result, SB_SLOTS(word, operand))->meaning = has_phase_ended;
+        sb_emit_step(emitter, *form, result, SB_SLOTS(word, operand))->evaluate = has_phase_ended;
         break;
     default:
         signal_barrier(emitter, form->op == SB_OP_MBARRIER_DROP ? arrive_and_leave : arrive, result, barrier,

@@ -67,7 +67,7 @@ static uint64_t vote(const meeting *all, const sb_form *form, sb_lanes members)
 static uint64_t reduce(const meeting *all, sb_warp *warp, const sb_step *step, sb_lanes members)
 {
     sb_form form = {SB_OP_ATOM, step->form.type, .operation = step->form.operation, .space = SB_MOD_SHARED};
-    sb_meaning *combine = form.type == SB_TYPE_F32 ? NULL : sb_meaning_of_atomic(&form);
+    sb_evaluator *combine = form.type == SB_TYPE_F32 ? NULL : sb_evaluator_of_atomic(&form);
     if (!combine)
         sb_stop(warp, step, sb_first_lane(members), SB_UNSUPPORTED, "samebits cannot run a floating-point `redux`");
     uint64_t total = (uint32_t)all->values[sb_first_lane(members)];

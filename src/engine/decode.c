@@ -26,10 +26,10 @@ static sb_handler *choose_handler(sb_step *step, bool vector)
     default:
         if (!step->source_count)
             return sb_run_clock;
-        if (!step->meaning)
-            step->meaning = sb_meaning_of(&step->form, step->part, step->source_count);
+        if (!step->evaluate)
+            step->evaluate = sb_evaluator_of(&step->form, step->part, step->source_count);
         fast = vector ? sb_vector_form(step) : NULL;
-        return fast ? fast : sb_run_meaning;
+        return fast ? fast : sb_run_scalar;
     }
 }
 

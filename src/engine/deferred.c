@@ -65,7 +65,7 @@ SB_ALWAYS_INLINE void add_typed(uint8_t *bytes, const sb_addition *first, const 
         if (__builtin_expect(!sb_quick_sum(old, addition->term, type, &sum), 0)) {
             sb_form form = step->form;
             form.space = SB_MOD_GLOBAL;
-            sum = step->meaning(&form, (uint64_t[SB_MOST_SOURCES]){old, addition->term & sb_low_bits(8 * size)});
+            sum = step->evaluate(&form, (uint64_t[SB_MOST_SOURCES]){old, addition->term & sb_low_bits(8 * size)});
         }
         memcpy(bytes + addition->place, &sum, size);
     }

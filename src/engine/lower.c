@@ -59,7 +59,7 @@ static void lower_computation(sb_emitter *emitter)
     results plan;
     plan_results(emitter, &plan, sources, count);
     for (uint32_t i = 0; i < plan.count; i++) {
-        if (!sb_meaning_of(form, i, (unsigned)count))
+        if (!sb_evaluator_of(form, i, (unsigned)count))
             sb_refuse_instruction(emitter, "this form of the instruction is not supported");
         sb_emit_step(emitter, *form, plan.written[i], sources, count)->part = (uint8_t)i;
     }

@@ -31,20 +31,19 @@ static bool order_shows(const sb_step *step, const uint64_t *in)
     return false;
 }
 
-static sb_form settled_form(const sb_step *step, uint64_t in[][SB_MOST_SOURCES], sb_lanes lanes)
+static void order_as_ptxas(const sb_step *step, uint64_t in[][SB_MOST_SOURCES], sb_lanes lanes)
 {
-    sb_form form = step->form;
-    SB_EACH_LANE (lane, sb_lowering_of(step->instruction).deferred ? lanes : 0) {
-        if (order_shows(step, in[lane])) {
-            form.flags &= ~SB_BIT(SB_FLAG_SWAPPED);
-            form.flags |= sb_ptxas_swaps(step->instruction) ? SB_BIT(SB_FLAG_SWAPPED) : 0;
-            break;
+    sb_lowering lowering = sb_lowering_of(step->instruction);
+    SB_EACH_LANE (lane, lowering.is_swapped || lowering.deferred ? lanes : 0) {
+        if (order_shows(step, in[lane]) && sb_ptxas_swaps(step->instruction)) {
+            uint64_t first = in[lane][0];
+            in[lane][0] = in[lane][1];
+            in[lane][1] = first;
         }
     }
-    return form;
 }
 
-void sb_run_meaning(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+void sb_run_scalar(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
     const void *sources[SB_MOST_SOURCES] = {a, b, c, sb_slot_values(warp, step->sources[3]),
                                             sb_slot_values(warp, step->sources[4])};
@@ -56,10 +55,10 @@ void sb_run_meaning(void *result, const void *a, const void *b, const void *c, c
         SB_EACH_LANE (lane, warp->active)
             in[lane][i] = sb_lane_value(sources[i], step->sources[i].width, lane) & mask;
     }
-    sb_form form = settled_form(step, in, warp->active);
+    order_as_ptxas(step, in, warp->active);
     SB_EACH_LANE (lane, warp->active)
         sb_set_lane_value(result, step->result.width, lane,
-                          sb_extend(step->meaning(&form, in[lane]), step->result.type));
+                          sb_extend(step->evaluate(&step->form, in[lane]), step->result.type));
 }
 
 static void fill(void *result, const sb_step *step, uint64_t value)

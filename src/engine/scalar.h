@@ -3,8 +3,8 @@
 
 #include "engine/code.h"
 
-// Applies step->meaning to each active lane.
-sb_handler sb_run_meaning;
+// Applies step->evaluate to each active lane.
+sb_handler sb_run_scalar;
 sb_handler sb_run_active_mask, sb_run_space_test, sb_run_clock, sb_run_fence, sb_run_sleep;
 sb_merge sb_merge_lanes;
 

@@ -48,7 +48,7 @@ struct sb_step {
     sb_form form;
     int64_t offset; // added to the address
     uint32_t index; // below the program's step_count
-    sb_meaning *meaning;
+    sb_evaluator *evaluate;
     const sb_instruction *instruction; // what it came from, for its location
     const sb_function *function;
     const sb_variable *variable; // the shared or local variable that the address derives from, where that is plain

@@ -39,8 +39,7 @@ static sb_vector_row key_of(const sb_step *step)
 sb_handler *sb_vector_form(const sb_step *step)
 {
     // The casts that x86 resolves differently are out of range, and go to the scalar path anyway.
-    uint32_t ignored =
-        SB_BIT(SB_FLAG_SWAPPED) | SB_BIT(SB_FLAG_FTZ) | (step->form.op == SB_OP_CVT ? SB_BIT(SB_FLAG_X86) : 0);
+    uint32_t ignored = SB_BIT(SB_FLAG_FTZ) | (step->form.op == SB_OP_CVT ? SB_BIT(SB_FLAG_X86) : 0);
     if (step->form.flags & ~ignored)
         return NULL;
     sb_vector_row key = key_of(step);

@@ -69,7 +69,7 @@ SB_ALWAYS_INLINE vec sb_choose(vec signs, vec yes, vec no, unsigned bits)
         for (unsigned i = 0; i < (bits) / 8; i++)                                                                      \
             odd_lanes |= sb_signs(name##_lanes(in_a, in_b, in_c, i, &out[i]), i, bits);                                \
         if (odd_lanes & warp->active)                                                                                  \
-            sb_run_meaning(result, in_a, in_b, in_c, step, warp);                                                      \
+            sb_run_scalar(result, in_a, in_b, in_c, step, warp);                                                       \
         else                                                                                                           \
             sb_store_vectors(result, out, bits, result_bits);                                                          \
     }                                                                                                                  \

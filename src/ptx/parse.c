@@ -175,7 +175,6 @@ static void body(void *context)
     parser->pragmas = NULL;
     block(parser, 0);
     sb_resolve_labels(parser);
-    sb_rename_claimed_registers(parser);
     uint32_t count = parser->instructions.count;
     sb_function *function = parser->function;
     function->instructions.items = SB_NEW(parser->arena, sb_instruction, count);

@@ -76,9 +76,8 @@ void sb_make_name_unique(sb_parser *parser, sb_variable *variable);
 const sb_binding *sb_look_up(sb_parser *parser, const sb_token *name);
 
 // Scopes are flattened in print. Claiming a name that the function uses for something else, such as a module's symbol,
-// keeps its variables and registers from capturing it.
+// keeps its variables from capturing it.
 void sb_claim_name(sb_parser *parser, const sb_token *name);
-void sb_rename_claimed_registers(sb_parser *parser);
 
 void sb_resolve_labels(sb_parser *parser);
 

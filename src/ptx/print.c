@@ -140,6 +140,16 @@ static void take_variables(sb_arena *arena, sb_map *taken, const sb_operand *ope
             take_name(arena, taken, operands[i].variable->name);
 }
 
+// Operands that are kept as text may mention names that nothing here declares, which no register may capture.
+static void take_words(sb_arena *arena, sb_map *taken, const char *text)
+{
+    static const char separators[] = {' ', ',', '[', ']', '{', '}', '(', ')', '+', '-', '|', '!', SB_NAME_MARK, 0};
+    for (; *(text += strspn(text, separators)); text += strcspn(text, separators)) {
+        char *word = sb_arena_text(arena, text, strcspn(text, separators));
+        take_name(arena, taken, strsep(&word, "."));
+    }
+}
+
 static void choose_names(sb_printer *printer, const sb_function *function)
 {
     sb_arena *arena = &printer->scratch;
@@ -148,6 +158,9 @@ static void choose_names(sb_printer *printer, const sb_function *function)
     take_variables(arena, &taken, function->parameters.items, function->parameters.count);
     SB_EACH (variable, function->variables)
         take_name(arena, &taken, (*variable)->name);
+    SB_EACH (instruction, function->instructions)
+        if (instruction->spelling && instruction->spelling->operands)
+            take_words(arena, &taken, instruction->spelling->operands);
     printer->label_names = SB_NEW(arena, const char *, function->label_count);
     printer->register_names = SB_NEW(arena, const char *, function->registers.count);
     for (uint32_t i = 0; i < function->registers.count; i++)

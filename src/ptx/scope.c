@@ -57,13 +57,6 @@ void sb_claim_name(sb_parser *parser, const sb_token *name)
         sb_make_name_unique(parser, holder);
 }
 
-void sb_rename_claimed_registers(sb_parser *parser)
-{
-    SB_EACH (each, parser->function->registers)
-        if (sb_map_get(&parser->variable_names, each->name, strlen(each->name)) == parser)
-            each->name = "%_"; // a reserved form, which the printer numbers
-}
-
 // The range that a name such as %r12 belongs to. Its prefix may itself end in digits.
 static const sb_binding *range_of(const sb_scope *scope, const sb_token *name)
 {

@@ -26,6 +26,8 @@ bool sb_ptxas_swaps(const sb_instruction *instruction)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     sb_deferred_orders *deferred = instruction->lowering->deferred;
+    if (!deferred)
+        return instruction->lowering->is_swapped;
     pthread_mutex_lock(&lock);
     if (!deferred->is_resolved) {
         sb_protect_with_default_floats(resolve, deferred, NULL);
@@ -34,5 +36,5 @@ bool sb_ptxas_swaps(const sb_instruction *instruction)
     }
     pthread_mutex_unlock(&lock);
     const sb_order *order = SB_FIND(&deferred->orders, instruction->ptx_line, sb_order);
-    return order ? *order == SB_ORDER_SWAPPED : sb_has(&instruction->form, SB_FLAG_SWAPPED);
+    return order ? *order == SB_ORDER_SWAPPED : instruction->lowering->is_swapped;
 }

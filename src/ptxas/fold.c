@@ -32,7 +32,7 @@ static float product(const sb_form *like, float a, float b)
 {
     sb_form form = {SB_OP_MUL, SB_TYPE_F32, .flags = loses_ftz(a, b) ? 0 : like->flags & SB_BIT(SB_FLAG_FTZ)};
     uint64_t factors[SB_MOST_SOURCES] = {sb_bits_of_float(a), sb_bits_of_float(b)};
-    return sb_float_of_bits((uint32_t)sb_meaning_of(&form, 0, 2)(&form, factors));
+    return sb_float_of_bits((uint32_t)sb_evaluator_of(&form, 0, 2)(&form, factors));
 }
 
 static float quotient(const sb_form *form, float dividend, uint64_t divisor)
@@ -103,11 +103,11 @@ bool sb_fold(const sb_instruction *instruction, const uint64_t *sources, unsigne
     if (is_left_to_card(form))
         return false;
     for (uint32_t i = 0; i < instruction->result_count; i++) {
-        sb_meaning *meaning = sb_meaning_of(form, i, instruction->source_count);
-        if (!meaning)
+        sb_evaluator *evaluate = sb_evaluator_of(form, i, instruction->source_count);
+        if (!evaluate)
             return false;
         unsigned bits = sb_type_bits(instruction->results[i].type);
-        uint64_t value = meaning(form, sources) & sb_low_bits(bits);
+        uint64_t value = evaluate(form, sources) & sb_low_bits(bits);
         // cvt may fill a wider register.
         results[i] = sb_kind_of(form->type) == SB_KIND_SIGNED ? (uint64_t)sb_sign_extend(value, bits) : value;
     }

@@ -281,10 +281,9 @@ static void note_operand_order(fusing *state, uint32_t index)
     if (pairing->fused_source != SB_NOWHERE)
         index = (uint32_t)pairing->terms[pairing->fused_source].product;
     bool is_known = decision->order != SB_ORDER_UNKNOWN && decision->fused_source == pairing->fused_source;
-    if (is_known ? decision->order == SB_ORDER_SWAPPED : sb_swaps_sources(&state->flow, index))
-        last_emitted(state)->form.flags |= SB_BIT(SB_FLAG_SWAPPED);
-    if (state->deferred)
-        annotate(state)->deferred = state->deferred;
+    sb_lowering *lowering = annotate(state);
+    lowering->is_swapped = is_known ? decision->order == SB_ORDER_SWAPPED : sb_swaps_sources(&state->flow, index);
+    lowering->deferred = state->deferred;
 }
 
 static void rewrite_instruction(fusing *state, uint32_t index)
@@ -407,7 +406,7 @@ static bool may_change(const sb_function *function)
     bool any = false;
     SB_EACH (instruction, function->instructions) {
         const sb_form *form = &instruction->form;
-        if (instruction->lowering || sb_has(form, SB_FLAG_SWAPPED))
+        if (instruction->lowering)
             return false;
         any |= is_approximate_single(form) || sb_order_matters(form) ||
                (form->op == SB_OP_MUL && !form->rounding && !form->mode);

@@ -34,7 +34,9 @@ typedef struct sb_lowering {
     // The instructions that it replaces, unless it is just a mul fused with an add.
     const sb_instruction *as_written;
     uint32_t written_count;
-    // Set on f64 arithmetic whose SB_FLAG_SWAPPED is only a prediction, since ptxas has not been run.
+    // Of f64 arithmetic: ptxas exchanges the first two sources, which decides which of two NaNs is passed on.
+    bool is_swapped;
+    // Set where `is_swapped` is only a prediction, since ptxas has not been run.
     struct sb_deferred_orders *deferred;
 } sb_lowering;
 
@@ -43,8 +45,8 @@ static inline sb_lowering sb_lowering_of(const sb_instruction *instruction)
     return instruction->lowering ? *instruction->lowering : (sb_lowering){0};
 }
 
-// Whether ptxas exchanges the first two sources of an instruction that has `deferred` set. This runs ptxas, so call it
-// only when two different NaNs meet. Any thread may call it, and it never raises.
+// Whether ptxas exchanges the first two sources of an instruction that has an annotation. This may run ptxas, so call
+// it only when two different NaNs meet. Any thread may call it, and it never raises.
 bool sb_ptxas_swaps(const sb_instruction *instruction);
 
 // The registers per thread of the assembler's entry, or 0 if they are not known. Raises.

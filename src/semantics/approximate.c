@@ -10,7 +10,7 @@
 #include <float.h>
 #include <math.h>
 
-#define MEANING(name)                                                                                                  \
+#define EVALUATOR(name)                                                                                                \
     static uint64_t name(__attribute__((unused)) const sb_form *form, const uint64_t in[SB_MOST_SOURCES])
 
 static inline float apply(uint32_t (*unit)(uint32_t), float x)
@@ -50,7 +50,7 @@ static inline float flushed_product(float a, float b)
 // f32, one operand
 
 #define UNIT_ALONE(name, unit)                                                                                         \
-    MEANING(name)                                                                                                      \
+    EVALUATOR(name)                                                                                                    \
     {                                                                                                                  \
         return unit(in[0]);                                                                                            \
     }
@@ -62,7 +62,7 @@ UNIT_ALONE(ex2_ftz, sb_unit_ex2)
 UNIT_ALONE(lg2_ftz, sb_unit_lg2)
 UNIT_ALONE(tanh_f32, sb_unit_tanh)
 
-MEANING(rcp_f32)
+EVALUATOR(rcp_f32)
 {
     float x = sb_float_of_bits(in[0]);
     if (!is_tiny(x) && !is_huge(x))
@@ -71,25 +71,25 @@ MEANING(rcp_f32)
     return result_bits(apply(sb_unit_rcp, x * scale) * scale);
 }
 
-MEANING(rsqrt_f32)
+EVALUATOR(rsqrt_f32)
 {
     float x = sb_float_of_bits(in[0]);
     return is_tiny(x) ? result_bits(apply(sb_unit_rsqrt, x * 0x1p24f) * 0x1p12f) : sb_unit_rsqrt(in[0]);
 }
 
-MEANING(sqrt_f32)
+EVALUATOR(sqrt_f32)
 {
     float x = sb_float_of_bits(in[0]);
     return is_tiny(x) ? result_bits(apply(sb_unit_sqrt, x * 0x1p24f) * 0x1p-12f) : sb_unit_sqrt(in[0]);
 }
 
-MEANING(lg2_f32)
+EVALUATOR(lg2_f32)
 {
     float x = sb_float_of_bits(in[0]);
     return is_tiny(x) ? result_bits(apply(sb_unit_lg2, x * 0x1p24f) - 24) : sb_unit_lg2(in[0]);
 }
 
-MEANING(ex2_f32)
+EVALUATOR(ex2_f32)
 {
     float x = sb_float_of_bits(in[0]);
     if (!isless(x, -126))
@@ -106,12 +106,12 @@ static inline uint32_t turns_of(uint32_t radians)
     return sb_bits_of_float(sb_double_of_bits(exact & ~sb_low_bits(DBL_MANT_DIG - FLT_MANT_DIG)));
 }
 
-MEANING(sin_f32)
+EVALUATOR(sin_f32)
 {
     return sb_unit_sin(turns_of(in[0]));
 }
 
-MEANING(cos_f32)
+EVALUATOR(cos_f32)
 {
     return sb_unit_cos(turns_of(in[0]));
 }
@@ -123,24 +123,24 @@ static inline uint32_t scaled_quotient(float a, float b, float scale)
     return result_bits(a * scale * apply(sb_unit_rcp, b * scale));
 }
 
-MEANING(div_approx)
+EVALUATOR(div_approx)
 {
     float a = sb_float_of_bits(in[0]), b = sb_float_of_bits(in[1]);
     return scaled_quotient(a, b, is_tiny(b) ? 0x1p24f : 1);
 }
 
-MEANING(div_full)
+EVALUATOR(div_full)
 {
     float a = sb_float_of_bits(in[0]), b = sb_float_of_bits(in[1]);
     return scaled_quotient(a, b, is_tiny(b) ? 0x1p24f : is_huge(b) ? 0x1p-2f : 1);
 }
 
-MEANING(div_approx_ftz)
+EVALUATOR(div_approx_ftz)
 {
     return result_bits(flushed_product(sb_float_of_bits(in[0]), sb_float_of_bits(sb_unit_rcp(in[1]))));
 }
 
-MEANING(div_full_ftz)
+EVALUATOR(div_full_ftz)
 {
     float a = sb_float_of_bits(in[0]), b = sb_float_of_bits(in[1]);
     if (is_huge(b)) {
@@ -152,12 +152,12 @@ MEANING(div_full_ftz)
 
 // f64
 
-MEANING(rcp_ftz_f64)
+EVALUATOR(rcp_ftz_f64)
 {
     return (uint64_t)sb_unit_rcp_high(in[0] >> 32) << 32;
 }
 
-MEANING(rsqrt_ftz_f64)
+EVALUATOR(rsqrt_ftz_f64)
 {
     return (uint64_t)sb_unit_rsqrt_high(in[0] >> 32) << 32;
 }
@@ -170,7 +170,7 @@ static double refined_rsqrt(double x)
     return fma(fma(error, 0.375, 0.5), seed * error, seed);
 }
 
-MEANING(rsqrt_f64)
+EVALUATOR(rsqrt_f64)
 {
     double x = sb_double_of_bits(in[0]);
     if (isnan(x))
@@ -197,11 +197,11 @@ static inline uint32_t through_f16(uint32_t (*unit)(uint32_t), uint16_t x)
 }
 
 #define ONE_AND_TWO_HALVES(name, through, unit)                                                                        \
-    MEANING(name)                                                                                                      \
+    EVALUATOR(name)                                                                                                    \
     {                                                                                                                  \
         return through(unit, in[0]);                                                                                   \
     }                                                                                                                  \
-    MEANING(name##x2)                                                                                                  \
+    EVALUATOR(name##x2)                                                                                                \
     {                                                                                                                  \
         return through(unit, in[0] >> 16) << 16 | through(unit, in[0]);                                                \
     }
@@ -215,7 +215,7 @@ static const struct {
     sb_op op;
     sb_modifier rounding;
     sb_type type;
-    sb_meaning *plain, *ftz;
+    sb_evaluator *plain, *ftz;
 } forms[] = {
     {SB_OP_RCP, SB_MOD_APPROX, SB_TYPE_F32, rcp_f32, rcp_ftz},
     {SB_OP_RCP, SB_MOD_APPROX, SB_TYPE_F64, NULL, rcp_ftz_f64},
@@ -239,7 +239,7 @@ static const struct {
     {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_BF16X2, tanh_bf16x2, NULL},
 };
 
-sb_meaning *sb_meaning_of_approximate(const sb_form *form)
+sb_evaluator *sb_evaluator_of_approximate(const sb_form *form)
 {
     for (size_t i = 0; i < SB_COUNT(forms); i++)
         if (forms[i].op == form->op && forms[i].rounding == form->rounding && forms[i].type == form->type)

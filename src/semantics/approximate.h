@@ -4,4 +4,4 @@
 #include "semantics/signature.h"
 
 // NULL when PTX has no such approximate form.
-sb_meaning *sb_meaning_of_approximate(const sb_form *form);
+sb_evaluator *sb_evaluator_of_approximate(const sb_form *form);

@@ -10,10 +10,9 @@
 static uint64_t nan_result(const sb_form *form, const uint64_t *in)
 {
     // The sources whose NaN is taken, in order of preference.
-    bool is_swapped = sb_has(form, SB_FLAG_SWAPPED);
-    const char *order = is_swapped ? "01" : "10";
+    const char *order = "10";
     if (form->op == SB_OP_FMA || form->op == SB_OP_MAD)
-        order = is_swapped ? "021" : "120";
+        order = "120";
     else if (form->op == SB_OP_DIV)
         order = "01";
     else if (form->op == SB_OP_RCP || form->op == SB_OP_SQRT)
@@ -46,7 +45,7 @@ static uint64_t compute(const sb_form *form, const uint64_t *in)
 static uint64_t compute_directed(const sb_form *form, const uint64_t *in)
 {
     // An opaque call stops the compiler from moving the arithmetic past the changes of rounding mode.
-    sb_meaning *volatile opaque = compute;
+    sb_evaluator *volatile opaque = compute;
     fesetround(form->rounding == SB_MOD_RZ ? FE_TOWARDZERO : form->rounding == SB_MOD_RM ? FE_DOWNWARD : FE_UPWARD);
     uint64_t result = opaque(form, in);
     fesetround(FE_TONEAREST);

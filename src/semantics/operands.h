@@ -38,8 +38,8 @@ static inline sb_type sb_element_of(sb_type type)
     }
 }
 
-// Applies the meaning of one element to both elements of the first `count` sources.
-static inline uint64_t sb_both_elements(sb_meaning *meaning, const sb_form *form, const uint64_t *in, unsigned count)
+// Applies the evaluator of one element to both elements of the first `count` sources.
+static inline uint64_t sb_both_elements(sb_evaluator *evaluate, const sb_form *form, const uint64_t *in, unsigned count)
 {
     sb_form element = *form;
     element.type = sb_element_of(form->type);
@@ -49,5 +49,5 @@ static inline uint64_t sb_both_elements(sb_meaning *meaning, const sb_form *form
         low[i] = in[i] & mask;
         high[i] = in[i] >> width;
     }
-    return (meaning(&element, low) & mask) | meaning(&element, high) << width;
+    return (evaluate(&element, low) & mask) | evaluate(&element, high) << width;
 }

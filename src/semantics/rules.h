@@ -1,5 +1,5 @@
 // Each family of instructions lists the forms that it supports as rules. The first rule that matches a form gives its
-// meaning, so fast special cases come before general ones. A form that matches no rule is unsupported.
+// evaluator, so fast special cases come before general ones. A form that matches no rule is unsupported.
 #pragma once
 
 #include "semantics/signature.h"
@@ -27,7 +27,7 @@ _Static_assert(SB_TYPE_COUNT <= 128 && SB_MOD_COUNT <= 128, "a set needs a bit f
 // An empty set matches only a form with no type or modifier of that kind.
 typedef struct sb_rule {
     sb_op op;
-    sb_meaning *meaning; // NULL ends a list
+    sb_evaluator *evaluate; // NULL ends a list
     sb_set types, source_types, roundings, compares, operations, modes;
     uint32_t may, must; // flags
     uint8_t vector;

@@ -13,40 +13,39 @@ static bool contains(sb_set set, unsigned member)
 
 static bool matches(const sb_rule *rule, const sb_form *form)
 {
-    uint32_t flags = form->flags & ~FLAG(SWAPPED);
     return contains(rule->types, form->type) && contains(rule->source_types, form->source_type) &&
            contains(rule->roundings, form->rounding) && contains(rule->compares, form->compare) &&
            contains(rule->operations, form->operation) && contains(rule->modes, form->mode) &&
-           (flags & ~rule->may) == rule->must && rule->vector == form->vector;
+           (form->flags & ~rule->may) == rule->must && rule->vector == form->vector;
 }
 
-static sb_meaning *look_up(const sb_rule *rules, const sb_form *form, unsigned result, unsigned source_count)
+static sb_evaluator *look_up(const sb_rule *rules, const sb_form *form, unsigned result, unsigned source_count)
 {
-    for (const sb_rule *rule = rules; rule->meaning; rule++)
+    for (const sb_rule *rule = rules; rule->evaluate; rule++)
         if (rule->op == form->op && rule->result == result && (!rule->sources || rule->sources == source_count) &&
             matches(rule, form))
-            return rule->meaning;
+            return rule->evaluate;
     return NULL;
 }
 
-sb_meaning *sb_meaning_of(const sb_form *form, unsigned result, unsigned source_count)
+sb_evaluator *sb_evaluator_of(const sb_form *form, unsigned result, unsigned source_count)
 {
     static const sb_rule *const families[] = {
         sb_integer_rules, sb_carry_rules,   sb_bitwise_rules,   sb_move_rules,      sb_float_rules, sb_double_rules,
         sb_compare_rules, sb_convert_rules, sb_host_math_rules, sb_intrinsic_rules, NULL,
     };
     if (form->rounding == SB_MOD_APPROX || form->rounding == SB_MOD_FULL)
-        return result == 0 ? sb_meaning_of_approximate(form) : NULL;
+        return result == 0 ? sb_evaluator_of_approximate(form) : NULL;
     if (form->op == SB_OP_MATH &&
         (form->function >= SB_MATH_COUNT || (form->rounding && !sb_is_correctly_rounded(form->function))))
         return NULL;
-    sb_meaning *meaning = NULL;
-    for (const sb_rule *const *family = families; !meaning && *family; family++)
-        meaning = look_up(*family, form, result, source_count);
-    return meaning;
+    sb_evaluator *evaluate = NULL;
+    for (const sb_rule *const *family = families; !evaluate && *family; family++)
+        evaluate = look_up(*family, form, result, source_count);
+    return evaluate;
 }
 
-sb_meaning *sb_meaning_of_atomic(const sb_form *form)
+sb_evaluator *sb_evaluator_of_atomic(const sb_form *form)
 {
     if (form->op != SB_OP_ATOM && form->op != SB_OP_RED)
         return NULL;

@@ -4,10 +4,10 @@
 
 #include "semantics/signature.h"
 
-// The meaning of result number `result`, or NULL when the form has none here. Result 1 is the q of setp's p|q and of
+// The evaluator of result number `result`, or NULL when the form has none here. Result 1 is the q of setp's p|q and of
 // lop3's d|p, or the carry flag of a .cc form; each piece that a mov unpacks is a result.
-sb_meaning *sb_meaning_of(const sb_form *form, unsigned result, unsigned source_count);
+sb_evaluator *sb_evaluator_of(const sb_form *form, unsigned result, unsigned source_count);
 
 // What an atom or red leaves in memory, from in[0], the old contents, and its operands. form->space is global or
 // shared, never generic, since the two treat subnormals differently.
-sb_meaning *sb_meaning_of_atomic(const sb_form *form);
+sb_evaluator *sb_evaluator_of_atomic(const sb_form *form);

@@ -8,7 +8,7 @@ static void add_flag(sb_instruction *instruction, sb_flag flag)
 {
     sb_form form = instruction->form;
     form.flags |= SB_BIT(flag);
-    if (sb_meaning_of(&form, 0, instruction->source_count))
+    if (sb_evaluator_of(&form, 0, instruction->source_count))
         instruction->form = form;
 }
 

@@ -69,7 +69,7 @@ static bool differs_on_x86(const sb_instruction *instruction)
         return false;
     }
     form.flags |= SB_BIT(SB_FLAG_X86);
-    return sb_meaning_of(&form, 0, instruction->source_count);
+    return sb_evaluator_of(&form, 0, instruction->source_count);
 }
 
 unsigned sb_behaviours_of(const sb_instruction *instruction, bool is_reference)

@@ -1,5 +1,5 @@
-// Every recorded form runs in a kernel, with and without vector code, and gives what src/meaning does. This holds what
-// lies between an instruction and its meaning: several results, the carry flag, narrow registers and atomics.
+// Every recorded form runs in a kernel, with and without vector code, and gives what src/semantics does. This holds
+// what lies between an instruction and its evaluator: several results, the carry flag, narrow registers and atomics.
 #include "base/bits.h"
 #include "engine/engine.h"
 #include "semantics/form_replay.h"

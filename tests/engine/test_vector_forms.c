@@ -1,4 +1,4 @@
-// Every vector form gives what src/meaning does, on the operands with which that was held against a card.
+// Every vector form gives what src/semantics does, on the operands with which that was held against a card.
 #include "base/bits.h"
 #include "engine/vector.h"
 #include "semantics/form_replay.h"
@@ -36,7 +36,7 @@ static uint64_t reference(const sb_step *step, unsigned index)
     uint64_t in[SB_MOST_SOURCES] = {0};
     for (unsigned k = 0; k < step->source_count; k++)
         in[k] = sources[k][index];
-    return step->meaning(&step->form, in) & mask_of(step->result);
+    return step->evaluate(&step->form, in) & mask_of(step->result);
 }
 
 static bool agrees(const sb_step *step, const void *result, unsigned lane, unsigned index)
@@ -99,8 +99,8 @@ static void try_variant(trial *job, const sb_instruction *instruction, sb_form f
         step.result = slot_for(&instruction->results[part], SB_MOST_SOURCES);
         for (unsigned k = 0; k < step.source_count; k++)
             step.sources[k] = slot_for(&instruction->sources[k], k);
-        step.meaning = sb_meaning_of(&form, part, step.source_count);
-        step.run = step.meaning ? sb_vector_form(&step) : NULL;
+        step.evaluate = sb_evaluator_of(&form, part, step.source_count);
+        step.run = step.evaluate ? sb_vector_form(&step) : NULL;
         if (step.run) {
             form_operands(job->text, sources);
             job->good &= step_agrees(&step);

@@ -241,10 +241,18 @@ static void prints_an_unknown_instruction_with_the_names_that_scopes_gave(void)
     assert_string_equal(printed(parse(text)), text);
 }
 
+static void prints_no_register_under_a_name_that_an_unknown_instruction_mentions(void)
+{
+    const char *text = printed(parse(HEADER ".entry k() { { .reg .f32 %odd; neg.f32 %odd, %odd; } frob [%odd.x+4]; }"));
+    assert_contains(text, "neg.f32 %_0, %_0;");
+    assert_contains(text, "frob [%odd.x+4];");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         PROTECTED_TEST(gives_every_operand_its_type),
+        PROTECTED_TEST(prints_no_register_under_a_name_that_an_unknown_instruction_mentions),
         PROTECTED_TEST(reads_synonyms_as_one_operation_and_drops_hints),
         PROTECTED_TEST(evaluates_constant_expressions),
         PROTECTED_TEST(rounds_constants_to_nearest_and_leaves_the_environment_alone),

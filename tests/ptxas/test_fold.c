@@ -19,7 +19,7 @@ static uint64_t result_of(const char *body, uint32_t x)
         }
         if (instruction->result_count)
             values[instruction->results->index] =
-                form->op == SB_OP_LD ? x : sb_meaning_of(form, 0, instruction->source_count)(form, in);
+                form->op == SB_OP_LD ? x : sb_evaluator_of(form, 0, instruction->source_count)(form, in);
     }
     return in[1];
 }

@@ -1,5 +1,5 @@
 // Operands that find mistakes: every pair of edge cases, then random ones that favour ties, cancellation and the limits
-// of each format. Nothing here uses src/meaning, so that mending it cannot move the operands.
+// of each format. Nothing here uses src/semantics, so that mending it cannot move the operands.
 #include "form_replay.h"
 
 #include "base/arena.h"

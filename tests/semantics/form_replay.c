@@ -33,18 +33,18 @@ const sb_instruction *form_instruction(sb_arena *arena, const char *text)
     return form_module(arena, text)->functions.items[0]->instructions.items;
 }
 
-static void compute_result(replay *job, const sb_instruction *instruction, sb_meaning *meaning, unsigned result,
+static void compute_result(replay *job, const sb_instruction *instruction, sb_evaluator *evaluate, unsigned result,
                            unsigned width)
 {
-    if (!meaning)
-        sb_raise(SB_UNSUPPORTED, "no meaning");
+    if (!evaluate)
+        sb_raise(SB_UNSUPPORTED, "no evaluator");
     for (unsigned i = 0; i < job->count; i++) {
         uint64_t in[SB_MOST_SOURCES];
         for (unsigned k = 0; k < SB_MOST_SOURCES; k++) {
             bool fixed = k < instruction->source_count && instruction->sources[k].kind == SB_OPERAND_IMMEDIATE;
             in[k] = fixed ? instruction->sources[k].value : job->sources[k][i];
         }
-        job->results[result][i] = meaning(&instruction->form, in) & sb_low_bits(width);
+        job->results[result][i] = evaluate(&instruction->form, in) & sb_low_bits(width);
     }
 }
 
@@ -54,14 +54,14 @@ static void compute(void *context)
     const sb_instruction *instruction = form_instruction(&job->arena, job->text);
     const sb_form *form = &instruction->form;
     if (form->op == SB_OP_ATOM || form->op == SB_OP_RED) {
-        compute_result(job, instruction, sb_meaning_of_atomic(form), 0, sb_type_bits(form->type));
+        compute_result(job, instruction, sb_evaluator_of_atomic(form), 0, sb_type_bits(form->type));
         return;
     }
     for (unsigned result = 0; result < instruction->result_count; result++)
-        compute_result(job, instruction, sb_meaning_of(form, result, instruction->source_count), result,
+        compute_result(job, instruction, sb_evaluator_of(form, result, instruction->source_count), result,
                        sb_type_bits(instruction->results[result].type));
     if (sb_has(form, SB_FLAG_CC))
-        compute_result(job, instruction, sb_meaning_of(form, 1, instruction->source_count), 1, 1);
+        compute_result(job, instruction, sb_evaluator_of(form, 1, instruction->source_count), 1, 1);
 }
 
 bool form_compute(const char *text, unsigned count, form_row sources[SB_MOST_SOURCES], form_row results[FORM_RESULTS])

@@ -22,7 +22,7 @@ const sb_module *form_module(sb_arena *arena, const char *body);
 const sb_instruction *form_instruction(sb_arena *arena, const char *text);
 
 // Computes the first `count` of each row. Unused results are zero. False when the form does not parse or has no
-// meaning.
+// evaluator.
 bool form_compute(const char *text, unsigned count, form_row sources[SB_MOST_SOURCES], form_row results[FORM_RESULTS]);
 
 uint64_t form_hash(form_row results[FORM_RESULTS]);

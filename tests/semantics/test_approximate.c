@@ -45,14 +45,14 @@ static int read_hashes(__attribute__((unused)) void **state)
 
 static bool matches_the_card(const recording *recorded, int block)
 {
-    sb_meaning *meaning = sb_meaning_of_approximate(&recorded->form);
+    sb_evaluator *evaluate = sb_evaluator_of_approximate(&recorded->form);
     uint32_t count = block == SAMPLE ? SAMPLE_TRIALS : BLOCK_TRIALS;
     uint64_t hash = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t trial = block == SAMPLE ? sample_trial(i) : (uint32_t)block * BLOCK_TRIALS + i;
         uint64_t both = operands_of_trial(recorded->kind, trial);
         uint64_t in[SB_MOST_SOURCES] = {recorded->kind == PAIR ? (uint32_t)both : both, both >> 32};
-        hash += digest(trial, meaning(&recorded->form, in));
+        hash += digest(trial, evaluate(&recorded->form, in));
     }
     bool matches = hash == recorded->hashes[1 + block];
     if (!matches && block == SAMPLE)
@@ -89,7 +89,7 @@ static void whole_binades_match_the_card(__attribute__((unused)) void **state)
     }
 }
 
-static void forms_that_ptx_lacks_have_no_meaning(__attribute__((unused)) void **state)
+static void forms_that_ptx_lacks_have_no_evaluator(__attribute__((unused)) void **state)
 {
     static const sb_form lacking[] = {
         {.op = SB_OP_RCP, .rounding = SB_MOD_APPROX, .type = SB_TYPE_F64},
@@ -99,7 +99,7 @@ static void forms_that_ptx_lacks_have_no_meaning(__attribute__((unused)) void **
         {.op = SB_OP_TANH, .rounding = SB_MOD_APPROX, .type = SB_TYPE_F32, .flags = SB_BIT(SB_FLAG_FTZ)},
     };
     for (size_t i = 0; i < sizeof lacking / sizeof *lacking; i++)
-        assert_null(sb_meaning_of_approximate(&lacking[i]));
+        assert_null(sb_evaluator_of_approximate(&lacking[i]));
 }
 
 typedef struct sweep {
@@ -137,7 +137,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest quick[] = {
         cmocka_unit_test(every_form_matches_the_card_on_scattered_and_special_operands),
         cmocka_unit_test(whole_binades_match_the_card),
-        cmocka_unit_test(forms_that_ptx_lacks_have_no_meaning),
+        cmocka_unit_test(forms_that_ptx_lacks_have_no_evaluator),
     };
     const struct CMUnitTest all[] = {cmocka_unit_test(every_block_matches_the_card)};
     if (argc > 1 && strcmp(argv[1], "--all") == 0)

@@ -16,9 +16,9 @@ static form_row sources[SB_MOST_SOURCES];
 
 static uint64_t compute(const sb_form *form, unsigned count, uint64_t a, uint64_t b, uint64_t c)
 {
-    sb_meaning *meaning = sb_meaning_of(form, 0, count);
-    assert_non_null(meaning);
-    return meaning ? meaning(form, (uint64_t[SB_MOST_SOURCES]){a, b, c}) & sb_low_bits(sb_type_bits(form->type)) : 0;
+    sb_evaluator *evaluate = sb_evaluator_of(form, 0, count);
+    assert_non_null(evaluate);
+    return evaluate ? evaluate(form, (uint64_t[SB_MOST_SOURCES]){a, b, c}) & sb_low_bits(sb_type_bits(form->type)) : 0;
 }
 
 #ifdef __x86_64__
@@ -114,18 +114,18 @@ static void directed_rounding_leaves_the_host_as_it_was(void **state)
     assert_int_equal(fegetround(), FE_TONEAREST);
 }
 
-static void what_is_not_understood_has_no_meaning(void **state)
+static void what_is_not_understood_has_no_evaluator(void **state)
 {
     (void)state;
-    assert_null(sb_meaning_of(FORM(FMA, F16, .rounding = SB_MOD_RN, .flags = FLAG(OOB)), 0, 3));
-    assert_null(sb_meaning_of(FORM(ADD, F64, .flags = FLAG(SAT)), 0, 2));
-    assert_null(sb_meaning_of(FORM(ADD, U32), 1, 2));
-    assert_null(sb_meaning_of(FORM(MUL, U32), 0, 2));
-    assert_null(sb_meaning_of(FORM(MIN, F64), 0, 3));
-    assert_null(sb_meaning_of(FORM(CVT, S32, SB_TYPE_F32), 0, 1));
-    assert_null(sb_meaning_of(FORM(LD, U32), 0, 1));
-    assert_null(sb_meaning_of(FORM(MATH, F64, .function = SB_MATH_COUNT), 0, 1));
-    assert_null(sb_meaning_of_atomic(FORM(ATOM, F32, .operation = SB_MOD_MIN, .space = SB_MOD_GLOBAL)));
+    assert_null(sb_evaluator_of(FORM(FMA, F16, .rounding = SB_MOD_RN, .flags = FLAG(OOB)), 0, 3));
+    assert_null(sb_evaluator_of(FORM(ADD, F64, .flags = FLAG(SAT)), 0, 2));
+    assert_null(sb_evaluator_of(FORM(ADD, U32), 1, 2));
+    assert_null(sb_evaluator_of(FORM(MUL, U32), 0, 2));
+    assert_null(sb_evaluator_of(FORM(MIN, F64), 0, 3));
+    assert_null(sb_evaluator_of(FORM(CVT, S32, SB_TYPE_F32), 0, 1));
+    assert_null(sb_evaluator_of(FORM(LD, U32), 0, 1));
+    assert_null(sb_evaluator_of(FORM(MATH, F64, .function = SB_MATH_COUNT), 0, 1));
+    assert_null(sb_evaluator_of_atomic(FORM(ATOM, F32, .operation = SB_MOD_MIN, .space = SB_MOD_GLOBAL)));
 }
 
 int main(void)
@@ -137,7 +137,7 @@ int main(void)
         cmocka_unit_test(math_is_the_hosts),
         cmocka_unit_test(newer_cards_follow_the_manual),
         cmocka_unit_test(directed_rounding_leaves_the_host_as_it_was),
-        cmocka_unit_test(what_is_not_understood_has_no_meaning),
+        cmocka_unit_test(what_is_not_understood_has_no_evaluator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -215,8 +215,8 @@ static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, vo
     sb_form form = step->form;
     form.source_type = compares ? form.source_type : SB_TYPE_F64;
     form.flags &= compares ? UINT32_MAX : ~SB_BIT(SB_FLAG_FTZ);
-    sb_meaning *meaning = compares ? step->meaning : sb_meaning_of(&form, 0, 1);
-    SB_EACH_LANE (lane, meaning ? warp->active & (first.row.held | second.row.held) : 0) {
+    sb_evaluator *evaluator = compares ? step->evaluate : sb_evaluator_of(&form, 0, 1);
+    SB_EACH_LANE (lane, evaluator ? warp->active & (first.row.held | second.row.held) : 0) {
         sb_number a, b;
         uint64_t in[SB_MOST_SOURCES] = {0};
         read_lane(exact, step, &first, first.type, lane, &a);
@@ -236,7 +236,7 @@ static void decide(sb_exact *exact, const sb_warp *warp, const sb_step *step, vo
             in[0] = sb_bits_of_double(whole_number(exact, step, &a).high);
         }
         if (!isnan(a.high))
-            sb_set_lane_value(result, step->result.width, lane, sb_extend(meaning(&form, in), step->result.type));
+            sb_set_lane_value(result, step->result.width, lane, sb_extend(evaluator(&form, in), step->result.type));
     }
 }
 

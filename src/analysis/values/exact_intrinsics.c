@@ -34,7 +34,7 @@ static blame read_pair(sb_exact *exact, const sb_step *step, const source *parts
 // How many of a double-double's 106 bits are wrong, halved to the scale of a double.
 static int lost_by_pair(const sb_warp *warp, const sb_step *step, unsigned lane, double high, const sb_number *number)
 {
-    sb_meaning *low_part = step[1].meaning; // the instruction's next step
+    sb_evaluator *low_part = step[1].evaluate; // the instruction's next step
     uint64_t in[SB_MOST_SOURCES] = {0};
     for (unsigned i = 0; i < step->source_count; i++)
         in[i] = sb_slot_value(warp, step->sources[i], lane);

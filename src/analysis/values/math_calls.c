@@ -39,7 +39,7 @@ static void finish_call(sb_math_calls *calls, sb_math_call *call, uint64_t resul
     uint64_t in[SB_MOST_SOURCES] = {sb_bits_of_real(call->arguments[0], call->type),
                                     sb_bits_of_real(call->arguments[1], call->type)};
     call->device = sb_real_of_bits(result, call->type);
-    call->host = sb_real_of_bits(sb_meaning_of(&form, 0, sb_math_arity(call->function))(&form, in), call->type);
+    call->host = sb_real_of_bits(sb_evaluator_of(&form, 0, sb_math_arity(call->function))(&form, in), call->type);
     calls->count++;
     note_differing(calls, call, call->device != call->host && !(isnan(call->device) && isnan(call->host)));
 }

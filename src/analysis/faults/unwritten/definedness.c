@@ -1,5 +1,5 @@
 // Arithmetic on an undefined number gives an undefined number. For the rest (selections, masks, shifts, packing) no
-// rules are needed: the step's meaning is tried with the undefined bits set in different ways, and the bits of the
+// rules are needed: the step's evaluator is tried with the undefined bits set in different ways, and the bits of the
 // result that change are the undefined ones.
 #include "analysis/faults/unwritten/definedness.h"
 
@@ -45,7 +45,7 @@ static uint64_t try_settings(const sb_warp *warp, const sb_step *step, unsigned 
     for (unsigned trial = 0; trial < (tainted > 1 ? SB_COUNT(settings) : 2); trial++) {
         for (unsigned i = 0; i < step->source_count; i++)
             in[i] = settings[trial] >> i & 1 ? in[i] | undefined[i] : in[i] & ~undefined[i];
-        uint64_t result = step->meaning(&step->form, in);
+        uint64_t result = step->evaluate(&step->form, in);
         first = trial ? first : result;
         changed |= result ^ first;
     }
@@ -74,7 +74,7 @@ void sb_taint_compute(sb_taint *result, const sb_warp *warp, const sb_step *step
         }
         if (!state)
             continue;
-        bool can_try = step->meaning && (may_discard || (on_integers && !any_whole));
+        bool can_try = step->evaluate && (may_discard || (on_integers && !any_whole));
         uint64_t bits = can_try ? try_settings(warp, step, lane, undefined) : UINT64_MAX;
         // A shift by part of a byte is a multiplication or a division, not a copy of padding.
         bool is_copy = moves && !((form->op == SB_OP_SHL || form->op == SB_OP_SHR) &&
