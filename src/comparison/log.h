@@ -18,6 +18,7 @@ typedef struct sb_site {
 typedef struct sb_log {
     uint64_t capacity, record_size, count;
     uint32_t site_count, text_size;
+    bool is_cut_short;            // the GPU's log lacks the later launches
     sb_site sites[SB_MOST_SITES]; // the first stands for all that did not fit
     char text[SB_LOG_TEXT_SIZE];
     uint64_t records[];
@@ -49,4 +50,22 @@ typedef struct sb_cpu_operation {
     uint32_t site;
 } sb_cpu_operation;
 
+// A record of the GPU's log, and a node of its dataflow graph. The operands are earlier nodes, or 0. An access has the
+// value's source as its first operand, and as its second the address, if that depends on data.
+typedef struct sb_gpu_operation {
+    double value;
+    uint32_t operands[2];
+    union {
+        uint32_t thread;  // the first in the grid that did this operation on these operands
+        uint32_t element; // of an access
+    };
+    uint16_t site;
+    uint8_t precision;
+    bool is_global : 1;      // an access to global memory
+    bool is_overwritten : 1; // a store that another of the same launch replaced
+    bool is_partial : 1;     // a launch of which only the first part was logged, and then only stores
+} sb_gpu_operation;
+
+#define SB_LITERAL "literal" // the name of an input's site, if the number is written in the code
 #define SB_CPU_LOG "cpu-log"
+#define SB_GPU_LOG "gpu-log"

@@ -20,6 +20,8 @@ typedef enum sb_operation_kind {
     SB_OPERATION_LOAD,
     SB_OPERATION_STORE,
     SB_OPERATION_INPUT, // a literal, a parameter, or a value that comes from a thread's index
+    SB_OPERATION_COMPARE,
+    SB_OPERATION_LAUNCH, // its value is the launch's number, and the launch's operations follow it
 } sb_operation_kind;
 
 typedef enum sb_precision {

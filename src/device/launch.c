@@ -141,6 +141,16 @@ static void run_trusted(job *work)
         sb_experiments_carry(session->experiments, work->outcome->next_block, done + work->outcome->work);
 }
 
+static void run_logged(job *work)
+{
+    sb_observer *observer = sb_value_graph_observer(work->session->graph, &work->info);
+    sb_launch launch = work->launch;
+    launch.threads = 1;
+    launch.observers = &observer;
+    launch.observer_count = observer != NULL;
+    sb_run(&launch, work->outcome);
+}
+
 static void report_stop(const job *work)
 {
     const sb_outcome *outcome = work->outcome;
@@ -226,6 +236,8 @@ static void run(void *context)
         work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
     if (session->faults)
         (work->info.is_trusted ? run_trusted : run_checked)(work);
+    else if (session->graph)
+        run_logged(work);
     else
         sb_run(&work->launch, work->outcome);
     sb_publish(session, &(sb_host_event){SB_HOST_LAUNCH_END, .info = &work->info, .outcome = work->outcome});

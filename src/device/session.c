@@ -173,6 +173,7 @@ void sb_session_close(sb_session *session)
     sb_faults_delete(session->faults);
     sb_experiments_delete(session->experiments);
     sb_exact_delete(session->exact);
+    sb_value_graph_delete(session->graph);
     for (sb_image *image = session->images, *next; image; image = next) {
         next = image->next;
         free_image(image);

@@ -3,6 +3,7 @@
 
 #include "analysis/checks.h"
 #include "analysis/values/exact.h"
+#include "analysis/values/graph.h"
 #include "device/budget.h"
 #include "experiments/experiments.h"
 
@@ -20,6 +21,7 @@ struct sb_session {
     sb_faults *faults;           // NULL in a plain run
     sb_experiments *experiments; // for `why` and `trace`
     sb_exact *exact;             // for `run --as exact`
+    sb_value_graph *graph;       // for the second run of `why`
     sb_budget budget;
     unsigned threads;
     uint64_t refusals;

@@ -45,6 +45,11 @@ void sb_add_subscribers(sb_session *session)
     const sb_settings *settings = &session->settings;
     if (settings->command == SB_COMMAND_RUN && settings->arithmetic == SB_AS_GPU)
         return;
+    if (settings->logs_operations) {
+        session->graph = sb_value_graph_new(settings->folder);
+        sb_subscribe(session, (sb_host_observer){session->graph, sb_value_graph_notify});
+        return;
+    }
     session->faults = sb_faults_new(session->report);
     sb_subscribe(session, (sb_host_observer){session->faults, sb_faults_notify});
     if (settings->command != SB_COMMAND_RUN) {

@@ -1,7 +1,147 @@
 #include "comparison/locate/locate.h"
 
+#include "base/files.h"
+#include "comparison/locate/method.h"
+#include "comparison/locate/pattern.h"
+#include "comparison/locate/wording.h"
+
+typedef struct locator {
+    sb_report *report;
+    const char *folder;
+    const sb_pair *pair;
+    sb_arena arena;
+    sb_log *cpu_log, *gpu_log;
+    sb_cpu_values cpu;
+    sb_location_outcome outcome;
+} locator;
+
+// The comparison of the two programs, with some rounding allowed for.
+typedef struct comparison {
+    sb_matches matches;
+    sb_results results;
+    bool is_rounding, has_parting;
+    sb_counterpart counterpart;
+} comparison;
+
+// Of the logs of several processes, that of the one which did the most.
+static void open_longest(locator *work, const char *ending, sb_log **longest)
+{
+    sb_words paths = sb_matching(&work->arena, work->folder, sb_arena_format(&work->arena, "*.%s", ending));
+    SB_EACH (path, paths) {
+        sb_log *log = sb_log_open(*path);
+        bool is_longer = !*longest || log->count > (*longest)->count;
+        sb_log_close(is_longer ? *longest : log);
+        *longest = is_longer ? log : *longest;
+    }
+}
+
+static sb_parting first_parting(const sb_matches *matches, const sb_results *results)
+{
+    if (!matches->cpu->count)
+        return (sb_parting){0};
+    bool is_reached = matches->is_whole && results->wrong_stored * 2 >= results->wrong;
+    sb_parting parting = sb_find_parting(matches, results, is_reached ? SB_FROM_WRONG_RESULTS : SB_FROM_ALL_STORES);
+    // A count takes nothing from the floats that it counts but the outcome of their comparisons.
+    if (!parting.count && results->pair->precision == SB_PRECISION_INTEGER)
+        parting = sb_find_parting(matches, results, SB_FROM_COMPARISONS);
+    return parting;
+}
+
+static comparison compare(locator *work, sb_precision precision)
+{
+    comparison made = {sb_match_values(&work->arena, &work->cpu, work->gpu_log, sb_unit_of(precision))};
+    made.results = sb_trace_results(&work->arena, &made.matches, work->pair);
+    made.is_rounding = sb_is_amplified_rounding(&made.matches, &made.results);
+    sb_parting parting = made.is_rounding ? (sb_parting){0} : first_parting(&made.matches, &made.results);
+    made.has_parting = parting.count;
+    if (made.has_parting)
+        made.counterpart = sb_find_counterpart(&work->arena, &made.matches, &parting);
+    return made;
+}
+
+// Whether the first foreign value, its counterpart or one of their operands has the narrower precision.
+static bool involves(const comparison *made, sb_precision narrower)
+{
+    const sb_matches *matches = &made->matches;
+    const sb_counterpart *counterpart = &made->counterpart;
+    const sb_gpu_operation *node = &matches->nodes[counterpart->node];
+    bool is_narrow = node->precision == narrower ||
+                     (counterpart->record && sb_cpu_site(matches->cpu, counterpart->record)->precision == narrower);
+    for (unsigned i = 0; i < 2; i++) {
+        const sb_gpu_operation *origin = &matches->nodes[sb_origin_of(matches, node->operands[i])];
+        is_narrow |= origin->precision == narrower;
+        double values[] = {origin->value, counterpart->others[i]};
+        for (unsigned side = 0; side < 2 && narrower == SB_PRECISION_SINGLE; side++)
+            is_narrow |= !sb_is_round(values[side]) && (float)values[side] == values[side];
+    }
+    return is_narrow;
+}
+
+// For a result of integers, that of the floats behind it.
+static sb_precision working_precision(const locator *work)
+{
+    sb_precision precision = work->pair->precision;
+    if (precision != SB_PRECISION_INTEGER)
+        return precision;
+    for (uint32_t site = 1; site < work->gpu_log->site_count; site++)
+        if (work->gpu_log->sites[site].precision == SB_PRECISION_SINGLE)
+            return SB_PRECISION_SINGLE;
+    return SB_PRECISION_DOUBLE;
+}
+
+static sb_location_outcome conclude(locator *work, sb_cause cause, const comparison *made, sb_blame blame)
+{
+    if (!blame.node)
+        return SB_NOT_LOCATED;
+    sb_report_blame(&work->arena, work->report, cause, &made->matches, &made->results, &blame);
+    return SB_LOCATED;
+}
+
+static sb_location_outcome judge(locator *work)
+{
+    sb_precision precision = working_precision(work), narrower = precision + 1;
+    comparison made = compare(work, precision);
+    if (made.has_parting && precision < SB_PRECISION_HALF && involves(&made, narrower)) {
+        sb_blame narrowing = sb_blame_parting(&made.matches, &made.counterpart);
+        comparison coarse = compare(work, narrower);
+        if (coarse.is_rounding || (!coarse.has_parting && !coarse.matches.is_whole))
+            return conclude(work, SB_CAUSE_NARROWING, &made, narrowing);
+        made = coarse;
+    }
+    if (made.is_rounding)
+        return SB_ONLY_ROUNDING;
+    if (!sb_is_port(&work->arena, &made.matches, &made.results, made.has_parting ? &made.counterpart : NULL))
+        return SB_ANOTHER_METHOD;
+    if (made.has_parting)
+        return conclude(work, SB_CAUSE_LOGIC, &made, sb_blame_parting(&made.matches, &made.counterpart));
+    // The programs agree as far as they were followed, and rounding may have grown since.
+    if (!made.matches.is_whole && !sb_pattern_of(&work->arena, &made.results))
+        return SB_NOT_LOCATED;
+    return conclude(work, SB_CAUSE_LOGIC, &made, sb_blame_result(&made.matches, &made.results));
+}
+
+static void locate(void *context)
+{
+    locator *work = context;
+    open_longest(work, SB_CPU_LOG, &work->cpu_log);
+    open_longest(work, SB_GPU_LOG, &work->gpu_log);
+    if (!work->gpu_log || work->gpu_log->count < 2)
+        return;
+    work->cpu = sb_index_cpu_values(&work->arena, work->cpu_log);
+    work->outcome = judge(work);
+}
+
+static void release(void *context)
+{
+    locator *work = context;
+    sb_log_close(work->cpu_log);
+    sb_log_close(work->gpu_log);
+    sb_arena_free(&work->arena);
+}
+
 sb_location_outcome sb_locate(sb_report *report, const char *folder, const sb_pair *pair)
 {
-    (void)report, (void)folder, (void)pair;
-    return SB_NOT_LOCATED;
+    locator work = {report, folder, pair, .outcome = SB_NOT_LOCATED};
+    sb_finally(locate, release, &work);
+    return work.outcome;
 }

@@ -1,0 +1,204 @@
+#include "comparison/locate/blame.h"
+
+enum { LONGEST_CHAIN = 1 << 20 };
+
+uint32_t sb_origin_of(const sb_matches *matches, uint32_t node)
+{
+    while (sb_repeated_operand(matches, node))
+        node = sb_repeated_operand(matches, node);
+    return node;
+}
+
+uint32_t sb_launch_of(const sb_matches *matches, uint32_t node)
+{
+    while (node && sb_kind_at(matches, node) != SB_OPERATION_LAUNCH)
+        node--;
+    return node;
+}
+
+static bool is_on_same_line(const sb_matches *matches, uint32_t one, uint32_t other)
+{
+    const sb_site *a = sb_gpu_site(matches, one), *b = sb_gpu_site(matches, other);
+    return a->line == b->line && a->file == b->file;
+}
+
+// The latest node up to `end` whose site computes what this CPU site does, or 0.
+static uint32_t partner_of(const sb_matches *matches, uint32_t cpu_site, uint32_t end)
+{
+    for (uint32_t node = end; node; node--)
+        if (matches->matches[node] == SB_MATCH_SHARED && sb_kind_at(matches, node) != SB_OPERATION_STORE &&
+            matches->sites[matches->nodes[node].site].partner == cpu_site)
+            return node;
+    return 0;
+}
+
+// The operation that gave a CPU value which the kernels neither compute nor load; else NULL.
+static const sb_cpu_operation *unmatched_source(const sb_cpu_values *cpu, double value)
+{
+    const sb_cpu_value *entry = sb_is_round(value) ? NULL : sb_cpu_value_of(cpu, value);
+    return entry && !entry->is_matched ? &cpu->records[entry->record] : NULL;
+}
+
+// Works back from a CPU operation whose result the kernels lack, to the earliest that one of their sites should have
+// done. Failing that, to one that goes on from the value of the node `held`. Returns whether it found either.
+static bool blame_omission(const sb_matches *matches, const sb_cpu_operation *record, uint32_t held, sb_blame *blame)
+{
+    sb_blame found = {0};
+    uint32_t site = 0, partner = 0;
+    for (unsigned steps = 0; record && steps < LONGEST_CHAIN; steps++) {
+        if (record->site != site)
+            partner = partner_of(matches, site = record->site, blame->first);
+        bool goes_on = false;
+        for (unsigned i = 0; i < 2 && held && !sb_is_round(matches->nodes[held].value); i++)
+            goes_on |= sb_distance(record->operands[i], matches->nodes[held].value) <= sb_tolerance_at(matches, held);
+        uint32_t origin = sb_origin_of(matches, held);
+        if (partner || (goes_on && !found.node && matches->nodes[origin].operands[0]))
+            found = (sb_blame){SB_SLIP_OMISSION, partner ?: origin, blame->first, 0, record, NAN, record->result};
+        const sb_cpu_operation *first = unmatched_source(matches->cpu, record->operands[0]),
+                               *second = unmatched_source(matches->cpu, record->operands[1]);
+        first = first && first < record ? first : NULL;
+        second = second && second < record ? second : NULL;
+        record = !first || (second && second < first) ? second : first;
+    }
+    *blame = found.node ? found : *blame;
+    return found.node;
+}
+
+// The choice, among the nodes that repeat this one's value, that passed over the CPU's value; or 0.
+static uint32_t wrong_choice(const sb_matches *matches, uint32_t node, double cpu)
+{
+    for (; node; node = sb_repeated_operand(matches, node))
+        for (unsigned i = 0; i < 2 && sb_kind_at(matches, node) == SB_OPERATION_SELECT; i++) {
+            uint32_t choice = matches->nodes[node].operands[i];
+            if (choice && fabs(matches->nodes[choice].value - cpu) <= sb_tolerance_at(matches, choice))
+                return node;
+        }
+    return 0;
+}
+
+// The load that a node's value comes straight from, or 0.
+static uint32_t load_behind(const sb_matches *matches, uint32_t node)
+{
+    while (sb_kind_at(matches, node) == SB_OPERATION_CONVERT && sb_repeated_operand(matches, node))
+        node = sb_repeated_operand(matches, node);
+    return sb_kind_at(matches, node) == SB_OPERATION_LOAD ? node : 0;
+}
+
+// The earliest operation behind a node whose values were too plain to be recognised, as whole numbers are.
+static uint32_t first_undecided(const sb_matches *matches, uint32_t node)
+{
+    for (unsigned i = 0; i < 2; i++) {
+        uint32_t operand = matches->nodes[node].operands[i];
+        if (operand && sb_kind_at(matches, operand) < SB_OPERATION_AGGREGATE &&
+            matches->matches[operand] != SB_MATCH_SHARED && !matches->sites[matches->nodes[operand].site].shared &&
+            sb_kind_at(matches, node) == SB_OPERATION_CONVERT)
+            return first_undecided(matches, operand);
+    }
+    return node;
+}
+
+static sb_blame blame_operand(const sb_matches *matches, const sb_counterpart *counterpart, unsigned which,
+                              sb_blame blame)
+{
+    uint32_t operand = matches->nodes[blame.node].operands[which], other = matches->nodes[blame.node].operands[!which];
+    double cpu = counterpart->others[which];
+    if (counterpart->is_certain && blame_omission(matches, unmatched_source(matches->cpu, cpu), operand, &blame))
+        return blame;
+    blame =
+        (sb_blame){SB_SLIP_OPERAND, blame.node, blame.first, operand, blame.record, matches->nodes[operand].value, cpu};
+    uint32_t load = load_behind(matches, operand), choice = wrong_choice(matches, operand, cpu);
+    if (choice)
+        blame.node = choice;
+    else if (load && (counterpart->is_certain || !load_behind(matches, other)))
+        blame.node = blame.source = load;
+    else if (!load && sb_kind_at(matches, operand) != SB_OPERATION_INPUT &&
+             !matches->sites[matches->nodes[operand].site].shared)
+        blame.node = first_undecided(matches, operand);
+    return blame;
+}
+
+sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *counterpart)
+{
+    uint32_t node = counterpart->node;
+    const sb_cpu_operation *record = counterpart->record;
+    const sb_gpu_operation *at = &matches->nodes[node];
+    sb_blame blame = {SB_SLIP_OPERATION, node, node, 0, record, at->value, record ? record->result : NAN};
+    if (!record)
+        return blame;
+    // The CPU code takes the same operand on into an operation that the kernels do elsewhere: its loop goes on.
+    uint32_t partner = partner_of(matches, record->site, node);
+    if (counterpart->is_certain && partner && unmatched_source(matches->cpu, record->result) &&
+        sb_kind_at(matches, partner) != sb_kind_at(matches, node) && blame_omission(matches, record, 0, &blame))
+        return blame;
+    for (unsigned i = 0; i < 2; i++) {
+        uint32_t operand = at->operands[i];
+        if (!operand || isnan(counterpart->others[i]))
+            continue;
+        if (!counterpart->is_common[i] && (counterpart->is_common[!i] || !at->operands[!i]))
+            return blame_operand(matches, counterpart, i, blame);
+        // Only the sign differs, and the operation is the same.
+        if (counterpart->is_common[i] && matches->nodes[operand].value * counterpart->others[i] < 0 &&
+            sb_cpu_site(matches->cpu, record)->kind == sb_kind_at(matches, node) &&
+            sb_kind_at(matches, operand) < SB_OPERATION_AGGREGATE && !is_on_same_line(matches, operand, node))
+            return (sb_blame){SB_SLIP_OPERAND,       operand, node, operand, record, matches->nodes[operand].value,
+                              counterpart->others[i]};
+    }
+    return blame;
+}
+
+// Whether a value is one of the CPU result's.
+static bool belongs_elsewhere(const sb_matches *matches, const sb_pair *pair, uint32_t store)
+{
+    double value = matches->nodes[store].value;
+    for (uint64_t i = 0; i < pair->count && !sb_is_round(value); i++)
+        if (fabs(pair->cpu[i] - value) <= sb_tolerance_at(matches, store))
+            return true;
+    return false;
+}
+
+// The store that wrote most of a result, for want of the one that should have written an element.
+static uint32_t latest_store(const sb_matches *matches, const sb_results *results)
+{
+    uint32_t latest = 0;
+    for (uint64_t i = 0; i < results->pair->count; i++)
+        latest = results->stores[i] > latest ? results->stores[i] : latest;
+    for (uint32_t node = matches->count; !latest && node-- > 1;)
+        if (sb_kind_at(matches, node) == SB_OPERATION_STORE && matches->nodes[node].is_global)
+            latest = node;
+    return latest;
+}
+
+// The last node that changed the value which a store wrote, within its launch.
+static uint32_t last_computation(const sb_matches *matches, uint32_t store)
+{
+    uint32_t node = store, launch = sb_launch_of(matches, store);
+    while (sb_is_access(sb_kind_at(matches, node)) && matches->nodes[node].operands[0] > launch)
+        node = matches->nodes[node].operands[0];
+    return node;
+}
+
+sb_blame sb_blame_result(const sb_matches *matches, const sb_results *results)
+{
+    const sb_pair *pair = results->pair;
+    uint32_t store = results->stores[results->worst], latest = latest_store(matches, results);
+    double cpu = pair->cpu[results->worst];
+    const sb_cpu_value *source = sb_is_round(cpu) ? NULL : sb_cpu_value_of(matches->cpu, cpu);
+    sb_blame blame = {SB_SLIP_UNFOLLOWED,        store ?: latest,
+                      store ?: latest,           .record = source ? &matches->cpu->records[source->record] : NULL,
+                      pair->gpu[results->worst], cpu};
+    if (!matches->is_whole || !latest)
+        return blame;
+    if (store && belongs_elsewhere(matches, pair, store)) {
+        blame.slip = SB_SLIP_PLACE;
+        return blame;
+    }
+    if (blame_omission(matches, unmatched_source(matches->cpu, cpu), store, &blame))
+        return blame;
+    if (!store || sb_launch_of(matches, store) < sb_launch_of(matches, latest)) {
+        blame.slip = results->wrong < pair->count ? SB_SLIP_UNWRITTEN : SB_SLIP_UNFOLLOWED;
+        blame.node = latest;
+        return blame;
+    }
+    blame.node = wrong_choice(matches, store, cpu) ?: last_computation(matches, store);
+    return blame;
+}

@@ -1,0 +1,135 @@
+#include "comparison/locate/method.h"
+
+#include "base/bits.h"
+#include "base/hash.h"
+
+// Two methods for one quantity agree better than this, or nobody would compare them.
+static const double GROSS_GAP = 0.25;
+
+// The most by which a port's counts of operations differ from the original's, as a share of both together.
+static const double MOST_UNLIKE = 0.25;
+
+enum { SET_BITS = 27 };
+
+// The distinct values in a result's history, by the kind of operation that gave them.
+typedef struct profile {
+    double sums, products, functions;
+    bool is_found;      // the result is in the log
+    bool has_aggregate; // whose steps cannot be counted
+    bool has_solver;    // an aggregate that is a method of its own
+} profile;
+
+static void count(profile *into, sb_operation_kind kind, const char *name)
+{
+    static const char *const solvers[] = {"solve", "inv", "lstsq", "fft", "ode", "quad", "expm", "eig", "root"};
+    into->sums += kind == SB_OPERATION_ADD || kind == SB_OPERATION_SUBTRACT;
+    // A square may be written as a power.
+    bool is_product = kind == SB_OPERATION_MULTIPLY || kind == SB_OPERATION_DIVIDE || strstr(name, "pow");
+    into->products += is_product;
+    into->functions += kind == SB_OPERATION_FUNCTION && !is_product;
+    into->has_aggregate |= kind == SB_OPERATION_AGGREGATE;
+    for (size_t i = 0; kind == SB_OPERATION_AGGREGATE && i < SB_COUNT(solvers); i++)
+        into->has_solver |= strstr(name, solvers[i]) != NULL;
+}
+
+// Adds a value to a set that now and then takes two for one, and returns whether it was new.
+static bool insert(uint8_t *set, double value)
+{
+    uint64_t bits = sb_bits_of_double(fabs(value)), index = (bits ^ bits >> 29) * SB_GOLDEN_RATIO >> (64 - SET_BITS);
+    bool is_new = !(set[index / 8] >> index % 8 & 1);
+    set[index / 8] |= (uint8_t)(1 << index % 8);
+    return is_new;
+}
+
+static profile gpu_profile(sb_arena *arena, const sb_matches *matches, const sb_results *results)
+{
+    profile found = {0};
+    uint8_t *seen = SB_NEW(arena, uint8_t, 1 << (SET_BITS - 3));
+    bool *is_used = SB_NEW(arena, bool, matches->count), takes_all = !matches->is_whole || !results->wrong_stored;
+    for (uint64_t i = 0; i < results->pair->count; i++)
+        is_used[results->stores[i]] = true;
+    for (uint32_t node = matches->count; node-- > 1;) {
+        const sb_gpu_operation *at = &matches->nodes[node];
+        if (!is_used[node] && !takes_all)
+            continue;
+        is_used[at->operands[0]] = is_used[at->operands[1]] = true;
+        if (sb_kind_at(matches, node) < SB_OPERATION_AGGREGATE && !sb_is_round(at->value) &&
+            !sb_repeated_operand(matches, node) && insert(seen, at->value))
+            count(&found, sb_kind_at(matches, node), sb_log_text(matches->log, sb_gpu_site(matches, node)->name) ?: "");
+    }
+    return found;
+}
+
+// The CPU's log has no edges, so an operand is taken to come from the first operation that gave its value.
+static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_pair *pair)
+{
+    profile found = {0};
+    SB_LIST(double) pending = {0};
+    uint64_t logged = 0, distinctive = 0;
+    for (uint64_t i = 0; i < pair->count; i++) {
+        SB_PUSH(arena, pending, pair->cpu[i]);
+        distinctive += !sb_is_round(pair->cpu[i]);
+        logged += !sb_is_round(pair->cpu[i]) && sb_cpu_value_of(cpu, pair->cpu[i]);
+    }
+    found.is_found = logged && logged * 2 >= distinctive;
+    while (pending.count) {
+        double value = pending.items[--pending.count];
+        sb_cpu_value *entry = sb_is_round(value) ? NULL : sb_cpu_value_of(cpu, value);
+        if (!entry || entry->is_visited || entry->is_kernel_input)
+            continue;
+        entry->is_visited = true;
+        const sb_cpu_operation *record = &cpu->records[entry->record];
+        count(&found, sb_cpu_site(cpu, record)->kind, sb_log_text(cpu->log, sb_cpu_site(cpu, record)->name) ?: "");
+        SB_PUSH(arena, pending, record->operands[0]);
+        SB_PUSH(arena, pending, record->operands[1]);
+    }
+    return found;
+}
+
+static bool are_alike(profile a, profile b)
+{
+    return fabs(a.sums - b.sums) + fabs(a.products - b.products) + fabs(a.functions - b.functions) <=
+           MOST_UNLIKE * (a.sums + b.sums + a.products + b.products + a.functions + b.functions);
+}
+
+// Different methods differ nearly everywhere. A background that neither changes counts only once.
+static bool agree_in_part(sb_arena *arena, const sb_results *results)
+{
+    enum { ONE_IN = 5 };
+    const sb_pair *pair = results->pair;
+    uint8_t *seen = SB_NEW(arena, uint8_t, 1 << (SET_BITS - 3));
+    uint64_t right = 0;
+    for (uint64_t i = 0; i < pair->count; i++)
+        right += !results->is_wrong[i] &&
+                 (pair->precision == SB_PRECISION_INTEGER ? pair->cpu[i] != 0 : insert(seen, pair->cpu[i]));
+    return right > 2 && right * ONE_IN >= right + results->wrong;
+}
+
+static bool is_cut_short(const sb_log *log)
+{
+    for (uint32_t site = 1; log && site < log->site_count; site++)
+        if (log->sites[site].is_cut_short)
+            return true;
+    return false;
+}
+
+bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *results,
+                const sb_counterpart *counterpart)
+{
+    const sb_pair *pair = results->pair;
+    bool is_gross = !(results->gap < GROSS_GAP), is_rejected = pair->judgement == SB_JUDGEMENT_REJECTED;
+    if (pair->pairing == SB_PAIRING_EXPECTED || (is_gross && is_rejected) || agree_in_part(arena, results) ||
+        (pair->precision == SB_PRECISION_INTEGER && (is_rejected || pair->count > 1)))
+        return true;
+    profile cpu = cpu_profile(arena, matches->cpu, pair);
+    bool has_common_values = matches->shared > 0, has_common_inputs = counterpart && counterpart->record;
+    if (!cpu.is_found)
+        return has_common_values && (is_cut_short(matches->cpu->log) || is_gross || sb_is_round(pair->cpu[0]));
+    if (cpu.has_solver)
+        return is_gross && pair->count > 1;
+    if (cpu.has_aggregate)
+        return has_common_values || is_gross || is_rejected;
+    if (are_alike(cpu, gpu_profile(arena, matches, results)))
+        return has_common_values || has_common_inputs || is_gross;
+    return is_gross && (has_common_values || pair->count > 1);
+}

@@ -1,0 +1,162 @@
+#include "comparison/locate/parting.h"
+
+// A value has rejoined if a later one pins it down to this relative precision.
+static const double PINNED = 1e-2;
+
+// A site is cleared if one in so many of its foreign values rejoins.
+enum { ONE_IN = 50 };
+
+enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4 };
+
+typedef struct site_tally {
+    uint32_t foreign, rejoined;
+    double total, total_error; // of the stores of one launch
+    uint32_t stores;
+} site_tally;
+
+typedef struct search {
+    sb_arena arena;
+    const sb_matches *matches;
+    const sb_results *results;
+    sb_evidence evidence;
+    uint8_t *flags;
+    float *slack; // by node, if it rejoins: how far it could be from the CPU's value
+    site_tally *sites;
+    sb_parting parting;
+} search;
+
+static bool is_final_store(const sb_matches *matches, uint32_t node)
+{
+    return sb_kind_at(matches, node) == SB_OPERATION_STORE && matches->nodes[node].is_global &&
+           !matches->nodes[node].is_overwritten;
+}
+
+static void pin(search *work, uint32_t node, double slack)
+{
+    if (!node || !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
+        return;
+    if (!(work->flags[node] & REJOINS) || slack < work->slack[node])
+        work->slack[node] = (float)slack;
+    work->flags[node] |= REJOINS;
+}
+
+// Whether the CPU code computes the total of a site's stores, and not by adding up these very stores.
+static bool is_cpu_total(const search *work, uint32_t first, uint32_t end, uint16_t site)
+{
+    const sb_matches *matches = work->matches;
+    const site_tally *tally = &work->sites[site];
+    const sb_cpu_value *nearest = sb_nearest_cpu_value(matches->cpu, tally->total);
+    double tolerance = SB_ERRORS_ALLOWED * sqrt(tally->total_error * tally->stores);
+    if (tally->stores < 2 || !nearest || sb_distance(nearest->magnitude, tally->total) > tolerance)
+        return false;
+    const double *operands = matches->cpu->records[nearest->record].operands;
+    for (uint32_t node = first; node < end; node++)
+        if (matches->nodes[node].site == site &&
+            (matches->nodes[node].value == operands[0] || matches->nodes[node].value == operands[1]))
+            return false;
+    return true;
+}
+
+// Partial sums that the host adds up rejoin outside the graph.
+static void pin_partial_sums(search *work, uint32_t first, uint32_t end)
+{
+    const sb_matches *matches = work->matches;
+    for (uint32_t node = first; node < end; node++) {
+        site_tally *tally = &work->sites[matches->nodes[node].site];
+        if (!is_final_store(matches, node) || matches->terms[node] < 2 || matches->matches[node] == SB_MATCH_SHARED)
+            continue;
+        tally->total += matches->nodes[node].value;
+        tally->total_error += (double)matches->errors[node] * matches->errors[node];
+        tally->stores++;
+    }
+    for (uint32_t node = first; node < end; node++) {
+        uint16_t site = matches->nodes[node].site;
+        if (!work->sites[site].stores)
+            continue;
+        if (is_cpu_total(work, node, end, site))
+            for (uint32_t store = node; store < end; store++)
+                if (matches->nodes[store].site == site)
+                    pin(work, store, 0);
+        work->sites[site] = (site_tally){0};
+    }
+}
+
+static bool is_start(const search *work, uint32_t node)
+{
+    return work->evidence == SB_FROM_ALL_STORES
+               ? is_final_store(work->matches, node)
+               : work->evidence == SB_FROM_COMPARISONS && sb_kind_at(work->matches, node) == SB_OPERATION_COMPARE;
+}
+
+static void work_back(search *work)
+{
+    const sb_matches *matches = work->matches;
+    const sb_results *results = work->results;
+    for (uint64_t i = 0; work->evidence == SB_FROM_WRONG_RESULTS && i < results->pair->count; i++)
+        if (results->is_wrong[i])
+            work->flags[results->stores[i]] |= LEADS_ASTRAY;
+    for (uint32_t node = matches->count; node-- > 1;) {
+        if (matches->matches[node] == SB_MATCH_SHARED)
+            pin(work, node, sb_tolerance_at(matches, node));
+        site_tally *tally = &work->sites[matches->nodes[node].site];
+        bool rejoins = work->flags[node] & REJOINS, is_foreign = matches->matches[node] == SB_MATCH_FOREIGN;
+        tally->foreign += is_foreign;
+        tally->rejoined += is_foreign && rejoins;
+        work->flags[node] |= is_start(work, node) ? LEADS_ASTRAY : 0;
+        for (unsigned i = 0; i < 2; i++) {
+            uint32_t operand = matches->nodes[node].operands[i];
+            if (rejoins && operand)
+                pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i));
+            // A right value at an address that was computed wrongly leads astray too.
+            if (work->flags[node] & LEADS_ASTRAY && (!rejoins || (i && sb_is_access(sb_kind_at(matches, node)))))
+                work->flags[operand] |= LEADS_ASTRAY;
+        }
+    }
+}
+
+static bool is_suspect(const search *work, uint32_t node)
+{
+    const site_tally *tally = &work->sites[work->matches->nodes[node].site];
+    return work->matches->matches[node] == SB_MATCH_FOREIGN && work->flags[node] == LEADS_ASTRAY &&
+           (uint64_t)tally->rejoined * ONE_IN < tally->foreign;
+}
+
+static void work_forward(search *work)
+{
+    const sb_matches *matches = work->matches;
+    sb_parting *parting = &work->parting;
+    for (uint32_t node = 1; node < matches->count && parting->count < SB_MOST_SAMPLES; node++) {
+        if (parting->count && sb_kind_at(matches, node) == SB_OPERATION_LAUNCH)
+            break;
+        const sb_gpu_operation *at = &matches->nodes[node];
+        bool follows = (work->flags[at->operands[0]] | work->flags[at->operands[1]]) & IS_TAINTED;
+        bool is_first = !follows && is_suspect(work, node);
+        if (is_first && (!parting->count || matches->nodes[parting->nodes[0]].site == at->site))
+            parting->nodes[parting->count++] = node;
+        if (is_first || (follows && matches->matches[node] != SB_MATCH_SHARED))
+            work->flags[node] |= IS_TAINTED;
+    }
+}
+
+static void find(void *context)
+{
+    search *work = context;
+    const sb_matches *matches = work->matches;
+    work->flags = SB_NEW(&work->arena, uint8_t, matches->count);
+    work->slack = SB_NEW(&work->arena, float, matches->count);
+    work->sites = SB_NEW(&work->arena, site_tally, matches->log->site_count);
+    for (uint32_t first = 1, node = 2; node <= matches->count; node++)
+        if (node == matches->count || sb_kind_at(matches, node) == SB_OPERATION_LAUNCH) {
+            pin_partial_sums(work, first, node);
+            first = node;
+        }
+    work_back(work);
+    work_forward(work);
+}
+
+sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence)
+{
+    search work = {.matches = matches, .results = results, .evidence = evidence};
+    sb_with_arena(&work.arena, find, &work);
+    return work.parting;
+}
