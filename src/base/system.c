@@ -47,6 +47,20 @@ void sb_append(sb_arena *arena, const char *variable, const char *item)
     setenv(variable, rest && *rest ? sb_arena_format(arena, "%s:%s", rest, item) : item, 1);
 }
 
+sb_words sb_save_environment(sb_arena *arena)
+{
+    sb_words saved = {0};
+    sb_words_append(arena, &saved, (const char *const *)environ);
+    return saved;
+}
+
+void sb_restore_environment(sb_words saved)
+{
+    clearenv();
+    SB_EACH (variable, saved)
+        putenv((char *)*variable);
+}
+
 int sb_execute(const char *const *command, const char *log)
 {
     posix_spawn_file_actions_t actions;

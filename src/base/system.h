@@ -15,5 +15,8 @@ const char *sb_find_on_path(sb_arena *arena, const char *name);
 void sb_prepend(sb_arena *arena, const char *variable, const char *item);
 void sb_append(sb_arena *arena, const char *variable, const char *item);
 
+sb_words sb_save_environment(sb_arena *arena);
+void sb_restore_environment(sb_words saved);
+
 // Runs a command to its end and gives its status as a shell would. If `log` is not NULL, all output goes to that file.
 int sb_execute(const char *const *command, const char *log);

@@ -101,6 +101,7 @@ static void insert_relay(sb_arena *arena, const char *driver, sb_home home)
     make_link(arena, driver, home.folder, SB_REAL_DRIVER);
     make_link(arena, relay, home.folder, "libcuda.so.1");
     make_link(arena, relay, home.folder, "libcuda.so");
+    make_link(arena, sb_arena_format(arena, "%s/" SB_HOST_LIBRARY, home.libraries), home.folder, SB_HOST_LIBRARY);
     // The relay is loaded through a link, so its run path does not lead to the bundled libraries.
     sb_prepend(arena, "LD_LIBRARY_PATH", sb_arena_format(arena, "%s/bundled", home.libraries));
     sb_prepend(arena, "LD_LIBRARY_PATH", home.folder);

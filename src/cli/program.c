@@ -123,6 +123,8 @@ void sb_prepare_environment(sb_arena *arena, const sb_options *options, sb_home 
 {
     if (!options->settings.on_card)
         preload_stand_ins(arena, home);
+    if (options->settings.command == SB_COMMAND_WHY || options->settings.logs_operations)
+        sb_prepend(arena, "LD_PRELOAD", SB_HOST_LIBRARY);
     sb_prepend(arena, "PYTHONPATH", sb_arena_format(arena, "%s/hook", home.libraries));
     setenv("NUMBA_CACHE_DIR", sb_arena_format(arena, "%s/numba", home.folder), 1);
     setenv("PYTHONDONTWRITEBYTECODE", "1", 1);

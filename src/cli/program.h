@@ -3,6 +3,8 @@
 
 #include "cli/options.h"
 
+#define SB_HOST_LIBRARY "libsamebits-host.so"
+
 // Where samebits is, and its private folder for this run.
 typedef struct sb_home {
     const char *command, *libraries, *folder;

@@ -10,7 +10,7 @@ set(stand_ins ${CMAKE_BINARY_DIR}/lib/samebits)
 # A library that exports what <folder>/exports.map lists, and whose calls to itself no other library can intercept.
 # A further argument is its subfolder.
 function(samebits_stand_in target folder file)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/exports.map)
   add_library(${target} SHARED ${sources})
   set_target_properties(${target} PROPERTIES
@@ -27,7 +27,7 @@ target_link_libraries(samebits_runtime PRIVATE samebits_driver sb_intercept Thre
 samebits_stand_in(samebits_compilers compilers libsamebits-jitlink.so)
 target_link_libraries(samebits_compilers PRIVATE samebits_driver sb_intercept sb_device ${CMAKE_DL_LIBS})
 samebits_stand_in(samebits_host host libsamebits-host.so)
-target_link_libraries(samebits_host PRIVATE sb_comparison)
+target_link_libraries(samebits_host PRIVATE sb_comparison sb_frontend)
 
 # Numba asks for the driver by this name. It is a library that needs ours and holds nothing, since wheels keep no links.
 file(CONFIGURE OUTPUT nothing.c CONTENT "typedef int nothing;\n")

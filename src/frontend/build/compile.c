@@ -230,11 +230,8 @@ static const char *compile(sb_arena *arena, const sb_compilation *compilation, c
 
 const char *sb_compile(sb_arena *arena, const sb_compilation *compilation, const char **complaint)
 {
-    sb_words saved = {0};
-    sb_words_append(arena, &saved, (const char *const *)environ);
+    sb_words saved = sb_save_environment(arena);
     const char *program = compile(arena, compilation, complaint);
-    clearenv();
-    SB_EACH (variable, saved)
-        putenv((char *)*variable);
+    sb_restore_environment(saved);
     return program;
 }

@@ -1,7 +1,11 @@
 #include "frontend/build/fortran.h"
 
+#include "frontend/build/divert.h"
+#include "frontend/build/wrap.h"
+
 #include <regex.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -100,7 +104,12 @@ const char *sb_compile_fortran(sb_arena *arena, const sb_compilation *compilatio
     warn_of_fast_math(command);
     sb_words_append(arena, &command, (const char *[]){"-o", program, NULL});
     SB_PUSH(arena, command, NULL);
-    if (!sb_execute(command.items, log))
+    sb_words environment = sb_save_environment(arena);
+    sb_wrap_builds(arena, compilation->command, compilation->libraries, folder, NULL);
+    setenv(SB_DIVERT_TOOL, "gfortran", 1); // whose options are complete, so that only its assembler is wrapped
+    int status = sb_execute(command.items, log);
+    sb_restore_environment(environment);
+    if (!status)
         return program;
     *complaint = sb_read(arena, log, NULL);
     if (strstr(*complaint, "accel/nvptx-none/mkoffload") && strstr(*complaint, "could not find"))

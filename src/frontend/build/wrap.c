@@ -4,6 +4,7 @@
 #include "base/save.h"
 #include "base/system.h"
 #include "base/tools.h"
+#include "frontend/build/assembler.h"
 #include "frontend/build/divert.h"
 #include "frontend/build/fortran.h"
 #include "frontend/build/libdevice.h"
@@ -239,6 +240,8 @@ int sb_wrap_tool(sb_arena *arena, const char *tool, const char *const *arguments
     sb_words command = {0};
     SB_PUSH(arena, command, tool);
     sb_words_append(arena, &command, arguments);
+    if (sb_is_assembler(sb_name_of(tool)))
+        return sb_wrap_assembler(arena, command);
     if (strstr(sb_name_of(tool), "gfortran"))
         return sb_wrap_gfortran(arena, command);
     if (strcmp(sb_name_of(tool), "fatbinary") == 0)

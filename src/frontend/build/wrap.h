@@ -8,5 +8,5 @@
 // lib/samebits, and `folder` a private one that outlasts the build. `nvcc` may be NULL. Raises.
 void sb_wrap_builds(sb_arena *arena, const char *command, const char *libraries, const char *folder, const char *nvcc);
 
-// Does the work of cicc, fatbinary or gfortran, whose real path is `tool`, and gives its status. Raises.
+// Does the work of cicc, fatbinary, gfortran or as, whose real path is `tool`, and gives its status. Raises.
 int sb_wrap_tool(sb_arena *arena, const char *tool, const char *const *arguments);

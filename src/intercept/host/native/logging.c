@@ -1,0 +1,146 @@
+#include "intercept/host/native/logging.h"
+
+#include "frontend/assembly/callees.h"
+#include "intercept/host/cpu_code.h"
+#include "intercept/host/native/pacing.h"
+
+#include <math.h>
+
+typedef struct operation {
+    sb_operation_kind kind;
+    const char *name;
+    double result, first, second;
+} operation;
+
+// Most integer arithmetic is on indices and would fill the log, so only what is stored in arrays is logged.
+static bool stores_integer(const sb_host_instruction *instruction)
+{
+    return instruction->result.storage == SB_IN_MEMORY && instruction->is_in_array && instruction->lanes == 1 &&
+           instruction->sources[0].storage != SB_IN_VECTOR && instruction->sources[0].storage != SB_IMMEDIATE &&
+           (instruction->type != SB_I64 || instruction->action != SB_ACTION_MOVE);
+}
+
+bool sb_is_logged(const sb_host_instruction *instruction)
+{
+    if (!samebits_logs_operations())
+        return false;
+    if (instruction->action == SB_ACTION_CALL || instruction->action == SB_ACTION_RETURN) {
+        sb_callee_kind kind = sb_callee_of((unsigned)instruction->immediate)->kind;
+        return kind >= SB_CALLEE_MATH && kind <= SB_CALLEE_MATMUL;
+    }
+    if (sb_is_real(instruction->type) || sb_is_real(instruction->result_type))
+        return instruction->action >= SB_ACTION_ADD && instruction->action <= SB_ACTION_OTHER;
+    return stores_integer(instruction);
+}
+
+// A library's code, such as an instance of std::accumulate, gets a new site whenever the program may have moved on to
+// another call of it.
+static uint32_t site_of(sb_probe *probe, unsigned part, const operation *done, sb_host_type type)
+{
+    if (probe->sites[part] && (probe->place.file || probe->site_phase == sb_phase()))
+        return probe->sites[part];
+    sb_lock_probes();
+    sb_site_description site = {sb_place_of(probe), done->kind, sb_precision_of(type), done->name};
+    if (!sb_is_same_place(site.place, probe->site_place))
+        probe->sites[0] = probe->sites[1] = 0;
+    if (!probe->sites[part])
+        probe->sites[part] = samebits_cpu_site(&site);
+    probe->site_place = site.place;
+    probe->site_phase = sb_phase();
+    sb_unlock_probes();
+    return probe->sites[part];
+}
+
+static void stop_logging(sb_probe *probe)
+{
+    sb_lock_probes();
+    probe->is_logged = false;
+    sb_switch_block(probe->block);
+    sb_unlock_probes();
+}
+
+// An instruction that does two operations has a site for each `part`.
+static void log_operation(sb_probe *probe, unsigned part, sb_host_type type, operation done)
+{
+    if (!samebits_cpu_operation(site_of(probe, part, &done, type), done.result, done.first, done.second) &&
+        probe->is_logged)
+        stop_logging(probe);
+}
+
+static void log_fma(sb_probe *probe, const sb_execution *execution, unsigned lane, operation done)
+{
+    const sb_host_instruction *instruction = execution->instruction;
+    double product = sb_product_of(execution, lane), addend = sb_source_number(execution, 2, lane);
+    log_operation(probe, 1, instruction->type,
+                  (operation){SB_OPERATION_MULTIPLY, NULL, product, done.first, done.second});
+    done.kind = instruction->negates_product || instruction->negates_addend ? SB_OPERATION_SUBTRACT : SB_OPERATION_ADD;
+    done.first = !instruction->negates_product ? product : instruction->negates_addend ? -addend : addend;
+    done.second = instruction->negates_product ? product : addend;
+    log_operation(probe, 0, instruction->type, done);
+}
+
+// Of the bitwise operations on reals, only those that change a sign give a new number.
+static void log_sign_change(sb_probe *probe, sb_host_type type, operation done)
+{
+    if (done.result != 0 && (done.result == -done.first || done.result == -done.second))
+        log_operation(probe, 0, type, (operation){SB_OPERATION_FUNCTION, "negation", done.result, -done.result, NAN});
+}
+
+static sb_operation_kind kind_of(sb_action action)
+{
+    switch (action) {
+    case SB_ACTION_ADD: return SB_OPERATION_ADD;
+    case SB_ACTION_SUBTRACT: return SB_OPERATION_SUBTRACT;
+    case SB_ACTION_MULTIPLY: return SB_OPERATION_MULTIPLY;
+    case SB_ACTION_DIVIDE: return SB_OPERATION_DIVIDE;
+    case SB_ACTION_EXTREME: return SB_OPERATION_SELECT;
+    case SB_ACTION_ROUND:
+    case SB_ACTION_CONVERT: return SB_OPERATION_CONVERT;
+    default: return SB_OPERATION_FUNCTION;
+    }
+}
+
+void sb_log_execution(sb_probe *probe, const sb_execution *execution)
+{
+    const sb_host_instruction *instruction = execution->instruction;
+    sb_host_type type = instruction->result_type;
+    for (unsigned lane = 0; lane < instruction->lanes; lane++) {
+        operation done = {kind_of(instruction->action), instruction->action == SB_ACTION_SQRT ? "sqrt" : NULL,
+                          sb_number_at(execution->result.at + (size_t)lane * sb_host_size(type), type),
+                          instruction->action == SB_ACTION_MOVE ? NAN : sb_source_number(execution, 0, lane),
+                          sb_source_number(execution, 1, lane)};
+        if (instruction->action == SB_ACTION_FMA)
+            log_fma(probe, execution, lane, done);
+        else if (instruction->action == SB_ACTION_BITWISE && sb_is_real(type))
+            log_sign_change(probe, type, done);
+        else
+            log_operation(probe, 0, type, done);
+    }
+}
+
+void sb_log_call(sb_probe *probe, const sb_call *call, sb_machine machine)
+{
+    const sb_callee *callee = sb_callee_of((unsigned)probe->description->instruction.immediate);
+    sb_host_type type = callee->result_type;
+    operation done = {callee->kind == SB_CALLEE_ROUND     ? SB_OPERATION_CONVERT
+                      : callee->kind == SB_CALLEE_EXTREME ? SB_OPERATION_SELECT
+                                                          : SB_OPERATION_FUNCTION,
+                      callee->name, sb_returned_number(machine, type), sb_number_at(&call->reals[0], callee->type),
+                      callee->argument > 1 ? sb_number_at(&call->reals[1], callee->type) : NAN};
+    if (callee->kind == SB_CALLEE_SINCOS) {
+        for (unsigned part = 0; part < 2; part++) {
+            done.name = part ? "cos" : "sin";
+            done.result = sb_number_at((const void *)call->words[part], type);
+            log_operation(probe, part, type, done);
+        }
+    } else if (callee->kind == SB_CALLEE_MATMUL) {
+        const void *element;
+        for (uint64_t i = 0; probe->is_logged && (element = sb_fortran_element((void *)call->words[0], i)); i++)
+            log_operation(probe, 0, type,
+                          (operation){SB_OPERATION_AGGREGATE, done.name, sb_number_at(element, type), NAN, NAN});
+    } else if (callee->kind == SB_CALLEE_TOTAL) {
+        log_operation(probe, 0, type, (operation){SB_OPERATION_AGGREGATE, done.name, done.result, NAN, NAN});
+    } else {
+        log_operation(probe, 0, type, done);
+    }
+}

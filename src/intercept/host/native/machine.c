@@ -1,0 +1,84 @@
+#include "intercept/host/native/machine.h"
+
+#include <math.h>
+
+static void read_operand(sb_bytes *into, sb_host_operand operand, const sb_execution *execution, sb_machine machine)
+{
+    int64_t immediate = execution->instruction->immediate;
+    if (operand.storage == SB_IN_GENERAL)
+        memcpy(into, &machine.general->registers[operand.number], sizeof(uint64_t));
+    else if (operand.storage == SB_IN_VECTOR)
+        memcpy(into, machine.vectors[operand.number], sizeof *into);
+    else if (operand.storage == SB_IN_MEMORY)
+        memcpy(into, (const void *)execution->address, operand.size);
+    else if (operand.storage == SB_IMMEDIATE)
+        memcpy(into, &immediate, sizeof immediate);
+}
+
+void sb_read_sources(sb_execution *execution, sb_machine machine)
+{
+    execution->address = machine.general->address;
+    for (unsigned i = 0; i < SB_MOST_SOURCES; i++)
+        read_operand(&execution->sources[i], execution->instruction->sources[i], execution, machine);
+}
+
+void sb_read_result(sb_execution *execution, sb_machine machine)
+{
+    read_operand(&execution->result, execution->instruction->result, execution, machine);
+}
+
+sb_call sb_read_call(sb_machine machine)
+{
+    sb_call call;
+    for (unsigned i = 0; i < SB_ARGUMENT_REGISTERS; i++)
+        call.words[i] = machine.general->registers[sb_argument_register(i)];
+    for (unsigned i = 0; i < SB_MOST_SOURCES; i++)
+        memcpy(&call.reals[i], machine.vectors[i], sizeof call.reals[i]);
+    return call;
+}
+
+double sb_number_at(const void *bytes, sb_host_type type)
+{
+    uint64_t bits = 0;
+    if (sb_host_size(type) == 4)
+        memcpy(&bits, bytes, 4);
+    else
+        memcpy(&bits, bytes, sb_host_size(type));
+    return type == SB_REAL32   ? sb_float_of_bits((uint32_t)bits)
+           : type == SB_REAL64 ? sb_double_of_bits(bits)
+           : type == SB_I8     ? (double)bits
+                               : (double)sb_sign_extend(bits, 8 * sb_host_size(type));
+}
+
+double sb_source_number(const sb_execution *execution, unsigned source, unsigned lane)
+{
+    sb_host_operand operand = execution->instruction->sources[source];
+    sb_host_type type = execution->instruction->type;
+    return operand.storage ? sb_number_at(execution->sources[source].at + sb_lane_offset(operand, type, lane), type)
+                           : NAN;
+}
+
+double sb_returned_number(sb_machine machine, sb_host_type type)
+{
+    return sb_number_at(sb_is_real(type) ? (const void *)machine.vectors[0] : &machine.general->registers[SB_RAX],
+                        type);
+}
+
+double sb_product_of(const sb_execution *execution, unsigned lane)
+{
+    double product = sb_source_number(execution, 0, lane) * sb_source_number(execution, 1, lane);
+    return execution->instruction->type == SB_REAL32 ? (float)product : product;
+}
+
+const void *sb_fortran_element(const sb_fortran_array *array, uint64_t number)
+{
+    int64_t offset = 0;
+    for (int i = 0; i < array->rank; i++) {
+        int64_t extent = array->dimensions[i].upper - array->dimensions[i].lower + 1;
+        if (extent < 1)
+            return NULL;
+        offset += (int64_t)(number % (uint64_t)extent) * array->dimensions[i].stride;
+        number /= (uint64_t)extent;
+    }
+    return number ? NULL : array->start + offset * (array->span ?: (int64_t)array->element_size);
+}

@@ -1,0 +1,47 @@
+// The probes of the instrumented code in this process, and their switches. A probe is on while its block is traced,
+// or while it or the one before it is logged or watched.
+#pragma once
+
+#include "base/place.h"
+#include "frontend/assembly/probe.h"
+
+#include <link.h>
+
+typedef struct sb_probe {
+    sb_probe_description *description;
+    struct sb_block *block;
+    bool is_logged;
+    bool is_watched;               // it runs even while its block is not traced
+    bool is_located;               // `place` has been looked up
+    sb_place place;                // its file is NULL outside the user's own code
+    uint32_t sites[2], site_phase; // in the log, and the phase and place for which they were made
+    sb_place site_place;
+    struct sb_meeting *meeting; // the latest that it made or judged
+    uint8_t side;               // which source was then the GPU's value, or the difference
+    bool finds_maximum;         // it has compared two differences
+} sb_probe;
+
+typedef struct sb_block {
+    sb_block_description *description;
+    sb_probe *probes;
+    bool is_traced;
+    bool is_last_pass;
+    uint32_t runs; // while traced
+    uint32_t heat; // the runs since it was last woken
+    struct sb_block *next_asleep;
+} sb_block;
+
+// One lock guards all of this folder's state. It is never taken by a thread that already holds it.
+void sb_lock_probes(void);
+void sb_unlock_probes(void);
+
+// Finds the blocks of a program or library, and turns them on. False if its code cannot be written.
+bool sb_attach_probes(const struct dl_phdr_info *object, bool (*is_logged)(const sb_host_instruction *));
+
+sb_probe *sb_probe_of(const sb_probe_description *description);
+
+// Sets the block's switches to agree with its state and its probes'.
+void sb_switch_block(const sb_block *block);
+
+// The user's line that the probe, which is running, is at or was called from.
+sb_place sb_place_of(sb_probe *probe);
