@@ -70,7 +70,7 @@ function(samebits_room room)
 endfunction()
 
 # Each room links only rooms named before it.
-foreach(room base arrays report diff comparison ptx semantics ptxas engine frontend transform analysis kernels
+foreach(room base isolation arrays report diff comparison ptx semantics ptxas engine frontend transform analysis kernels
              experiments device replay intercept cli)
   add_subdirectory(src/${room})
 endforeach()

@@ -101,8 +101,14 @@ const char *sb_private_folder(sb_arena *arena)
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
 {
-    (void)facts, (void)kind, (void)walk;
-    remove(path);
+    (void)facts, (void)kind;
+    // A folder may have been made read-only.
+    char folder[PATH_MAX];
+    if (remove(path) && errno == EACCES && walk->level > 0) {
+        snprintf(folder, sizeof folder, "%.*s", walk->base, path);
+        chmod(folder, S_IRWXU);
+        remove(path);
+    }
     return 0;
 }
 

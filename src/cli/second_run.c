@@ -5,36 +5,44 @@
 #include "report/printer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 // The second run may take this many times as long as the first, and this many seconds more.
 enum { TIME_FACTOR = 20, SPARE_SECONDS = 60 };
 
-static double time_of_day(void)
+static double time_by(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+// Files are dated by a clock that lags. Those made before this call are no later than its result, and others are later.
+static double mark_time(void)
+{
+    enum { MICROSECONDS = 500 };
+    double now = time_by(CLOCK_REALTIME);
+    while (time_by(CLOCK_REALTIME_COARSE) <= now && time_by(CLOCK_REALTIME) >= now)
+        usleep(MICROSECONDS);
+    return now;
 }
 
 void sb_begin_first_run(sb_first_run *first, sb_arena *arena, const char *const *command, sb_home home,
                         bool is_mpi_rank)
 {
-    *first = (sb_first_run){.command = command, .started = time_of_day(), .is_mpi_rank = is_mpi_rank};
+    *first = (sb_first_run){.command = command, .is_mpi_rank = is_mpi_rank};
     sb_words_append(arena, &first->environment, (const char *const *)environ);
     if (!is_mpi_rank)
         sb_save_input(&first->input, sb_arena_format(arena, "%s/input", home.folder));
+    first->period.start = mark_time();
 }
 
 void sb_end_first_run(sb_first_run *first)
 {
-    first->ended = time_of_day();
+    first->period.end = time_by(CLOCK_REALTIME);
     sb_stop_saving_input(&first->input);
 }
 
@@ -56,84 +64,122 @@ static const char *reason_to_decline(const sb_first_run *first)
     return NULL;
 }
 
-typedef struct launcher {
-    const char *const *command;
-    int input;
-} launcher;
+typedef struct attempt {
+    sb_arena *arena;
+    const sb_first_run *first;
+    const json_t *first_report;
+    sb_options options;
+    sb_home home;
+    sb_isolation isolation;
+    sb_processes processes;
+    sb_second_run result;
+} attempt;
 
-static pid_t start(void *context)
+static double time_limit(const sb_first_run *first)
 {
-    const launcher *l = context;
-    pid_t child = fork();
-    if (child < 0)
-        sb_raise(SB_MEMORY_EXHAUSTED, "cannot start a process: %s", strerror(errno));
-    if (child)
-        return child;
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    int nowhere = open("/dev/null", O_WRONLY);
-    dup2(l->input, STDIN_FILENO);
-    dup2(nowhere, STDOUT_FILENO);
-    dup2(nowhere, STDERR_FILENO);
-    closefrom(STDERR_FILENO + 1);
-    execvp(l->command[0], (char *const *)l->command);
-    _exit(127);
+    return SPARE_SECONDS + TIME_FACTOR * (first->period.end - first->period.start);
 }
 
-// Why the second run did not get as far as the first, or NULL.
-static const char *shortfall_of(sb_arena *arena, const sb_second_run *second, const sb_first_run *first,
-                                const json_t *report, double time_limit)
+static pid_t start(void *isolation)
 {
-    const char *error = json_string_value(json_array_get(json_object_get(second->report, "errors"), 0));
-    if (second->ending.is_overdue)
-        return sb_arena_format(arena, "The second run was stopped after %.0f s. Try a smaller problem.", time_limit);
-    if (error && json_object_get(report, "needs_card"))
+    return sb_start_isolated(isolation);
+}
+
+static void run(void *context)
+{
+    attempt *a = context;
+    sb_home home = a->home;
+    char *folder = sb_arena_format(a->arena, "%s/run-XXXXXX", home.folder);
+    if (!mkdtemp(folder))
+        sb_raise(SB_INVALID, "%s cannot be written in: %s", home.folder, strerror(errno));
+    home.folder = a->options.settings.folder = a->isolation.folder = folder;
+    restore_environment(a->arena, a->first->environment);
+    sb_prepare_environment(a->arena, &a->options, home);
+    sb_append(a->arena, "LSAN_OPTIONS", "detect_leaks=0"); // which cannot be done under a tracer
+
+    a->processes = (sb_processes){a->arena, folder};
+    a->isolation.input = sb_open_saved_input(&a->first->input);
+    sb_background_run background = {start, &a->isolation, time_limit(a->first),
+                                    "running the program again to compare its CPU and GPU code"};
+    a->result.ending = sb_supervise_in_background(&background, &a->processes, sb_is_capable_terminal(stderr));
+    if (a->result.ending.interruption)
+        return;
+    a->result.folder = folder;
+    a->result.report = sb_empty_report(a->arena, &a->options);
+    sb_collect(a->result.report, a->arena, &a->options, &a->processes, a->result.ending);
+}
+
+static const char *first_error(const attempt *a)
+{
+    return json_string_value(json_array_get(json_object_get(a->result.report, "errors"), 0));
+}
+
+static bool has_ended_early(const attempt *a)
+{
+    return a->result.report && !a->result.ending.is_overdue && !first_error(a) &&
+           sb_json_integer(a->result.report, "launches") < sb_json_integer(a->first_report, "launches");
+}
+
+static const char *shortfall_of(const attempt *a)
+{
+    sb_program_ending ending = a->result.ending;
+    if (ending.interruption)
+        return "The second run was interrupted.";
+    if (ending.is_overdue)
+        return sb_arena_format(a->arena, "The second run was stopped after %.0f s. Try a smaller problem.",
+                               time_limit(a->first));
+    if (first_error(a) && json_object_get(a->first_report, "needs_card"))
         return "The second run, which is made on the CPU, ended at a kernel that only a real card can run.";
-    if (error)
-        return sb_arena_format(arena, "The second run could not go on: %s", error);
-    if (!second->ending.status || sb_json_integer(second->report, "launches") >= sb_json_integer(report, "launches"))
+    if (first_error(a))
+        return sb_arena_format(a->arena, "The second run could not go on: %s", first_error(a));
+    if (!has_ended_early(a) || (!ending.status && sb_json_integer(a->result.report, "launches")))
         return NULL;
-    return sb_arena_format(arena, "In the second run the program %s before its last launch. That run has no network%s.",
-                           sb_ending_words(arena, second->ending),
-                           first->input.is_terminal ? " and no terminal, so redirect any typed input from a file" : "");
+    return sb_arena_format(a->arena,
+                           "In the second run the program %s before its last launch. That run has no network%s, and "
+                           "finds the files that the first has changed or removed as it left them.",
+                           sb_ending_words(a->arena, ending), a->first->input.is_terminal ? " or typed input" : "");
+}
+
+static sb_second_run declined(sb_arena *arena, const char *reason)
+{
+    return (sb_second_run){.shortfall = sb_arena_format(arena, "The program was not run again, since %s.", reason)};
+}
+
+static void try_run(attempt *a)
+{
+    sb_error error;
+    a->isolation.input = -1;
+    a->result = (sb_second_run){0};
+    if (sb_protect(run, a, &error)) {
+        json_decref(a->result.report);
+        a->result = declined(a->arena, error.message);
+    } else {
+        a->result.shortfall = shortfall_of(a);
+    }
+    sb_processes_close(&a->processes);
+    if (a->isolation.input >= 0)
+        close(a->isolation.input);
 }
 
 sb_second_run sb_run_again(sb_arena *arena, const sb_first_run *first, const sb_options *options, sb_home home,
                            const json_t *report)
 {
-    const char *reason = reason_to_decline(first);
-    if (reason)
-        return (sb_second_run){.shortfall = sb_arena_format(arena, "The program was not run again, since %s.", reason)};
-    char *folder = sb_arena_format(arena, "%s/run-XXXXXX", home.folder);
-    if (!mkdtemp(folder))
-        sb_raise(SB_INVALID, "cannot write in %s: %s", home.folder, strerror(errno));
-    home.folder = folder;
-    sb_options again = *options;
-    again.settings = (sb_settings){.command = SB_COMMAND_RUN,
-                                   .arithmetic = SB_AS_CPU,
-                                   .gpu = options->settings.gpu,
-                                   .threads = options->settings.threads,
-                                   .folder = folder,
-                                   .expect = options->settings.expect,
-                                   .logs_operations = true};
-    restore_environment(arena, first->environment);
-    sb_prepare_environment(arena, &again, home);
-
-    launcher l = {first->command, sb_open_saved_input(&first->input)};
-    sb_processes processes = {arena, folder};
-    sb_background_run run = {start, &l, SPARE_SECONDS + TIME_FACTOR * (first->ended - first->started),
-                             "running the program again to compare its CPU and GPU code"};
-    sb_second_run second = {.ending = sb_supervise_in_background(&run, &processes, sb_is_capable_terminal(stderr))};
-    close(l.input);
-    if (second.ending.interruption) {
-        second.shortfall = "The second run was interrupted.";
-    } else {
-        second.folder = folder;
-        second.report = sb_empty_report(arena, &again);
-        sb_collect(second.report, arena, &again, &processes, second.ending);
-        second.shortfall = shortfall_of(arena, &second, first, report, run.time_limit);
+    if (reason_to_decline(first))
+        return declined(arena, reason_to_decline(first));
+    attempt a = {arena, first, report, *options, home, {first->command, .hidden = first->period}};
+    a.options.settings = (sb_settings){.command = SB_COMMAND_RUN,
+                                       .arithmetic = SB_AS_CPU,
+                                       .gpu = options->settings.gpu,
+                                       .threads = options->settings.threads,
+                                       .expect = options->settings.expect,
+                                       .logs_operations = true};
+    // The files that the first run created are hidden, lest the program refuse to overwrite them or skip its work. But
+    // one of them may have taken the place of a file that the program needs.
+    try_run(&a);
+    if (has_ended_early(&a) && a.result.shortfall) {
+        json_decref(a.result.report);
+        a.isolation.hidden = (sb_period){0};
+        try_run(&a);
     }
-    sb_processes_close(&processes);
-    return second;
+    return a.result;
 }

@@ -5,6 +5,7 @@
 #include "cli/program.h"
 #include "cli/saved_input.h"
 #include "cli/supervise.h"
+#include "isolation/isolation.h"
 
 #include <jansson.h>
 
@@ -13,7 +14,7 @@ typedef struct sb_first_run {
     const char *const *command; // NULL if the run cannot be repeated
     sb_words environment;       // the user's own
     sb_saved_input input;
-    double started, ended; // by the clock that dates files
+    sb_period period;
     bool is_mpi_rank;
 } sb_first_run;
 

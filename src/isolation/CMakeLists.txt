@@ -1,0 +1,1 @@
+samebits_room(isolation PUBLIC sb_base)
