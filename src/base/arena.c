@@ -114,6 +114,16 @@ void sb_arena_free(sb_arena *arena)
     *arena = (sb_arena){0};
 }
 
+void sb_arena_absorb(sb_arena *arena, sb_arena *from)
+{
+    struct sb_chunk **end = &from->chunks;
+    while (*end)
+        end = &(*end)->next;
+    *end = arena->chunks;
+    arena->chunks = from->chunks;
+    *from = (sb_arena){0};
+}
+
 static void run_and_release(void (*work)(void *), void *context, void (*release)(void *), void *resource)
 {
     sb_error error;

@@ -31,6 +31,8 @@ void *sb_arena_alloc(sb_arena *arena, size_t count, size_t size) __attribute__((
 char *sb_arena_text(sb_arena *arena, const char *text, size_t length);
 char *sb_arena_format(sb_arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void sb_arena_free(sb_arena *arena);
+// Gives `arena` all the memory of `from`, which is left empty.
+void sb_arena_absorb(sb_arena *arena, sb_arena *from);
 
 #define SB_NEW(arena, type, count) ((type *)sb_arena_alloc(arena, count, sizeof(type)))
 #define SB_COUNT(array) (sizeof(array) / sizeof *(array))

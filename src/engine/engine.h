@@ -96,7 +96,7 @@ typedef struct sb_launch {
     // The most threads to use. With an overlay or observers, the result is that of running the blocks in index order
     // (see observer.h). With neither, that holds only for 0 or 1.
     unsigned threads;
-    // Blocks run from `first_block`, until `block_count` have (0 for the rest of the grid) or, on one thread, until
+    // Blocks run from `first_block`, until `block_count` have (0 for the rest of the grid) or, in index order, until
     // `enough_work` is done (0 for no such end). Later blocks run too if these wait for them.
     uint64_t first_block, block_count, enough_work;
     sb_observer *const *observers;

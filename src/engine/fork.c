@@ -92,13 +92,18 @@ static void on_first_write(void *context, sb_allocation *allocation, const sb_st
     sb_overlay_borrow(&own->overlay, allocation, with_lock(make_scratch_copy, (request){own->all, allocation}));
 }
 
+void sb_abandon_fork(void)
+{
+    sb_raise(SB_INTERRUPTED, "the launch must run on one thread");
+}
+
 static void claim_word(word_owner *owner, uint8_t number, bool writes)
 {
     uint8_t old = atomic_load_explicit(owner, memory_order_relaxed), wanted;
     do {
         bool is_own = !old || (old & ~WRITTEN) == number;
         if (!is_own && (writes || old & WRITTEN))
-            sb_raise(SB_INTERRUPTED, "two ranges of blocks share memory that one of them writes");
+            sb_abandon_fork();
         wanted = is_own ? old | number | (writes ? WRITTEN : 0) : SEVERAL_READERS;
     } while (wanted != old && !atomic_compare_exchange_weak(owner, &old, wanted));
 }
@@ -117,6 +122,15 @@ static void detect_conflicts(void *self, const sb_warp *warp, const sb_access *a
             claim_word(&owners[(access->offsets[lane] + at) / WORD], own->number, access->kind != SB_ACCESS_LOAD);
 }
 
+// Only one thread can tell at which block `enough_work` is done, so a range stops once its pace would lead there.
+static void check_pace(void *self, const sb_warp *warp)
+{
+    const range *own = self;
+    uint64_t pace = sb_state_of((sb_warp *)warp)->worker->work / (warp->block - own->launch.first_block + 1);
+    if (pace > own->all->launch->enough_work / own->all->blocks)
+        sb_abandon_fork();
+}
+
 // Returns false if an observer declines to fork.
 static bool prepare_range(speculation *all, unsigned index)
 {
@@ -130,6 +144,8 @@ static bool prepare_range(speculation *all, unsigned index)
         if (!own->observers[i])
             return false;
     }
+    own->conflicts.warp_begin = launch->enough_work ? check_pace : NULL;
+    own->launch.enough_work = 0;
     own->observers[own->launch.observer_count++] = &own->conflicts;
     own->launch.observers = own->observers;
     uint64_t share = all->blocks / all->range_count, longer = all->blocks % all->range_count;
@@ -170,6 +186,27 @@ static void commit_write(speculation *all, first_write write)
     sb_overlay_drop(&all->scratch, allocation);
 }
 
+// Returns whether the ranges are to be committed. After the user's interrupt they are, since a second run would stop at
+// once, and not where the kernel hangs.
+static bool settle_outcome(const speculation *all)
+{
+    const sb_launch *launch = all->launch;
+    sb_outcome whole = {.next_block = launch->first_block + all->blocks};
+    bool holds = !all->failed || (launch->progress && launch->progress->interrupt);
+    uint64_t work = 0;
+    for (const range *own = all->ranges; own < all->ranges + all->range_count; own++) {
+        sb_result_code status = own->outcome.error.status;
+        holds &= !status || (status == SB_INTERRUPTED && own->outcome.step);
+        whole = status && !whole.error.status ? own->outcome : whole;
+        work += own->outcome.work;
+    }
+    whole.work = work;
+    holds &= whole.error.status || (work <= (launch->work_limit ?: work) && work < (launch->enough_work ?: UINT64_MAX));
+    if (holds)
+        *all->outcome = whole;
+    return holds;
+}
+
 static void speculate(void *context)
 {
     speculation *all = context;
@@ -187,16 +224,12 @@ static void speculate(void *context)
     while (unstarted < end && sb_start_thread(&unstarted->thread, run_range, unstarted))
         unstarted++;
     run_range(all->ranges);
-    uint64_t work = all->ranges->outcome.work;
-    for (range *own = all->ranges + 1; own < unstarted; own++) {
+    for (range *own = all->ranges + 1; own < unstarted; own++)
         pthread_join(own->thread, NULL);
-        work += own->outcome.work;
-    }
-    if (unstarted < end || all->failed || (launch->work_limit && work > launch->work_limit))
+    if (unstarted < end || !settle_outcome(all))
         return;
 
     all->is_committed = true;
-    *all->outcome = (sb_outcome){.work = work, .next_block = launch->first_block + all->blocks};
     for (const range *own = all->ranges; own < end; own++) {
         SB_EACH (write, own->writes)
             commit_write(all, *write);
@@ -220,7 +253,7 @@ static void release(speculation *all)
 
 static unsigned count_ranges(const sb_launch *launch, uint64_t blocks)
 {
-    bool can_fork = launch->observer_count && !launch->invalid_accesses_only && !launch->enough_work &&
+    bool can_fork = launch->observer_count && !launch->invalid_accesses_only &&
                     launch->schedule <= SB_SCHEDULE_THREADS && !launch->program->code->needs_one_thread;
     for (unsigned i = 0; i < launch->observer_count; i++)
         can_fork &= launch->observers[i]->fork != NULL;

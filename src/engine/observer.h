@@ -85,12 +85,18 @@ typedef struct sb_observer {
     // aligned 4-byte word of global memory that another wrote. The result is the same at any thread count, unless the
     // kernel uses a register or stack slot that it never set, which holds what the thread's previous warp left there.
     //
-    // These observers cannot fork yet, because of state that all blocks share:
-    // - the race check: its marks, which refer to one table of epochs, and their memory budget;
-    // - the uninitialized check: the states of global memory, changed in place, and the numbering of origins;
-    // - the exact shadow and the sums: the cells that earlier launches left, and for sums the numbering of nodes.
-    // Nor can the shape check, which needs the race check's marks, or the observers in src/experiments.
+    // A fork that meets something whose outcome depends on the blocks before its own calls sb_abandon_fork. These are
+    // the cases in which one is declined or abandoned:
+    // - the race check: a race, which one thread then describes; a barrier or warp sync of only some threads; a launch
+    //   that it has seen part of; or so many marks for bytes, halfwords and atomics that its memory budget is in doubt;
+    // - the uninitialized check: any undefined value, even one that comes to no harm;
+    // - the exact shadow: a kernel that uses the library's accumulators;
+    // - the sums: a read of an array that holds an earlier launch's sums, or more nodes than the fork's share.
+    // The observers in src/experiments do not fork.
     struct sb_observer *(*fork)(void *self, sb_arena *arena); // in `arena`; or NULL, to decline
     void (*merge)(void *self, void *fork);                    // `fork` is the fork's own `self`
     void (*release)(void *self);                              // of a fork: frees what it holds outside the arena
 } sb_observer;
+
+// Raises, so that all the forks are discarded and the launch runs on one thread.
+_Noreturn void sb_abandon_fork(void);

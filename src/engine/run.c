@@ -116,7 +116,9 @@ static void *run_worker(void *context)
     pthread_mutex_lock(&grid->lock);
     sb_outcome *outcome = grid->outcome;
     outcome->work += own.worker.work;
-    if (status && !atomic_exchange(grid->failed, true))
+    if (status)
+        atomic_store(grid->failed, true);
+    if (status && !outcome->error.status)
         *outcome = (sb_outcome){
             error, outcome->work, 0, own.worker.failed_step, own.worker.failed_block, own.worker.failed_thread};
     pthread_mutex_unlock(&grid->lock);

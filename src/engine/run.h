@@ -4,6 +4,5 @@
 
 #include "engine/engine.h"
 
-// The first failure sets `failed` and is put in `outcome`. Whoever else sets it stops the run, and leaves no error
-// there.
+// The first failure sets `failed` and is put in `outcome`. Whoever else sets it interrupts the run.
 void sb_run_grid(const sb_launch *launch, sb_outcome *outcome, atomic_bool *failed);

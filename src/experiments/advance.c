@@ -36,14 +36,6 @@ bool sb_follows_sums(const sb_snapshot *snapshot, const sb_program *program)
                                      snapshot->kernel->launches <= MOST_STAGES && snapshot->work <= MOST_STAGE_WORK);
 }
 
-static bool adds_to_totals(const sb_program *program)
-{
-    SB_EACH_STEP (step, program)
-        if (sb_intrinsic_of(&step->form) && sb_intrinsic_of(&step->form)->composite)
-            return true;
-    return false;
-}
-
 typedef struct exact_run {
     sb_launch launch;
     sb_observer *observers[2];
@@ -154,7 +146,7 @@ bool sb_advance_versions(sb_advance *advance)
     exact.launch.observer_count = 1;
     others rest = {advance};
     // Only the shadow can tell which outputs are accumulators, and the experiments need to know.
-    bool goes_first = has_exact && !advance->tracer && adds_to_totals(exact.launch.program);
+    bool goes_first = has_exact && !advance->tracer && sb_uses_accumulators(exact.launch.program);
     if (goes_first) {
         run_exact(&exact);
         SB_EACH (output, snapshot->outputs)

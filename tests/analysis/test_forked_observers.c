@@ -3,8 +3,11 @@
 #include "analysis/faults/bounds/bounds.h"
 #include "analysis/faults/races/races.h"
 #include "analysis/values/decisions.h"
+#include "analysis/values/exact.h"
+#include "analysis/values/exact_cell.h"
 #include "analysis/values/math_calls.h"
 #include "analysis/values/nan_origins.h"
+#include "analysis/values/sums.h"
 #include "engine/rig.h"
 
 #include <stdlib.h>
@@ -170,6 +173,83 @@ static void every_stored_infinity_has_its_origin(void **state)
     assert_int_equal(sb_protect(trace_nans, *state, NULL), SB_SUCCESS);
 }
 
+// Each launch reads what the last one left. Some threads then overwrite it with an integer, or with a halfword.
+static void shadow_three_launches(rig *bench, sb_exact *exact, unsigned threads)
+{
+    rig_load_long(
+        bench, "",
+        "ld.global.f32 %r1, [%own]; cvt.rn.f32.u32 %r2, %i; fma.rn.f32 %r1, %r1, 0.1, %r2; rem.u32 %r3, %r0, 5;"
+        "setp.ne.u32 %p0, %r3, 0; @%p0 st.global.f32 [%own], %r1; rem.u32 %r3, %i, 7;"
+        "setp.eq.u32 %p0, %r3, 0; @%p0 st.global.u32 [%own], 3;"
+        "setp.eq.u32 %p0, %r3, 1; @%p0 st.global.u16 [%own], 3;",
+        BLOCKS / 3, THREADS);
+    memset(bench->words, 0, bench->buffer->size);
+    for (unsigned i = 0; i < 3; i++)
+        observe(bench, sb_exact_watch(exact, &bench->launch, NULL), threads);
+}
+
+static void compare_shadows(void *context)
+{
+    rig *bench = context;
+    for (int bits = SB_DOUBLE_DOUBLE_BITS; bits <= 2 * SB_DOUBLE_DOUBLE_BITS; bits *= 2) {
+        sb_exact *one = sb_exact_new(bits, false), *several = sb_exact_new(bits, false);
+        shadow_three_launches(bench, one, 1);
+        shadow_three_launches(bench, several, SEVERAL);
+        unsigned count = 0;
+        for (size_t at = 0; at < bench->buffer->size; at += 4) {
+            const void *a = sb_cell_at(sb_exact_cells(one), bench->buffer, at, 4);
+            const void *b = sb_cell_at(sb_exact_cells(several), bench->buffer, at, 4);
+            assert_int_equal(a != NULL, b != NULL);
+            assert_true(!a || !memcmp(a, b, sizeof(cell)));
+            count += a != NULL;
+        }
+        assert_in_range(count, ALL_THREADS / 6, ALL_THREADS / 4);
+        assert_int_equal(sb_exact_tally_of(one).stores, sb_exact_tally_of(several).stores);
+        assert_true(sb_exact_tally_of(one).kept_bits == sb_exact_tally_of(several).kept_bits);
+        sb_exact_delete(one);
+        sb_exact_delete(several);
+    }
+}
+
+static void exact_values_are_the_same_from_launch_to_launch(void **state)
+{
+    assert_int_equal(sb_protect(compare_shadows, *state, NULL), SB_SUCCESS);
+}
+
+static void digest_sum(void *context, const sb_watched_sum *sum)
+{
+    uint64_t *digest = context;
+    const double figures[] = {(double)sum->offset, sum->value, sum->serial, sum->least, sum->most};
+    digest[0]++;
+    digest[1] = sb_hash(sb_hash(digest[1], figures, sizeof figures), sum->terms, sum->term_count * sizeof *sum->terms);
+}
+
+static void compare_sums(void *context)
+{
+    rig *bench = context;
+    // Each block adds up pairs of its lanes' values by atomics, and its first thread stores its own pair besides.
+    rig_load_long(bench, "",
+                  "cvt.rn.f32.u32 %r1, %r0; add.f32 %r1, %r1, 0.5; shfl.sync.bfly.b32 %r2, %r1, 1, 31, -1;"
+                  "add.f32 %r1, %r1, %r2; mad.wide.u32 %d0, %block, 8, %base; setp.lt.u32 %p0, %t, 9;"
+                  "@%p0 red.global.add.f32 [%d0], %r1; setp.eq.u32 %p0, %t, 20; @%p0 st.global.f32 [%d0+4], %r1;",
+                  BLOCKS, THREADS / 2);
+    uint64_t digests[2][2] = {0};
+    for (unsigned i = 0; i < 2; i++) {
+        memset(bench->words, 0, bench->buffer->size);
+        sb_sums *sums = sb_sums_new();
+        observe(bench, sb_sums_watch(sums, &bench->launch), i ? SEVERAL : 1);
+        assert_true(sb_sums_visit(sums, digest_sum, digests[i]));
+        sb_sums_delete(sums);
+    }
+    assert_int_equal(digests[0][0], 2 * BLOCKS);
+    assert_memory_equal(digests[0], digests[1], sizeof *digests);
+}
+
+static void sums_have_the_same_terms(void **state)
+{
+    assert_int_equal(sb_protect(compare_sums, *state, NULL), SB_SUCCESS);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, rig_setup, rig_teardown)
 
 int main(void)
@@ -182,6 +262,8 @@ int main(void)
         TEST(decisions_have_the_same_digests),
         TEST(math_calls_keep_the_earliest_of_the_worst),
         TEST(every_stored_infinity_has_its_origin),
+        TEST(exact_values_are_the_same_from_launch_to_launch),
+        TEST(sums_have_the_same_terms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

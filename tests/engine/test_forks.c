@@ -169,6 +169,50 @@ static void the_work_limit_is_for_all_ranges_together(void **state)
     assert_in_range(compare(bench, false)->count, 1, BLOCKS - 1);
 }
 
+static void forks_are_kept_only_if_one_thread_would_run_every_block(void **state)
+{
+    rig *bench = *state;
+    load(bench, independent);
+    bench->launch.enough_work = 1 << 20;
+    assert_int_equal(compare(bench, false)->merges, MOST_FORKS);
+    bench->launch.enough_work = 40000;
+    assert_in_range(compare(bench, false)->count, 1, BLOCKS - 1);
+}
+
+static void interrupt(void *self, const sb_warp *warp, const sb_step *step)
+{
+    (void)step;
+    if (warp->block == BLOCKS / 4)
+        ((sb_progress *)self)->interrupt = 1;
+}
+
+static sb_observer *fork_interrupter(void *self, sb_arena *arena)
+{
+    sb_observer *fork = SB_NEW(arena, sb_observer, 1);
+    *fork = (sb_observer){self, .wants_steps = true, .branch = interrupt};
+    return fork;
+}
+
+static void merge_nothing(void *self, void *fork)
+{
+    (void)self, (void)fork;
+}
+
+static void an_interrupt_names_the_block_that_hangs(void **state)
+{
+    rig *bench = *state;
+    load(bench, "again: setp.eq.u32 %p0, %block, 500; @%p0 bra again;");
+    sb_progress progress = {0};
+    bench->launch.progress = &progress;
+    bench->launch.observers =
+        (sb_observer *[]){&(sb_observer){&progress, .fork = fork_interrupter, .merge = merge_nothing}};
+    bench->launch.observer_count = 1;
+    bench->launch.threads = 2;
+    assert_int_equal(rig_run(bench), SB_INTERRUPTED);
+    assert_true(progress.interrupt);
+    assert_int_equal(bench->outcome.block, BLOCKS / 4);
+}
+
 static void kernels_that_wait_or_read_the_clock_are_not_forked(void **state)
 {
     static const char *const bodies[] = {
@@ -192,6 +236,8 @@ int main(void)
         TEST(an_observer_may_decline),
         TEST(forks_are_discarded_after_a_conflict_or_a_failure),
         TEST(the_work_limit_is_for_all_ranges_together),
+        TEST(forks_are_kept_only_if_one_thread_would_run_every_block),
+        TEST(an_interrupt_names_the_block_that_hangs),
         TEST(kernels_that_wait_or_read_the_clock_are_not_forked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

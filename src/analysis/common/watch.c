@@ -8,11 +8,20 @@ void *sb_check_state(const sb_watch *watch, const sb_check *check)
     return watch->states[row];
 }
 
-sb_watch *sb_fork_watch(const sb_watch *watch, sb_arena *arena)
+// A fork's state follows its watch.
+static void release_fork(void *self)
 {
-    sb_watch *fork = SB_NEW(arena, sb_watch, 1);
-    *fork = (sb_watch){watch->info, .excuses = SB_NEW(arena, uint8_t, watch->info->launch->program->step_count)};
-    return fork;
+    sb_arena_free(&((sb_watch *)self - 1)->arena);
+}
+
+sb_observer *sb_fork_check(const sb_check *check, const sb_watch *watch, sb_arena *arena)
+{
+    sb_watch *fork = sb_arena_alloc(arena, 1, sizeof *fork + check->size);
+    *fork = (sb_watch){watch->info, .checks = watch->checks, watch->states, .is_fork = true,
+                       .excuses = SB_NEW(arena, uint8_t, watch->info->launch->program->step_count)};
+    sb_observer *observer = check->begin(fork + 1, fork);
+    observer->release = release_fork;
+    return observer;
 }
 
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)

@@ -33,6 +33,7 @@ typedef struct sb_watch {
     const sb_check *const *checks;
     void *const *states; // by check
     bool has_skipped;    // see SB_HOST_SKIPPED
+    bool is_fork;        // so it has no report and no texts
 
     // The rest last for one launch.
     sb_arena arena;
@@ -59,8 +60,9 @@ struct sb_check {
 // The state of another check in the list.
 void *sb_check_state(const sb_watch *watch, const sb_check *check);
 
-// For a check's fork: a watch of the same launch, with its own arena and excuses. The fork must free that arena.
-sb_watch *sb_fork_watch(const sb_watch *watch, sb_arena *arena);
+// For an observer's `fork`: begins the check afresh, on a watch with its own arena and excuses. That arena is freed
+// with the fork, unless `merge` absorbs it.
+sb_observer *sb_fork_check(const sb_check *check, const sb_watch *watch, sb_arena *arena);
 
 // Memory that a step reached, in the user's words.
 typedef struct sb_spot {

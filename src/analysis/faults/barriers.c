@@ -143,11 +143,7 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
 
 static sb_observer *fork_check(void *self, sb_arena *arena)
 {
-    const sb_barriers *barriers = self;
-    sb_barriers *fork = SB_NEW(arena, sb_barriers, 1);
-    *fork = (sb_barriers){barriers->observer, sb_fork_watch(barriers->watch, arena)};
-    fork->observer.self = fork;
-    return &fork->observer;
+    return sb_fork_check(&sb_barrier_check, ((sb_barriers *)self)->watch, arena);
 }
 
 static void merge_fork(void *self, void *fork)
@@ -161,25 +157,14 @@ static void merge_fork(void *self, void *fork)
         if (keeps_partial(barriers, partial->step, partial->block))
             SB_PUSH(arena, barriers->partial, *partial);
     barriers->finding = part->finding;
-    if (part->finding.message)
-        barriers->finding.explanation = sb_arena_format(arena, "%s", part->finding.explanation);
-}
-
-static void release_fork(void *self)
-{
-    sb_arena_free(&((sb_barriers *)self)->watch->arena);
+    sb_arena_absorb(arena, &part->watch->arena);
 }
 
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_barriers *barriers = self;
-    *barriers = (sb_barriers){.observer = {.self = barriers,
-                                           .collective = on_collective,
-                                           .barrier = on_barrier,
-                                           .fork = fork_check,
-                                           .merge = merge_fork,
-                                           .release = release_fork},
-                              .watch = watch};
+    *barriers = (sb_barriers){
+        {barriers, .collective = on_collective, .barrier = on_barrier, .fork = fork_check, .merge = merge_fork}, watch};
     return &barriers->observer;
 }
 

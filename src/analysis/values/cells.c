@@ -4,12 +4,15 @@
 
 enum { GRANULE = 4, PAGE_CELLS = 256, PAGE_BYTES = GRANULE * PAGE_CELLS };
 
+static const sb_tag inherited = UINT32_MAX - 1; // in a fork's page, a cell that the fork has not written
+
 // The cells of one memory, in pages that exist once something has been put in them.
 typedef struct space {
     uint8_t **pages;
     size_t page_count;
     uint64_t serial; // of its allocation
     bool has_halves;
+    const struct space *original; // for a fork's global memory
 } space;
 
 typedef struct warp_cells {
@@ -19,7 +22,8 @@ typedef struct warp_cells {
 
 struct sb_cells {
     size_t size;
-    space *globals; // by allocation index
+    const sb_cells *original; // of a fork
+    space *globals;           // by allocation index
     size_t global_count;
     sb_arena arena; // for the launch
     uint32_t slot_count, shared_size, local_size;
@@ -41,24 +45,17 @@ static void empty(space *memory)
     *memory = (space){0};
 }
 
-static inline uint8_t *find(const sb_cells *cells, const space *memory, size_t offset)
+static inline uint8_t *find_own(const sb_cells *cells, const space *memory, size_t offset)
 {
-    uint8_t *page =
-        memory->pages && offset / PAGE_BYTES < memory->page_count ? memory->pages[offset / PAGE_BYTES] : NULL;
+    uint8_t *page = offset / PAGE_BYTES < memory->page_count ? memory->pages[offset / PAGE_BYTES] : NULL;
     return page ? page + offset % PAGE_BYTES / GRANULE * cells->size : NULL;
 }
 
-static uint8_t *make(const sb_cells *cells, space *memory, size_t memory_size, size_t offset)
+static inline uint8_t *find(const sb_cells *cells, const space *memory, size_t offset)
 {
-    if (!memory->pages) {
-        size_t count = position_of(memory_size, memory_size, 2) / PAGE_BYTES + 1;
-        memory->pages = sb_need(calloc(count, sizeof *memory->pages));
-        memory->page_count = count;
-    }
-    memory->has_halves |= offset >= position_of(memory_size, 0, 2);
-    if (!memory->pages[offset / PAGE_BYTES])
-        memory->pages[offset / PAGE_BYTES] = sb_need(calloc(PAGE_CELLS, cells->size));
-    return find(cells, memory, offset);
+    uint8_t *cell = find_own(cells, memory, offset);
+    return memory->original && (!cell || *(sb_tag *)cell == inherited) ? find_own(cells, memory->original, offset)
+                                                                       : cell;
 }
 
 static inline bool is_full(const uint8_t *cell)
@@ -70,6 +67,38 @@ static inline void copy_cell(const sb_cells *cells, uint8_t *to, const uint8_t *
 {
     for (size_t at = 0; at < cells->size; at += 8)
         memmove(to + at, from + at, 8);
+}
+
+static void open_space(space *memory, size_t page_count)
+{
+    if (!memory->pages && page_count) {
+        memory->pages = sb_need(calloc(page_count, sizeof *memory->pages));
+        memory->page_count = page_count;
+    }
+}
+
+static void inherit(const sb_cells *cells, uint8_t *cell, const uint8_t *original)
+{
+    if (is_full(original))
+        copy_cell(cells, cell, original);
+    else
+        *(sb_tag *)cell = 0;
+}
+
+static uint8_t *make(const sb_cells *cells, space *memory, size_t memory_size, size_t offset)
+{
+    open_space(memory, position_of(memory_size, memory_size, 2) / PAGE_BYTES + 1);
+    memory->has_halves |= offset >= position_of(memory_size, 0, 2);
+    uint8_t **page = &memory->pages[offset / PAGE_BYTES];
+    if (!*page) {
+        *page = sb_need(calloc(PAGE_CELLS, cells->size));
+        for (size_t i = 0; memory->original && i < PAGE_CELLS; i++)
+            *(sb_tag *)(*page + i * cells->size) = inherited;
+    }
+    uint8_t *cell = find_own(cells, memory, offset);
+    if (memory->original && *(sb_tag *)cell == inherited)
+        inherit(cells, cell, find_own(cells, memory->original, offset));
+    return cell;
 }
 
 sb_cells *sb_cells_new(size_t size)
@@ -238,6 +267,11 @@ static void on_invalid_access(void *owner, const sb_warp *warp, const sb_invalid
         sb_cells_out(*(sb_cells **)owner, &one_lane, invalid_access->step->result, 0);
 }
 
+static void release_fork(void *owner)
+{
+    sb_cells_delete(*(sb_cells **)owner);
+}
+
 sb_observer sb_cells_watch(sb_cells *cells, const sb_launch *launch, void *owner)
 {
     end_launch(cells);
@@ -249,14 +283,16 @@ sb_observer sb_cells_watch(sb_cells *cells, const sb_launch *launch, void *owner
                          .warp_begin = begin_warp,
                          .invalid_access = on_invalid_access,
                          .collective = shuffle,
-                         .wants_steps = true};
+                         .wants_steps = true,
+                         .release = release_fork};
 }
 
 static const space *space_if_any(const sb_cells *cells, const sb_allocation *allocation)
 {
     static const space nothing;
-    const space *memory = allocation->index < cells->global_count ? &cells->globals[allocation->index] : &nothing;
-    return memory->serial == allocation->serial ? memory : &nothing;
+    if (allocation->index < cells->global_count && cells->globals[allocation->index].serial == allocation->serial)
+        return &cells->globals[allocation->index];
+    return cells->original ? space_if_any(cells->original, allocation) : &nothing;
 }
 
 static space *space_at(sb_cells *cells, size_t index, uint64_t serial)
@@ -276,37 +312,42 @@ static space *space_at(sb_cells *cells, size_t index, uint64_t serial)
 
 static space *space_of(sb_cells *cells, const sb_allocation *allocation)
 {
-    return space_at(cells, allocation->index, allocation->serial);
+    space *memory = space_at(cells, allocation->index, allocation->serial);
+    if (cells->original && !memory->original) {
+        memory->original = space_if_any(cells->original, allocation);
+        memory->has_halves = memory->original->has_halves;
+        open_space(memory, memory->original->page_count);
+    }
+    return memory;
 }
 
 sb_cells *sb_cells_fork(const sb_cells *cells)
 {
-    return cells->global_count ? NULL : sb_cells_new(cells->size);
+    sb_cells *fork = sb_cells_new(cells->size);
+    fork->original = cells;
+    return fork;
 }
 
-static void merge_space(const sb_cells *cells, space *to, space *from)
+// The fork's pages replace the original's, which end up in the fork and are freed with it.
+void sb_cells_merge(sb_cells *cells, sb_cells *fork, void (*adjust)(void *context, void *cell), void *context)
 {
-    if (!to->pages) {
-        *to = *from;
-        *from = (space){0};
-    }
-    to->has_halves |= from->has_halves;
-    for (size_t i = 0; i < from->page_count; i++) {
-        if (!to->pages[i]) {
-            to->pages[i] = from->pages[i];
-            from->pages[i] = NULL;
+    for (size_t index = 0; index < fork->global_count; index++) {
+        space *from = &fork->globals[index], *to = from->pages ? space_at(cells, index, from->serial) : from;
+        open_space(to, from->page_count);
+        to->has_halves |= from->has_halves;
+        for (size_t i = 0; i < from->page_count; i++) {
+            uint8_t *page = from->pages[i], *old = to->pages[i];
+            if (!page)
+                continue;
+            for (size_t at = 0; at < PAGE_CELLS * cells->size; at += cells->size)
+                if (*(sb_tag *)(page + at) == inherited)
+                    inherit(cells, page + at, old ? old + at : NULL);
+                else if (adjust && is_full(page + at))
+                    adjust(context, page + at);
+            to->pages[i] = page;
+            from->pages[i] = old;
         }
-        for (size_t at = 0; from->pages[i] && at < PAGE_CELLS * cells->size; at += cells->size)
-            if (is_full(from->pages[i] + at))
-                copy_cell(cells, to->pages[i] + at, from->pages[i] + at);
     }
-}
-
-void sb_cells_merge(sb_cells *cells, sb_cells *fork)
-{
-    for (size_t i = 0; i < fork->global_count; i++)
-        if (fork->globals[i].pages)
-            merge_space(cells, space_at(cells, i, fork->globals[i].serial), &fork->globals[i]);
 }
 
 typedef struct target {
@@ -324,29 +365,37 @@ static target target_of(sb_cells *cells, const sb_warp *warp, const sb_access *a
     return (target){space_of(cells, access->allocation), access->allocation->size};
 }
 
+// A cell to write. Without `create`, NULL if it is empty.
 static inline uint8_t *reach(sb_cells *cells, const target *where, size_t offset, bool create)
 {
     uint8_t *cell = find(cells, where->memory, offset);
-    return cell || !create ? cell : make(cells, where->memory, where->size, offset);
+    if (!create && !is_full(cell))
+        return NULL;
+    return cell && !where->memory->original ? cell : make(cells, where->memory, where->size, offset);
+}
+
+static void drop(sb_cells *cells, const target *where, size_t offset)
+{
+    sb_tag *tag = (sb_tag *)reach(cells, where, offset, false);
+    if (tag)
+        *tag = 0;
 }
 
 void *sb_cell_accessed(sb_cells *cells, const sb_warp *warp, const sb_access *access, unsigned lane, bool create)
 {
     target where = target_of(cells, warp, access);
-    return reach(cells, &where, position_of(where.size, access->offsets[lane] + lane * where.lane_stride, access->size),
-                 create);
+    size_t position = position_of(where.size, access->offsets[lane] + lane * where.lane_stride, access->size);
+    return create ? reach(cells, &where, position, true) : find(cells, where.memory, position);
 }
 
 // A write ends the values of other sizes that it overlaps.
 static void drop_overlapped(sb_cells *cells, const target *where, size_t offset, size_t size)
 {
     for (size_t at = offset & ~(size_t)1; at < offset + size; at += 2) {
-        uint8_t *word = size < GRANULE ? find(cells, where->memory, at) : NULL;
-        uint8_t *half = size != 2 ? find(cells, where->memory, position_of(where->size, at, 2)) : NULL;
-        if (word)
-            *(sb_tag *)word = 0;
-        if (half)
-            *(sb_tag *)half = 0;
+        if (size < GRANULE)
+            drop(cells, where, at);
+        if (size != 2)
+            drop(cells, where, position_of(where->size, at, 2));
     }
 }
 
@@ -381,8 +430,8 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
                 (operation != SB_MOD_CAS || access->before[lane] == sb_slot_value(warp, step->sources[1], lane));
             bool has_cell = writes && stored.held >> lane & 1;
             size_t offset = access->offsets[lane] + lane * where.lane_stride;
-            uint8_t *cell =
-                reach(cells, &where, position_of(where.size, offset, access->size) + half * GRANULE, has_cell);
+            size_t position = position_of(where.size, offset, access->size) + half * GRANULE;
+            uint8_t *cell = writes ? reach(cells, &where, position, has_cell) : find(cells, where.memory, position);
             if (writes && (access->size < GRANULE || where.memory->has_halves))
                 drop_overlapped(cells, &where, offset, access->size);
             uint8_t incoming[cells->size];
@@ -417,7 +466,7 @@ void sb_cells_copy(sb_cells *cells, const sb_allocation *to, size_t to_offset, c
     if (!has_source && !sb_cells_any_in(cells, to))
         return;
     target where = {space_of(cells, to), to->size};
-    if (!has_source && size == to->size) {
+    if (!has_source && size == to->size && !cells->original) {
         empty(where.memory);
         return;
     }

@@ -51,7 +51,7 @@ uint8_t *sb_cells_out(sb_cells *cells, const sb_warp *warp, sb_slot slot, sb_lan
 void sb_cells_step(sb_cells *cells, const sb_warp *warp, const sb_step *step);
 void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *access);
 
-// The cell in memory that a lane accessed. Without `create` it may be NULL.
+// The cell in memory that a lane accessed. Without `create` it may be NULL, and is only to be read.
 void *sb_cell_accessed(sb_cells *cells, const sb_warp *warp, const sb_access *access, unsigned lane, bool create);
 
 // The cell of the value of `size` bytes at an offset of an allocation, or NULL if there is none.
@@ -62,9 +62,9 @@ bool sb_cells_any_in(const sb_cells *cells, const sb_allocation *allocation);
 void sb_cells_copy(sb_cells *cells, const sb_allocation *to, size_t to_offset, const sb_allocation *from,
                    size_t from_offset, size_t size);
 
-// For an observer that forks. The first returns NULL if global memory has cells, since the fork would lack them. The
-// second takes in the cells that a fork has put in global memory.
+// A fork shows the global cells of its original until it writes them. The observer's `release` deletes it. A merge
+// calls `adjust`, which may be NULL, on each cell that the fork has filled.
 sb_cells *sb_cells_fork(const sb_cells *cells);
-void sb_cells_merge(sb_cells *cells, sb_cells *fork);
+void sb_cells_merge(sb_cells *cells, sb_cells *fork, void (*adjust)(void *context, void *cell), void *context);
 
 void sb_cells_forget_all(sb_cells *cells);

@@ -3,6 +3,7 @@
 #include "analysis/values/compute.h"
 #include "analysis/values/exact_intrinsics.h"
 #include "engine/scalar.h"
+#include "semantics/intrinsics.h"
 
 enum { DEFAULT_BITS = 512 };
 
@@ -373,15 +374,44 @@ sb_cells *sb_exact_cells(const sb_exact *exact)
     return exact->cells;
 }
 
+bool sb_uses_accumulators(const sb_program *program)
+{
+    SB_EACH_STEP (step, program)
+        if (sb_intrinsic_of(&step->form) && sb_intrinsic_of(&step->form)->composite)
+            return true;
+    return false;
+}
+
+static sb_observer *fork_shadow(void *self, sb_arena *arena)
+{
+    const sb_exact *exact = self;
+    sb_exact *fork = SB_NEW(arena, sb_exact, 1);
+    *fork = *exact;
+    fork->room = exact->room ? sb_arena_alloc(arena, 1, sb_wide_size(exact->bits)) : NULL;
+    fork->cells = sb_cells_fork(exact->cells);
+    return sb_exact_watch(fork, exact->launch, exact->sites);
+}
+
+static void merge_shadow(void *self, void *fork)
+{
+    sb_exact *exact = self;
+    const sb_exact *part = fork;
+    sb_cells_merge(exact->cells, part->cells, NULL, NULL);
+    exact->tally = (sb_exact_tally){
+        part->tally.undecided ?: exact->tally.undecided, part->tally.unfollowed ?: exact->tally.unfollowed,
+        exact->tally.stores + part->tally.stores, exact->tally.kept_bits + part->tally.kept_bits};
+}
+
 sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint16_t *sites)
 {
     exact->observer = sb_cells_watch(exact->cells, launch, exact);
     exact->observer.step = on_step;
     exact->observer.access = on_access;
+    // Two ranges of blocks may add to different words of an accumulator, but it has only one shadow.
+    exact->observer.fork = sb_uses_accumulators(launch->program) ? NULL : fork_shadow;
+    exact->observer.merge = merge_shadow;
     exact->sites = sites;
-    exact->memory = launch->memory;
-    exact->shared_size = launch->program->shared_size + launch->dynamic_shared;
-    exact->local_size = launch->program->local_size;
+    exact->launch = launch;
     exact->tally = (sb_exact_tally){0};
     return &exact->observer;
 }

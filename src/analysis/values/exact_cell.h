@@ -45,8 +45,7 @@ typedef struct sb_exact {
     bool rounds;
     const uint16_t *sites;
     sb_exact_tally tally;
-    sb_memory *memory;
-    uint32_t shared_size, local_size;
+    const sb_launch *launch;
 } sb_exact;
 
 enum { WASHED_OUT = 8 }; // bits by which an error must shrink before its history is forgotten

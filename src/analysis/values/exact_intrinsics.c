@@ -96,12 +96,12 @@ static total total_at(sb_exact *exact, const sb_warp *warp, unsigned lane, uint6
     if (sb_in_window(address, SB_SHARED_WINDOW)) {
         access.space = SB_MOD_SHARED;
         start = SB_SHARED_WINDOW;
-        size = exact->shared_size;
+        size = exact->launch->program->shared_size + exact->launch->dynamic_shared;
     } else if (sb_in_window(address, SB_LOCAL_WINDOW)) {
         access.space = SB_MOD_LOCAL;
         start = SB_LOCAL_WINDOW;
-        size = exact->local_size;
-    } else if ((access.allocation = sb_memory_find(exact->memory, address))) {
+        size = exact->launch->program->local_size;
+    } else if ((access.allocation = sb_memory_find(exact->launch->memory, address))) {
         start = access.allocation->address;
         size = access.allocation->size;
     }

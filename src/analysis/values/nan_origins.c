@@ -82,17 +82,12 @@ static sb_observer *fork_origins(void *self, sb_arena *arena)
     const sb_nan_origins *origins = self;
     sb_nan_origins *fork = SB_NEW(arena, sb_nan_origins, 1);
     fork->cells = sb_cells_fork(origins->cells);
-    return fork->cells ? sb_nan_origins_watch(fork, origins->launch) : NULL;
+    return sb_nan_origins_watch(fork, origins->launch);
 }
 
 static void merge_origins(void *self, void *fork)
 {
-    sb_cells_merge(((sb_nan_origins *)self)->cells, ((sb_nan_origins *)fork)->cells);
-}
-
-static void release_fork(void *self)
-{
-    sb_cells_delete(((sb_nan_origins *)self)->cells);
+    sb_cells_merge(((sb_nan_origins *)self)->cells, ((sb_nan_origins *)fork)->cells, NULL, NULL);
 }
 
 sb_observer *sb_nan_origins_watch(sb_nan_origins *origins, const sb_launch *launch)
@@ -102,7 +97,6 @@ sb_observer *sb_nan_origins_watch(sb_nan_origins *origins, const sb_launch *laun
     origins->observer.access = on_access;
     origins->observer.fork = fork_origins;
     origins->observer.merge = merge_origins;
-    origins->observer.release = release_fork;
     origins->launch = launch;
     return &origins->observer;
 }

@@ -7,6 +7,7 @@
 
 enum {
     MOST_NODES = 1 << 20,
+    ROOM_FOR_PARTS = MOST_NODES / 4,
     MOST_VISITED = 1 << 22, // terms in a launch; a scan has as many sums as terms
     SHUFFLES = 6,
     FEWEST_FACTORS = 8,   // with fewer, a product that passes between threads is as likely a formula
@@ -45,7 +46,9 @@ typedef struct stored_sum {
 struct sb_sums {
     sb_cells *cells;
     sb_observer observer;
+    const sb_sums *original; // of a fork
     node *nodes;
+    uint32_t first_node, capacity;   // of this launch, or of a fork's share of it
     uint32_t node_count, kept_count; // nodes past the second count are referred to only from within running blocks
     uint32_t running_blocks;
     void (*begin_block)(void *self, uint64_t block, uint32_t block_resident);
@@ -53,11 +56,13 @@ struct sb_sums {
     bool is_full;
     const sb_program *program;
     sb_memory *memory;
-    sb_op joins;       // SB_OP_ADD, or SB_OP_MUL in a launch that multiplies across threads instead
-    const bool *feeds; // by step: whether its result can become a term that other threads see
+    const sb_launch *watched; // only while it runs
+    sb_op joins;              // SB_OP_ADD, or SB_OP_MUL in a launch that multiplies across threads instead
+    const bool *feeds;        // by step: whether its result can become a term that other threads see
     uint64_t block_threads;
     sb_arena arena; // for the launch
     SB_LIST(stored_sum) stored;
+    sb_arena *list_arena; // for `stored`
 };
 
 bool sb_may_sum_across_threads(const sb_program *program, bool across_launches)
@@ -98,7 +103,9 @@ static const bool *find_feeding_steps(sb_arena *arena, const sb_program *program
 
 static bool has_room(sb_sums *sums)
 {
-    sums->is_full |= sums->node_count + 3 * SB_LANES > MOST_NODES;
+    sums->is_full |= sums->node_count + 3 * SB_LANES > sums->capacity;
+    if (sums->is_full && sums->original)
+        sb_abandon_fork();
     sums->observer.wants_steps = !sums->is_full;
     return !sums->is_full;
 }
@@ -186,7 +193,7 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 
 static void list(sb_sums *sums, const sb_access *access, unsigned lane, cell what)
 {
-    SB_PUSH(&sums->arena, sums->stored,
+    SB_PUSH(sums->list_arena, sums->stored,
             (stored_sum){access->allocation, access->offsets[lane], what.node, what.is_derived});
 }
 
@@ -253,7 +260,7 @@ static void store_globally(sb_sums *sums, const sb_warp *warp, const sb_access *
     SB_EACH_LANE (lane, access->lanes & values.held) {
         cell stored = ((const cell *)values.cells)[lane];
         node *sum = &sums->nodes[stored.node];
-        bool is_part = !sum->crosses && sum->left && !stored.is_derived && sums->node_count < MOST_NODES / 4;
+        bool is_part = !sum->crosses && sum->left && !stored.is_derived && sums->node_count < ROOM_FOR_PARTS;
         if (!sum->crosses && !is_part)
             continue;
         parts |= (sb_lanes)is_part << lane;
@@ -292,6 +299,10 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     const sb_form *form = &access->step->form;
     if (!has_room(sums))
         return;
+    // A fork has none of the earlier nodes.
+    if (sums->original && access->allocation && access->kind != SB_ACCESS_STORE &&
+        sb_cells_any_in(sums->original->cells, access->allocation))
+        sb_abandon_fork();
     if (access->kind == SB_ACCESS_ATOMIC && form->operation == SB_MOD_ADD && sb_is_real(form->type)) {
         add_atomically(sums, warp, access);
     } else if (access->kind == SB_ACCESS_STORE && access->space == SB_MOD_GLOBAL) {
@@ -328,6 +339,7 @@ sb_sums *sb_sums_new(void)
     sb_sums *sums = sb_need(calloc(1, sizeof *sums + MOST_NODES * sizeof(node)));
     sums->nodes = (node *)(sums + 1);
     sums->node_count = 1;
+    sums->capacity = MOST_NODES;
     sums->cells = sb_cells_new(sizeof(cell));
     return sums;
 }
@@ -344,6 +356,65 @@ void sb_sums_delete(sb_sums *sums)
 sb_cells *sb_sums_cells(const sb_sums *sums)
 {
     return sums->cells;
+}
+
+static sb_observer *fork_sums(void *self, sb_arena *arena);
+
+static uint32_t renumber(const sb_sums *fork, uint32_t number)
+{
+    return number ? number - fork->first_node + fork->original->node_count : 0;
+}
+
+static void renumber_cell(void *fork, void *stored)
+{
+    ((cell *)stored)->node = renumber(fork, ((cell *)stored)->node);
+}
+
+static void merge_sums(void *self, void *fork)
+{
+    sb_sums *sums = self, *part = fork;
+    for (uint32_t i = part->first_node; i < part->node_count; i++) {
+        node *moved = &sums->nodes[renumber(part, i)];
+        *moved = part->nodes[i];
+        moved->left = renumber(part, moved->left);
+        moved->right = renumber(part, moved->right);
+    }
+    SB_EACH (stored, part->stored) {
+        stored->node = renumber(part, stored->node);
+        SB_PUSH(&sums->arena, sums->stored, *stored);
+    }
+    sb_cells_merge(sums->cells, part->cells, renumber_cell, part);
+    sums->node_count = sums->kept_count = renumber(part, part->node_count);
+}
+
+static sb_observer *observe(sb_sums *sums)
+{
+    sums->observer = sb_cells_watch(sums->cells, sums->watched, sums);
+    sums->begin_block = sums->observer.block_begin;
+    sums->observer.block_begin = on_block_begin;
+    sums->observer.block_end = on_block_end;
+    sums->observer.step = on_step;
+    sums->observer.access = on_access;
+    sums->observer.fork = fork_sums;
+    sums->observer.merge = merge_sums;
+    return &sums->observer;
+}
+
+// Each fork gets an equal share of the nodes up to the next limit, so that together they cannot pass it.
+static sb_observer *fork_sums(void *self, sb_arena *arena)
+{
+    const sb_sums *sums = self;
+    uint32_t first = sums->node_count, limit = first < ROOM_FOR_PARTS ? ROOM_FOR_PARTS : MOST_NODES;
+    sb_sums *fork = SB_NEW(arena, sb_sums, 1);
+    *fork = *sums;
+    fork->original = sums;
+    fork->first_node = first;
+    fork->capacity = first + (limit - first) / sums->watched->threads;
+    fork->nodes = SB_NEW(arena, node, fork->capacity);
+    fork->list_arena = arena;
+    memset(&fork->stored, 0, sizeof fork->stored);
+    fork->cells = sb_cells_fork(sums->cells);
+    return observe(fork);
 }
 
 sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch)
@@ -366,13 +437,9 @@ sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch)
     sums->memory = launch->memory;
     sums->feeds = find_feeding_steps(&sums->arena, launch->program, joins);
     sums->block_threads = sb_volume(launch->block);
-    sums->observer = sb_cells_watch(sums->cells, launch, sums);
-    sums->begin_block = sums->observer.block_begin;
-    sums->observer.block_begin = on_block_begin;
-    sums->observer.block_end = on_block_end;
-    sums->observer.step = on_step;
-    sums->observer.access = on_access;
-    return &sums->observer;
+    sums->watched = launch;
+    sums->list_arena = &sums->arena;
+    return observe(sums);
 }
 
 typedef struct workbench {

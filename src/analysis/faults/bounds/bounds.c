@@ -292,13 +292,13 @@ static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *
 
 // Which end of the range is the overrun is known only after the launch, but the races that it causes must be excused as
 // they happen.
-static void note_range(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
+static void note_range(sb_bounds *bounds, const sb_step *step, sb_address_range more)
 {
     sb_watch *watch = bounds->watch;
     if (!bounds->ranges)
         bounds->ranges = SB_NEW(&watch->arena, sb_address_range, watch->info->launch->program->step_count);
-    if (sb_address_range_add(&bounds->ranges[access->step->index], warp, access))
-        watch->excuses[access->step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
+    if (sb_address_range_add(&bounds->ranges[step->index], more))
+        watch->excuses[step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
 }
 
 static void check_range(sb_bounds *bounds, const sb_step *step)
@@ -327,7 +327,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     if (bounds->observer.wants_steps)
         check_rows(bounds, warp, access);
     if (access->space == SB_MOD_GLOBAL && access->allocation->part_count)
-        note_range(bounds, warp, access);
+        note_range(bounds, access->step, sb_address_range_of(warp, access));
     else if (access->space == SB_MOD_GLOBAL)
         check_views(bounds, warp, access);
     else if (access->step->variable)
@@ -352,57 +352,37 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
     sb_rows_step(&((sb_bounds *)self)->rows, warp, step);
 }
 
-static sb_observer *begin(void *self, sb_watch *watch);
-
-// Declines where a block's result depends on the blocks before it: for packed arrays, and for rows of Numba's arrays.
 static sb_observer *fork_check(void *self, sb_arena *arena)
 {
-    const sb_bounds *bounds = self;
-    const sb_allocation *allocation;
-    for (uint32_t i = 0; (allocation = sb_memory_at(bounds->watch->info->launch->memory, i)); i++)
-        if (allocation->bytes && allocation->part_count)
-            return NULL;
-    return bounds->rows.lengths.count ? NULL : begin(SB_NEW(arena, sb_bounds, 1), sb_fork_watch(bounds->watch, arena));
+    return sb_fork_check(&sb_bounds_check, ((sb_bounds *)self)->watch, arena);
 }
 
 static void merge_fork(void *self, void *fork)
 {
     sb_bounds *bounds = self;
     const sb_bounds *part = fork;
-    sb_arena *arena = &bounds->watch->arena;
     SB_EACH_STEP (step, bounds->watch->info->launch->program) {
         const violation *more = part->violations[step->index];
-        if (!more)
-            continue;
-        violation *first = count(bounds, step, SB_ACCESS_LOAD);
-        if (first) {
+        violation *first = more ? count(bounds, step, SB_ACCESS_LOAD) : NULL;
+        if (first)
             *first = *more;
-            first->message = sb_arena_format(arena, "%s", more->message);
-            first->explanation = sb_arena_format(arena, "%s", more->explanation);
-        } else {
+        else if (more)
             bounds->violations[step->index]->count += more->count - 1;
-        }
+        if (part->ranges && part->ranges[step->index].allocation)
+            note_range(bounds, step, part->ranges[step->index]);
     }
-}
-
-static void release_fork(void *self)
-{
-    sb_arena_free(&((sb_bounds *)self)->watch->arena);
+    sb_arena_absorb(&bounds->watch->arena, &part->watch->arena);
 }
 
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_bounds *bounds = self;
     uint32_t steps = watch->info->launch->program->step_count;
-    *bounds = (sb_bounds){.observer = {.self = bounds,
-                                       .access = on_access,
-                                       .invalid_access = on_invalid_access,
-                                       .fork = fork_check,
-                                       .merge = merge_fork,
-                                       .release = release_fork},
-                          .watch = watch,
-                          .violations = SB_NEW(&watch->arena, violation *, steps),
-                          .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
+    *bounds = (sb_bounds){
+        {bounds, .access = on_access, .invalid_access = on_invalid_access, .fork = fork_check, .merge = merge_fork},
+        watch,
+        .violations = SB_NEW(&watch->arena, violation *, steps),
+        .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
     if (sb_rows_begin(&bounds->rows, watch)) {
         bounds->observer.block_begin = on_block;
         bounds->observer.warp_begin = on_warp;

@@ -6,22 +6,27 @@ static bool is_region(const sb_function *function)
     return function->is_kernel || strstr(function->name, "_omp_fn");
 }
 
-bool sb_address_range_add(sb_address_range *range, const sb_warp *warp, const sb_access *access)
+sb_address_range sb_address_range_of(const sb_warp *warp, const sb_access *access)
 {
-    const sb_allocation *allocation = access->allocation;
-    if (!range->allocation)
-        *range = (sb_address_range){allocation, {UINT64_MAX}, {0}, access->size, !is_region(access->step->function)};
-    range->is_ignored |= allocation != range->allocation;
-    bool has_grown = false;
-    SB_EACH_LANE (lane, range->is_ignored ? 0 : access->lanes) {
-        sb_range_end now = {allocation->address + access->offsets[lane], warp->block, sb_thread_of(warp, lane)};
-        has_grown |= now.address < range->low.address || now.address > range->high.address;
-        if (now.address < range->low.address)
-            range->low = now;
-        if (now.address > range->high.address)
-            range->high = now;
+    sb_address_range range = {access->allocation, {UINT64_MAX}, {0}, access->size, !is_region(access->step->function)};
+    SB_EACH_LANE (lane, range.is_ignored ? 0 : access->lanes) {
+        sb_range_end now = {access->allocation->address + access->offsets[lane], warp->block, sb_thread_of(warp, lane)};
+        range.low = now.address < range.low.address ? now : range.low;
+        range.high = now.address > range.high.address ? now : range.high;
     }
-    return has_grown && sb_part_at(allocation, range->low.address) != sb_part_at(allocation, range->high.address);
+    return range;
+}
+
+bool sb_address_range_add(sb_address_range *range, sb_address_range more)
+{
+    if (!range->allocation)
+        *range = (sb_address_range){more.allocation, {UINT64_MAX}, {0}, more.size};
+    range->is_ignored |= more.is_ignored || more.allocation != range->allocation;
+    bool is_lower = more.low.address<range->low.address, is_higher = more.high.address> range->high.address;
+    range->low = is_lower ? more.low : range->low;
+    range->high = is_higher ? more.high : range->high;
+    return (is_lower || is_higher) && !range->is_ignored &&
+           sb_part_at(range->allocation, range->low.address) != sb_part_at(range->allocation, range->high.address);
 }
 
 // Whether the array is a section with room after it for the rest, so that an earlier directive may have mapped it

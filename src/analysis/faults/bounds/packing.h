@@ -18,8 +18,11 @@ typedef struct sb_address_range {
     bool is_ignored;
 } sb_address_range;
 
-// For an allocation with parts. Returns whether the range has just grown across the end of one.
-bool sb_address_range_add(sb_address_range *range, const sb_warp *warp, const sb_access *access);
+// For an allocation with parts.
+sb_address_range sb_address_range_of(const sb_warp *warp, const sb_access *access);
+
+// Returns whether the range has just grown across the end of a part.
+bool sb_address_range_add(sb_address_range *range, sb_address_range more);
 
 // The array that the step has overrun, or NULL; and its furthest access outside.
 const sb_array_view *sb_address_range_overrun(const sb_address_range *range, const sb_launch_info *info,

@@ -231,14 +231,18 @@ static void follow(sb_rows *rows, multiples *slots, const sb_warp *warp, const s
 void sb_rows_warp(sb_rows *rows, const sb_warp *warp)
 {
     const sb_program *program = rows->watch->info->launch->program;
-    if (warp->resident < rows->warps.count && rows->warps.items[warp->resident])
-        return;
-    // The steps that a whole launch shares have run unobserved, and their slots keep their values.
+    bool is_new = warp->resident >= rows->warps.count || !rows->warps.items[warp->resident];
     multiples *slots =
         sb_side_item(&rows->watch->arena, &rows->warps, warp->resident, program->slot_count * sizeof *slots);
+    // A warp's findings must not depend on which warp had its slots before.
+    uint32_t end = sb_rows_wants(rows, warp->block) ? program->step_count : 0;
+    for (uint32_t i = program->code->prologue_count; i < end; i++)
+        if (program->steps[i].result.width)
+            memset(&slots[program->steps[i].result.index], 0, offsetof(multiples, parts));
+    // The steps that a whole launch shares have run unobserved, and their slots keep their values.
     sb_warp whole = *warp;
     whole.active = whole.alive = UINT32_MAX;
-    for (uint32_t i = 0; i < program->code->prologue_count; i++)
+    for (uint32_t i = 0; is_new && i < program->code->prologue_count; i++)
         follow(rows, slots, &whole, &program->steps[i]);
 }
 

@@ -105,6 +105,12 @@ static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_sh
     }
 }
 
+// How many consecutive blocks of the launch were checked, starting with block 0.
+static uint64_t leading_blocks(const sb_shapes *shapes)
+{
+    return ((const sb_races *)sb_check_state(shapes->watch, &sb_race_check))->first_blocks;
+}
+
 static bool concerns(const suspect *each, const sb_allocation *allocation)
 {
     return allocation && allocation->serial == each->allocation.serial;
@@ -174,7 +180,7 @@ static verdict judge_launch(suspect *each, const sb_shapes *shapes, const void *
     bool overlaps = sb_visit_reaches(visit, each->middle, each->writes);
     bool makes_up = each->kernel == kernel ? kernel_makes_up(each, shapes, visit) : !overlaps;
     // If only some blocks of another piece were checked, the others may have done the rest.
-    if (each->is_piece && !each->is_repeated && makes_up && shapes->leading_blocks < sb_volume(launch->grid))
+    if (each->is_piece && !each->is_repeated && makes_up && leading_blocks(shapes) < sb_volume(launch->grid))
         return ACQUITTED;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < each->count; i++)
@@ -378,9 +384,9 @@ static bool examine(sb_shapes *shapes, const char *kernel, uint64_t work)
 {
     const sb_launch *launch = shapes->watch->info->launch;
     sb_probe probe = {shapes->watch, &shapes->coverage, sb_check_state(shapes->watch, &sb_contents_check), *launch};
-    probe.launch.work_limit = work + (shapes->leading_blocks < sb_volume(launch->grid) ? SAMPLED_WORK : SPARE_WORK);
+    probe.launch.work_limit = work + (leading_blocks(shapes) < sb_volume(launch->grid) ? SAMPLED_WORK : SPARE_WORK);
     sb_shortage shortage;
-    if (!sb_find_shortage(&probe, shapes->leading_blocks, &shortage) ||
+    if (!sb_find_shortage(&probe, leading_blocks(shapes), &shortage) ||
         (shapes->has_unobserved_launch && sb_has_moved(&shapes->coverage, shortage.example.allocation)))
         return false;
     accuse(shapes, kernel, &shortage);
@@ -392,22 +398,6 @@ static bool is_shaped_by_user(const sb_launch_info *info)
 {
     return !info->launch->grid_workspace && !info->launch->program->kernel->openmp_stack &&
            !(info->array_count && info->arrays->is_fortran);
-}
-
-static void on_block(void *self, uint64_t block, uint32_t block_resident)
-{
-    (void)block_resident;
-    sb_shapes *shapes = self;
-    shapes->leading_blocks += block == shapes->leading_blocks;
-}
-
-static sb_observer *begin(void *self, sb_watch *watch)
-{
-    (void)watch;
-    sb_shapes *shapes = self;
-    shapes->observer = (sb_observer){.self = shapes, .block_begin = on_block};
-    shapes->leading_blocks = 0;
-    return &shapes->observer;
 }
 
 static uint64_t hash_arguments(const sb_launch *launch)
@@ -449,4 +439,4 @@ static void close_check(void *self)
     sb_coverage_free(&shapes->coverage);
 }
 
-const sb_check sb_shape_check = {sizeof(sb_shapes), open_check, close_check, notify, begin, .conclude = conclude};
+const sb_check sb_shape_check = {sizeof(sb_shapes), open_check, close_check, notify, .conclude = conclude};

@@ -13,10 +13,6 @@ typedef struct sb_shapes {
         uint64_t hash, count;
     } launches[SB_REMEMBERED_LAUNCHES];
     bool has_unobserved_launch;
-
-    // The rest last for one launch.
-    sb_observer observer;
-    uint64_t leading_blocks; // how many consecutive blocks were checked, starting with block 0
 } sb_shapes;
 
 extern const sb_check sb_shape_check;

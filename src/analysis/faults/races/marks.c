@@ -10,15 +10,8 @@ static void open_region(sb_marks *marks, sb_region *region, size_t size)
     region->first_chapter = SIZE_MAX;
 }
 
-sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_warp *warp, const sb_access *access)
+static sb_region *region_of(sb_marks *marks, const sb_allocation *allocation)
 {
-    if (access->space == SB_MOD_SHARED) {
-        sb_region *region = sb_side_item(marks->arena, &marks->by_block, warp->block_resident, sizeof *region);
-        if (!region->chapters)
-            open_region(marks, region, (size_t)launch->program->shared_size + launch->dynamic_shared + SB_PAGE_BYTES);
-        return region;
-    }
-    const sb_allocation *allocation = access->allocation;
     sb_region *region = sb_side_item(marks->arena, &marks->by_index, allocation->index, sizeof *region);
     if (region->chapters && region->allocation.serial == allocation->serial)
         return region;
@@ -27,6 +20,16 @@ sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_wa
     region->allocation = *allocation;
     open_region(marks, region, allocation->size);
     SB_PUSH(marks->arena, marks->regions, region);
+    return region;
+}
+
+sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_warp *warp, const sb_access *access)
+{
+    if (access->space != SB_MOD_SHARED)
+        return region_of(marks, access->allocation);
+    sb_region *region = sb_side_item(marks->arena, &marks->by_block, warp->block_resident, sizeof *region);
+    if (!region->chapters)
+        open_region(marks, region, (size_t)launch->program->shared_size + launch->dynamic_shared + SB_PAGE_BYTES);
     return region;
 }
 
@@ -48,7 +51,15 @@ sb_mark *sb_marks_add_plane(sb_marks *marks, sb_page *page, sb_plane plane)
         return NULL;
     }
     marks->plane_bytes += plane_bytes(page);
+    marks->costly_planes += page->grain < sizeof(uint32_t) || plane >= SB_PLANE_ATOMIC;
     return new_plane(marks, page, plane);
+}
+
+// The three planes for writes and reads of words are within a page's own budget. With what other forks do to its page,
+// a costly plane can add no more than three planes of the finest grain.
+bool sb_marks_fit(const sb_marks *marks, unsigned forks)
+{
+    return marks->costly_planes * forks * 3 * sizeof sb_no_marks <= BUDGET_BESIDES;
 }
 
 sb_mark *sb_marks_list_of(sb_marks *marks, sb_region *region, sb_page *page, sb_plane plane, size_t index)
@@ -131,11 +142,51 @@ sb_page *sb_marks_prepare(sb_marks *marks, sb_region *region, uint64_t offset, u
             refine_lists(marks, region, page, &coarse, plane);
             continue;
         }
+        marks->plane_bytes -= plane_bytes(&coarse);
         sb_mark *fine = sb_marks_add_plane(marks, page, plane);
         for (uint32_t i = 0; fine && i < SB_PAGE_BYTES / size; i++)
             fine[i] = coarse.planes[plane][i * size >> coarse.shift];
     }
     return page;
+}
+
+// The touched page that is next from `*start` on, or NULL.
+static const sb_page *next_page(const sb_region *region, uint64_t *start)
+{
+    if (*start / SB_CHAPTER_BYTES < region->first_chapter)
+        *start = region->first_chapter * SB_CHAPTER_BYTES;
+    while (*start / SB_CHAPTER_BYTES < region->end_chapter) {
+        const sb_page *pages = region->chapters[*start / SB_CHAPTER_BYTES];
+        if (pages && pages[*start / SB_PAGE_BYTES % SB_CHAPTER_PAGES].grain)
+            return &pages[*start / SB_PAGE_BYTES % SB_CHAPTER_PAGES];
+        *start += pages ? SB_PAGE_BYTES : SB_CHAPTER_BYTES;
+    }
+    return NULL;
+}
+
+static void merge_page(sb_marks *marks, sb_page *page, const sb_page *later)
+{
+    SB_EACH_LANE (plane, later->present & (1U << SB_PLANE_WRITE | SB_READ_CLASSES | SB_ATOMIC_CLASSES)) {
+        if (!page->planes[plane] && page->grain == later->grain) {
+            page->present |= 1U << plane;
+            page->planes[plane] = later->planes[plane];
+            marks->plane_bytes += plane_bytes(page);
+            continue;
+        }
+        sb_mark *oldest = page->planes[plane] ?: sb_marks_add_plane(marks, page, plane);
+        for (uint32_t i = 0; oldest && i < (uint32_t)SB_PAGE_BYTES >> page->shift; i++)
+            oldest[i] = oldest[i] ?: later->planes[plane][i << page->shift >> later->shift];
+    }
+}
+
+void sb_marks_merge(sb_marks *marks, const sb_marks *later)
+{
+    SB_EACH (from, later->regions) {
+        sb_region *region = region_of(marks, &(*from)->allocation);
+        const sb_page *page;
+        for (uint64_t start = 0; (page = next_page(*from, &start)); start += SB_PAGE_BYTES)
+            merge_page(marks, sb_marks_page(marks, region, start, page->grain), page);
+    }
 }
 
 static void add_spans(sb_arena *arena, sb_spans *spans, const sb_mark *plane, unsigned shift, uint64_t start)
@@ -201,13 +252,9 @@ sb_footprint *sb_marks_footprints(sb_marks *marks)
     for (uint32_t i = 0; i < marks->regions.count; i++) {
         const sb_region *region = marks->regions.items[i];
         footprints[i].allocation = &region->allocation;
-        for (size_t chapter = region->first_chapter; chapter < region->end_chapter; chapter++) {
-            const sb_page *pages = region->chapters[chapter];
-            for (size_t page = 0; pages && page < SB_CHAPTER_PAGES; page++)
-                if (pages[page].grain)
-                    add_page(marks->arena, &footprints[i], &pages[page],
-                             chapter * SB_CHAPTER_BYTES + page * SB_PAGE_BYTES);
-        }
+        const sb_page *page;
+        for (uint64_t start = 0; (page = next_page(region, &start)); start += SB_PAGE_BYTES)
+            add_page(marks->arena, &footprints[i], page, start);
     }
     return marks->footprints = footprints;
 }

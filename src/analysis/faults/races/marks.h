@@ -57,9 +57,16 @@ typedef struct sb_marks {
     SB_LIST(sb_listed) listed;
     uint32_t unlisted; // a list of the items that are free
     size_t page_count, plane_bytes;
+    size_t costly_planes;            // of bytes, halfwords or atomics; the others never pass the budget
     struct sb_footprint *footprints; // once asked for
     bool overflowed;                 // some plane was refused, to keep within the budget
 } sb_marks;
+
+// Whether marks like these, from this many forks, are certain to be within the budget once they are put together.
+bool sb_marks_fit(const sb_marks *marks, unsigned forks);
+
+// Takes in the global marks of later blocks, whose memory must last. Of each class it keeps only the oldest access.
+void sb_marks_merge(sb_marks *marks, const sb_marks *later);
 
 sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_warp *warp, const sb_access *access);
 sb_page *sb_marks_prepare(sb_marks *marks, sb_region *region, uint64_t offset, uint32_t size);

@@ -7,6 +7,14 @@ enum {
     BLOCKS_TESTING_TOGETHER = 64,
 };
 
+// Which race is reported depends on all that came before it, and so does where a limit is reached.
+static void screen_fork(const sb_races *races)
+{
+    if (races->watch->is_fork && (races->conflicts.any || races->conflicts.has_doubt || races->ordering.exhausted ||
+                                  !sb_marks_fit(&races->marks, races->watch->info->launch->threads)))
+        sb_abandon_fork();
+}
+
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_races *races = self;
@@ -17,6 +25,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     sb_accesses_check(&races->accesses, warp, access);
     if (races->conflicts.roles.has_releases && sb_is_strong(access->step))
         sb_ordering_signal(&races->ordering, warp, access);
+    screen_fork(races);
 }
 
 static void on_block(void *self, uint64_t block, uint32_t block_resident)
@@ -31,6 +40,7 @@ static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
 {
     (void)block, (void)block_resident;
     ((sb_races *)self)->running_blocks--;
+    screen_fork(self);
 }
 
 static void on_warp(void *self, const sb_warp *warp)
@@ -63,6 +73,26 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
         sb_ordering_barrier(&((sb_races *)self)->ordering, arrivals, count);
 }
 
+// A fork would lack the marks of earlier blocks, and the lists that partial syncs need are shared by all blocks.
+static sb_observer *fork_check(void *self, sb_arena *arena)
+{
+    const sb_races *races = self;
+    if (races->ordering.next_block || races->conflicts.roles.has_partial_syncs)
+        return NULL;
+    return sb_fork_check(&sb_race_check, races->watch, arena);
+}
+
+static void merge_fork(void *self, void *fork)
+{
+    sb_races *races = self;
+    const sb_races *part = fork;
+    sb_marks_merge(&races->marks, &part->marks);
+    races->conflicts.benign = races->conflicts.benign ?: part->conflicts.benign;
+    races->first_blocks = races->first_blocks || part->first_blocks ? part->ordering.next_block : 0;
+    races->ordering.next_block = part->ordering.next_block;
+    sb_arena_absorb(&races->watch->arena, &part->watch->arena);
+}
+
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_races *races = self;
@@ -76,7 +106,9 @@ static sb_observer *begin(void *self, sb_watch *watch)
                      .fence = on_fence,
                      .collective = on_collective,
                      .arrival = on_arrival,
-                     .barrier = on_barrier},
+                     .barrier = on_barrier,
+                     .fork = fork_check,
+                     .merge = merge_fork},
         .watch = watch,
         .marks = {.arena = &watch->arena},
         .conflicts = {watch, &races->ordering, sb_roles_of(&watch->arena, program),

@@ -13,6 +13,7 @@ typedef struct sb_uninitialized {
     sb_watch *watch;
     sb_contents *contents;
     sb_side_table warps, blocks;
+    sb_side_table drafts;          // of a fork, by allocation
     sb_state *step_states;         // by step: the origin that it is, or 0
     SB_LIST(sb_content *) written; // global memory whose states this launch has changed
     uint32_t live;                 // tainted slots, in all warps
@@ -20,6 +21,15 @@ typedef struct sb_uninitialized {
     sb_state *unset_states; // the origin of each
     bool any_origin, has_numba_fill;
 } sb_uninitialized;
+
+extern const sb_check sb_uninitialized_check;
+
+// A fork's own record of an allocation. Its states are copied from the original as they are accessed.
+typedef struct draft {
+    sb_content content;
+    sb_content *original;
+    size_t start, end; // around the accessed bytes
+} draft;
 
 static const uint64_t all_written = UINT64_C(0x0101010101010101) * SB_STATE_WRITTEN;
 
@@ -80,6 +90,8 @@ static bool is_followed(const sb_uninitialized *check, sb_state state)
     if (state < SB_STATE_ORIGINS)
         return false;
     const sb_undefined *origin = sb_origin_of(&check->contents->origins, state);
+    if (check->watch->is_fork && !origin->is_settled)
+        sb_abandon_fork();
     return !origin->use && !origin->is_settled;
 }
 
@@ -108,6 +120,8 @@ static sb_state add_origin(sb_uninitialized *check, const sb_warp *warp, const s
                            sb_undefined origin)
 {
     const sb_launch_info *info = check->watch->info;
+    if (check->watch->is_fork)
+        sb_abandon_fork();
     origin.place = sb_place_of_step(info, step);
     origin.thread = sb_name_thread(info->launch, warp->block, sb_thread_of(warp, lane));
     check->any_origin = true;
@@ -197,14 +211,19 @@ static sb_state *scratch_states(sb_uninitialized *check, scratch *memory, size_t
     return memory->states;
 }
 
-static void note_global_write(sb_uninitialized *check, sb_content *content, const sb_access *access,
-                              const sb_taint *stored)
+static void note_store(sb_uninitialized *check, sb_content *content, const sb_step *step, uint32_t size)
 {
     if (!content->store)
         SB_PUSH(&check->watch->arena, check->written, content);
-    content->store = access->step;
-    content->has_mixed_sizes |= content->store_size && content->store_size != access->size;
-    content->store_size = access->size;
+    content->store = step;
+    content->has_mixed_sizes |= content->store_size && content->store_size != size;
+    content->store_size = size;
+}
+
+static void note_global_write(sb_uninitialized *check, sb_content *content, const sb_access *access,
+                              const sb_taint *stored)
+{
+    note_store(check, content, access->step, access->size);
     content->element_size =
         access->allocation->array.element_size ? access->allocation->array.element_size : access->size;
     SB_EACH_LANE (lane, stored->lanes) {
@@ -265,6 +284,27 @@ static inline int define(sb_state *states, uint32_t size)
     return -(int)size;
 }
 
+static sb_content *content_of(sb_uninitialized *check, const sb_access *access)
+{
+    sb_content *original = sb_content_of(check->contents, access->allocation);
+    if (!check->watch->is_fork || !original->undefined)
+        return original;
+    draft *own = sb_side_item(&check->watch->arena, &check->drafts, access->allocation->index, sizeof *own);
+    if (!own->original) {
+        *own = (draft){*original, original, SIZE_MAX};
+        own->content.states = SB_NEW(&check->watch->arena, sb_state, original->size + sizeof(uint64_t));
+        own->content.store = NULL;
+    }
+    SB_EACH_LANE (lane, access->lanes) {
+        size_t start = access->offsets[lane], end = start + access->size;
+        own->start = start < own->start ? start : own->start;
+        own->end = end > own->end ? end : own->end;
+        for (size_t at = start; original->states && at < end; at++)
+            own->content.states[at] = own->content.states[at] ?: original->states[at];
+    }
+    return &own->content;
+}
+
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_uninitialized *check = self;
@@ -287,7 +327,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
         states = scratch_states(check, memory, sb_align_up(launch->program->local_size, 8) * SB_LANES);
     else if (access->space == SB_MOD_SHARED)
         states = scratch_states(check, memory, (size_t)launch->program->shared_size + launch->dynamic_shared);
-    else if ((content = sb_content_of(check->contents, access->allocation))->undefined)
+    else if ((content = content_of(check, access))->undefined)
         states = sb_content_states(content);
     else if (!taints->live)
         return;
@@ -485,6 +525,49 @@ static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
     }
 }
 
+// Defines the bytes that a fork has, and returns how many of them were undefined.
+static size_t define_as(sb_state *restrict states, const draft *own)
+{
+    const sb_state *restrict defined = own->content.states;
+    size_t count = 0;
+    for (size_t at = own->start; at < own->end; at++) {
+        count += (defined[at] == SB_STATE_WRITTEN) & (states[at] != SB_STATE_WRITTEN);
+        states[at] = defined[at] == SB_STATE_WRITTEN ? SB_STATE_WRITTEN : states[at];
+    }
+    return count;
+}
+
+// A fork follows no undefined value, so all that it does to memory is to define bytes.
+static sb_observer *fork_check(void *self, sb_arena *arena)
+{
+    sb_uninitialized *check = self;
+    // The forks must find every record made.
+    const sb_allocation *allocation;
+    for (uint32_t i = 0; (allocation = sb_memory_at(check->watch->info->launch->memory, i)); i++)
+        if (allocation->bytes)
+            sb_content_of(check->contents, allocation);
+    return check->any_origin || check->unset.too_large ? NULL
+                                                       : sb_fork_check(&sb_uninitialized_check, check->watch, arena);
+}
+
+static void merge_fork(void *self, void *fork)
+{
+    const sb_uninitialized *part = fork;
+    SB_EACH (item, part->drafts) {
+        const draft *own = *item;
+        if (own && !own->original->store)
+            own->original->has_result &= own->content.has_result;
+    }
+    SB_EACH (item, part->written) {
+        const draft *own = (const draft *)*item;
+        sb_content *content = own->original;
+        note_store(self, content, own->content.store, own->content.store_size);
+        content->has_mixed_sizes |= own->content.has_mixed_sizes;
+        content->element_size = own->content.element_size;
+        content->undefined -= define_as(sb_content_states(content), own);
+    }
+}
+
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_uninitialized *check = self;
@@ -499,11 +582,14 @@ static sb_observer *begin(void *self, sb_watch *watch)
                      .collective = on_collective,
                      .barrier = on_barrier,
                      .step = on_step,
-                     .branch = on_branch},
+                     .branch = on_branch,
+                     .fork = fork_check,
+                     .merge = merge_fork},
         .watch = watch,
         .contents = contents,
         .step_states = SB_NEW(&watch->arena, sb_state, watch->info->launch->program->step_count),
-        .unset = sb_find_unset(&watch->arena, watch->info->launch->program),
+        .unset = watch->is_fork ? ((sb_uninitialized *)sb_check_state(watch, &sb_uninitialized_check))->unset
+                                : sb_find_unset(&watch->arena, watch->info->launch->program),
     };
     check->observer.wants_steps = check->unset.has_calls;
     if (check->unset.too_large)
