@@ -10,7 +10,7 @@ from .driver import library
 
 
 def is_present() -> bool:
-    return hasattr(library, "samebits_pair")
+    return hasattr(library, "samebits_keep_ptx")
 
 
 def link_to_ptx(codegen: Any, code: Any, cc: Any) -> Any:
@@ -42,7 +42,7 @@ def start() -> None:
             copy = object.__new__(kind)
             copy.__dict__.update(vars(code), _cubin_cache={})
             cubin = bytes(linked.code)
-            library.samebits_pair(cubin, ctypes.c_size_t(len(cubin)), bytes(link_with_reference(copy, cc).code))
+            library.samebits_keep_ptx(cubin, ctypes.c_size_t(len(cubin)), bytes(link_with_reference(copy, cc).code))
         return linked
 
     kind.get_cubin = link_and_pair

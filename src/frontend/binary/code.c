@@ -236,3 +236,26 @@ sb_bytes sb_code_bundle(sb_code *code)
         end = append(end, reference_mark, *text);
     return (sb_bytes){bundle, (size_t)(end - bundle)};
 }
+
+typedef struct addition {
+    sb_code *code;
+    sb_code_input input;
+} addition;
+
+static void add_input(void *context)
+{
+    const addition *given = context;
+    if (given->input.image)
+        sb_code_add_image(given->code, given->input.image);
+    else if (given->input.path)
+        sb_code_add_file(given->code, given->input.path);
+    else
+        sb_code_add(given->code, given->input.bytes);
+    if (given->input.completes)
+        sb_code_complete(given->code);
+}
+
+sb_result_code sb_code_try_add(sb_code *code, sb_code_input input, sb_error *error)
+{
+    return sb_protect(add_input, &(addition){code, input}, error);
+}

@@ -32,5 +32,16 @@ const void *sb_code_unwrapped(const void *image);
 // adds the functions that a driver supplies.
 void sb_code_complete(sb_code *code);
 
+// One input of any kind: the first of `image`, `path` and `bytes` that is set.
+typedef struct sb_code_input {
+    const void *image;
+    const char *path;
+    sb_bytes bytes;
+    bool completes; // it is the last, so sb_code_complete follows
+} sb_code_input;
+
+// Unlike the others, this returns a failure.
+sb_result_code sb_code_try_add(sb_code *code, sb_code_input input, sb_error *error);
+
 // The size does not count the terminating zero.
 sb_bytes sb_code_bundle(sb_code *code);

@@ -311,12 +311,5 @@ int nvrtcGetPTX(void *handle, char *code)
     return SUCCESS;
 }
 
-int nvrtcGetCUBINSize(void *handle, size_t *size)
-{
-    return nvrtcGetPTXSize(handle, size);
-}
-
-int nvrtcGetCUBIN(void *handle, char *code)
-{
-    return nvrtcGetPTX(handle, code);
-}
+int nvrtcGetCUBINSize(void *handle, size_t *size) __attribute__((alias("nvrtcGetPTXSize")));
+int nvrtcGetCUBIN(void *handle, char *code) __attribute__((alias("nvrtcGetPTX")));

@@ -74,22 +74,21 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return SB_GIVE(device, 0);
 }
 
-static CUresult give_text(char *out, int size, CUdevice device, const char *const *text)
+static CUresult give_text(char *out, int size, const char *text)
 {
-    SB_TRY(check_device(device));
     SB_REQUIRE(out && size > 0, INVALID_VALUE);
-    (void)snprintf(out, (size_t)size, "%s", *text);
+    (void)snprintf(out, (size_t)size, "%s", text);
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
-    return give_text(name, len, dev, &sb_the_driver.card.name);
+    return check_device(dev) ?: give_text(name, len, sb_the_driver.card.name);
 }
 
 CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
 {
-    return give_text(pciBusId, len, dev, &(const char *){bus_id});
+    return check_device(dev) ?: give_text(pciBusId, len, bus_id);
 }
 
 CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)
@@ -241,11 +240,6 @@ CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
     return SB_GIVE(device, 0);
 }
 
-CUresult cuCtxGetDevice(CUdevice *device)
-{
-    return cuCtxGetDevice_v2(device, NULL);
-}
-
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
 {
     SB_ENTER(SB_INITIALIZED);
@@ -269,11 +263,6 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx)
             return sb_capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     sb_order_after_context(ctx, SB_HOST_TIMELINE);
     return ctx->sticky_error;
-}
-
-CUresult cuCtxSynchronize(void)
-{
-    return cuCtxSynchronize_v2(NULL);
 }
 
 CUresult cuCtxGetFlags(unsigned int *flags)

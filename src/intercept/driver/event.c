@@ -19,14 +19,6 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
     return CUDA_SUCCESS;
 }
 
-CUresult cuEventDestroy(CUevent hEvent)
-{
-    SB_ENTER(SB_INITIALIZED);
-    SB_REQUIRE(sb_handle_find(SB_HANDLE_EVENT, hEvent), INVALID_HANDLE);
-    sb_handle_delete(hEvent);
-    return CUDA_SUCCESS;
-}
-
 CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)
 {
     SB_ENTER(SB_INITIALIZED);
@@ -37,11 +29,6 @@ CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int f
     hEvent->capture = hStream->origin->capture.id;
     hEvent->dependencies.count = 0;
     return sb_handles_merge(&hEvent->dependencies, hStream->dependencies.items, hStream->dependencies.count);
-}
-
-CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
-{
-    return cuEventRecordWithFlags(hEvent, hStream, 0);
 }
 
 // The stream that began the capture in which the event was last recorded, while that capture lasts; else NULL.
@@ -102,11 +89,6 @@ CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)
 {
     SB_ENTER(SB_INITIALIZED);
     SB_REQUIRE(sb_handle_find(SB_HANDLE_CONTEXT, hCtx), INVALID_CONTEXT);
-    return cuEventSynchronize(hEvent);
-}
-
-CUresult cuEventQuery(CUevent hEvent)
-{
     return cuEventSynchronize(hEvent);
 }
 

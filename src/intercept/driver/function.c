@@ -5,22 +5,6 @@
 
 enum { DEFAULT_SHARED_LIMIT = 49152, MOST_THREADS = 1024 };
 
-static void release_function(void *object)
-{
-    free(((CUfunction)object)->offsets);
-}
-
-CUfunction sb_function_new(CUmodule module, sb_kernel *kernel)
-{
-    CUfunction function = sb_handle_new(sizeof *function, (sb_handle){SB_HANDLE_FUNCTION, NULL, release_function});
-    if (function) {
-        function->module = module;
-        function->kernel = kernel;
-        function->dynamic_shared_limit = function->carveout = -1;
-    }
-    return function;
-}
-
 CUresult sb_function_prepare(CUfunction function)
 {
     SB_REQUIRE(sb_handle_find(SB_HANDLE_FUNCTION, function), INVALID_HANDLE);
@@ -151,36 +135,6 @@ CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
     SB_ENTER(SB_INITIALIZED);
     SB_REQUIRE(sb_handle_find(SB_HANDLE_FUNCTION, kernel), INVALID_HANDLE);
     return SB_GIVE(pFunc, (CUfunction)kernel);
-}
-
-CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)
-{
-    return dev ? CUDA_ERROR_INVALID_DEVICE : cuFuncGetAttribute(pi, attrib, (CUfunction)kernel);
-}
-
-CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)
-{
-    return dev ? CUDA_ERROR_INVALID_DEVICE : cuFuncSetAttribute((CUfunction)kernel, attrib, val);
-}
-
-CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)
-{
-    return dev ? CUDA_ERROR_INVALID_DEVICE : cuFuncSetCacheConfig((CUfunction)kernel, config);
-}
-
-CUresult cuKernelGetName(const char **name, CUkernel hfunc)
-{
-    return cuFuncGetName(name, (CUfunction)hfunc);
-}
-
-CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
-{
-    return cuFuncGetModule((CUmodule *)pLib, (CUfunction)kernel);
-}
-
-CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)
-{
-    return cuFuncGetParamInfo((CUfunction)kernel, paramIndex, paramOffset, paramSize);
 }
 
 // As on a card, the kernel's own bound on threads plays no part.

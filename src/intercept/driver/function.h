@@ -6,6 +6,7 @@
 struct CUfunc_st {
     sb_handle handle;
     CUmodule module;
+    CUfunction next; // of the same module
     sb_kernel *kernel;
     int dynamic_shared_limit, carveout;
     // Set by sb_function_prepare.
@@ -13,9 +14,6 @@ struct CUfunc_st {
     uint32_t *offsets; // of each parameter, then their end
     const sb_description *description;
 };
-
-// NULL if memory has run out.
-CUfunction sb_function_new(CUmodule module, sb_kernel *kernel);
 
 // Checks the handle and decodes the kernel. Decoding is lazy, so that an unsupported kernel matters only if it is used.
 CUresult sb_function_prepare(CUfunction function);

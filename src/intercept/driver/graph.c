@@ -39,14 +39,6 @@ CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphDestroy(CUgraph hGraph)
-{
-    SB_ENTER(SB_INITIALIZED);
-    SB_REQUIRE(sb_handle_find(SB_HANDLE_GRAPH, hGraph), INVALID_VALUE);
-    sb_handle_delete(hGraph);
-    return CUDA_SUCCESS;
-}
-
 CUresult cuGraphDestroyNode(CUgraphNode hNode)
 {
     SB_ENTER(SB_INITIALIZED);

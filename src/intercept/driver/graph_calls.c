@@ -252,14 +252,6 @@ CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)
     return SB_GIVE(flags, hGraphExec->flags);
 }
 
-CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
-{
-    SB_ENTER(SB_INITIALIZED);
-    SB_REQUIRE(sb_handle_find(SB_HANDLE_EXECUTABLE, hGraphExec), INVALID_VALUE);
-    sb_handle_delete(hGraphExec);
-    return CUDA_SUCCESS;
-}
-
 CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)
 {
     SB_ENTER(SB_INITIALIZED);

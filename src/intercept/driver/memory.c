@@ -85,11 +85,6 @@ CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
     return bytesize ? allocate(pp, SB_MEMORY_PINNED, bytesize, NULL, Flags) : SB_GIVE(pp, NULL);
 }
 
-CUresult cuMemAllocHost(void **pp, size_t bytesize)
-{
-    return cuMemHostAlloc(pp, bytesize, 0);
-}
-
 CUresult cuMemFreeHost(void *p)
 {
     return release((uintptr_t)p, SB_MEMORY_PINNED, SB_MEMORY_PINNED);

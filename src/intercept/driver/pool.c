@@ -199,8 +199,3 @@ CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
     SB_REQUIRE(device == 0, INVALID_DEVICE);
     return is_graphs_high_mark(attr) ? reset_usage(value, &sb_graph_usage) : CUDA_ERROR_INVALID_VALUE;
 }
-
-CUresult cuDeviceGraphMemTrim(CUdevice device)
-{
-    return cuDeviceGet(&device, device);
-}

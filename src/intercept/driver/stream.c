@@ -56,24 +56,11 @@ CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int 
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
-{
-    return cuStreamCreateWithPriority(phStream, Flags, 0);
-}
-
 CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
 {
     SB_ENTER(SB_CONTEXT);
     SB_ANSWER(leastPriority, 0);
     SB_ANSWER(greatestPriority, HIGHEST_PRIORITY);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamDestroy(CUstream hStream)
-{
-    SB_ENTER(SB_INITIALIZED);
-    SB_REQUIRE(sb_handle_find(SB_HANDLE_STREAM, hStream), INVALID_HANDLE);
-    sb_handle_delete(hStream);
     return CUDA_SUCCESS;
 }
 
@@ -206,12 +193,6 @@ CUresult cuStreamSynchronize(CUstream hStream)
         SB_TRY(order_implicitly(hStream));
     sb_order_timelines(hStream->timeline, SB_HOST_TIMELINE);
     return CUDA_SUCCESS;
-}
-
-// The work is always complete, and a program that is told so has synchronized with it.
-CUresult cuStreamQuery(CUstream hStream)
-{
-    return cuStreamSynchronize(hStream);
 }
 
 CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)

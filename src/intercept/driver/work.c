@@ -150,13 +150,6 @@ static CUresult allocate_or_free(const sb_work *work, sb_origin origin)
     return CUDA_SUCCESS;
 }
 
-static CUresult call_host(const CUDA_HOST_NODE_PARAMS *host, sb_timeline timeline)
-{
-    sb_send_signal(timeline);
-    sb_call_unlocked(host->fn, host->userData);
-    return CUDA_SUCCESS;
-}
-
 CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline timeline)
 {
     sb_origin origin = {kept->place, timeline};
@@ -164,7 +157,10 @@ CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline tim
     case CU_GRAPH_NODE_TYPE_KERNEL: return launch(&kept->kernel, context, origin);
     case CU_GRAPH_NODE_TYPE_MEMCPY: return sb_perform_copy(&kept->copy, origin);
     case CU_GRAPH_NODE_TYPE_MEMSET: return sb_perform_fill(&kept->fill, origin);
-    case CU_GRAPH_NODE_TYPE_HOST: return call_host(&kept->host, timeline);
+    case CU_GRAPH_NODE_TYPE_HOST:
+        sb_send_signal(timeline);
+        sb_call_unlocked(kept->host.fn, kept->host.userData);
+        return CUDA_SUCCESS;
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return record_or_wait(kept, timeline);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:

@@ -43,17 +43,6 @@ typedef struct loading {
     sb_card_module *module;
 } loading;
 
-static void read_code(void *context)
-{
-    const loading *load = context;
-    if (load->image)
-        sb_code_add_image(&load->module->code, samebits_ptx_of(load->image) ?: load->image);
-    else
-        sb_code_add_file(&load->module->code, load->path);
-    if (!samebits_is_agreeing())
-        sb_code_complete(&load->module->code);
-}
-
 static void replace(void *context)
 {
     loading *load = context;
@@ -89,7 +78,9 @@ static void keep_module(void *context)
     if (module != &vendors) {
         note_runtime(load, fatbin);
         *module = (sb_card_module){.host_image = fatbin, .code.gpu = sb_the_driver.card.gpu};
-        if (sb_protect(read_code, load, NULL)) {
+        const void *image = load->image ? samebits_ptx_of(load->image) ?: load->image : NULL;
+        if (sb_code_try_add(&module->code, (sb_code_input){image, load->path, .completes = !samebits_is_agreeing()},
+                            NULL)) {
             sb_arena_free(&module->code.arena);
             module->code = (sb_code){0};
             module->problem = machine_code_problem;

@@ -25,7 +25,7 @@ static void keep_pair(void *context)
     SB_PUSH(&arena, pairs, kept);
 }
 
-void samebits_pair(const void *cubin, size_t size, const char *bundle)
+void samebits_keep_ptx(const void *cubin, size_t size, const char *bundle)
 {
     if (size >= sizeof(Elf64_Ehdr))
         SB_WITH_LOCK (SB_SESSION)
@@ -63,17 +63,14 @@ static sb_code *code_of(const linking *link)
 static void add_input(void *context)
 {
     const linking *link = context;
-    if (link->path)
-        sb_code_add_file(code_of(link), link->path);
-    else
-        sb_code_add(code_of(link), link->bytes);
+    sb_code_try_add(code_of(link), (sb_code_input){.path = link->path, link->bytes}, NULL);
 }
 
 static void complete(void *context)
 {
     const linking *link = context;
     if (code_of(link)->ptx.count)
-        samebits_pair(link->bytes.data, link->bytes.size, sb_code_bundle(code_of(link)).data);
+        samebits_keep_ptx(link->bytes.data, link->bytes.size, sb_code_bundle(code_of(link)).data);
 }
 
 static void destroy(void *context)

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 // `bundle` is as in frontend/binary/code.h. Both are copied.
-void samebits_pair(const void *cubin, size_t size, const char *bundle);
+void samebits_keep_ptx(const void *cubin, size_t size, const char *bundle);
 
 // The bundle that goes with this code, or NULL.
 const char *samebits_ptx_of(const void *image);

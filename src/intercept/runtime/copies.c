@@ -83,16 +83,9 @@ static int fill_volume(struct cudaPitchedPtr to, int value, struct cudaExtent ex
 
 // A blocking entry point and its asynchronous one, where `describe` fills in `copy`.
 #define COPIES(name, parameters, describe)                                                                             \
-    cudaError_t name parameters                                                                                        \
-    {                                                                                                                  \
-        CUDA_MEMCPY3D copy;                                                                                            \
-        return SB_SERVE((describe) ?: (int)cuMemcpy3D(&copy));                                                         \
-    }                                                                                                                  \
-    cudaError_t name##Async(SB_UNWRAP parameters, cudaStream_t stream)                                                 \
-    {                                                                                                                  \
-        CUDA_MEMCPY3D copy;                                                                                            \
-        return SB_SERVE((describe) ?: (int)cuMemcpy3DAsync(&copy, stream));                                            \
-    }
+    SB_TRANSLATED(name, parameters, CUDA_MEMCPY3D copy, describe, cuMemcpy3D(&copy))                                   \
+    SB_TRANSLATED(name##Async, (SB_UNWRAP parameters, cudaStream_t stream), CUDA_MEMCPY3D copy, describe,              \
+                  cuMemcpy3DAsync(&copy, stream))
 
 COPIES(cudaMemcpy, (void *dst, const void *src, size_t count, enum cudaMemcpyKind kind),
        sb_line_copy(&copy, dst, src, count, kind))

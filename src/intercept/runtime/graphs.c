@@ -28,23 +28,16 @@ static int read_kernel_node(cudaGraphNode_t node, struct cudaKernelNodeParams *o
 #define NEW_NODE cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *dependencies, size_t count
 #define AS_NEW_NODE node, graph, dependencies, count
 
-#define TRANSLATED(name, parameters, type, translate, call)                                                            \
-    cudaError_t name parameters                                                                                        \
-    {                                                                                                                  \
-        type held;                                                                                                     \
-        return SB_SERVE((translate) ?: (int)(call));                                                                   \
-    }
-
 // Defines a node type's Add, SetParams and ExecSetParams calls. `translate` fills in `held` from `parameters`. A
 // further argument is the context that some of the driver's calls take.
 #define NODE_CALLS(kind, suffix, parameters, type, translate, ...)                                                     \
-    TRANSLATED(cudaGraphAdd##kind##Node##suffix, (NEW_NODE, SB_UNWRAP parameters), type, translate,                    \
-               cuGraphAdd##kind##Node(AS_NEW_NODE, &held, ##__VA_ARGS__))                                              \
-    TRANSLATED(cudaGraph##kind##NodeSetParams##suffix, (cudaGraphNode_t node, SB_UNWRAP parameters), type, translate,  \
-               cuGraph##kind##NodeSetParams(node, &held))                                                              \
-    TRANSLATED(cudaGraphExec##kind##NodeSetParams##suffix,                                                             \
-               (cudaGraphExec_t executable, cudaGraphNode_t node, SB_UNWRAP parameters), type, translate,              \
-               cuGraphExec##kind##NodeSetParams(executable, node, &held, ##__VA_ARGS__))
+    SB_TRANSLATED(cudaGraphAdd##kind##Node##suffix, (NEW_NODE, SB_UNWRAP parameters), type held, translate,            \
+                  cuGraphAdd##kind##Node(AS_NEW_NODE, &held, ##__VA_ARGS__))                                           \
+    SB_TRANSLATED(cudaGraph##kind##NodeSetParams##suffix, (cudaGraphNode_t node, SB_UNWRAP parameters), type held,     \
+                  translate, cuGraph##kind##NodeSetParams(node, &held))                                                \
+    SB_TRANSLATED(cudaGraphExec##kind##NodeSetParams##suffix,                                                          \
+                  (cudaGraphExec_t executable, cudaGraphNode_t node, SB_UNWRAP parameters), type held, translate,      \
+                  cuGraphExec##kind##NodeSetParams(executable, node, &held, ##__VA_ARGS__))
 
 #define SAME_LAYOUT(type) (given ? (held = *SB_AS(const type, given), 0) : (int)cudaErrorInvalidValue)
 

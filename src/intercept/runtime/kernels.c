@@ -107,11 +107,7 @@ static int read_attributes(struct cudaFuncAttributes *out, CUfunction function)
 
 // An entry point whose parameter `func` names a kernel, which `call` knows as `function`.
 #define KERNEL_ENTRY(name, parameters, call)                                                                           \
-    cudaError_t name parameters                                                                                        \
-    {                                                                                                                  \
-        CUfunction function;                                                                                           \
-        return SB_SERVE(sb_registered_kernel(&function, func) ?: (int)(call));                                         \
-    }
+    SB_TRANSLATED(name, parameters, CUfunction function, sb_registered_kernel(&function, func), call)
 
 KERNEL_ENTRY(cudaFuncGetAttributes, (struct cudaFuncAttributes * attr, const void *func),
              read_attributes(attr, function))

@@ -70,56 +70,28 @@ static struct cudaMemLocation location_of(int device)
                                     device};
 }
 
-static int advise(const void *address, size_t size, enum cudaMemoryAdvise advice, int device)
-{
-    return cudaMemAdvise(address, size, advice, location_of(device));
-}
-
-static int prefetch(const void *address, size_t size, int device, cudaStream_t stream)
-{
-    return cudaMemPrefetchAsync(address, size, location_of(device), 0, stream);
-}
-
-static int prefetch_per_thread(const void *address, size_t size, int device, cudaStream_t stream)
-{
-    return prefetch(address, size, device, stream ? stream : cudaStreamPerThread);
-}
-
-static int get_capture(cudaStream_t stream, enum cudaStreamCaptureStatus *status, unsigned long long *id,
-                       cudaGraph_t *graph, const cudaGraphNode_t **dependencies, size_t *count)
-{
-    return cudaStreamGetCaptureInfo(stream, status, id, graph, dependencies, NULL, count);
-}
-
-static int update_capture(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t count, unsigned flags)
-{
-    return cudaStreamUpdateCaptureDependencies(stream, dependencies, NULL, count, flags);
-}
-
-static int add_edges(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t count)
-{
-    return cudaGraphAddDependencies(graph, from, to, NULL, count);
-}
-
-static int remove_edges(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t count)
-{
-    return cudaGraphRemoveDependencies(graph, from, to, NULL, count);
-}
-
-static int get_edges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *count)
-{
-    return cudaGraphGetEdges(graph, from, to, NULL, count);
-}
-
-static int get_earlier(cudaGraphNode_t node, cudaGraphNode_t *nodes, size_t *count)
-{
-    return cudaGraphNodeGetDependencies(node, nodes, NULL, count);
-}
-
-static int get_later(cudaGraphNode_t node, cudaGraphNode_t *nodes, size_t *count)
-{
-    return cudaGraphNodeGetDependentNodes(node, nodes, NULL, count);
-}
+SB_ENTRY(advise_12, (const void *address, size_t size, enum cudaMemoryAdvise advice, int device),
+         cudaMemAdvise(address, size, advice, location_of(device)))
+SB_ENTRY(prefetch_12, (const void *address, size_t size, int device, cudaStream_t stream),
+         cudaMemPrefetchAsync(address, size, location_of(device), 0, stream))
+SB_ENTRY(prefetch_per_thread_12, (const void *address, size_t size, int device, cudaStream_t stream),
+         prefetch_12(address, size, device, stream ? stream : cudaStreamPerThread))
+SB_ENTRY(get_capture_12,
+         (cudaStream_t stream, enum cudaStreamCaptureStatus *status, unsigned long long *id, cudaGraph_t *graph,
+          const cudaGraphNode_t **dependencies, size_t *count),
+         cudaStreamGetCaptureInfo(stream, status, id, graph, dependencies, NULL, count))
+SB_ENTRY(update_capture_12, (cudaStream_t stream, cudaGraphNode_t *dependencies, size_t count, unsigned flags),
+         cudaStreamUpdateCaptureDependencies(stream, dependencies, NULL, count, flags))
+SB_ENTRY(add_edges_12, (cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t count),
+         cudaGraphAddDependencies(graph, from, to, NULL, count))
+SB_ENTRY(remove_edges_12, (cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t count),
+         cudaGraphRemoveDependencies(graph, from, to, NULL, count))
+SB_ENTRY(get_edges_12, (cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *count),
+         cudaGraphGetEdges(graph, from, to, NULL, count))
+SB_ENTRY(get_earlier_12, (cudaGraphNode_t node, cudaGraphNode_t *nodes, size_t *count),
+         cudaGraphNodeGetDependencies(node, nodes, NULL, count))
+SB_ENTRY(get_later_12, (cudaGraphNode_t node, cudaGraphNode_t *nodes, size_t *count),
+         cudaGraphNodeGetDependentNodes(node, nodes, NULL, count))
 
 static int refuse(void)
 {
@@ -143,24 +115,24 @@ const void *sb_release_12_entry(const char *name)
         {"cudaThreadSetCacheConfig", cudaDeviceSetCacheConfig},
         {"cudaThreadGetCacheConfig", cudaDeviceGetCacheConfig},
         {"cudaEventElapsedTime_v2", cudaEventElapsedTime},
-        {"cudaMemAdvise", advise},
+        {"cudaMemAdvise", advise_12},
         {"cudaMemAdvise_v2", cudaMemAdvise},
-        {"cudaMemPrefetchAsync", prefetch},
-        {"cudaMemPrefetchAsync_ptsz", prefetch_per_thread},
+        {"cudaMemPrefetchAsync", prefetch_12},
+        {"cudaMemPrefetchAsync_ptsz", prefetch_per_thread_12},
         {"cudaMemPrefetchAsync_v2", cudaMemPrefetchAsync},
-        {"cudaStreamGetCaptureInfo_v2", get_capture},
+        {"cudaStreamGetCaptureInfo_v2", get_capture_12},
         {"cudaStreamGetCaptureInfo_v3", cudaStreamGetCaptureInfo},
-        {"cudaStreamUpdateCaptureDependencies", update_capture},
+        {"cudaStreamUpdateCaptureDependencies", update_capture_12},
         {"cudaStreamUpdateCaptureDependencies_v2", cudaStreamUpdateCaptureDependencies},
-        {"cudaGraphAddDependencies", add_edges},
+        {"cudaGraphAddDependencies", add_edges_12},
         {"cudaGraphAddDependencies_v2", cudaGraphAddDependencies},
-        {"cudaGraphRemoveDependencies", remove_edges},
+        {"cudaGraphRemoveDependencies", remove_edges_12},
         {"cudaGraphRemoveDependencies_v2", cudaGraphRemoveDependencies},
-        {"cudaGraphGetEdges", get_edges},
+        {"cudaGraphGetEdges", get_edges_12},
         {"cudaGraphGetEdges_v2", cudaGraphGetEdges},
-        {"cudaGraphNodeGetDependencies", get_earlier},
+        {"cudaGraphNodeGetDependencies", get_earlier_12},
         {"cudaGraphNodeGetDependencies_v2", cudaGraphNodeGetDependencies},
-        {"cudaGraphNodeGetDependentNodes", get_later},
+        {"cudaGraphNodeGetDependentNodes", get_later_12},
         {"cudaGraphNodeGetDependentNodes_v2", cudaGraphNodeGetDependentNodes},
         {"cudaMemPrefetchAsync_v2_ptsz", refuse},
         {"cudaStreamGetCaptureInfo", refuse},

@@ -22,6 +22,14 @@ cudaError_t sb_note(int result);
         return SB_SERVE(call);                                                                                         \
     }
 
+// The same, where `translate` first turns the parameters into the driver's form, in `variable`.
+#define SB_TRANSLATED(name, parameters, variable, translate, call)                                                     \
+    cudaError_t name parameters                                                                                        \
+    {                                                                                                                  \
+        variable;                                                                                                      \
+        return SB_SERVE((translate) ?: (int)(call));                                                                   \
+    }
+
 // Removes the parentheses from a list of parameters.
 #define SB_UNWRAP(...) __VA_ARGS__
 

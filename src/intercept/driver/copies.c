@@ -1,83 +1,6 @@
-// The calls that put launches, copies, fills and host functions into a stream.
+// The calls that put copies and fills into a stream.
 #include "intercept/driver/stream.h"
 #include "intercept/driver/transfer.h"
-
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)
-{
-    SB_REQUIRE(config && (config->attrs || !config->numAttrs), INVALID_VALUE);
-    sb_work work = {CU_GRAPH_NODE_TYPE_KERNEL, .kernel.shape = {f, config->gridDimX, config->gridDimY, config->gridDimZ,
-                                                                config->blockDimX, config->blockDimY, config->blockDimZ,
-                                                                config->sharedMemBytes, kernelParams, extra}};
-    for (unsigned index = 0; index < config->numAttrs; index++) {
-        const CUlaunchAttributeValue *value = &config->attrs[index].value;
-        switch (config->attrs[index].id) {
-        case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: work.kernel.cooperative = value->cooperative; break;
-        case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-            if (value->clusterDim.x > 1 || value->clusterDim.y > 1 || value->clusterDim.z > 1)
-                return samebits_refuse_call("thread block clusters");
-            break;
-        case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
-            if (value->programmaticStreamSerializationAllowed)
-                samebits_note_unchecked(
-                    "A launch may overlap the one before it in its stream (programmatic stream serialization). It ran "
-                    "after that one, and races between the two were not looked for.");
-            break;
-        case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-        case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
-        case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-            return samebits_refuse_call("a launch attribute that records an event or lets the device update a graph");
-        default: break; // the rest change only speed
-        }
-    }
-    SB_ENTER(SB_INITIALIZED | SB_LOCATED);
-    return sb_refuse_work(&work, sb_stream_submit(config->hStream, &work));
-}
-
-CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ,
-                        unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ,
-                        unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)
-{
-    CUlaunchConfig config = {gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream};
-    return cuLaunchKernelEx(&config, f, kernelParams, extra);
-}
-
-CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ,
-                                   unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ,
-                                   unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)
-{
-    CUlaunchAttribute cooperative = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    CUlaunchConfig config = {gridDimX,  gridDimY,       gridDimZ, blockDimX,    blockDimY,
-                             blockDimZ, sharedMemBytes, hStream,  &cooperative, 1};
-    return cuLaunchKernelEx(&config, f, kernelParams, NULL);
-}
-
-CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
-{
-    return sb_stream_submit(hStream, &(sb_work){CU_GRAPH_NODE_TYPE_HOST, .host = {fn, userData}});
-}
-
-typedef struct callback_call {
-    CUstreamCallback callback;
-    CUstream stream;
-    void *data;
-} callback_call;
-
-static void call_back(void *context)
-{
-    const callback_call *call = context;
-    call->callback(call->stream, CUDA_SUCCESS, call->data);
-}
-
-CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)
-{
-    SB_ENTER(SB_INITIALIZED);
-    callback_call call = {callback, hStream, userData};
-    SB_TRY(sb_stream_resolve(&hStream));
-    SB_REQUIRE(callback && !flags, INVALID_VALUE);
-    if (hStream->origin)
-        return sb_capture_invalidate(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return cuLaunchHostFunc(hStream, call_back, &call);
-}
 
 // Which of a copy's or a fill's work the host waits for, by "API synchronization behavior" in CUDA's manual.
 typedef enum waiting { FOR_NOTHING, FOR_EARLIER_WORK, FOR_ALL } waiting;
@@ -143,11 +66,6 @@ CUresult cuMemcpy2D(const CUDA_MEMCPY2D *pCopy)
     return copy_plane(pCopy, NULL, true);
 }
 
-CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *pCopy)
-{
-    return copy_plane(pCopy, NULL, true);
-}
-
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 {
     return copy_plane(pCopy, hStream, false);
@@ -178,28 +96,23 @@ COPIES(cuMemcpyHtoD, cuMemcpyHtoDAsync, DEVICE, CUdeviceptr, HOST, const void *)
 COPIES(cuMemcpyDtoH, cuMemcpyDtoHAsync, HOST, void *, DEVICE, CUdeviceptr)
 COPIES(cuMemcpyDtoD, cuMemcpyDtoDAsync, DEVICE, CUdeviceptr, DEVICE, CUdeviceptr)
 
-#define ROWS(pitch, width, height)                                                                                     \
-    (CUDA_MEMSET_NODE_PARAMS)                                                                                          \
-    {                                                                                                                  \
-        to, pitch, value, sizeof value, width, height                                                                  \
-    }
 #define FILLS(bits, type)                                                                                              \
     CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, type value, size_t width, size_t height,           \
                                       CUstream stream)                                                                 \
     {                                                                                                                  \
-        return submit_fill(ROWS(pitch, width, height), stream, false);                                                 \
+        return submit_fill((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, stream, false);   \
     }                                                                                                                  \
     CUresult cuMemsetD2D##bits##_v2(CUdeviceptr to, size_t pitch, type value, size_t width, size_t height)             \
     {                                                                                                                  \
-        return submit_fill(ROWS(pitch, width, height), NULL, true);                                                    \
+        return submit_fill((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, NULL, true);      \
     }                                                                                                                  \
     CUresult cuMemsetD##bits##Async(CUdeviceptr to, type value, size_t count, CUstream stream)                         \
     {                                                                                                                  \
-        return submit_fill(ROWS(0, count, 1), stream, false);                                                          \
+        return submit_fill((CUDA_MEMSET_NODE_PARAMS){to, 0, value, sizeof value, count, 1}, stream, false);            \
     }                                                                                                                  \
     CUresult cuMemsetD##bits##_v2(CUdeviceptr to, type value, size_t count)                                            \
     {                                                                                                                  \
-        return submit_fill(ROWS(0, count, 1), NULL, true);                                                             \
+        return submit_fill((CUDA_MEMSET_NODE_PARAMS){to, 0, value, sizeof value, count, 1}, NULL, true);               \
     }
 
 FILLS(8, unsigned char)
