@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/state.h"
-#include "engine/heap.h"
+#include "engine/memory.h"
 
 // The registers that ptxas gives each of the kernel's threads, or 0 if it cannot be asked.
 unsigned sb_registers_of(sb_kernel *kernel);

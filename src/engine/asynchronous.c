@@ -1,4 +1,6 @@
-#include "engine/asynchronous.h"
+// Asynchronous copies, and the barriers in shared memory (mbarrier) that threads wait for them with. A copy may
+// complete at any time before its wait, so it completes at once.
+#include "engine/emit.h"
 
 // Copies `size` bytes in pieces of `type`; with `available`, bytes from that count on are zeros and are not read.
 static void copy_pieces(sb_emitter *emitter, sb_type type, uint32_t size, const sb_slot *available)

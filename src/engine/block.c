@@ -1,8 +1,7 @@
-#include "engine/block.h"
+// Runs one block: its warps in index order, each up to its next barrier.
+#include "engine/worker.h"
 
 #include "base/bits.h"
-#include "engine/storage.h"
-#include "engine/warp.h"
 
 sb_block *sb_new_block(sb_worker *worker, uint32_t resident)
 {

@@ -1,4 +1,6 @@
-#include "engine/calls.h"
+// Calls as jumps. Each function has one set of slots; a lane's own registers say where its frame is and where it
+// returns to, so lanes that came from different calls can share a function's code.
+#include "engine/emit.h"
 
 #include "base/text.h"
 #include "engine/services.h"

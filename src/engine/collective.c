@@ -1,4 +1,5 @@
-#include "engine/collective.h"
+// Operations in which the lanes of a warp meet: shfl, vote, match, redux, elect and bar.warp.sync.
+#include "engine/worker.h"
 
 // The operands and the results of the lanes that take part.
 typedef struct meeting {

@@ -10,27 +10,16 @@ enum { MOST_SLOTS = 1 << 19 }; // 64 MiB a warp
 
 static sb_handler *choose_handler(sb_step *step, bool vector)
 {
-    sb_handler *fast = NULL;
-    switch (step->form.op) {
-    case SB_OP_MEMBAR: return sb_run_fence;
-    case SB_OP_NANOSLEEP: return sb_run_sleep;
-    case SB_OP_ACTIVEMASK: return sb_run_active_mask;
-    case SB_OP_ISSPACEP: return sb_run_space_test;
-    case SB_OP_LD:
-    case SB_OP_ST:
-    case SB_OP_ATOM:
-    case SB_OP_RED:
+    sb_op op = step->form.op;
+    if (op == SB_OP_LD || op == SB_OP_ST || op == SB_OP_ATOM || op == SB_OP_RED) {
         sb_prepare_access(step);
-        fast = vector ? sb_vector_access(step) : NULL;
-        return fast ? fast : sb_run_access;
-    default:
-        if (!step->source_count)
-            return sb_run_clock;
-        if (!step->evaluate)
-            step->evaluate = sb_evaluator_of(&step->form, step->part, step->source_count);
-        fast = vector ? sb_vector_form(step) : NULL;
-        return fast ? fast : sb_run_scalar;
+        return (vector ? sb_vector_access(step) : NULL) ?: sb_run_access;
     }
+    if (!step->source_count || op == SB_OP_ISSPACEP)
+        return sb_run_special;
+    if (!step->evaluate)
+        step->evaluate = sb_evaluator_of(&step->form, step->part, step->source_count);
+    return (vector ? sb_vector_form(step) : NULL) ?: sb_run_scalar;
 }
 
 static void finish(sb_draft *draft)
@@ -64,9 +53,9 @@ static void finish(sb_draft *draft)
     for (size_t i = 0; i < count; i++) {
         steps[i].index = (uint32_t)i;
         draft->code->polls |= steps[i].space != SB_MOD_SHARED && sb_polls(&steps[i]);
-        draft->code->needs_one_thread |= program->allocates || sb_polls(&steps[i]) || sb_prints(&steps[i]) ||
-                                         steps[i].run == sb_run_fence || steps[i].run == sb_run_sleep ||
-                                         steps[i].run == sb_run_clock;
+        sb_op op = steps[i].form.op;
+        bool is_timed = steps[i].run == sb_run_special && op != SB_OP_ACTIVEMASK && op != SB_OP_ISSPACEP;
+        draft->code->needs_one_thread |= program->allocates || sb_polls(&steps[i]) || sb_prints(&steps[i]) || is_timed;
     }
     draft->code->defers = !draft->code->polls && sb_may_defer(steps, count);
     program->steps = steps;

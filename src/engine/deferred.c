@@ -91,7 +91,7 @@ void sb_add_now(sb_worker *worker, const sb_memory_window *window, const sb_step
     pthread_mutex_unlock(lock);
 }
 
-static void settle(sb_worker *worker, sb_backlog *backlog, unsigned stripe, bool may_put_off)
+void sb_apply_batch(sb_worker *worker, sb_backlog *backlog, unsigned stripe, bool may_put_off)
 {
     sb_addition *first = backlog->additions + (size_t)stripe * ROOM;
     sb_batch *batch = &backlog->batches[stripe];
@@ -110,15 +110,10 @@ static void settle(sb_worker *worker, sb_backlog *backlog, unsigned stripe, bool
     *batch = (sb_batch){first, first + DUE};
 }
 
-void sb_offer_batch(sb_worker *worker, sb_backlog *backlog, unsigned stripe)
-{
-    settle(worker, backlog, stripe, true);
-}
-
 static void close_backlog(sb_worker *worker, sb_backlog *backlog)
 {
     for (unsigned stripe = 0; !backlog->is_closed && stripe < SB_STRIPES; stripe++)
-        settle(worker, backlog, stripe, false);
+        sb_apply_batch(worker, backlog, stripe, false);
     backlog->is_closed = true;
 }
 

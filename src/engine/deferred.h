@@ -40,7 +40,7 @@ sb_backlog *sb_backlog_for(sb_worker *worker, const sb_memory_window *window, co
 
 void sb_add_now(sb_worker *worker, const sb_memory_window *window, const sb_step *step, uint64_t offset, uint64_t term);
 
-void sb_offer_batch(sb_worker *worker, sb_backlog *backlog, unsigned stripe);
+void sb_apply_batch(sb_worker *worker, sb_backlog *backlog, unsigned stripe, bool may_put_off);
 
 static inline void sb_defer(sb_worker *worker, sb_backlog *backlog, unsigned stripe_bits, uint64_t offset,
                             uint64_t term)
@@ -51,7 +51,7 @@ static inline void sb_defer(sb_worker *worker, sb_backlog *backlog, unsigned str
     *next++ = (sb_addition){term, (uint32_t)offset};
     batch->next = next;
     if (__builtin_expect(next == batch->due, 0))
-        sb_offer_batch(worker, backlog, stripe);
+        sb_apply_batch(worker, backlog, stripe, true);
 }
 
 // Applies the worker's additions to this allocation, or to all if it is NULL, and defers no more of them.

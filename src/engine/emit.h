@@ -53,3 +53,17 @@ sb_draft_block *sb_end_basic_block(sb_emitter *emitter, sb_ending ending, uint32
 void sb_emit_branch(sb_emitter *emitter, sb_slot predicate, bool when, uint32_t target);
 void sb_emit_jump(sb_emitter *emitter, uint32_t target);
 void sb_emit_failure(sb_emitter *emitter, sb_result_code status, const char *message);
+
+// calls.c
+
+void sb_lower_entry(sb_emitter *emitter);
+void sb_lower_call(sb_emitter *emitter);
+
+// Fills the routine's exit basic block, which must be the current one.
+void sb_lower_exit(sb_emitter *emitter);
+
+// asynchronous.c
+
+void sb_lower_copy(sb_emitter *emitter);
+void sb_lower_bulk_copy(sb_emitter *emitter);
+void sb_lower_mbarrier(sb_emitter *emitter);

@@ -1,7 +1,6 @@
 // Turns each function's instructions into basic blocks of steps with one result each.
 #include "engine/addresses.h"
-#include "engine/asynchronous.h"
-#include "engine/calls.h"
+#include "engine/emit.h"
 
 enum { MOST_RESULTS = 9 };
 

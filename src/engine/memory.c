@@ -2,7 +2,6 @@
 
 #include "base/bits.h"
 #include "engine/addresses.h"
-#include "engine/heap.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,8 +1,8 @@
 #include "engine/run.h"
 
 #include "base/thread.h"
-#include "engine/block.h"
 #include "engine/deferred.h"
+#include "engine/worker.h"
 
 #include <sched.h>
 #include <stdlib.h>

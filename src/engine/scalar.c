@@ -61,18 +61,6 @@ void sb_run_scalar(void *result, const void *a, const void *b, const void *c, co
                           sb_extend(step->evaluate(&step->form, in[lane]), step->result.type));
 }
 
-static void fill(void *result, const sb_step *step, uint64_t value)
-{
-    SB_ALL_LANES (lane)
-        sb_set_lane_value(result, step->result.width, lane, value);
-}
-
-void sb_run_active_mask(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
-{
-    (void)a, (void)b, (void)c;
-    fill(result, step, warp->active);
-}
-
 // A kernel's parameters lie in the global window, as on a card.
 static bool is_in_space(sb_memory *memory, uint64_t address, sb_modifier space)
 {
@@ -86,38 +74,43 @@ static bool is_in_space(sb_memory *memory, uint64_t address, sb_modifier space)
     return space == (allocation && allocation->is_constant ? SB_MOD_CONST : SB_MOD_GLOBAL);
 }
 
-void sb_run_space_test(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
+void sb_run_special(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
 {
     (void)b, (void)c;
-    sb_memory *memory = sb_state_of(warp)->worker->launch->memory;
-    SB_EACH_LANE (lane, warp->active)
-        sb_set_lane_value(result, step->result.width, lane,
-                          is_in_space(memory, sb_lane_value(a, step->sources[0].width, lane), step->form.space));
-}
-
-void sb_run_clock(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
-{
-    (void)a, (void)b, (void)c;
-    fill(result, step, ++sb_state_of(warp)->worker->clock_readings * TICKS_PER_READING >> step->offset);
-}
-
-void sb_run_fence(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
-{
-    (void)result, (void)a, (void)b, (void)c;
     sb_worker *worker = sb_state_of(warp)->worker;
-    atomic_thread_fence(memory_order_seq_cst);
-    worker->may_be_waiting = true;
-    SB_NOTIFY(worker->launch, fence, warp, step);
-}
-
-void sb_run_sleep(void *result, const void *a, const void *b, const void *c, const sb_step *step, sb_warp *warp)
-{
-    (void)result, (void)a, (void)b, (void)c;
-    sb_note_poll(sb_state_of(warp)->worker, step->index + UINT64_C(1));
+    sb_width width = step->result.width;
+    switch (step->form.op) {
+    case SB_OP_ACTIVEMASK: sb_fill_lanes(result, width, warp->active); break;
+    case SB_OP_NANOSLEEP: sb_note_poll(worker, step->index + UINT64_C(1)); break;
+    case SB_OP_ISSPACEP:
+        SB_EACH_LANE (lane, warp->active) {
+            uint64_t address = sb_lane_value(a, step->sources[0].width, lane);
+            sb_set_lane_value(result, width, lane, is_in_space(worker->launch->memory, address, step->form.space));
+        }
+        break;
+    case SB_OP_MEMBAR:
+        atomic_thread_fence(memory_order_seq_cst);
+        worker->may_be_waiting = true;
+        SB_NOTIFY(worker->launch, fence, warp, step);
+        break;
+    default: sb_fill_lanes(result, width, ++worker->clock_readings * TICKS_PER_READING >> step->offset);
+    }
 }
 
 void sb_merge_lanes(void *to, const void *from, sb_width width, sb_lanes lanes)
 {
     SB_EACH_LANE (lane, lanes)
         sb_set_lane_value(to, width, lane, sb_lane_value(from, width, lane));
+}
+
+void sb_fill_lanes(void *values, sb_width width, uint64_t value)
+{
+    if (width == SB_WIDTH_PREDICATE)
+        *(sb_lanes *)values = value ? UINT32_MAX : 0;
+    else if (width == SB_WIDTH_64)
+        SB_ALL_LANES (lane)
+            ((uint64_t *)values)[lane] = value;
+    else
+        SB_ALL_LANES (lane)
+            ((uint32_t *)values)[lane] = (uint32_t)value;
 }

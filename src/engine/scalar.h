@@ -5,8 +5,12 @@
 
 // Applies step->evaluate to each active lane.
 sb_handler sb_run_scalar;
-sb_handler sb_run_active_mask, sb_run_space_test, sb_run_clock, sb_run_fence, sb_run_sleep;
+// Runs a fence or a sleep, or asks about the warp or an address. A step with no sources that is none of these reads the
+// clock.
+sb_handler sb_run_special;
 sb_merge sb_merge_lanes;
 
 // A value of `type` as a register of any width holds it.
 uint64_t sb_extend(uint64_t value, sb_type type);
+
+void sb_fill_lanes(void *values, sb_width width, uint64_t value);

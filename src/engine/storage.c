@@ -1,7 +1,8 @@
-#include "engine/storage.h"
+// Giving a warp its slots, with the literals, parameters and special registers in place.
 
 #include "base/bits.h"
-#include "engine/warp.h"
+#include "engine/scalar.h"
+#include "engine/worker.h"
 
 enum { CACHE_LINE = 64, MULTIPROCESSORS = 132, WARPS_PER_MULTIPROCESSOR = 64 };
 
@@ -9,19 +10,6 @@ uint8_t *sb_worker_bytes(sb_worker *worker, size_t size)
 {
     uint8_t *bytes = sb_arena_alloc(&worker->arena, 1, size + CACHE_LINE);
     return bytes + (-(uintptr_t)bytes & (CACHE_LINE - 1));
-}
-
-static void fill(sb_warp *warp, sb_slot slot, uint64_t value)
-{
-    void *values = sb_slot_values(warp, slot);
-    if (slot.width == SB_WIDTH_PREDICATE)
-        *(sb_lanes *)values = value ? UINT32_MAX : 0;
-    else if (slot.width == SB_WIDTH_64)
-        SB_ALL_LANES (lane)
-            ((uint64_t *)values)[lane] = value;
-    else
-        SB_ALL_LANES (lane)
-            ((uint32_t *)values)[lane] = (uint32_t)value;
 }
 
 // A special register that all the lanes of a warp agree on.
@@ -80,7 +68,7 @@ static void set_special(sb_warp_state *warp, const sb_preset *preset)
         SB_ALL_LANES (lane)
             values[lane] = lane_value(special, lane);
     else
-        fill(&warp->view, preset->slot, common_value(warp, special));
+        sb_fill_lanes(values, preset->slot.width, common_value(warp, special));
 }
 
 static void make_storage(sb_warp_state *warp)
@@ -92,7 +80,7 @@ static void make_storage(sb_warp_state *warp)
     storage->local = sb_worker_bytes(worker, (size_t)program->local_size * SB_LANES);
     storage->resident = worker->storage_count++;
     SB_EACH (literal, worker->code->literals)
-        fill(&warp->view, literal->slot, literal->value);
+        sb_fill_lanes(sb_slot_values(&warp->view, literal->slot), literal->slot.width, literal->value);
     SB_EACH (special, worker->code->launch_specials)
         set_special(warp, special);
     warp->view.active = UINT32_MAX;

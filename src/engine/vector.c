@@ -54,10 +54,13 @@ sb_handler *sb_vector_form(const sb_step *step)
 
 void sb_vector_merge(void *to, const void *from, sb_width width, sb_lanes lanes)
 {
-    if (width == SB_WIDTH_32)
+    if (width == SB_WIDTH_32) {
         SB_EACH_VECTOR(i, 32)
-    ((vec *)to)[i] = sb_choose(sb_as_signs(lanes, i, 32), SB_AT(from, i), SB_AT(to, i), 32);
-    else if (width == SB_WIDTH_64) SB_EACH_VECTOR(i, 64)((vec *)to)[i] =
-        sb_choose(sb_as_signs(lanes, i, 64), SB_AT(from, i), SB_AT(to, i), 64);
-    else *(sb_lanes *)to = (*(sb_lanes *)to & ~lanes) | (*(const sb_lanes *)from & lanes);
+        ((vec *)to)[i] = sb_choose(sb_as_signs(lanes, i, 32), SB_AT(from, i), SB_AT(to, i), 32);
+    } else if (width == SB_WIDTH_64) {
+        SB_EACH_VECTOR(i, 64)
+        ((vec *)to)[i] = sb_choose(sb_as_signs(lanes, i, 64), SB_AT(from, i), SB_AT(to, i), 64);
+    } else {
+        *(sb_lanes *)to = (*(sb_lanes *)to & ~lanes) | (*(const sb_lanes *)from & lanes);
+    }
 }

@@ -50,17 +50,19 @@ SB_ALWAYS_INLINE vec is_tiny(vec x)
 #define FLOOR(type) ROUNDED(type, NEG_INF)
 #define CEILING(type) ROUNDED(type, POS_INF)
 
-ARITHMETIC(add, SUM, is_tiny(a) | is_tiny(b))
-ARITHMETIC(subtract, DIFFERENCE, is_tiny(a) | is_tiny(b))
-ARITHMETIC(multiply, PRODUCT, is_tiny(a) | is_tiny(b))
-ARITHMETIC(divide, QUOTIENT, is_tiny(a) | is_tiny(b))
-ARITHMETIC(fuse, FUSED, is_tiny(a) | is_tiny(b) | is_tiny(c))
-ARITHMETIC(least, LEAST, is_tiny(a) | is_tiny(b))
-ARITHMETIC(greatest, GREATEST, is_tiny(a) | is_tiny(b))
-ARITHMETIC(reciprocal, RECIPROCAL, is_tiny(a))
-ARITHMETIC(root, ROOT, is_tiny(a))
-ARITHMETIC(negate, NEGATION, is_tiny(a))
-ARITHMETIC(absolute, ABSOLUTE, is_tiny(a))
+#define OPERATIONS(X)                                                                                                  \
+    X(ADD, SUM, is_tiny(a) | is_tiny(b))                                                                               \
+    X(SUB, DIFFERENCE, is_tiny(a) | is_tiny(b))                                                                        \
+    X(MUL, PRODUCT, is_tiny(a) | is_tiny(b))                                                                           \
+    X(DIV, QUOTIENT, is_tiny(a) | is_tiny(b))                                                                          \
+    X(FMA, FUSED, is_tiny(a) | is_tiny(b) | is_tiny(c))                                                                \
+    X(MIN, LEAST, is_tiny(a) | is_tiny(b))                                                                             \
+    X(MAX, GREATEST, is_tiny(a) | is_tiny(b))                                                                          \
+    X(RCP, RECIPROCAL, is_tiny(a))                                                                                     \
+    X(SQRT, ROOT, is_tiny(a))                                                                                          \
+    X(NEG, NEGATION, is_tiny(a))                                                                                       \
+    X(ABS, ABSOLUTE, is_tiny(a))
+OPERATIONS(ARITHMETIC)
 
 // Adding this to an integer of magnitude below 2^51 leaves it in the low bits, and the reverse.
 #define SHIFTER _mm256_set1_pd(0x1.8p52)
@@ -93,30 +95,29 @@ SB_GUARDED_FORM(f32_of_f64, 64, 32, _mm256_cvtepu32_epi64((__m128i)_mm256_cvtpd_
     SB_TEST_FORM(name##_flushing, 32, COMPARE(f32, FLUSHED(a), FLUSHED(b), how), 0)                                    \
     SB_TEST_FORM(name##_f64, 64, COMPARE(f64, a, b, how), 0)
 
-COMPARISON(eq, _CMP_EQ_OQ)
-COMPARISON(ne, _CMP_NEQ_OQ)
-COMPARISON(lt, _CMP_LT_OQ)
-COMPARISON(le, _CMP_LE_OQ)
-COMPARISON(gt, _CMP_GT_OQ)
-COMPARISON(ge, _CMP_GE_OQ)
-COMPARISON(equ, _CMP_EQ_UQ)
-COMPARISON(neu, _CMP_NEQ_UQ)
-COMPARISON(ltu, _CMP_NGE_UQ)
-COMPARISON(leu, _CMP_NGT_UQ)
-COMPARISON(gtu, _CMP_NLE_UQ)
-COMPARISON(geu, _CMP_NLT_UQ)
-COMPARISON(ordered, _CMP_ORD_Q)
-COMPARISON(unordered, _CMP_UNORD_Q)
+#define COMPARISONS(X)                                                                                                 \
+    X(EQ, _CMP_EQ_OQ)                                                                                                  \
+    X(NE, _CMP_NEQ_OQ)                                                                                                 \
+    X(LT, _CMP_LT_OQ)                                                                                                  \
+    X(LE, _CMP_LE_OQ)                                                                                                  \
+    X(GT, _CMP_GT_OQ)                                                                                                  \
+    X(GE, _CMP_GE_OQ)                                                                                                  \
+    X(EQU, _CMP_EQ_UQ)                                                                                                 \
+    X(NEU, _CMP_NEQ_UQ)                                                                                                \
+    X(LTU, _CMP_NGE_UQ)                                                                                                \
+    X(LEU, _CMP_NGT_UQ)                                                                                                \
+    X(GTU, _CMP_NLE_UQ)                                                                                                \
+    X(GEU, _CMP_NLT_UQ)                                                                                                \
+    X(NUM, _CMP_ORD_Q)                                                                                                 \
+    X(NAN, _CMP_UNORD_Q)
+COMPARISONS(COMPARISON)
 
-#define ROWS(op, variant, name)                                                                                        \
-    {SB_OP_##op, SB_TYPE_F32, SB_TYPE_NONE, SB_MOD_##variant, name##_f32, name##_flushing},                            \
-    {                                                                                                                  \
-        SB_OP_##op, SB_TYPE_F64, SB_TYPE_NONE, SB_MOD_##variant, name##_f64                                            \
-    }
-#define CONVERT(to, from, variant, ...)                                                                                \
-    {                                                                                                                  \
-        SB_OP_CVT, SB_TYPE_##to, SB_TYPE_##from, SB_MOD_##variant, __VA_ARGS__                                         \
-    }
+// clang-format off
+#define ROWS(op, variant, single, flushing, double_) \
+    {op, SB_TYPE_F32, SB_TYPE_NONE, variant, single, flushing}, {op, SB_TYPE_F64, SB_TYPE_NONE, variant, double_},
+#define OPERATION_ROWS(op, ...) ROWS(SB_OP_##op, SB_MOD_NONE, op##_f32, op##_flushing, op##_f64)
+#define COMPARISON_ROWS(name, how) ROWS(SB_OP_SETP, SB_MOD_##name, name##_f32, name##_flushing, name##_f64)
+#define CONVERT(to, from, variant, ...) {SB_OP_CVT, SB_TYPE_##to, SB_TYPE_##from, SB_MOD_##variant, __VA_ARGS__}
 #define ROUNDING_ROWS(variant, name)                                                                                   \
     CONVERT(F32, F32, variant, name##_f32, name##_flushing), CONVERT(F64, F64, variant, name##_f64),                   \
         CONVERT(S32, F32, variant, name##_s32_f32, name##_s32_flushing), CONVERT(S32, F64, variant, name##_s32_f64),   \
@@ -124,31 +125,8 @@ COMPARISON(unordered, _CMP_UNORD_Q)
 
 // Rounding to nearest is looked up as no rounding.
 const sb_vector_row sb_vector_float_rows[] = {
-    ROWS(ADD, NONE, add),
-    ROWS(SUB, NONE, subtract),
-    ROWS(MUL, NONE, multiply),
-    ROWS(DIV, NONE, divide),
-    ROWS(FMA, NONE, fuse),
-    ROWS(MIN, NONE, least),
-    ROWS(MAX, NONE, greatest),
-    ROWS(RCP, NONE, reciprocal),
-    ROWS(SQRT, NONE, root),
-    ROWS(NEG, NONE, negate),
-    ROWS(ABS, NONE, absolute),
-    ROWS(SETP, EQ, eq),
-    ROWS(SETP, NE, ne),
-    ROWS(SETP, LT, lt),
-    ROWS(SETP, LE, le),
-    ROWS(SETP, GT, gt),
-    ROWS(SETP, GE, ge),
-    ROWS(SETP, EQU, equ),
-    ROWS(SETP, NEU, neu),
-    ROWS(SETP, LTU, ltu),
-    ROWS(SETP, LEU, leu),
-    ROWS(SETP, GTU, gtu),
-    ROWS(SETP, GEU, geu),
-    ROWS(SETP, NUM, ordered),
-    ROWS(SETP, NAN, unordered),
+    OPERATIONS(OPERATION_ROWS)
+    COMPARISONS(COMPARISON_ROWS)
     ROUNDING_ROWS(RNI, nearest),
     ROUNDING_ROWS(RZI, truncate),
     ROUNDING_ROWS(RMI, floor),
@@ -162,3 +140,4 @@ const sb_vector_row sb_vector_float_rows[] = {
     CONVERT(F32, F64, NONE, f32_of_f64),
     {0},
 };
+// clang-format on

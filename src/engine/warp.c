@@ -1,7 +1,8 @@
-#include "engine/warp.h"
+// Runs one warp. Lanes that diverge form groups. The group at the lowest basic block runs first, which makes them
+// reconverge, and a group that spins yields to the others, as on cards since Volta.
+#include "engine/worker.h"
 
 #include "engine/access.h"
-#include "engine/collective.h"
 
 enum {
     CHECK_EVERY = 1 << 14, // steps between checks for failure, interruption and the work limit
@@ -15,15 +16,10 @@ static inline void dispatch(sb_warp *warp, uint8_t *slots, const sb_step *step, 
               slots + (size_t)step->sources[2].index * SB_SLOT_BYTES, step, warp);
 }
 
-static inline void run_converged(sb_warp *warp, const sb_step *step, const sb_step *end)
+inline void sb_run_steps(sb_warp *warp, const sb_step *step, const sb_step *end)
 {
     for (uint8_t *slots = warp->slots; step < end; step++)
         dispatch(warp, slots, step, slots + (size_t)step->result.index * SB_SLOT_BYTES);
-}
-
-void sb_run_steps(sb_warp *warp, const sb_step *first, const sb_step *end)
-{
-    run_converged(warp, first, end);
 }
 
 static inline void run_diverged(sb_warp *warp, sb_worker *worker, const sb_step *step, const sb_step *end)
@@ -261,7 +257,7 @@ static void run_group(sb_warp_state *warp, uint32_t at, sb_lanes lanes, uint32_t
             run_observed(view, worker, basic_block);
             limit = turn_endings(worker) != endings ? 0 : limit;
         } else if (lanes == view->alive) {
-            run_converged(view, basic_block->first, basic_block->last);
+            sb_run_steps(view, basic_block->first, basic_block->last);
         } else {
             run_diverged(view, worker, basic_block->first, basic_block->last);
         }

@@ -137,3 +137,37 @@ static inline void sb_begin_turn(sb_worker *worker)
 }
 
 void sb_forget_windows(sb_worker *worker);
+
+// block.c
+
+// A block's state can be used for one block after another.
+sb_block *sb_new_block(sb_worker *worker, uint32_t resident);
+void sb_begin_block(sb_worker *worker, sb_block *block, uint64_t number);
+
+// Returns false if it cannot finish yet, because its warps spin on what another block must do.
+bool sb_run_block(sb_worker *worker, sb_block *block);
+
+// warp.c
+
+typedef enum sb_warp_status { SB_WARP_EXITED, SB_WARP_AT_BARRIER, SB_WARP_SPINNING } sb_warp_status;
+
+sb_warp_status sb_run_warp(sb_warp_state *warp);
+
+// Runs steps for every lane, unobserved.
+void sb_run_steps(sb_warp *warp, const sb_step *step, const sb_step *end);
+
+// storage.c
+
+void sb_begin_warp(sb_warp_state *warp);
+void sb_end_warp(sb_warp_state *warp);
+
+// Zeroed memory from the worker's arena, aligned for vector code.
+uint8_t *sb_worker_bytes(sb_worker *worker, size_t size);
+
+// collective.c
+
+// The lanes that `lanes` name in their masks at this step.
+sb_lanes sb_named_lanes(const sb_warp *warp, const sb_step *step, sb_lanes lanes);
+
+// Carries out the operation at which these groups have met, and writes its results.
+void sb_perform_collective(sb_warp_state *warp, const sb_group *groups, unsigned count);

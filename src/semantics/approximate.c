@@ -1,11 +1,9 @@
 // Each form does what ptxas's machine code for it does: one operation of the special function unit, and around it
 // the scalings that bring subnormal numbers within the unit's reach.
-#include "semantics/approximate.h"
-
 #include "base/arena.h"
-#include "base/bits.h"
 #include "semantics/approximate_unit.h"
 #include "semantics/formats.h"
+#include "semantics/operands.h"
 
 #include <float.h>
 #include <math.h>
@@ -184,32 +182,20 @@ EVALUATOR(rsqrt_f64)
 
 // f16 and bf16: the f32 result, truncated
 
-static inline uint32_t through_bf16(uint32_t (*unit)(uint32_t), uint16_t x)
+EVALUATOR(half)
 {
-    return unit((uint32_t)x << 16) >> 16;
-}
-
-static inline uint32_t through_f16(uint32_t (*unit)(uint32_t), uint16_t x)
-{
-    float result = apply(unit, sb_widen_from(x, SB_TYPE_F16));
+    uint32_t (*unit)(uint32_t) = form->op == SB_OP_EX2 ? sb_unit_ex2 : sb_unit_tanh;
+    if (form->type == SB_TYPE_BF16)
+        return unit((uint32_t)in[0] << 16) >> 16;
+    float result = apply(unit, sb_widen_from((uint16_t)in[0], SB_TYPE_F16));
     // Unlike a conversion towards zero, the unit overflows to infinity.
     return sb_narrow_to(result >= 0x1p16f ? INFINITY : result, SB_TYPE_F16, SB_MOD_RZ, false);
 }
 
-#define ONE_AND_TWO_HALVES(name, through, unit)                                                                        \
-    EVALUATOR(name)                                                                                                    \
-    {                                                                                                                  \
-        return through(unit, in[0]);                                                                                   \
-    }                                                                                                                  \
-    EVALUATOR(name##x2)                                                                                                \
-    {                                                                                                                  \
-        return through(unit, in[0] >> 16) << 16 | through(unit, in[0]);                                                \
-    }
-
-ONE_AND_TWO_HALVES(ex2_f16, through_f16, sb_unit_ex2)
-ONE_AND_TWO_HALVES(ex2_bf16, through_bf16, sb_unit_ex2)
-ONE_AND_TWO_HALVES(tanh_f16, through_f16, sb_unit_tanh)
-ONE_AND_TWO_HALVES(tanh_bf16, through_bf16, sb_unit_tanh)
+EVALUATOR(half_pair)
+{
+    return sb_both_elements(half, form, in, 1);
+}
 
 static const struct {
     sb_op op;
@@ -228,15 +214,15 @@ static const struct {
     {SB_OP_SIN, SB_MOD_APPROX, SB_TYPE_F32, sin_f32, sin_f32},
     {SB_OP_COS, SB_MOD_APPROX, SB_TYPE_F32, cos_f32, cos_f32},
     {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_F32, ex2_f32, ex2_ftz},
-    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_F16, ex2_f16, NULL},
-    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_F16X2, ex2_f16x2, NULL},
-    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_BF16, NULL, ex2_bf16},
-    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_BF16X2, NULL, ex2_bf16x2},
+    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_F16, half, NULL},
+    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_F16X2, half_pair, NULL},
+    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_BF16, NULL, half},
+    {SB_OP_EX2, SB_MOD_APPROX, SB_TYPE_BF16X2, NULL, half_pair},
     {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_F32, tanh_f32, NULL},
-    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_F16, tanh_f16, NULL},
-    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_F16X2, tanh_f16x2, NULL},
-    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_BF16, tanh_bf16, NULL},
-    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_BF16X2, tanh_bf16x2, NULL},
+    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_F16, half, NULL},
+    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_F16X2, half_pair, NULL},
+    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_BF16, half, NULL},
+    {SB_OP_TANH, SB_MOD_APPROX, SB_TYPE_BF16X2, half_pair, NULL},
 };
 
 sb_evaluator *sb_evaluator_of_approximate(const sb_form *form)

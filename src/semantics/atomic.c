@@ -65,12 +65,12 @@ static uint64_t update_half_pair(const sb_form *form, const uint64_t *in)
 #define ARITHMETIC (MOD(ADD) | MOD(MIN) | MOD(MAX))
 
 const sb_rule sb_atomic_rules[] = {
-    {SB_OP_ATOM, update_integer, WORDS, .operations = MOD(AND) | MOD(OR) | MOD(XOR) | MOD(CAS) | MOD(EXCH)},
-    {SB_OP_ATOM, update_integer, INTEGERS_32 | INTEGERS_64, .operations = ARITHMETIC},
-    {SB_OP_ATOM, update_integer, TYPE(U32), .operations = MOD(INC) | MOD(DEC)},
-    {SB_OP_ATOM, add_float, TYPE(F32), .operations = MOD(ADD)},
-    {SB_OP_ATOM, add_double, TYPE(F64), .operations = MOD(ADD)},
-    {SB_OP_ATOM, update_half, HALVES, .operations = ARITHMETIC, .must = FLAG(NOFTZ)},
-    {SB_OP_ATOM, update_half_pair, HALF_PAIRS, .operations = ARITHMETIC, .must = FLAG(NOFTZ)},
+    {OP(ATOM), update_integer, WORDS, .operations = MOD(AND) | MOD(OR) | MOD(XOR) | MOD(CAS) | MOD(EXCH)},
+    {OP(ATOM), update_integer, INTEGERS_32 | INTEGERS_64, .operations = ARITHMETIC},
+    {OP(ATOM), update_integer, TYPE(U32), .operations = MOD(INC) | MOD(DEC)},
+    {OP(ATOM), add_float, TYPE(F32), .operations = MOD(ADD)},
+    {OP(ATOM), add_double, TYPE(F64), .operations = MOD(ADD)},
+    {OP(ATOM), update_half, HALVES, .operations = ARITHMETIC, .must = FLAG(NOFTZ)},
+    {OP(ATOM), update_half_pair, HALF_PAIRS, .operations = ARITHMETIC, .must = FLAG(NOFTZ)},
     {0},
 };

@@ -34,17 +34,11 @@ static uint64_t carry(const sb_form *form, const uint64_t *in)
 #define LIMBS (INTEGERS_32 | INTEGERS_64)
 
 const sb_rule sb_carry_rules[] = {
-    {SB_OP_ADD, sum, LIMBS, .must = FLAG(CC)},
-    {SB_OP_ADD, carry, LIMBS, .must = FLAG(CC), .result = 1},
-    {SB_OP_SUB, sum, LIMBS, .must = FLAG(CC)},
-    {SB_OP_SUB, carry, LIMBS, .must = FLAG(CC), .result = 1},
-    {SB_OP_MAD, sum, LIMBS, .modes = MOD(LO) | MOD(HI), .must = FLAG(CC)},
-    {SB_OP_MAD, carry, LIMBS, .modes = MOD(LO) | MOD(HI), .must = FLAG(CC), .result = 1},
-    {SB_OP_ADDC, sum, LIMBS, .may = FLAG(CC)},
-    {SB_OP_ADDC, carry, LIMBS, .must = FLAG(CC), .result = 1},
-    {SB_OP_SUBC, sum, LIMBS, .may = FLAG(CC)},
-    {SB_OP_SUBC, carry, LIMBS, .must = FLAG(CC), .result = 1},
-    {SB_OP_MADC, sum, LIMBS, .modes = MOD(LO) | MOD(HI), .may = FLAG(CC)},
-    {SB_OP_MADC, carry, LIMBS, .modes = MOD(LO) | MOD(HI), .must = FLAG(CC), .result = 1},
+    {OP(ADD) | OP(SUB), sum, LIMBS, .must = FLAG(CC)},
+    {OP(ADD) | OP(SUB) | OP(ADDC) | OP(SUBC), carry, LIMBS, .must = FLAG(CC), .result = 1},
+    {OP(MAD), sum, LIMBS, .modes = MOD(LO) | MOD(HI), .must = FLAG(CC)},
+    {OP(MAD) | OP(MADC), carry, LIMBS, .modes = MOD(LO) | MOD(HI), .must = FLAG(CC), .result = 1},
+    {OP(ADDC) | OP(SUBC), sum, LIMBS, .may = FLAG(CC)},
+    {OP(MADC), sum, LIMBS, .modes = MOD(LO) | MOD(HI), .may = FLAG(CC)},
     {0},
 };

@@ -94,23 +94,18 @@ static uint64_t convert_nan(const sb_form *form, uint64_t bits)
     return (bits & from.sign ? to.sign : 0) | (to.largest + 1) | payload;
 }
 
-static uint64_t convert_element(const sb_form *form, uint64_t source)
+static uint64_t float_to_float(const sb_form *form, const uint64_t *in)
 {
     sb_type type = form->type;
-    double value = float_source(form, source);
+    double value = float_source(form, in[0]);
     uint64_t bits;
     if (isnan(value))
-        bits = convert_nan(form, source);
+        bits = convert_nan(form, in[0]);
     else if (type == SB_TYPE_F64)
         bits = sb_bits_of_double(value);
     else
         bits = sb_narrow_to(value, type, form->rounding, type == SB_TYPE_F32 && sb_has(form, SB_FLAG_FTZ));
     return form->flags ? sb_limit(form, bits, type) : bits;
-}
-
-static uint64_t float_to_float(const sb_form *form, const uint64_t *in)
-{
-    return convert_element(form, in[0]);
 }
 
 // On the main path of expf. Positive floats order as their bits do, and NaNs and negative ones lie above infinity.
@@ -137,12 +132,12 @@ static uint64_t float_to_tf32_away(const sb_form *form, const uint64_t *in)
 
 static uint64_t float_to_tf32(const sb_form *form, const uint64_t *in)
 {
-    return convert_element(form, in[0]) << 13;
+    return float_to_float(form, in) << 13;
 }
 
 static uint64_t floats_to_pair(const sb_form *form, const uint64_t *in)
 {
-    return convert_element(form, in[0]) << (sb_type_bits(form->type) / 2) | convert_element(form, in[1]);
+    return float_to_float(form, in) << (sb_type_bits(form->type) / 2) | float_to_float(form, in + 1);
 }
 
 static uint64_t pair_to_pair(const sb_form *form, const uint64_t *in)
@@ -159,22 +154,22 @@ static uint64_t pair_to_pair(const sb_form *form, const uint64_t *in)
 #define LIMITS (FLAG(RELU) | FLAG(SATFINITE))
 
 const sb_rule sb_convert_rules[] = {
-    {SB_OP_CVT, integer_to_integer, WHOLE, WHOLE, .may = FLAG(SAT)},
-    {SB_OP_CVT, pack_integers, BYTES | TYPE(U16) | TYPE(S16), TYPE(S32), .must = FLAG(PACK) | FLAG(SAT)},
-    {SB_OP_CVT, integer_to_float, FLOATS, WHOLE, ROUNDINGS, .may = FTZ_SAT},
-    {SB_OP_CVT, float_to_integer, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT},
-    {SB_OP_CVT, float_to_integer_on_x86, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT, .must = FLAG(X86)},
-    {SB_OP_CVT, saturate_f32, TYPE(F32), TYPE(F32), .must = FLAG(SAT)},
-    {SB_OP_CVT, move_bits, TYPE(F32), TYPE(BF16), MOD(NONE) | ROUNDINGS},
-    {SB_OP_CVT, move_bits, TYPE(F32), TYPE(F32)},
-    {SB_OP_CVT, move_bits, TYPE(F64), TYPE(F64)},
-    {SB_OP_CVT, float_to_float, FLOATS, FLOATS, MOD(NONE) | ROUNDINGS | TO_WHOLE, .may = FTZ_SAT},
-    {SB_OP_CVT, float_to_float, HALVES, TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
-    {SB_OP_CVT, float_to_tf32, TYPE(TF32), TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
-    {SB_OP_CVT, float_to_tf32_away, TYPE(TF32), TYPE(F32), MOD(RNA), .may = FLAG(SATFINITE)},
-    {SB_OP_CVT, floats_to_pair, HALF_PAIRS, TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
-    {SB_OP_CVT, floats_to_pair, BYTE_PAIRS, TYPE(F32), MOD(RN), .may = FLAG(RELU), .must = FLAG(SATFINITE)},
-    {SB_OP_CVT, pair_to_pair, BYTE_PAIRS, TYPE(F16X2), MOD(RN), .may = FLAG(RELU), .must = FLAG(SATFINITE)},
-    {SB_OP_CVT, pair_to_pair, TYPE(F16X2), BYTE_PAIRS, MOD(RN), .may = FLAG(RELU)},
+    {OP(CVT), integer_to_integer, WHOLE, WHOLE, .may = FLAG(SAT)},
+    {OP(CVT), pack_integers, BYTES | TYPE(U16) | TYPE(S16), TYPE(S32), .must = FLAG(PACK) | FLAG(SAT)},
+    {OP(CVT), integer_to_float, FLOATS, WHOLE, ROUNDINGS, .may = FTZ_SAT},
+    {OP(CVT), float_to_integer, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT},
+    {OP(CVT), float_to_integer_on_x86, WHOLE, FLOATS, TO_WHOLE, .may = FTZ_SAT, .must = FLAG(X86)},
+    {OP(CVT), saturate_f32, TYPE(F32), TYPE(F32), .must = FLAG(SAT)},
+    {OP(CVT), move_bits, TYPE(F32), TYPE(BF16), MOD(NONE) | ROUNDINGS},
+    {OP(CVT), move_bits, TYPE(F32), TYPE(F32)},
+    {OP(CVT), move_bits, TYPE(F64), TYPE(F64)},
+    {OP(CVT), float_to_float, FLOATS, FLOATS, MOD(NONE) | ROUNDINGS | TO_WHOLE, .may = FTZ_SAT},
+    {OP(CVT), float_to_float, HALVES, TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
+    {OP(CVT), float_to_tf32, TYPE(TF32), TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
+    {OP(CVT), float_to_tf32_away, TYPE(TF32), TYPE(F32), MOD(RNA), .may = FLAG(SATFINITE)},
+    {OP(CVT), floats_to_pair, HALF_PAIRS, TYPE(F32), MOD(RN) | MOD(RZ), .may = LIMITS},
+    {OP(CVT), floats_to_pair, BYTE_PAIRS, TYPE(F32), MOD(RN), .may = FLAG(RELU), .must = FLAG(SATFINITE)},
+    {OP(CVT), pair_to_pair, BYTE_PAIRS, TYPE(F16X2), MOD(RN), .may = FLAG(RELU), .must = FLAG(SATFINITE)},
+    {OP(CVT), pair_to_pair, TYPE(F16X2), BYTE_PAIRS, MOD(RN), .may = FLAG(RELU)},
     {0},
 };

@@ -74,23 +74,11 @@ static uint64_t change_sign(const sb_form *form, const uint64_t *in)
 }
 
 const sb_rule sb_double_rules[] = {
-    {SB_OP_ADD, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_SUB, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_MUL, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_FMA, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_MAD, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_DIV, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_RCP, compute, TYPE(F64), .roundings = NEAREST, .may = FLAG(FTZ)}, // which the card ignores
-    {SB_OP_SQRT, compute, TYPE(F64), .roundings = NEAREST},
-    {SB_OP_ADD, add_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_SUB, add_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_MUL, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_FMA, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_MAD, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_DIV, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_RCP, compute_directed, TYPE(F64), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
-    {SB_OP_SQRT, compute_directed, TYPE(F64), .roundings = ROUNDINGS},
-    {SB_OP_NEG, change_sign, TYPE(F64)},
-    {SB_OP_ABS, change_sign, TYPE(F64)},
+    {OP(ADD) | OP(SUB) | OP(MUL) | OP(FMA) | OP(MAD) | OP(DIV) | OP(SQRT), compute, TYPE(F64), .roundings = NEAREST},
+    {OP(RCP), compute, TYPE(F64), .roundings = NEAREST, .may = FLAG(FTZ)}, // which the card ignores
+    {OP(ADD) | OP(SUB), add_directed, TYPE(F64), .roundings = ROUNDINGS},
+    {OP(MUL) | OP(FMA) | OP(MAD) | OP(DIV) | OP(SQRT), compute_directed, TYPE(F64), .roundings = ROUNDINGS},
+    {OP(RCP), compute_directed, TYPE(F64), .roundings = ROUNDINGS, .may = FLAG(FTZ)},
+    {OP(NEG) | OP(ABS), change_sign, TYPE(F64)},
     {0},
 };

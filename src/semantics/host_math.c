@@ -32,7 +32,7 @@ static uint64_t call(const sb_form *form, const uint64_t *in)
     }
 }
 
-const sb_rule sb_host_math_rules[] = {{SB_OP_MATH, call, TYPE(F32) | TYPE(F64)}, {0}};
+const sb_rule sb_host_math_rules[] = {{OP(MATH), call, TYPE(F32) | TYPE(F64)}, {0}};
 
 static const struct {
     const char *name;

@@ -9,19 +9,12 @@ static sb_wide_integer operand(const sb_form *form, uint64_t bits)
 
 static uint64_t add(const sb_form *form, const uint64_t *in)
 {
-    (void)form;
-    return in[0] + in[1];
+    return form->op == SB_OP_SUB ? in[0] - in[1] : in[0] + in[1];
 }
 
 static uint64_t add_pair(const sb_form *form, const uint64_t *in)
 {
     return sb_both_elements(add, form, in, 2);
-}
-
-static uint64_t subtract(const sb_form *form, const uint64_t *in)
-{
-    (void)form;
-    return in[0] - in[1];
 }
 
 static uint64_t add_saturating(const sb_form *form, const uint64_t *in)
@@ -76,15 +69,9 @@ static uint64_t divide(const sb_form *form, const uint64_t *in)
     return (uint64_t)(remainder ? a % b : a / b);
 }
 
-static uint64_t absolute(const sb_form *form, const uint64_t *in)
+static uint64_t change_sign(const sb_form *form, const uint64_t *in)
 {
-    return operand(form, in[0]) < 0 ? -in[0] : in[0];
-}
-
-static uint64_t negate(const sb_form *form, const uint64_t *in)
-{
-    (void)form;
-    return -in[0];
+    return form->op == SB_OP_NEG || operand(form, in[0]) < 0 ? -in[0] : in[0];
 }
 
 static uint64_t extreme(const sb_form *form, const uint64_t *in)
@@ -130,33 +117,24 @@ static uint64_t element_distances(const sb_form *form, const uint64_t *in)
 #define HALF_PRODUCTS (MOD(LO) | MOD(HI))
 
 const sb_rule sb_integer_rules[] = {
-    {SB_OP_ADD, add, INTEGERS},
-    {SB_OP_ADD, add_pair, PAIRS},
-    {SB_OP_ADD, add_saturating, TYPE(S32), .must = FLAG(SAT)},
-    {SB_OP_SUB, subtract, INTEGERS},
-    {SB_OP_SUB, add_saturating, TYPE(S32), .must = FLAG(SAT)},
-    {SB_OP_MUL, multiply, INTEGERS, .modes = HALF_PRODUCTS},
-    {SB_OP_MUL, multiply, INTEGERS & ~INTEGERS_64, .modes = MOD(WIDE)},
-    {SB_OP_MAD, multiply_add, INTEGERS, .modes = HALF_PRODUCTS},
-    {SB_OP_MAD, multiply_add, INTEGERS & ~INTEGERS_64, .modes = MOD(WIDE)},
-    {SB_OP_MAD, multiply_add, TYPE(S32), .modes = MOD(HI), .must = FLAG(SAT)},
-    {SB_OP_MUL24, multiply_24, INTEGERS_32, .modes = HALF_PRODUCTS},
-    {SB_OP_MAD24, multiply_add, INTEGERS_32, .modes = HALF_PRODUCTS},
-    {SB_OP_MAD24, multiply_add, TYPE(S32), .modes = MOD(HI), .must = FLAG(SAT)},
-    {SB_OP_SAD, add_distance, INTEGERS},
-    {SB_OP_VADD, add_third, TYPE(U32), .operations = MOD(ADD)},
-    {SB_OP_VSUB, add_third, TYPE(U32), .operations = MOD(ADD)},
-    {SB_OP_VABSDIFF2, element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
-    {SB_OP_VABSDIFF4, element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
-    {SB_OP_DIV, divide, INTEGERS},
-    {SB_OP_REM, divide, INTEGERS},
-    {SB_OP_ABS, absolute, SIGNED},
-    {SB_OP_NEG, negate, SIGNED},
-    {SB_OP_MIN, extreme, INTEGERS, .may = FLAG(RELU)},
-    {SB_OP_MAX, extreme, INTEGERS, .may = FLAG(RELU)},
-    {SB_OP_MIN, extreme_pair, PAIRS, .may = FLAG(RELU)},
-    {SB_OP_MAX, extreme_pair, PAIRS, .may = FLAG(RELU)},
-    {SB_OP_DP4A, dot_product, INTEGERS_32, INTEGERS_32},
-    {SB_OP_DP2A, dot_product, INTEGERS_32, INTEGERS_32, .modes = HALF_PRODUCTS},
+    {OP(ADD) | OP(SUB), add, INTEGERS},
+    {OP(ADD), add_pair, PAIRS},
+    {OP(ADD) | OP(SUB), add_saturating, TYPE(S32), .must = FLAG(SAT)},
+    {OP(MUL), multiply, INTEGERS, .modes = HALF_PRODUCTS},
+    {OP(MUL), multiply, INTEGERS & ~INTEGERS_64, .modes = MOD(WIDE)},
+    {OP(MAD), multiply_add, INTEGERS, .modes = HALF_PRODUCTS},
+    {OP(MAD), multiply_add, INTEGERS & ~INTEGERS_64, .modes = MOD(WIDE)},
+    {OP(MUL24), multiply_24, INTEGERS_32, .modes = HALF_PRODUCTS},
+    {OP(MAD24), multiply_add, INTEGERS_32, .modes = HALF_PRODUCTS},
+    {OP(MAD) | OP(MAD24), multiply_add, TYPE(S32), .modes = MOD(HI), .must = FLAG(SAT)},
+    {OP(SAD), add_distance, INTEGERS},
+    {OP(VADD) | OP(VSUB), add_third, TYPE(U32), .operations = MOD(ADD)},
+    {OP(VABSDIFF2) | OP(VABSDIFF4), element_distances, TYPE(U32), .operations = MOD(NONE) | MOD(ADD)},
+    {OP(DIV) | OP(REM), divide, INTEGERS},
+    {OP(ABS) | OP(NEG), change_sign, SIGNED},
+    {OP(MIN) | OP(MAX), extreme, INTEGERS, .may = FLAG(RELU)},
+    {OP(MIN) | OP(MAX), extreme_pair, PAIRS, .may = FLAG(RELU)},
+    {OP(DP4A), dot_product, INTEGERS_32, INTEGERS_32},
+    {OP(DP2A), dot_product, INTEGERS_32, INTEGERS_32, .modes = HALF_PRODUCTS},
     {0},
 };

@@ -105,10 +105,10 @@ static uint64_t second_source(const sb_form *form, const uint64_t *in)
 }
 
 const sb_rule sb_intrinsic_rules[] = {
-    {SB_OP_MATH, call_math, TYPE(F32) | TYPE(F64), .roundings = MOD(RN)},
-    {SB_OP_PAIR, high_part, TYPE(F64)},
-    {SB_OP_PAIR, low_part, TYPE(F64), .result = 1},
-    {SB_OP_TOTAL, second_source, TYPE(F32) | TYPE(F64) | TYPE(U64), TYPE(U64)},
+    {OP(MATH), call_math, TYPE(F32) | TYPE(F64), .roundings = MOD(RN)},
+    {OP(PAIR), high_part, TYPE(F64)},
+    {OP(PAIR), low_part, TYPE(F64), .result = 1},
+    {OP(TOTAL), second_source, TYPE(F32) | TYPE(F64) | TYPE(U64), TYPE(U64)},
     {0},
 };
 

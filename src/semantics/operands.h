@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bits.h"
-#include "semantics/signature.h"
+#include "semantics/semantics.h"
 
 // Wide enough for any integer operand, and for any sum or difference of two.
 typedef __int128 sb_wide_integer;

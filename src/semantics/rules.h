@@ -2,12 +2,13 @@
 // evaluator, so fast special cases come before general ones. A form that matches no rule is unsupported.
 #pragma once
 
-#include "semantics/signature.h"
+#include "semantics/semantics.h"
 
-// A set of types or of modifiers.
+// A set of operations, of types or of modifiers.
 typedef unsigned __int128 sb_set;
-_Static_assert(SB_TYPE_COUNT <= 128 && SB_MOD_COUNT <= 128, "a set needs a bit for each type or modifier");
+_Static_assert(SB_OP_COUNT <= 128 && SB_TYPE_COUNT <= 128 && SB_MOD_COUNT <= 128, "a set needs a bit for each member");
 
+#define OP(name) ((sb_set)1 << SB_OP_##name)
 #define TYPE(name) ((sb_set)1 << SB_TYPE_##name)
 #define MOD(name) ((sb_set)1 << SB_MOD_##name)
 #define FLAG(name) SB_BIT(SB_FLAG_##name)
@@ -26,7 +27,7 @@ _Static_assert(SB_TYPE_COUNT <= 128 && SB_MOD_COUNT <= 128, "a set needs a bit f
 
 // An empty set matches only a form with no type or modifier of that kind.
 typedef struct sb_rule {
-    sb_op op;
+    sb_set ops;
     sb_evaluator *evaluate; // NULL ends a list
     sb_set types, source_types, roundings, compares, operations, modes;
     uint32_t may, must; // flags

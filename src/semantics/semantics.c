@@ -1,6 +1,5 @@
 #include "semantics/semantics.h"
 
-#include "semantics/approximate.h"
 #include "semantics/intrinsics.h"
 #include "semantics/rules.h"
 
@@ -22,8 +21,8 @@ static bool matches(const sb_rule *rule, const sb_form *form)
 static sb_evaluator *look_up(const sb_rule *rules, const sb_form *form, unsigned result, unsigned source_count)
 {
     for (const sb_rule *rule = rules; rule->evaluate; rule++)
-        if (rule->op == form->op && rule->result == result && (!rule->sources || rule->sources == source_count) &&
-            matches(rule, form))
+        if (contains(rule->ops, form->op) && rule->result == result &&
+            (!rule->sources || rule->sources == source_count) && matches(rule, form))
             return rule->evaluate;
     return NULL;
 }

@@ -3,7 +3,7 @@
 #include "unit.h"
 
 #include "approximate_trials.h"
-#include "semantics/approximate.h"
+#include "semantics/semantics.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

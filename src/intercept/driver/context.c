@@ -1,6 +1,6 @@
 // The one device, its contexts, and each thread's stack of them.
 #include "base/bits.h"
-#include "engine/heap.h"
+#include "engine/memory.h"
 #include "intercept/driver/block.h"
 #include "intercept/driver/stream.h"
 
