@@ -123,17 +123,26 @@ static bool is_runtime(const sb_function *function)
     return strstr(file, "/libgomp/") && !strstr(file, "/allocator.c");
 }
 
-// GCC writes an atomic store as a fence and a plain store.
-static void mark_atomic_stores(sb_function *function)
+static void make_atomic(sb_form *form, sb_op op)
 {
-    bool follows_fence = false;
+    if (form->op == op && !form->order && (!form->space || form->space == SB_MOD_GLOBAL)) {
+        form->order = SB_MOD_RELAXED;
+        form->scope = SB_MOD_SYS;
+    }
+}
+
+// GCC writes an atomic store as a fence and a plain store. Its runtime polls barriers with atomic loads, which are a
+// plain load and a fence; a fence that belongs to a read-modify-write has a guard.
+static void mark_atomics(sb_function *function)
+{
+    bool follows_fence = false, polls = is_runtime(function);
     SB_EACH (instruction, function->instructions) {
-        sb_form *form = &instruction->form;
-        if (follows_fence && form->op == SB_OP_ST && !form->order && (!form->space || form->space == SB_MOD_GLOBAL)) {
-            form->order = SB_MOD_RELAXED;
-            form->scope = SB_MOD_SYS;
-        }
-        follows_fence = form->op == SB_OP_MEMBAR || (follows_fence && form->op == SB_OP_MOV);
+        sb_op op = instruction->form.op;
+        if (follows_fence)
+            make_atomic(&instruction->form, SB_OP_ST);
+        if (polls && op == SB_OP_MEMBAR && !instruction->guard.kind && instruction > function->instructions.items)
+            make_atomic(&instruction[-1].form, SB_OP_LD);
+        follows_fence = op == SB_OP_MEMBAR || (follows_fence && op == SB_OP_MOV);
     }
 }
 
@@ -225,7 +234,7 @@ sb_module *sb_gcc_link(sb_arena *arena, sb_module **modules, size_t count)
         // reach free through it.
         if (strcmp(function->name, "_cleanup_r") == 0)
             function->instructions.count = function->label_count = 0;
-        mark_atomic_stores(function);
+        mark_atomics(function);
         if (!function->is_kernel)
             continue;
         usage found = usage_of_kernel(arena, function);

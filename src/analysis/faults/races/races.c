@@ -120,13 +120,18 @@ static sb_observer *begin(void *self, sb_watch *watch)
     return &races->observer;
 }
 
-// Keeps a snapshot for replays in other orders.
+// Only a kernel with flags needs other orders, and an overlay cannot undo what a kernel allocates.
+static bool can_replay(const sb_races *races)
+{
+    const sb_roles *roles = &races->conflicts.roles;
+    return (roles->has_releases || roles->may_test_then_set) && !roles->program->allocates;
+}
+
+// Keeps a snapshot for the replays.
 static void notify(void *self, const sb_host_event *event)
 {
     sb_races *races = self;
-    const sb_roles *roles = &races->conflicts.roles;
-    if (event->kind == SB_HOST_WRITE && races->watch && races->watch->info &&
-        (roles->has_releases || roles->may_test_then_set) && !event->info->launch->program->allocates)
+    if (event->kind == SB_HOST_WRITE && races->watch && races->watch->info && can_replay(races))
         sb_overlay_write(&races->before, event->allocation);
 }
 
@@ -189,10 +194,12 @@ static void end_replay(void *context)
     sb_arena_free(&again->watch.arena);
 }
 
-// Returns whether the replay ran to its end.
+// Returns whether there was a replay, and it ran to its end. None is needed once a fault has been found.
 static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_t most_blocks, const char *order)
 {
     sb_watch *watch = races->watch;
+    if (watch->faulted || !can_replay(races))
+        return false;
     sb_launch_info info = *watch->info;
     replay again = {races, *info.launch, order, .overlay = {&races->before},
                     .watch = {&info, watch->report, watch->texts, .excuses = watch->excuses}};
@@ -206,53 +213,36 @@ static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_
     return again.has_finished;
 }
 
-// GCC's OpenMP runtime polls its barriers with plain loads. A thread that another overtakes within a barrier leaves it
-// by such a load, which orders nothing as far as PTX is concerned.
-static bool can_interleave(const sb_watch *watch)
+static void try_other_orders(void *context)
 {
-    return !watch->info->launch->program->kernel->openmp_stack;
-}
-
-// Running backwards reverses the order of every two threads. Taking turns lets one run between another's critical
-// sections.
-static void reorder_handshakes(const sb_races *races)
-{
+    const sb_races *races = context;
     const sb_watch *watch = races->watch;
-    bool can_replay = !watch->info->launch->program->allocates;
-    bool has_finished =
-        can_replay && replay_in_order(races, SB_SCHEDULE_BACKWARDS, UINT64_MAX, "blocks and warps run last to first");
-    if (can_replay && !watch->faulted && can_interleave(watch))
+    const sb_flags *flags = &races->ordering.flags;
+    if (races->running_blocks)
+        return;
+    if (races->conflicts.relies_on_flags && flags->has_handshakes) {
+        // Running backwards reverses the order of every two threads. Taking turns lets one run between another's
+        // critical sections.
+        bool has_finished =
+            replay_in_order(races, SB_SCHEDULE_BACKWARDS, UINT64_MAX, "blocks and warps run last to first");
         replay_in_order(races, SB_SCHEDULE_TURNS, BLOCKS_TAKING_TURNS, "blocks and warps take turns");
-    // Without locks, a replay that does not finish is one whose blocks wait for those before them.
-    if (!has_finished && !watch->faulted && races->ordering.flags.has_locks)
-        sb_report_unchecked(watch->report,
-                            "%s could not be run with its threads taking their locks in another order, so races that "
-                            "need one were not looked for.",
-                            watch->info->kernel);
-}
-
-// A warp yields after each test of a flag, so all that come to the test pass it before any sets the flag.
-static void interleave_tests(const sb_races *races)
-{
-    const sb_watch *watch = races->watch;
-    if (!watch->info->launch->program->allocates)
-        replay_in_order(races, SB_SCHEDULE_POLLS, BLOCKS_TESTING_TOGETHER, "warps test a flag at the same time");
-    else if (!races->ordering.flags.has_locks)
+        // Without locks, a replay that does not finish is one whose blocks wait for those before them.
+        if (!has_finished && !watch->faulted && flags->has_locks)
+            sb_report_unchecked(
+                watch->report,
+                "%s could not be run with its threads taking their locks in another order, so races that "
+                "need one were not looked for.",
+                watch->info->kernel);
+    }
+    if (!races->conflicts.roles.may_test_then_set)
+        return;
+    // A warp yields after each test of a flag, so all that come to the test pass it before any sets the flag.
+    replay_in_order(races, SB_SCHEDULE_POLLS, BLOCKS_TESTING_TOGETHER, "warps test a flag at the same time");
+    if (!can_replay(races) && !watch->faulted && !flags->has_locks)
         sb_report_unchecked(watch->report,
                             "%s allocates memory, so it could not be run again with its threads testing their flags at "
                             "the same time, and races that need that were not looked for.",
                             watch->info->kernel);
-}
-
-static void try_other_orders(void *context)
-{
-    const sb_races *races = context;
-    if (races->running_blocks)
-        return;
-    if (!races->watch->faulted && races->conflicts.relies_on_flags && races->ordering.flags.has_handshakes)
-        reorder_handshakes(races);
-    if (!races->watch->faulted && races->conflicts.roles.may_test_then_set && can_interleave(races->watch))
-        interleave_tests(races);
 }
 
 static void drop_snapshot(void *context)
