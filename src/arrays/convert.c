@@ -1,4 +1,5 @@
-#include "arrays/convert.h"
+// Other formats are read by their own Python libraries, in a child process that a damaged file can safely crash.
+#include "arrays/file.h"
 
 #include "base/system.h"
 

@@ -1,6 +1,5 @@
 #include "arrays/file.h"
 
-#include "arrays/convert.h"
 #include "arrays/npy.h"
 #include "base/text.h"
 
@@ -26,8 +25,10 @@ void sb_close_file(sb_file *file)
         munmap((void *)file->bytes, file->size + 1);
     if (file->descriptor >= 0)
         close(file->descriptor);
+    if (file->options && file->next_copy >= 0)
+        close(file->next_copy);
     file->bytes = NULL;
-    file->descriptor = -1;
+    file->descriptor = file->next_copy = -1;
 }
 
 // The file goes over zeroed memory that is a byte longer.
@@ -45,84 +46,49 @@ static void map(sb_file *file)
         cannot_read(file);
 }
 
-typedef struct copying {
-    sb_arena *arena;
-    sb_file *copy, original;
-    const char *encoding;
-    iconv_t converter;
-    char *next;
-    size_t left;
-} copying;
+static void take_copy(sb_file *file)
+{
+    int copy = file->next_copy;
+    file->next_copy = -1;
+    sb_close_file(file);
+    file->descriptor = copy;
+    map(file);
+}
+
+// Puts a temporary file with the stream's bytes in the file's place.
+static void replace(sb_arena *arena, sb_file *file, sb_stream stream)
+{
+    sb_spool(arena, stream, file->name, &file->next_copy);
+    take_copy(file);
+}
 
 static size_t pull_pipe(void *state, void *bytes, size_t size)
 {
-    const sb_file *file = &((copying *)state)->original;
+    const sb_file *file = state;
     ssize_t count = read(file->descriptor, bytes, size);
     if (count < 0)
         cannot_read(file);
     return (size_t)count;
 }
 
-static void copy_pipe(void *context)
-{
-    copying *c = context;
-    sb_spool(c->arena, (sb_stream){pull_pipe, c}, c->copy->name, &c->copy->descriptor);
-}
+typedef struct wide_text {
+    const char *name, *encoding;
+    char *next;
+    size_t left;
+} wide_text;
 
 static size_t pull_utf8(void *state, void *bytes, size_t size)
 {
-    copying *c = state;
+    wide_text *text = state;
     size_t room = size;
-    if (iconv(c->converter, &c->next, &c->left, (char **)&bytes, &room) == (size_t)-1 && errno != E2BIG)
-        sb_raise(SB_MALFORMED, "%s is UTF-16 text that is damaged or cut short; save it again as UTF-8", c->copy->name);
-    return size - room;
-}
-
-static void copy_as_utf8(void *context)
-{
-    copying *c = context;
-    iconv_t converter = iconv_open("UTF-8", c->encoding);
+    iconv_t converter = iconv_open("UTF-8", text->encoding);
     if (converter == (iconv_t)-1)
-        sb_raise(SB_UNSUPPORTED, "%s is UTF-16 text, which this system cannot convert; save it as UTF-8",
-                 c->copy->name);
-    c->converter = converter;
-    sb_spool(c->arena, (sb_stream){pull_utf8, c}, c->copy->name, &c->copy->descriptor);
-}
-
-static void copy_unpacked(void *context)
-{
-    copying *c = context;
-    const char *damaged = sb_arena_format(c->arena,
-                                          "%s is compressed with gzip, and is cut short (truncated) or damaged. See "
-                                          "that the program which wrote it finished",
-                                          c->copy->name);
-    sb_spool(c->arena, sb_stream_from(c->arena, c->original.descriptor, 0, c->original.size, SB_GZIP, damaged),
-             c->copy->name, &c->copy->descriptor);
-}
-
-static void copy_as_npz(void *context)
-{
-    copying *c = context;
-    c->copy->descriptor = sb_nameless_file(c->arena, c->copy->name);
-    sb_convert(c->arena, c->copy->name, c->copy->signature, c->original.descriptor, c->copy->descriptor);
-}
-
-static void end_copying(void *context)
-{
-    copying *c = context;
-    if (c->converter)
-        iconv_close(c->converter);
-    sb_close_file(&c->original);
-}
-
-// Puts the temporary file that `copy` makes in the file's place.
-static void replace(sb_arena *arena, sb_file *file, void (*copy)(void *context), const char *encoding)
-{
-    copying c = {arena, file, *file, encoding, .next = (char *)file->bytes, file->size};
-    file->bytes = NULL;
-    file->descriptor = -1;
-    sb_finally(copy, end_copying, &c);
-    map(file);
+        sb_raise(SB_UNSUPPORTED, "%s is UTF-16 text, which this system cannot convert; save it as UTF-8", text->name);
+    bool fails = iconv(converter, &text->next, &text->left, (char **)&bytes, &room) == (size_t)-1 && errno != E2BIG;
+    iconv_close(converter);
+    if (fails)
+        sb_raise(SB_MALFORMED, "%s is UTF-16 text that is damaged or cut short; save it again as UTF-8", text->name);
+    return size - room;
 }
 
 // Looks at every `step`th byte. Numbers in binary can all be printable, so with --dtype it takes more to convince.
@@ -190,8 +156,11 @@ static sb_file_format format_of(sb_arena *arena, sb_file *file)
     if (file->signature && !file->signature->reader)
         sb_raise(SB_UNSUPPORTED, "%s is %s, which diff does not read. %s", file->name, file->signature->what,
                  file->signature->advice);
-    if (file->signature)
-        replace(arena, file, copy_as_npz, NULL);
+    if (file->signature) {
+        file->next_copy = sb_nameless_file(arena, file->name);
+        sb_convert(arena, file->name, file->signature, file->descriptor, file->next_copy);
+        take_copy(file);
+    }
     if (starts_with(file, "PK\3\4") || starts_with(file, "PK\5\6"))
         return SB_FORMAT_NPZ;
     if (named == SB_FORMAT_RAW)
@@ -200,7 +169,8 @@ static sb_file_format format_of(sb_arena *arena, sb_file *file)
         return binary_format(file);
     const char *encoding = wide_encoding(file);
     if (encoding)
-        replace(arena, file, copy_as_utf8, encoding);
+        replace(arena, file,
+                (sb_stream){pull_utf8, &(wide_text){file->name, encoding, (char *)file->bytes, file->size}});
     return named || encoding || looks_like_text(file, 0, 1) ? SB_FORMAT_TEXT : binary_format(file);
 }
 
@@ -208,19 +178,25 @@ void sb_open_file(sb_arena *arena, const sb_file_options *options, sb_file *file
 {
     bool is_input = strcmp(options->path, "-") == 0;
     *file = (sb_file){options, options->label,
-                      .descriptor = is_input ? dup(STDIN_FILENO) : open(options->path, O_RDONLY | O_CLOEXEC)};
+                      .descriptor = is_input ? dup(STDIN_FILENO) : open(options->path, O_RDONLY | O_CLOEXEC),
+                      .next_copy = -1};
     struct stat facts;
     if (file->descriptor < 0 || fstat(file->descriptor, &facts))
         cannot_read(file);
     if (!is_input && S_ISCHR(facts.st_mode))
         sb_raise(SB_INVALID, "%s is a device, not a saved result", file->name);
     if (is_input || !S_ISREG(facts.st_mode))
-        replace(arena, file, copy_pipe, NULL);
+        replace(arena, file, (sb_stream){pull_pipe, file});
     else
         map(file);
     // Raw numbers can begin with any bytes.
-    if (starts_with(file, "\x1F\x8B\x08") && (options->format != SB_FORMAT_RAW || sb_ends_with(options->path, ".gz")))
-        replace(arena, file, copy_unpacked, NULL);
+    if (starts_with(file, "\x1F\x8B\x08") && (options->format != SB_FORMAT_RAW || sb_ends_with(options->path, ".gz"))) {
+        const char *damaged = sb_arena_format(arena,
+                                              "%s is compressed with gzip, and is cut short (truncated) or damaged. "
+                                              "See that the program which wrote it finished",
+                                              file->name);
+        replace(arena, file, sb_stream_from(arena, file->descriptor, 0, file->size, SB_GZIP, damaged));
+    }
     if (!file->size)
         sb_raise(SB_MALFORMED, "%s is empty. See that the program which wrote it finished", file->name);
     file->format = format_of(arena, file);

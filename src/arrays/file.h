@@ -31,6 +31,7 @@ typedef struct sb_file {
     sb_file_format format;
     const sb_signature *signature; // of the format that this .npz was made from, or NULL
     int descriptor;    // of a temporary copy, if the file was a pipe, compressed, UTF-16 or in another format
+    int next_copy;     // the one being made
     const char *bytes; // followed by a zero; NULL if the file is not open
     uint64_t size;
     sb_framing framing;
@@ -39,3 +40,8 @@ typedef struct sb_file {
 // Raises, after which the file must still be closed. So may one that is all zeros but for a negative descriptor.
 void sb_open_file(sb_arena *arena, const sb_file_options *options, sb_file *file);
 void sb_close_file(sb_file *file);
+
+// convert.c
+
+// Writes the arrays of the file `input` into the empty file `output`, as an .npz. Raises.
+void sb_convert(sb_arena *arena, const char *name, const sb_signature *signature, int input, int output);

@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-static uint64_t least(uint64_t one, uint64_t other)
-{
-    return one < other ? one : other;
-}
-
 sb_tally *sb_new_tally(sb_arena *arena, sb_ruler ruler, const sb_layout *layout, bool wants_map)
 {
     sb_tally *tally = SB_NEW(arena, sb_tally, 1);
@@ -18,12 +13,12 @@ sb_tally *sb_new_tally(sb_arena *arena, sb_ruler ruler, const sb_layout *layout,
     tally->parts = layout && layout->type.kind == 'c' ? 2 : 1;
     if (layout)
         tally->layout = *layout;
-    tally->head_size = layout ? least(layout->count * (uint64_t)tally->parts, SB_HEAD) : SB_HEAD;
+    tally->head_size = layout ? MIN(layout->count * (uint64_t)tally->parts, SB_HEAD) : SB_HEAD;
     for (int side = 0; side < 2; side++) {
         tally->head[side] = SB_NEW(arena, double, tally->head_size);
         *(side ? &tally->large : &tally->differing) =
             (sb_selection){.first = UINT64_MAX,
-                           .sample = SB_NEW(arena, sb_value_pair, least(tally->head_size + 1, SB_SAMPLE)),
+                           .sample = SB_NEW(arena, sb_value_pair, MIN(tally->head_size + 1, SB_SAMPLE)),
                            .stride = 1};
     }
     if (wants_map && layout && layout->count) {
@@ -50,8 +45,8 @@ static void sample(sb_selection *selection, const sb_value_pair *pair)
 static void widen_range(sb_selection *selection, uint64_t first, uint64_t last, uint64_t count)
 {
     selection->count += count;
-    selection->first = least(selection->first, first);
-    selection->last = last > selection->last ? last : selection->last;
+    selection->first = MIN(selection->first, first);
+    selection->last = MAX(selection->last, last);
 }
 
 static void select_pair(sb_selection *selection, const sb_value_pair *pair)
@@ -105,8 +100,8 @@ static void take_difference(sb_tally *tally, sb_value_pair *pair)
 {
     double a = pair->values[0], b = pair->values[1], change = sb_change_in(pair), absolute = fabs(change);
     pair->ulps = sb_ulps_between(&tally->ruler, a, b, absolute);
-    sb_merge_extremes(&tally->signs[change > 0 ? SB_ABOVE : SB_BELOW],
-                      (sb_extremes){1, pair->ulps, absolute, sb_relative_between(a, b, absolute)});
+    sb_extremes *side = &tally->signs[change > 0 ? SB_ABOVE : SB_BELOW];
+    *side = sb_merged(*side, (sb_extremes){1, pair->ulps, absolute, sb_relative_between(a, b, absolute)});
     sb_add_to_histogram(&tally->histogram, 0, pair->ulps, 1);
     select_pair(&tally->differing, pair);
     if (pair->ulps > tally->ruler.large)
@@ -139,7 +134,7 @@ static void count_in(sb_tally *tally, uint64_t index, const double *a, const dou
 {
     tally->compared += count;
     for (int side = 0; side < 2 && index < tally->head_size; side++)
-        memcpy(tally->head[side] + index, side ? b : a, least(count, tally->head_size - index) * sizeof *a);
+        memcpy(tally->head[side] + index, side ? b : a, MIN(count, tally->head_size - index) * sizeof *a);
 }
 
 void sb_tally_pair(sb_tally *tally, sb_value_pair *pair)
@@ -205,10 +200,9 @@ static void rank_block(sb_tally *tally, const block *in)
 // The sweep's totals say which blocks need a second look.
 static void take_sweep(sb_tally *tally, const block *in, const sb_sweep *sweep)
 {
-    sb_extremes both = sweep->signs[SB_ABOVE];
-    sb_merge_extremes(&both, sweep->signs[SB_BELOW]);
-    sb_merge_extremes(&tally->signs[SB_ABOVE], sweep->signs[SB_ABOVE]);
-    sb_merge_extremes(&tally->signs[SB_BELOW], sweep->signs[SB_BELOW]);
+    sb_extremes both = sb_merged(sweep->signs[SB_ABOVE], sweep->signs[SB_BELOW]);
+    tally->signs[SB_ABOVE] = sb_merged(tally->signs[SB_ABOVE], sweep->signs[SB_ABOVE]);
+    tally->signs[SB_BELOW] = sb_merged(tally->signs[SB_BELOW], sweep->signs[SB_BELOW]);
     tally->beyond += sweep->beyond;
     select_block(&tally->differing, in, 0, both.count);
     select_block(&tally->large, in, tally->ruler.large, sweep->large);
@@ -268,7 +262,5 @@ void sb_tally_block(sb_tally *tally, uint64_t index, const double *a, const doub
 
 sb_extremes sb_extremes_of(const sb_tally *tally)
 {
-    sb_extremes both = tally->signs[SB_ABOVE];
-    sb_merge_extremes(&both, tally->signs[SB_BELOW]);
-    return both;
+    return sb_merged(tally->signs[SB_ABOVE], tally->signs[SB_BELOW]);
 }

@@ -64,10 +64,10 @@ typedef struct sb_extremes {
     double ulps, absolute, relative;
 } sb_extremes;
 
-static inline void sb_merge_extremes(sb_extremes *into, sb_extremes more)
+static inline sb_extremes sb_merged(sb_extremes a, sb_extremes b)
 {
-    *into = (sb_extremes){into->count + more.count, MAX(into->ulps, more.ulps), MAX(into->absolute, more.absolute),
-                          MAX(into->relative, more.relative)};
+    return (sb_extremes){a.count + b.count, MAX(a.ulps, b.ulps), MAX(a.absolute, b.absolute),
+                         MAX(a.relative, b.relative)};
 }
 
 enum { SB_ABOVE, SB_BELOW }; // where the second number lies

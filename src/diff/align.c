@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "diff/cells.h"
-#include "diff/keys.h"
 
 #define NOTE(...) SB_PUSH(arena, *notes, sb_arena_format(arena, __VA_ARGS__))
 

@@ -14,3 +14,9 @@ void sb_match_names(sb_arena *arena, sb_text texts[2], sb_words *notes);
 bool sb_fit_texts(sb_arena *arena, sb_text texts[2], sb_words *notes);
 // `found` is the plain reading's count.
 bool sb_fit_text(sb_arena *arena, sb_text *text, uint64_t found, uint64_t count, sb_words *notes);
+
+// keys.c
+
+// If both texts are of that kind, and their keys come in different orders, replaces them by copies with the keys
+// sorted, and gives true. jansson would refuse NaN, and lose the numbers' lines and spelling. Raises.
+bool sb_sort_keys(sb_arena *arena, sb_text texts[2]);

@@ -15,6 +15,7 @@ typedef struct comparison {
     sb_array_pair pair;
     sb_members unmatched[2]; // coordinates and attributes that the other file need not have
     sb_members redescribed;  // descriptions that are not known to be the same
+    bool differs;
 } comparison;
 
 static void say_how_read(comparison *c, int side, const char *words)
@@ -30,11 +31,8 @@ static void add_sentence(comparison *c, const char *key, const char *sentence)
 static sb_diff_outcome new_outcome(const comparison *c)
 {
     const sb_member *a = c->pair.members[0], *b = c->pair.members[1];
-    return (sb_diff_outcome){c->options,
-                             a && a->name ? a->name
-                             : b          ? b->name
-                                          : NULL,
-                             {{c->files[0].file.name}, {c->files[1].file.name}}};
+    const char *name = a && a->name ? a->name : b ? b->name : NULL;
+    return (sb_diff_outcome){c->options, name, {{c->files[0].file.name}, {c->files[1].file.name}}};
 }
 
 static void compare_pair(void *context)
@@ -50,7 +48,9 @@ static void compare_pair(void *context)
     for (int side = 0; side < 2; side++)
         if (outcome.sides[side].read_as)
             say_how_read(c, side, outcome.sides[side].read_as);
-    json_array_append_new(json_object_get(c->report, "arrays"), sb_describe_outcome(&c->pair.arena, &outcome));
+    json_t *entry = sb_describe_outcome(&c->pair.arena, &outcome);
+    c->differs |= !json_is_true(json_object_get(entry, "same"));
+    json_array_append_new(json_object_get(c->report, "arrays"), entry);
 }
 
 // Raises unless they are the same.
@@ -164,17 +164,6 @@ static void compare_all(void *context)
                  c->files[0].file.name, c->files[1].file.name);
 }
 
-static int status_of(const json_t *report)
-{
-    const json_t *arrays = json_object_get(report, "arrays");
-    if (json_array_size(json_object_get(report, "errors")))
-        return SB_DIFF_TROUBLE;
-    for (size_t i = 0; i < json_array_size(arrays); i++)
-        if (!json_is_true(json_object_get(json_array_get(arrays, i), "same")))
-            return SB_DIFF_DIFFERENT;
-    return SB_DIFF_SAME;
-}
-
 json_t *sb_compare_files(const sb_diff_options *options)
 {
     const sb_tolerance *tolerance = &options->tolerance;
@@ -190,7 +179,9 @@ json_t *sb_compare_files(const sb_diff_options *options)
     for (int side = 0; side < 2; side++)
         sb_close_file(&c.files[side].file);
     sb_arena_free(&c.arena);
-    int status = status_of(c.report);
+    int status = json_array_size(json_object_get(c.report, "errors")) ? SB_DIFF_TROUBLE
+                 : c.differs                                          ? SB_DIFF_DIFFERENT
+                                                                      : SB_DIFF_SAME;
     json_object_set_new(c.report, "status", json_integer(status));
     json_object_set_new(c.report, "same", json_boolean(status == SB_DIFF_SAME));
     return c.report;

@@ -1,8 +1,6 @@
 #include "diff/describe.h"
 
 #include "base/text.h"
-#include "diff/element.h"
-#include "diff/hints.h"
 #include "report/chart_data.h"
 #include "report/json.h"
 #include "report/phrase.h"

@@ -1,4 +1,5 @@
-#include "diff/element.h"
+// Where a pair lies, for people and for programs. Indices count from 0, and lines from 1.
+#include "diff/describe.h"
 
 #include "report/json.h"
 

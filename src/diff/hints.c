@@ -1,6 +1,6 @@
-#include "diff/hints.h"
+// What the pattern of the differences suggests. Two outputs cannot prove a cause, so each of these is only a hint.
+#include "diff/describe.h"
 
-#include "diff/element.h"
 #include "report/json.h"
 #include "report/phrase.h"
 

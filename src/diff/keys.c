@@ -1,4 +1,5 @@
-#include "diff/keys.h"
+// The members of JSON's objects and of Python's dicts have no order that matters.
+#include "diff/align.h"
 
 #include "base/hash.h"
 

@@ -1,4 +1,5 @@
-#include "diff/misread.h"
+// A file that states no type can be read as a wrong one, and a tolerance then passes differences of any size.
+#include "diff/pair.h"
 
 #include <float.h>
 

@@ -1,10 +1,6 @@
 #include "diff/pair.h"
 
 #include "base/text.h"
-#include "diff/misread.h"
-#include "diff/strings.h"
-#include "diff/texts.h"
-#include "diff/walk.h"
 
 #include <inttypes.h>
 

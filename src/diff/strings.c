@@ -1,7 +1,7 @@
-#include "diff/strings.h"
+// Compares two stored arrays of strings.
 
-#include "diff/element.h"
-#include "diff/walk.h"
+#include "diff/describe.h"
+#include "diff/pair.h"
 
 // Bytes are taken for UTF-8, and NumPy's Unicode strings, which are UTF-32, are turned into that where they lie.
 static size_t read_string(const sb_stored *array, uint64_t position, char *text)

@@ -1,7 +1,7 @@
-#include "diff/texts.h"
+// Pairs off the numbers of a text with those of another text, or of a stored array. These raise.
 
 #include "diff/align.h"
-#include "diff/walk.h"
+#include "diff/pair.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -22,12 +22,6 @@ static uint64_t scan_to_value(sb_scanner *scanner, sb_text_token *token)
     for (; token->kind != SB_TEXT_END && !sb_is_value(token); words++)
         sb_scan(scanner, token);
     return words;
-}
-
-static void scan_to_end(sb_scanner *scanner, sb_text_token *token)
-{
-    while (token->kind != SB_TEXT_END)
-        sb_scan(scanner, token);
 }
 
 static sb_layout layout_of(const sb_survey *survey, const sb_file *file, const sb_layout *given)
@@ -270,7 +264,8 @@ static void pair_off(pairing *p, const sb_file *const files[2], const sb_text te
     for (advance(p); sb_is_value(&p->tokens[0]) && sb_is_value(&p->tokens[1]); advance(p))
         take_texts_pair(p);
     for (int side = 0; side < 2; side++)
-        scan_to_end(&p->scanners[side], &p->tokens[side]);
+        while (p->tokens[side].kind != SB_TEXT_END)
+            sb_scan(&p->scanners[side], &p->tokens[side]);
 }
 
 static bool are_counts_equal(const pairing *p)

@@ -1,4 +1,5 @@
-#include "diff/walk.h"
+// Takes two stored arrays of one shape through a tally, reading each once, whatever their types and orders.
+#include "diff/pair.h"
 
 enum {
     CHUNK = 1 << 14, // elements read at once, so that they stay in the cache
@@ -7,30 +8,20 @@ enum {
     BAND = 16,       // rows of a box that are turned round together
 };
 
-typedef struct walker {
-    sb_stored *arrays;
-    sb_tally *tally;
-} walker;
-
-static uint64_t least(uint64_t one, uint64_t other)
+static void tally_run(sb_stored arrays[2], sb_tally *tally, uint64_t element, const char *const elements[2],
+                      size_t count)
 {
-    return one < other ? one : other;
-}
-
-static void tally_run(const walker *w, uint64_t element, const char *const elements[2], size_t count)
-{
-    sb_tally *tally = w->tally;
     size_t parts = (size_t)tally->parts;
     double space[2][SB_TALLY_BLOCK];
     for (size_t done = 0; done < count * parts; done += SB_TALLY_BLOCK) {
-        size_t size = least(SB_TALLY_BLOCK, count * parts - done);
+        size_t size = MIN(SB_TALLY_BLOCK, count * parts - done);
         uint64_t index = element * parts + done;
         sb_dtype types[2];
         const char *numbers[2];
         const double *values[2];
         bool is_exact = true;
         for (int side = 0; side < 2; side++) {
-            types[side] = sb_part_type(w->arrays[side].layout.type);
+            types[side] = sb_part_type(arrays[side].layout.type);
             numbers[side] = elements[side] + done * types[side].size;
         }
         if (index >= tally->head_size && types[0].kind == types[1].kind && types[0].size == types[1].size &&
@@ -47,19 +38,6 @@ static void tally_run(const walker *w, uint64_t element, const char *const eleme
                           &(sb_value_pair){{values[0][i], values[1][i]},
                                            {sb_rest_of(types[0], numbers[0], i), sb_rest_of(types[1], numbers[1], i)},
                                            index + i});
-    }
-}
-
-static void walk_in_step(sb_arena *arena, const walker *w)
-{
-    uint64_t count = w->arrays[0].layout.count;
-    char *chunks[2];
-    for (int side = 0; side < 2; side++)
-        chunks[side] = sb_arena_alloc(arena, least(CHUNK, count), w->arrays[side].layout.type.size);
-    for (uint64_t done = 0; done < count; done += CHUNK) {
-        for (int side = 0; side < 2; side++)
-            sb_read_elements(&w->arrays[side], done, least(CHUNK, count - done), chunks[side]);
-        tally_run(w, done, (const char *const *)chunks, least(CHUNK, count - done));
     }
 }
 
@@ -101,8 +79,8 @@ static void plan_boxes(box *b, const sb_layout *layout)
             b->shape[b->axes++] = rows.shape[axis];
     for (int axis = 0; axis < b->axes; axis++) {
         // As much of this axis as fills a row, together with the axes on its shorter side.
-        uint64_t beside = least(volume(b->shape, 0, axis), volume(b->shape, axis + 1, b->axes));
-        b->limit[axis] = least(b->shape[axis], beside && beside < RUN ? RUN / beside : 1);
+        uint64_t beside = MIN(volume(b->shape, 0, axis), volume(b->shape, axis + 1, b->axes));
+        b->limit[axis] = MIN(b->shape[axis], beside && beside < RUN ? RUN / beside : 1);
         b->strides[0][axis] = volume(b->shape, axis + 1, b->axes);
         b->strides[1][axis] = volume(b->shape, 0, axis);
     }
@@ -143,53 +121,54 @@ static void find_offsets(box *b, uint64_t done, size_t length)
     }
 }
 
-static void walk_box(const walker *w, box *b)
+static void walk_box(sb_stored arrays[2], sb_tally *tally, box *b)
 {
     uint64_t starts[2] = {0};
     for (int axis = 0; axis < b->axes; axis++) {
-        b->extent[axis] = least(b->limit[axis], b->shape[axis] - b->corner[axis]);
+        b->extent[axis] = MIN(b->limit[axis], b->shape[axis] - b->corner[axis]);
         for (int side = 0; side < 2; side++)
             starts[side] += b->corner[axis] * b->strides[side][axis];
     }
-    size_t size = w->arrays[1].layout.type.size, run = volume(b->extent, 0, b->front);
+    size_t size = arrays[1].layout.type.size, run = volume(b->extent, 0, b->front);
     for (int axis = 0; axis < b->axes; axis++)
         b->held[axis] =
             axis < b->front ? volume(b->extent, 0, axis) : (run + PADDING) * volume(b->extent, b->front, axis);
     for (uint64_t n = 0; n < volume(b->extent, b->front, b->axes); n++)
-        sb_read_elements(&w->arrays[1], starts[1] + offset_of(b, n, b->front, b->axes, b->strides[1]), run,
+        sb_read_elements(&arrays[1], starts[1] + offset_of(b, n, b->front, b->axes, b->strides[1]), run,
                          b->second + n * (run + PADDING) * size);
 
     uint64_t rows = volume(b->extent, 0, b->back), row_length = volume(b->extent, b->back, b->axes);
     for (uint64_t done = 0; done < row_length; done += RUN) {
-        size_t length = least(RUN, row_length - done);
+        size_t length = MIN(RUN, row_length - done);
         find_offsets(b, done, length);
         for (uint64_t first = 0; first < rows; first += BAND) {
-            uint64_t bases[BAND], count = least(BAND, rows - first);
+            uint64_t bases[BAND], count = MIN(BAND, rows - first);
             for (uint64_t row = 0; row < count; row++)
                 bases[row] = offset_of(b, first + row, 0, b->back, b->held);
             gather(b, size, bases, count, length);
             for (uint64_t row = 0; row < count; row++) {
                 uint64_t position = starts[0] + offset_of(b, first + row, 0, b->back, b->strides[0]) + done;
-                sb_read_elements(&w->arrays[0], position, length, b->first_row);
-                tally_run(w, position, (const char *[]){b->first_row, b->band + row * (RUN + PADDING) * size}, length);
+                sb_read_elements(&arrays[0], position, length, b->first_row);
+                tally_run(arrays, tally, position,
+                          (const char *[]){b->first_row, b->band + row * (RUN + PADDING) * size}, length);
             }
         }
     }
 }
 
-static void walk_in_boxes(sb_arena *arena, const walker *w)
+static void walk_in_boxes(sb_arena *arena, sb_stored arrays[2], sb_tally *tally)
 {
     box *b = SB_NEW(arena, box, 1);
-    size_t size = w->arrays[1].layout.type.size;
-    plan_boxes(b, &w->arrays[0].layout);
+    size_t size = arrays[1].layout.type.size;
+    plan_boxes(b, &arrays[0].layout);
     b->second =
         sb_arena_alloc(arena, (volume(b->limit, 0, b->front) + PADDING) * volume(b->limit, b->front, b->axes), size);
     b->band = sb_arena_alloc(arena, BAND * (RUN + PADDING), size);
-    b->first_row = sb_arena_alloc(arena, RUN, w->arrays[0].layout.type.size);
+    b->first_row = sb_arena_alloc(arena, RUN, arrays[0].layout.type.size);
     for (int side = 0; side < 2; side++)
-        sb_allow_seeking(arena, &w->arrays[side]);
+        sb_allow_seeking(arena, &arrays[side]);
     for (int axis = 0; axis >= 0;) {
-        walk_box(w, b);
+        walk_box(arrays, tally, b);
         for (axis = b->axes - 1; axis >= 0 && (b->corner[axis] += b->limit[axis]) >= b->shape[axis]; axis--)
             b->corner[axis] = 0;
     }
@@ -205,6 +184,17 @@ bool sb_orders_differ(const sb_layout *one, const sb_layout *other)
 
 void sb_walk_arrays(sb_arena *arena, sb_stored arrays[2], sb_tally *tally)
 {
-    (sb_orders_differ(&arrays[0].layout, &arrays[1].layout) ? walk_in_boxes : walk_in_step)(arena,
-                                                                                            &(walker){arrays, tally});
+    if (sb_orders_differ(&arrays[0].layout, &arrays[1].layout)) {
+        walk_in_boxes(arena, arrays, tally);
+        return;
+    }
+    uint64_t count = arrays[0].layout.count;
+    char *chunks[2];
+    for (int side = 0; side < 2; side++)
+        chunks[side] = sb_arena_alloc(arena, MIN(CHUNK, count), arrays[side].layout.type.size);
+    for (uint64_t done = 0; done < count; done += CHUNK) {
+        for (int side = 0; side < 2; side++)
+            sb_read_elements(&arrays[side], done, MIN(CHUNK, count - done), chunks[side]);
+        tally_run(arrays, tally, done, (const char *const *)chunks, MIN(CHUNK, count - done));
+    }
 }
