@@ -1,4 +1,5 @@
-#include "ptx/constant.h"
+// Numbers and constant expressions. The caller provides the default floating-point environment.
+#include "ptx/lexer.h"
 
 #include "base/bits.h"
 

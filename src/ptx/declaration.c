@@ -1,7 +1,7 @@
 // Declarations of variables, registers and parameters, and initializers.
 #include "ptx/parser.h"
 
-#include "ptx/constant.h"
+#include "ptx/lexer.h"
 #include "ptx/table.h"
 
 #include <string.h>
@@ -56,14 +56,13 @@ static uint32_t alignment(sb_lexer *lexer)
     return bytes;
 }
 
-// attribute = ".attribute" "(" ... ")", the directive having been read. Returns whether it says .managed.
-static bool attribute(sb_lexer *lexer)
+// attribute = ".attribute" "(" ".managed" ")", the directive having been read
+static void attribute(sb_lexer *lexer)
 {
     sb_expect(lexer, '(', "`(`");
     if (!sb_accept_word(lexer, ".managed"))
         sb_reject(lexer, &lexer->token, SB_UNSUPPORTED, "the only attribute known is .managed");
     sb_expect(lexer, ')', "`)`");
-    return true;
 }
 
 static sb_type type_word(sb_lexer *lexer)
@@ -89,7 +88,8 @@ static specifier parse_specifier(sb_parser *parser)
         if (sb_accept_word(lexer, ".align")) {
             found.alignment = alignment(lexer);
         } else if (sb_accept_word(lexer, ".attribute")) {
-            found.is_managed = attribute(lexer);
+            attribute(lexer);
+            found.is_managed = true;
         } else if (sb_token_is(&lexer->token, ".v2") || sb_token_is(&lexer->token, ".v4")) {
             found.vector = (uint32_t)(sb_take(lexer).text[2] - '0');
         } else if (sb_accept_word(lexer, ".ptr")) {

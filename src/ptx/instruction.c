@@ -2,10 +2,8 @@
 #include "ptx/parser.h"
 
 #include "base/text.h"
-#include "ptx/constant.h"
-#include "ptx/mnemonic.h"
+#include "ptx/lexer.h"
 #include "ptx/table.h"
-#include "ptx/verify.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -203,10 +201,8 @@ static uint32_t ignored_operands(sb_parser *parser, const sb_instruction *instru
 // A constant passed to a function takes the type of its parameter.
 static sb_type argument_type(const sb_instruction *call, uint32_t index, sb_type written)
 {
-    const sb_operand *callee = &call->sources[0];
-    if (callee->kind != SB_OPERAND_FUNCTION || index - 1 >= callee->function->parameters.count)
-        return written;
-    return callee->function->parameters.items[index - 1].type;
+    const sb_function *callee = sb_callee_of(call);
+    return callee && index - 1 < callee->parameters.count ? callee->parameters.items[index - 1].type : written;
 }
 
 static void settle(sb_parser *parser, sb_instruction *instruction, bool results)

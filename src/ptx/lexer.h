@@ -54,3 +54,17 @@ void sb_skip_block(sb_lexer *lexer);
 // Raises, showing the line of PTX with a caret under the token.
 _Noreturn void sb_reject(const sb_lexer *lexer, const sb_token *token, sb_result_code status, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+// constant.c
+
+// An immediate whose type is s64, u64, f32 or f64, as it was written.
+sb_operand sb_parse_constant(sb_lexer *lexer);
+
+// A lone integer, from 0 to `most`.
+uint64_t sb_parse_count(sb_lexer *lexer, uint64_t most);
+
+// The `+ constant` that may follow an address, or 0.
+uint64_t sb_parse_offset(sb_lexer *lexer);
+
+// The bits that a parsed constant has in `type`. Returns false if it cannot have that type.
+bool sb_convert_constant(const sb_operand *constant, sb_type type, uint64_t *bits);

@@ -1,6 +1,6 @@
 #include "ptx/lines.h"
 
-#include "ptx/constant.h"
+#include "ptx/lexer.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "ptx/ptx.h"
 
 #include "base/map.h"
-#include "ptx/verify.h"
+#include "ptx/table.h"
 
 #include <string.h>
 
@@ -115,7 +115,7 @@ static void redirect_body(const linker *linking, sb_function *function)
             redirect(linking, &instruction->sources[i]);
         for (uint32_t i = 0; instruction->spelling && i < instruction->spelling->name_count; i++)
             redirect(linking, &instruction->spelling->names[i]);
-        if (instruction->form.op == SB_OP_CALL && !sb_call_fits(instruction)) {
+        if (!sb_call_fits(instruction)) {
             function->refusal = sb_arena_format(
                 linking->arena, "%s calls %s with other parameters than its definition has; declare the two alike",
                 function->name, instruction->sources[0].function->name);

@@ -1,4 +1,4 @@
-#include "ptx/mnemonic.h"
+// From an instruction's dotted name to its form. ptx.h declares the way back, sb_form_text.
 
 #include "base/text.h"
 #include "ptx/ptx.h"
@@ -20,7 +20,6 @@ static const struct {
     {"membar.gl", {{SB_OP_MEMBAR, .order = SB_MOD_SC, .scope = SB_MOD_GPU}}},
     {"membar", {{SB_OP_MEMBAR, .order = SB_MOD_SC}}},
     {"fence.proxy", {{SB_OP_NOP}, .ignores_operands = true}},
-
     {"createpolicy", {{SB_OP_MOV, SB_TYPE_B64}, .ignores_operands = true}},
     {"vadd.u32.u32", {{SB_OP_VADD}}},
     {"vsub.u32.u32", {{SB_OP_VSUB}}},
@@ -59,7 +58,6 @@ static const struct {
     {" tex tld4 txq istypep ", "it is a texture instruction"},
     {" suld sust sured suq ", "it is a surface instruction"},
     {" mapa getctarank clusterlaunchcontrol ", "it is a cluster instruction"},
-
 };
 
 static const char *reason_to_refuse(const char *text, const char *otherwise)

@@ -3,7 +3,7 @@
 
 #include "base/bits.h"
 #include "base/floats.h"
-#include "ptx/constant.h"
+#include "ptx/lexer.h"
 #include "ptx/parser.h"
 
 #include <math.h>
@@ -123,13 +123,12 @@ static void extent(sb_lexer *lexer, uint32_t threads[3])
 }
 
 // tuning = (".maxntid" extent | ".reqntid" extent | ".maxnreg" count | pragma | directive (count ("," count)*)?)*
-// Returns the directive that asks for clusters, if there is one.
-static sb_token tuning(sb_parser *parser, sb_function *function)
+static void tuning(sb_parser *parser, sb_function *function)
 {
     sb_lexer *lexer = &parser->lexer;
     static const char *const harmless[] = {".minnctapersm", ".maxnctapersm", ".maxclusterrank",
                                            ".noreturn",     ".abi_preserve", ".abi_preserve_control"};
-    sb_token clusters = {0};
+    parser->clusters = (sb_token){0};
     while (lexer->token.kind == SB_TOKEN_DIRECTIVE) {
         const sb_token token = lexer->token;
         bool is_harmless = false;
@@ -144,7 +143,7 @@ static sb_token tuning(sb_parser *parser, sb_function *function)
         } else if (sb_token_is(&token, ".pragma")) {
             function->directives = joined(parser->arena, function->directives, pragma(parser));
         } else if (is_harmless || memmem(token.text, token.length, "cluster", 7)) {
-            clusters = is_harmless ? clusters : token;
+            parser->clusters = is_harmless ? parser->clusters : token;
             sb_take(lexer);
             while (sb_accept(lexer, SB_TOKEN_NUMBER) && sb_accept(lexer, ','))
                 continue;
@@ -154,18 +153,12 @@ static sb_token tuning(sb_parser *parser, sb_function *function)
             break;
         }
     }
-    return clusters;
 }
-
-typedef struct definition {
-    sb_parser *parser;
-    sb_token clusters;
-} definition;
 
 static void refuse_clusters(void *context)
 {
-    const definition *defining = context;
-    sb_reject(&defining->parser->lexer, &defining->clusters, SB_UNSUPPORTED, "the kernel is launched in clusters");
+    const sb_parser *parser = context;
+    sb_reject(&parser->lexer, &parser->clusters, SB_UNSUPPORTED, "the kernel is launched in clusters");
 }
 
 static void body(void *context)
@@ -184,11 +177,11 @@ static void body(void *context)
 }
 
 // Unsupported PTX makes the engine refuse only this function, which keeps its body if that can be parsed.
-static void define(sb_parser *parser, sb_token clusters)
+static void define(sb_parser *parser)
 {
     const sb_lexer start = parser->lexer;
-    if (clusters.kind)
-        sb_refuse_unless(parser, refuse_clusters, &(definition){parser, clusters});
+    if (parser->clusters.kind)
+        sb_refuse_unless(parser, refuse_clusters, parser);
     if (sb_refuse_unless(parser, body, parser)) {
         parser->function->label_count = 0;
         parser->lexer = start;
@@ -247,7 +240,7 @@ static void function(sb_parser *parser, sb_linkage linkage, bool is_kernel)
     sb_token name = sb_expect(lexer, SB_TOKEN_WORD, "the function's name");
     header->name = sb_arena_text(parser->arena, name.text, name.length);
     parameters(parser, false);
-    sb_token clusters = tuning(parser, header);
+    tuning(parser, header);
     sb_function *declared = declare(parser, &name, header);
     if (lexer->token.kind == '{') {
         if (declared->is_defined)
@@ -256,7 +249,7 @@ static void function(sb_parser *parser, sb_linkage linkage, bool is_kernel)
         declared->is_defined = true;
         parser->function = declared;
         parser->scope = own;
-        define(parser, clusters);
+        define(parser);
     } else if (lexer->token.kind != SB_TOKEN_DIRECTIVE) {
         sb_expect(lexer, ';', "`{` or `;`");
     }
@@ -354,18 +347,11 @@ static void item(sb_parser *parser)
     }
 }
 
-typedef struct reading {
-    sb_parser parser;
-    const char *text;
-    size_t length;
-} reading;
-
 // module = header item*
 static void module(void *context)
 {
-    reading *job = context;
-    sb_parser *parser = &job->parser;
-    const char *text = sb_arena_text(&parser->scratch, job->text, job->length);
+    sb_parser *parser = context;
+    const char *text = parser->lexer.text;
     parser->module = SB_NEW(parser->arena, sb_module, 1);
     parser->scope = &parser->globals;
     parser->lines = (sb_lines){parser->arena, &parser->scratch};
@@ -380,12 +366,13 @@ static void module(void *context)
 
 sb_module *sb_ptx_parse(sb_arena *arena, const char *text, size_t length)
 {
-    reading job = {{.arena = arena}, length ? text : "", length};
+    sb_parser parser = {.arena = arena};
+    parser.lexer.text = sb_arena_text(&parser.scratch, length ? text : "", length);
     sb_error error;
-    sb_result_code status = sb_protect_with_default_floats(module, &job, &error);
-    sb_arena_free(&job.parser.function_scratch);
-    sb_arena_free(&job.parser.scratch);
+    sb_result_code status = sb_protect_with_default_floats(module, &parser, &error);
+    sb_arena_free(&parser.function_scratch);
+    sb_arena_free(&parser.scratch);
     if (status)
         sb_raise(status, "%s", error.message);
-    return job.parser.module;
+    return parser.module;
 }

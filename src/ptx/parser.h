@@ -54,6 +54,7 @@ typedef struct sb_parser {
     uint32_t renamed;    // variables that got a number to make their names unique
 
     sb_function *function;
+    sb_token clusters;         // its directive that asks for them, if any
     sb_arena function_scratch; // lasts until the function is parsed
     sb_map variable_names;     // in all the function's scopes: each variable, or the parser for a module's symbol
 } sb_parser;

@@ -316,20 +316,13 @@ static void print_module(sb_printer *printer)
         fprintf(out, "%s\n", *directive);
 }
 
-typedef struct printing_job {
-    sb_printer printer;
-    sb_arena *arena;
-    char *result;
-} printing_job;
-
 static void print_to_memory(void *context)
 {
-    printing_job *job = context;
-    sb_printer *printer = &job->printer;
+    sb_printer *printer = context;
     printer->out = sb_need(open_memstream(&printer->text, &printer->length));
     print_module(printer);
     sb_need(fflush(printer->out) || ferror(printer->out) ? NULL : printer);
-    job->result = sb_arena_text(job->arena, printer->text, printer->length);
+    printer->result = sb_arena_text(printer->arena, printer->text, printer->length);
 }
 
 static void release(void *context)
@@ -343,7 +336,7 @@ static void release(void *context)
 
 char *sb_ptx_print(sb_arena *arena, const sb_module *module)
 {
-    printing_job job = {{.module = module}, arena};
-    sb_finally(print_to_memory, release, &job);
-    return job.result;
+    sb_printer printer = {.module = module, .arena = arena};
+    sb_finally(print_to_memory, release, &printer);
+    return printer.result;
 }

@@ -9,13 +9,13 @@
 typedef struct sb_printer {
     FILE *out;
     const sb_module *module;
-    sb_arena scratch;
+    sb_arena *arena, scratch;
     sb_map file_numbers, symbols;
     SB_LIST(sb_source_name) files;
     bool has_strings; // the module has the section that names inlined functions
 
     const char **register_names, **label_names; // of the current function
-    char *text;
+    char *text, *result;                        // as `out` holds it, and in the arena
     size_t length;
 } sb_printer;
 

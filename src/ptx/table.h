@@ -37,3 +37,24 @@ const char *sb_type_name(sb_type type);
 const char *sb_modifier_name(sb_modifier modifier);
 const char *sb_flag_name(sb_flag flag);
 const char *sb_special_name(sb_special special);
+
+// verify.c
+
+// What is wrong with the operands, or NULL. If one is at fault, sets `culprit` to it.
+const char *sb_operands_fault(const sb_function *function, const sb_instruction *instruction,
+                              const sb_operand **culprit);
+
+// Whether a direct call passes and receives as many values as its callee declares.
+bool sb_call_fits(const sb_instruction *call);
+
+// mnemonic.c
+
+typedef struct sb_mnemonic {
+    sb_form form;
+    bool ignores_operands; // it changes nothing that a program can compute; any result is zero
+    bool has_policy;       // its last operand is a cache policy
+    bool moves_pair;       // mov.v2, which is two movs
+} sb_mnemonic;
+
+// Returns NULL, or why samebits does not support the instruction.
+const char *sb_read_mnemonic(const char *text, sb_mnemonic *mnemonic);

@@ -1,4 +1,4 @@
-#include "ptx/verify.h"
+// The verifier's checks of one instruction. The parser calls them too, so that its errors can point at the text.
 
 #include "ptx/ptx.h"
 #include "ptx/table.h"
@@ -87,10 +87,9 @@ static const char *list_fault(const sb_function *function, const sb_instruction 
 
 bool sb_call_fits(const sb_instruction *call)
 {
-    if (call->sources[0].kind != SB_OPERAND_FUNCTION)
-        return true;
-    const sb_function *callee = call->sources[0].function;
-    return call->source_count - 1 == callee->parameters.count && call->result_count == callee->returns.count;
+    const sb_function *callee = sb_callee_of(call);
+    return !callee ||
+           (call->source_count - 1 == callee->parameters.count && call->result_count == callee->returns.count);
 }
 
 const char *sb_operands_fault(const sb_function *function, const sb_instruction *instruction,
@@ -100,10 +99,9 @@ const char *sb_operands_fault(const sb_function *function, const sb_instruction 
     if (guard->kind &&
         (guard->kind != SB_OPERAND_REGISTER || operand_fault(function, &instruction->form, guard, 'p', false)))
         return "its guard is not a predicate register";
-    const char *fault = list_fault(function, instruction, true, culprit);
-    if (!fault)
-        fault = list_fault(function, instruction, false, culprit);
-    if (!fault && instruction->form.op == SB_OP_CALL && !sb_call_fits(instruction))
+    const char *fault =
+        list_fault(function, instruction, true, culprit) ?: list_fault(function, instruction, false, culprit);
+    if (!fault && !sb_call_fits(instruction))
         return "the callee is declared with other parameters or results";
     return fault;
 }
@@ -122,11 +120,7 @@ void sb_ptx_verify(const sb_function *function)
         if (instruction->form.op == SB_OP_OPAQUE)
             continue;
         const sb_operand *culprit;
-        const char *fault = sb_form_fault(&instruction->form);
-        if (!fault)
-            fault = sb_operands_fault(function, instruction, &culprit);
-        if (!fault)
-            fault = labels_fault(function, instruction);
+        const char *fault = sb_form_fault(&instruction->form) ?: sb_operands_fault(function, instruction, &culprit) ?: labels_fault(function, instruction);
         if (!fault)
             continue;
         char text[96];
