@@ -14,6 +14,7 @@ typedef struct sb_progress {
     atomic_int is_finished;           // the checks that wait for the end of the process have been made
     atomic_uint_fast64_t launches;    // attempted so far; the report's own count may lag
     atomic_uint_fast64_t passed_over; // of those, the ones that --kernel or --launch left out
+    atomic_uint_fast64_t checked;     // and the ones that were checked whole for faults
     atomic_uint_fast64_t blocks_done, blocks_total;
     char kernel[128];
     char activity[64]; // "running", "replaying without fusing", ...

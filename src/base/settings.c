@@ -28,10 +28,10 @@
     NUMBER("SAMEBITS_TRACE_BLOCK_Z", trace_block[2], -1, -1, INT64_MAX)                                                \
     NUMBER("SAMEBITS_ON_CARD", on_card, 0, 0, 1)                                                                       \
     NUMBER("SAMEBITS_LOGS_OPERATIONS", logs_operations, 0, 0, 1)                                                       \
+    NUMBER("SAMEBITS_EXPECT", expect, 0, 0, 1)                                                                         \
     TEXT("SAMEBITS_CAPTURE", capture)                                                                                  \
     TEXT("SAMEBITS_FOLDER", folder)                                                                                    \
     TEXT("SAMEBITS_KERNEL", kernel)                                                                                    \
-    TEXT("SAMEBITS_EXPECT", expect)                                                                                    \
     TEXT("SAMEBITS_TRACE_FILE", trace_file)
 
 static void export_text(const char *variable, const char *text)

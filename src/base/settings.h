@@ -31,7 +31,7 @@ typedef struct sb_settings {
     bool all;                           // no sampling
     const char *kernel;                 // explain only kernels whose names match this shell pattern
     uint64_t first_launch, last_launch; // and only these launches, counted from 1; zeros for all
-    const char *expect;                 // a .npy file with the user's own CPU result
+    bool expect;                        // --expect names a CPU result
     const char *capture;                // the file to save the first chosen launch in
     bool on_card;                       // a real card runs the kernels
     bool logs_operations;               // the second run of `why`: `run --as cpu`, with both sides' operations logged

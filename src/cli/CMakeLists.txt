@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(samebits ${sources})
-target_link_libraries(samebits sb_isolation sb_diff sb_device sb_report ${CMAKE_DL_LIBS})
+target_link_libraries(samebits sb_isolation sb_comparison sb_device sb_report ${CMAKE_DL_LIBS})
 target_compile_definitions(samebits PRIVATE SB_VERSION="${PROJECT_VERSION}" SB_REAL_DRIVER="${SAMEBITS_REAL_DRIVER}")
 set_target_properties(samebits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(samebits samebits-divert)

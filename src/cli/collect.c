@@ -73,9 +73,10 @@ void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, cons
                 sb_program_ending ending)
 {
     json_object_set_new(report, "entries", merge_processes(report, arena, processes));
-    json_int_t passed_over = 0;
+    json_int_t passed_over = 0, checked = 0;
     SB_EACH (each, processes->list) {
         passed_over += (json_int_t)each->progress->passed_over;
+        checked += (json_int_t)each->progress->checked;
         char launch[200];
         sb_progress_describe(each->progress, launch, sizeof launch);
         if (each->progress->is_unsaved)
@@ -91,5 +92,7 @@ void sb_collect(json_t *report, sb_arena *arena, const sb_options *options, cons
                                       sb_ending_words(arena, ending), launch));
     }
     json_object_set_new(report, "passed_over", json_integer(passed_over));
+    if (options->settings.command == SB_COMMAND_WHY)
+        json_object_set_new(report, "checked", json_integer(checked));
     json_object_set_new(report, "ending", json_pack("[iii]", ending.status, ending.fatal_signal, ending.interruption));
 }

@@ -6,22 +6,27 @@
 #include "report/cure.h"
 #include "report/json.h"
 #include "report/rank.h"
+#include "report/verdict.h"
 #include "transform/agree/unsettled.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-// Paths under the working folder become relative to it, in every "file" at any depth; and so do those under a folder in
-// which pip built a package.
+// Paths under the working folder become relative to it, in every "file" and "cpu_file" at any depth; and so do those
+// under a folder in which pip built a package.
 static void shorten_paths(json_t *value, const char *here)
 {
-    const char *key = NULL, *file = sb_json_string_or(value, "file", "");
+    static const char *const keys[] = {"file", "cpu_file"};
+    for (size_t i = 0; i < SB_COUNT(keys); i++) {
+        const char *file = sb_json_string_or(value, keys[i], "");
+        if (sb_within_pip_build(file))
+            json_object_set_new(value, keys[i], json_string(sb_within_pip_build(file)));
+        else if (sb_starts_with(file, here))
+            json_object_set_new(value, keys[i], json_string(file + strlen(here)));
+    }
+    const char *key = NULL;
     json_t *inner = NULL;
-    if (sb_within_pip_build(file))
-        json_object_set_new(value, "file", json_string(sb_within_pip_build(file)));
-    else if (sb_starts_with(file, here))
-        json_object_set_new(value, "file", json_string(file + strlen(here)));
     json_object_foreach (value, key, inner)
         shorten_paths(inner, here);
     for (size_t i = 0; i < json_array_size(value); i++)
@@ -75,7 +80,6 @@ static void explain_ending(json_t *report, sb_arena *arena, const sb_options *op
     const char *program = options->program[0], *how = sb_ending_words(arena, ending);
     bool is_run = settings->command == SB_COMMAND_RUN;
     json_int_t launches = sb_json_integer(report, "launches"), passed_over = sb_json_integer(report, "passed_over");
-    json_object_del(report, "passed_over");
     if (passed_over && passed_over < launches && settings->command == SB_COMMAND_WHY)
         sb_remark(report, "unchecked",
                   sb_arena_format(arena, "%lld of the %lld launches, which --kernel or --launch left out.", passed_over,
@@ -136,13 +140,17 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
     json_object_del(report, "entries");
     json_object_del(report, "ending");
     char *here = getcwd(NULL, 0);
-    if (here)
+    if (here) {
         shorten_paths(entries, sb_arena_format(arena, "%s/", here));
+        shorten_paths(json_object_get(report, "cpu_results"), sb_arena_format(arena, "%s/", here));
+    }
     free(here);
     disambiguate_kernels(entries, arena);
     suppress(report, arena, entries, options);
     json_t *findings = sb_need(sb_rank(entries));
     json_decref(entries);
+    if (settings->command == SB_COMMAND_WHY)
+        sb_choose_cpu_result(report, findings);
     bool runs_on_cpu = !json_object_get(report, "needs_card") &&
                        (ending.interruption || !json_array_size(json_object_get(report, "errors")));
     sb_add_cures(source, findings,
@@ -160,4 +168,13 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
             json_pack("{sosi}", "file", sb_json_text(traced_file(arena, options)), "line", settings->trace_line));
     json_object_set_new(report, "status", json_integer(ending.status));
     explain_ending(report, arena, options, ending);
+}
+
+void sb_give_verdict(json_t *report, const sb_options *options)
+{
+    if (options->settings.command == SB_COMMAND_WHY) {
+        json_object_update_missing_new(report, json_pack("{sisns[]}", "checked", 0, "cpu_result", "cpu_results"));
+        json_object_set_new(report, "verdict", json_string(sb_verdict_of(report)));
+    }
+    json_object_del(report, "passed_over");
 }

@@ -7,6 +7,7 @@
 #include "cli/descendants.h"
 #include "cli/diff.h"
 #include "cli/doctor.h"
+#include "cli/gap.h"
 #include "cli/help.h"
 #include "cli/program.h"
 #include "cli/ranks.h"
@@ -113,6 +114,9 @@ static void run_program(void *context)
     work->ending = sb_supervise(command.items, &work->processes, sb_is_capable_terminal(stderr));
     sb_end_first_run(&work->first_run);
     sb_collect(work->report, &work->arena, &work->options, &work->processes, work->ending);
+    if (work->options.settings.command == SB_COMMAND_WHY && !work->ending.interruption &&
+        sb_json_integer(work->report, "launches"))
+        sb_explain_gap(work->report, &work->arena, &work->options, work->home, &work->first_run);
 }
 
 // Each machine of a job writes its own report. Except on rank 0's machine, the files get the suffix .rankN.
@@ -201,6 +205,7 @@ static int explain(job *work)
     // Any status but 0 would have the launcher end the ranks that are still at work.
     if (!work->report)
         return work->options.settings.command == SB_COMMAND_WHY ? 0 : work->ending.status;
+    sb_give_verdict(work->report, &work->options);
     publish(work);
     return exit_status(work);
 }

@@ -1,6 +1,5 @@
 #include "cli/options.h"
 
-#include "arrays/npy.h"
 #include "base/text.h"
 #include "device/capture.h"
 #include "report/cause.h"
@@ -144,15 +143,10 @@ static void take_launch(const given *option)
 
 static void take_expect(const given *option)
 {
-    char start[16];
-    FILE *file = fopen(option->value, "rb");
-    if (!file)
-        sb_raise(SB_INVALID, "--expect cannot read %s: %s", option->value, strerror(errno));
-    size_t count = fread(start, 1, sizeof start, file);
-    fclose(file);
-    if (!sb_is_npy(start, count))
-        reject(option, "a file written by numpy.save");
-    option->options->settings.expect = sb_real_path(option->arena, option->value);
+    if (strcmp(option->value, "-") == 0)
+        reject(option, "a file, since the standard input is the program's; for a command's output, use <(command)");
+    SB_PUSH(option->arena, option->options->expected, option->value);
+    option->options->settings.expect = true;
 }
 
 static void take_fail_on(const given *option)
@@ -291,7 +285,7 @@ enum {
 
 // In the order of the help. An option has several rows where its values are described one by one.
 const sb_option sb_option_table[] = {
-    {"expect", "FILE.npy", WHY, take_expect, "say what accounts for this CPU result of yours"},
+    {"expect", "FILE", WHY, take_expect, "also compare with the CPU results in this file; may be repeated"},
     {"fail-on", "CAUSE,...", WHY, take_fail_on, "the causes or classes that give status 1, or none (default: fault)"},
     {"all", NULL, WHY, take_all, "check everything; by default long work is sampled"},
     {"capture", "FILE", WHY, take_capture, "save the first chosen launch, for `samebits why FILE` on any machine"},
@@ -428,6 +422,10 @@ static void check_program(sb_arena *arena, sb_options *options)
     sb_keep_apart(arena, options->json, options->program[0], "the program");
     sb_keep_apart(arena, options->html, options->program[0], "the program");
     sb_keep_apart(arena, options->settings.capture, options->program[0], "the program");
+    const char *outputs[] = {options->json, options->html, options->settings.capture};
+    SB_EACH (path, options->expected)
+        for (size_t i = 0; i < SB_COUNT(outputs); i++)
+            sb_keep_apart(arena, outputs[i], *path, "being compared");
     if (options->settings.command == SB_COMMAND_TRACE && !options->settings.trace_file)
         sb_raise(SB_INVALID, "name the line to watch, as in: samebits trace --at kernel.py:25 kernel.py");
     if (options->settings.arithmetic == SB_AS_EXACT && options->on == SB_ON_GPU)

@@ -13,6 +13,7 @@ typedef struct sb_options {
     sb_diff_options diff;
     const char *json, *html, *flags; // NULL when absent
     unsigned fail_on;                // a bit for each sb_cause
+    sb_words expected;               // the files that --expect names, which the program may yet write
     sb_suppressions suppressions;
     const char *const *program; // and its arguments, ended by NULL
     sb_on on;

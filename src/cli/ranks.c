@@ -129,7 +129,7 @@ static void note_ranks(json_t *entries, sb_arena *arena, const json_t *ranks)
 sb_program_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *ranks)
 {
     json_t *entries = json_array();
-    json_int_t launches = 0, passed_over = 0;
+    json_int_t launches = 0, passed_over = 0, checked = 0;
     sb_program_ending worst = {0};
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         json_t *rank = json_array_get(ranks, i);
@@ -140,10 +140,12 @@ sb_program_ending sb_merge_ranks(json_t *report, sb_arena *arena, const json_t *
             worst = own;
         launches += sb_json_integer(rank, "launches");
         passed_over += sb_json_integer(rank, "passed_over");
+        checked += sb_json_integer(rank, "checked");
         sb_merge_report(report, entries, rank);
     }
     note_ranks(entries, arena, ranks);
     json_object_del(report, "rank");
+    json_object_update_existing_new(report, json_pack("{sI}", "checked", checked));
     json_object_update_new(report, json_pack("{sosIsIsI}", "entries", entries, "launches", launches, "passed_over",
                                              passed_over, "ranks", (json_int_t)json_array_size(ranks)));
     return worst;

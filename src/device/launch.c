@@ -113,6 +113,7 @@ static void run_checked(job *work)
         run_part(work, blocks, 0, observers, count);
     }
     work->has_fault = sb_faults_end(session->faults, work->outcome);
+    session->progress->checked += work->checked_blocks == blocks;
     if (session->experiments && !work->outcome->error.status)
         sb_experiments_explain(session->experiments, sample.next_block, sample.work, work->has_fault);
     if (work->checked_blocks < blocks && !work->outcome->error.status && !session->budget.sampled_launches++)
@@ -137,6 +138,7 @@ static void run_trusted(job *work)
     if (!leaves_rest_to_card(work, blocks))
         run_part(work, blocks, 0, NULL, 0);
     work->has_fault = sb_faults_end(session->faults, work->outcome);
+    session->progress->checked += work->outcome->next_block == blocks;
     if (session->experiments && !work->outcome->error.status && !work->has_fault)
         sb_experiments_carry(session->experiments, work->outcome->next_block, done + work->outcome->work);
 }
@@ -314,6 +316,7 @@ void sb_perform_launch(sb_session *session, const sb_request *request, sb_outcom
     work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);
     if (session->settings.capture && is_chosen(&work) && !kernel->image->is_trusted)
         sb_record_launch(session, request, is_refused ? NULL : &work.launch);
+    session->progress->checked += is_refused;
     if (is_refused)
         return;
     if (kernel->function->has_simd)

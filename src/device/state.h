@@ -5,6 +5,7 @@
 #include "analysis/values/exact.h"
 #include "analysis/values/graph.h"
 #include "device/budget.h"
+#include "experiments/downloads.h"
 #include "experiments/experiments.h"
 
 struct sb_session {
@@ -22,6 +23,7 @@ struct sb_session {
     sb_experiments *experiments; // for `why` and `trace`
     sb_exact *exact;             // for `run --as exact`
     sb_value_graph *graph;       // for the second run of `why`
+    sb_recorder recorder;        // for the second run of `why --expect`
     sb_budget budget;
     unsigned threads;
     uint64_t refusals;

@@ -16,10 +16,27 @@ static void notify_experiments(void *self, const sb_host_event *event)
         sb_experiments_freeing(session->experiments, event->allocation);
     else if (event->kind == SB_HOST_WRITE)
         sb_experiments_writing(session->experiments, event->allocation, event->step);
-    else if (event->kind == SB_HOST_END_CONTEXT)
+    else if (event->kind == SB_HOST_END_CONTEXT || (event->kind == SB_HOST_EXIT && session->progress->launches))
         sb_experiments_review(session->experiments);
-    else if (event->kind == SB_HOST_EXIT && session->progress->launches)
-        sb_experiments_finish(session->experiments);
+}
+
+// The second run of `why --expect` saves what the host can see, or else what the kernels have left in memory.
+static void notify_recorder(void *self, const sb_host_event *event)
+{
+    sb_session *session = self;
+    sb_recorder *recorder = &session->recorder;
+    const sb_allocation *allocation = event->allocation;
+    if (involves_device(event) && event->transfer->from && !event->transfer->to) {
+        sb_record_bytes(recorder, event->transfer->from, event->transfer->from_offset, event->transfer->size);
+        recorder->has_copied_back = true;
+    } else if (event->kind == SB_HOST_FREE && allocation->bytes && sb_host_can_write(allocation)) {
+        sb_record_bytes(recorder, allocation, 0, allocation->size);
+    } else if (event->kind == SB_HOST_END_CONTEXT || event->kind == SB_HOST_EXIT) {
+        for (uint32_t i = 0; (allocation = sb_memory_at(session->memory, i)); i++)
+            if (allocation->bytes && allocation->kind != SB_MEMORY_REGISTERED &&
+                (sb_host_can_write(allocation) || !recorder->has_copied_back))
+                sb_record_bytes(recorder, allocation, 0, allocation->size);
+    }
 }
 
 static void notify_exact_run(void *self, const sb_host_event *event)
@@ -48,6 +65,9 @@ void sb_add_subscribers(sb_session *session)
     if (settings->logs_operations) {
         session->graph = sb_value_graph_new(settings->folder);
         sb_subscribe(session, (sb_host_observer){session->graph, sb_value_graph_notify});
+        session->recorder = sb_recorder_for(settings, session->report);
+        if (settings->expect)
+            sb_subscribe(session, (sb_host_observer){session, notify_recorder});
         return;
     }
     session->faults = sb_faults_new(session->report);

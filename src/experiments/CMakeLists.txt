@@ -1,1 +1,1 @@
-samebits_room(experiments PUBLIC sb_kernels sb_arrays)
+samebits_room(experiments PUBLIC sb_kernels sb_comparison)

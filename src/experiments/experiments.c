@@ -4,8 +4,8 @@
 #include "experiments/advance.h"
 #include "experiments/behaviours.h"
 #include "experiments/discontinuity.h"
+#include "experiments/downloads.h"
 #include "experiments/exact_run.h"
-#include "experiments/expectation.h"
 #include "experiments/folding.h"
 #include "experiments/non_finite.h"
 #include "experiments/order.h"
@@ -37,8 +37,8 @@ struct sb_experiments {
     unsigned threads;
     sb_versions versions;
     sb_open_findings findings;
-    sb_precision precision;
-    sb_expectation expectation;
+    sb_digit_losses precision;
+    sb_recorder recorder;
     SB_LIST(written) written; // by allocation index
     json_t *nan_origins, *trace;
     uint64_t exact_work;
@@ -54,7 +54,7 @@ sb_experiments *sb_experiments_new(const sb_settings *settings, sb_memory *memor
     sb_experiments *experiments = sb_need(calloc(1, sizeof *experiments));
     *experiments = (sb_experiments){
         settings, report, threads, .findings.report = report, .nan_origins = json_array(), .trace = json_array()};
-    experiments->expectation = (sb_expectation){.path = settings->expect, .report = report};
+    experiments->recorder = sb_recorder_for(settings, report);
     sb_versions_start(&experiments->versions, memory, settings->bits, settings->expect);
     return experiments;
 }
@@ -66,7 +66,7 @@ void sb_experiments_delete(sb_experiments *experiments)
     sb_versions_end(&experiments->versions);
     sb_open_findings_free(&experiments->findings);
     sb_arena_free(&experiments->precision.arena);
-    sb_arena_free(&experiments->expectation.arena);
+    sb_arena_free(&experiments->recorder.arena);
     json_decref(experiments->nan_origins);
     json_decref(experiments->trace);
     free(experiments);
@@ -121,7 +121,10 @@ static void on_host_read(sb_experiments *experiments, const sb_allocation *alloc
     if (size == allocation->size)
         sb_report_partial_sums(&experiments->findings, &record->partial_sums);
     assess(experiments, &result);
-    sb_expectation_offer(&experiments->expectation, &experiments->versions, &result, !experiments->findings.is_partial);
+    if (experiments->settings->command != SB_COMMAND_WHY)
+        return;
+    sb_record_result(&experiments->recorder, &result, !experiments->findings.is_partial);
+    sb_record_partial_sums(&experiments->recorder, &record->partial_sums);
 }
 
 void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *transfer)
@@ -185,6 +188,7 @@ void sb_experiments_begin(sb_experiments *experiments, sb_kernel *kernel, const 
 {
     experiments->snapshot = (sb_snapshot){
         .kernel = kernel, .info = info, .report = experiments->report, .before = &experiments->versions.before};
+    experiments->recorder.launch = info->number;
     experiments->is_chosen = is_chosen && json_array_size(experiments->trace) < MOST_TRACED;
     if (is_chosen && info->launch->program->allocates) {
         sb_report_unchecked(experiments->report,
@@ -220,7 +224,7 @@ static void experiment(void *context, const sb_overlay *cpu_after)
     sb_snapshot *snapshot = &experiments->snapshot;
     sb_version *cpu = &experiments->versions.list[0];
     if (cpu_after && sb_follows_sums(snapshot, sb_kernel_strict_variant(snapshot->kernel, SB_ALL_BEHAVIOURS))) {
-        sb_find_order(snapshot, &experiments->findings, cpu->sums);
+        sb_find_order(snapshot, &experiments->findings, cpu->sums, &experiments->recorder);
         SB_EACH (output, snapshot->outputs)
             written_in(experiments, output->allocation)->partial_sums =
                 sb_find_partial_sums(snapshot, cpu->sums, *output);
@@ -253,6 +257,8 @@ static bool replay_versions(sb_experiments *experiments)
     } else {
         advance.sites = sb_precision_sites(&experiments->precision, snapshot->kernel, snapshot->info,
                                            sb_exact_variant(snapshot->kernel));
+        if (snapshot->kernel->launches == 1)
+            sb_record_types(&experiments->recorder, snapshot->info->launch, sb_exact_variant(snapshot->kernel));
         advance.after_cpu_replay = experiment;
         advance.context = experiments;
     }
@@ -408,10 +414,4 @@ void sb_experiments_review(sb_experiments *experiments)
     for (uint32_t i = 0; (allocation = sb_memory_at(experiments->versions.memory, i)); i++)
         if (allocation->bytes && allocation->kind != SB_MEMORY_REGISTERED)
             assess_if_nothing_was_read(experiments, allocation);
-}
-
-void sb_experiments_finish(sb_experiments *experiments)
-{
-    sb_experiments_review(experiments);
-    sb_expectation_finish(&experiments->expectation);
 }

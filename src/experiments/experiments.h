@@ -30,6 +30,5 @@ void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t
 // Call this after every launch, however it ended. Never raises.
 void sb_experiments_end(sb_experiments *experiments);
 
-// If the host has read no result, assesses what the kernels have left in memory. sb_experiments_finish does so too.
+// If the host has read no result, assesses what the kernels have left in memory.
 void sb_experiments_review(sb_experiments *experiments);
-void sb_experiments_finish(sb_experiments *experiments);

@@ -9,6 +9,7 @@
 
 typedef struct survey {
     sb_snapshot *snapshot;
+    sb_recorder *recorder;
     sb_line_weights lines;
     uint64_t count, differing;
     double most_ulps, extent;
@@ -28,6 +29,7 @@ static void visit(void *context, const sb_watched_sum *sum)
     all->count++;
     if (!(sum->most > sum->least) || !isfinite(sum->most - sum->least))
         return;
+    sb_record_sum(all->recorder, sum);
     double ulps = ulps_of_spread(sum);
     all->differing++;
     all->extent += log2(1 + ulps);
@@ -60,9 +62,9 @@ static const char *verdict_on(sb_arena *arena, const survey *all)
                            sb_tolerance_for(2 * relative));
 }
 
-void sb_find_order(sb_snapshot *snapshot, sb_open_findings *findings, sb_sums *sums)
+void sb_find_order(sb_snapshot *snapshot, sb_open_findings *findings, sb_sums *sums, sb_recorder *recorder)
 {
-    survey all = {snapshot};
+    survey all = {snapshot, recorder};
     sb_kernel *kernel = snapshot->kernel;
     bool is_complete = sb_sums_visit(sums, visit, &all);
     if (!is_complete && sb_may_sum_across_threads(kernel->program, false))

@@ -15,7 +15,7 @@ static const double digits_per_bit = 0.30103;
 enum { COMMON = 8, NOT_TOO_RARE = 128, INPUTS_MATTER = 32, FAR_WORSE = 8 };
 enum { FEWEST_ERROR_TERMS = 8, SLACK_BITS = 16 };
 
-const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_launch_info *info,
+const uint16_t *sb_precision_sites(sb_digit_losses *precision, sb_kernel *kernel, const sb_launch_info *info,
                                    const sb_program *program)
 {
     if (kernel->sites)
@@ -36,7 +36,7 @@ const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, c
     return kernel->sites = sites;
 }
 
-void sb_precision_note_launch(sb_precision *precision, const sb_launch_info *info, sb_exact_tally tally)
+void sb_precision_note_launch(sb_digit_losses *precision, const sb_launch_info *info, sb_exact_tally tally)
 {
     if (!tally.stores || precision->launches_seen++ % (1U << precision->history_stride))
         return;
@@ -52,7 +52,7 @@ void sb_precision_note_launch(sb_precision *precision, const sb_launch_info *inf
 
 typedef struct survey {
     sb_arena arena;
-    const sb_precision *precision;
+    const sb_digit_losses *precision;
     sb_open_findings *findings;
     const sb_host_result *result;
     uint64_t count, inaccurate, all_lost, inaccurate_on_cpu;
@@ -317,7 +317,7 @@ static void assess(void *context)
         add_finding(all);
 }
 
-void sb_assess_precision(const sb_precision *precision, sb_open_findings *findings, const sb_host_result *result)
+void sb_assess_precision(const sb_digit_losses *precision, sb_open_findings *findings, const sb_host_result *result)
 {
     if (!result->exact || !sb_cells_any_in(sb_exact_cells(result->exact), result->span.allocation))
         return;

@@ -12,7 +12,7 @@ typedef struct sb_site {
 } sb_site;
 
 // All zeros is ready.
-typedef struct sb_precision {
+typedef struct sb_digit_losses {
     sb_arena arena;
     SB_LIST(sb_site) sites; // site n is item n - 1
     struct {
@@ -20,13 +20,13 @@ typedef struct sb_precision {
         double digits;
     } history[256];
     uint32_t history_count, history_stride, launches_seen;
-} sb_precision;
+} sb_digit_losses;
 
 // Gives each step of `program`, the variant that the shadow runs on, the site number of its source line.
-const uint16_t *sb_precision_sites(sb_precision *precision, sb_kernel *kernel, const sb_launch_info *info,
+const uint16_t *sb_precision_sites(sb_digit_losses *precision, sb_kernel *kernel, const sb_launch_info *info,
                                    const sb_program *program);
 
 // Notes how many digits a launch's stores kept.
-void sb_precision_note_launch(sb_precision *precision, const sb_launch_info *info, sb_exact_tally tally);
+void sb_precision_note_launch(sb_digit_losses *precision, const sb_launch_info *info, sb_exact_tally tally);
 
-void sb_assess_precision(const sb_precision *precision, sb_open_findings *findings, const sb_host_result *result);
+void sb_assess_precision(const sb_digit_losses *precision, sb_open_findings *findings, const sb_host_result *result);

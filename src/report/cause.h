@@ -23,6 +23,7 @@ typedef enum sb_class { SB_CLASS_FAULT, SB_CLASS_DIFFERENCE, SB_CLASS_AMPLIFIER,
 
 // The ranks of the findings that are not faults, highest first. A finding's own size is added to its rank.
 enum {
+    SB_WEIGHT_USERS_GAP = 4000,     // what explains the gap from the user's own CPU result
     SB_WEIGHT_LOSS = 3000,          // digits that both processors lose
     SB_WEIGHT_DISCONTINUITY = 2000, // a jump that a difference causes
     SB_WEIGHT_DIFFERENCE = 1000,

@@ -4,6 +4,7 @@
 #include "report/json.h"
 #include "report/library_cures.h"
 #include "report/rewrite.h"
+#include "report/verdict.h"
 
 #include <string.h>
 #include <strings.h>
@@ -133,6 +134,10 @@ static json_t *cures_for(const subject *about, bool follows_fault, const sb_reru
     }
     if (follows_fault && !is_fault) {
         add_cure(cures, "First", "mend the fault and ask again; it may change or remove this finding", NULL);
+        return cures;
+    }
+    if (sb_is_beside_the_gap(about->finding)) {
+        add_cure(cures, "First", "find and mend what explains the gap from your CPU result; this does not", NULL);
         return cures;
     }
     if (!is_fault) {

@@ -5,6 +5,7 @@
 #include "report/markup.h"
 #include "report/page.h"
 #include "report/phrase.h"
+#include "report/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,7 +58,7 @@ static void collect_marks(page *html)
         const json_t *finding = json_array_get(html->findings, i), *places = json_object_get(finding, "places");
         for (size_t j = 0; j <= json_array_size(places); j++) {
             mark found = {sb_json_place(j ? json_array_get(places, j - 1) : finding), i, j == 0};
-            if (sb_source_line(html->source, found.place))
+            if (sb_source_line(html->source, found.place) && !sb_is_beside_the_gap(finding))
                 SB_PUSH(html->arena, html->marks, found);
         }
     }
@@ -73,6 +74,16 @@ static void write_example(page *html, const json_t *finding)
         sb_markup(html->out, "<tr><th>$</th><td class=\"value\">$</td><td class=\"note\">$</td></tr>\n", row->label,
                   row->value, row->note);
     fputs("</table>\n", html->out);
+}
+
+static void write_sides(page *html, sb_paired_lines sides)
+{
+    fputs("<div class=\"table\"><table class=\"example\">\n", html->out);
+    for (const sb_paired_line *side = sides.items; side < sides.items + sides.count; side++)
+        sb_markup(html->out,
+                  "<tr><th>$</th><td class=\"note\">$</td><td><code>$</code></td><td class=\"value\">$</td></tr>\n",
+                  side->label, sb_place_words(html->arena, side->place), side->code, side->value);
+    fputs("</table></div>\n", html->out);
 }
 
 // A cure's command ends with the user's own.
@@ -119,9 +130,13 @@ static void write_finding(page *html, size_t index)
     if (caller.file)
         sb_markup(html->out, ", called from $", sb_place_words(html->arena, caller));
     sb_markup(html->out, "</div>\n<h2>$</h2>\n", text_of(finding, "message"));
-    if (line)
+    sb_paired_lines sides = sb_paired_lines_of(html->source, finding);
+    if (line && !sides.count)
         sb_markup(html->out, "<pre>$</pre>\n", line + strspn(line, " \t"));
-    write_example(html, finding);
+    if (sides.count)
+        write_sides(html, sides);
+    else
+        write_example(html, finding);
     sb_markup(html->out, "<p>$</p>\n", text_of(finding, "explanation"));
     write_cures(html, json_object_get(finding, "cures"));
     sb_draw_charts(html->out, html->arena, html->findings, index);
@@ -172,21 +187,24 @@ void sb_write_page(FILE *out, sb_source *source, const json_t *report, const cha
 {
     page html = {out,           source, source->arena, json_object_get(report, "findings"), text_of(report, "command"),
                  public_command};
-    const json_t *expect = json_object_get(report, "expect");
     collect_marks(&html);
     sb_open_page(out, "why", public_command, sb_summary(html.arena, report));
+    sb_opening opening = sb_opening_of(html.arena, report);
+    if (*opening.headline)
+        sb_markup(out, "<section class=\"$\"><h2>$</h2>\n<p>$</p></section>\n", text_of(report, "verdict"),
+                  opening.headline, opening.detail);
     sb_write_sentences(out, json_object_get(report, "errors"), "error", "samebits could not do its job",
                        "<pre>$</pre>\n");
     sb_write_sentences(out, json_object_get(report, "warnings"), "amplifier", "Warnings", "<p>$</p>\n");
     for (size_t i = 0; i < json_array_size(html.findings); i++)
-        write_finding(&html, i);
+        if (!sb_is_beside_the_gap(json_array_get(html.findings, i)))
+            write_finding(&html, i);
+    if (*sb_beside_the_gap_words(html.arena, report))
+        sb_markup(out, "<p>$</p>\n", sb_beside_the_gap_words(html.arena, report));
     const json_t *nan_origins = json_object_get(report, "non_finite");
     for (size_t i = 0; i < json_array_size(nan_origins); i++)
         sb_markup(out, "<section class=\"amplifier\"><h2>Not a finite number</h2>\n<p>$</p></section>\n",
                   text_of(json_array_get(nan_origins, i), "message"));
-    if (expect)
-        sb_markup(out, "<section class=\"expect\"><h2>Your CPU result: $</h2><p>$</p></section>\n",
-                  text_of(expect, "message"), text_of(expect, "explanation"));
     sb_write_sentences(out, json_object_get(report, "unchecked"), "unchecked", "Not checked", "<p>$</p>\n");
     for (size_t i = 0; i < html.marks.count; i++) {
         if (file_index(&html, html.marks.items[i].place.file) == i)

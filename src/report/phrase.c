@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "report/cause.h"
 #include "report/json.h"
+#include "report/verdict.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -32,21 +33,66 @@ double sb_tolerance_for(double difference)
     return pow(10, ceil(log10(2 * difference)));
 }
 
+static sb_example_row example_row(sb_arena *arena, const json_t *finding, const char *key)
+{
+    const json_t *value = json_object_get(json_object_get(finding, "example"), key);
+    const json_t *shown = json_object_get(json_object_get(finding, "labels"), key);
+    int digits = (int)sb_json_integer(shown, "digits");
+    return (sb_example_row){sb_json_string_or(shown, "label", key),
+                            !value                   ? ""
+                            : json_is_integer(value) ? sb_arena_format(arena, "%lld", json_integer_value(value))
+                                                     : sb_real_words(arena, sb_json_real_value(value), digits),
+                            sb_json_string_or(shown, "note", "")};
+}
+
 sb_rows sb_example_rows(sb_arena *arena, const json_t *finding)
 {
     sb_rows rows = {0};
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach (json_object_get(finding, "example"), key, value) {
-        const json_t *shown = json_object_get(json_object_get(finding, "labels"), key);
-        int digits = (int)sb_json_integer(shown, "digits");
-        sb_example_row row = {sb_json_string_or(shown, "label", key),
-                              json_is_integer(value) ? sb_arena_format(arena, "%lld", json_integer_value(value))
-                                                     : sb_real_words(arena, sb_json_real_value(value), digits),
-                              sb_json_string_or(shown, "note", "")};
-        SB_PUSH(arena, rows, row);
-    }
+    json_object_foreach (json_object_get(finding, "example"), key, value)
+        SB_PUSH(arena, rows, example_row(arena, finding, key));
     return rows;
+}
+
+static sb_paired_line side_of(sb_source *source, const json_t *finding, const char *label, const char *key,
+                              sb_place place)
+{
+    enum { LONGEST = 300 };
+    const char *line = sb_source_line(source, place) ?: "";
+    line += strspn(line, " \t");
+    size_t length = strnlen(line, LONGEST);
+    while (length && (line[length] & 0xC0) == 0x80)
+        length--;
+    return (sb_paired_line){label, place,
+                            sb_arena_format(source->arena, "%.*s%s", (int)length, line, line[length] ? " ..." : ""),
+                            example_row(source->arena, finding, key).value};
+}
+
+sb_paired_lines sb_paired_lines_of(sb_source *source, const json_t *finding)
+{
+    sb_place cpu = {sb_json_string_or(finding, "cpu_file", NULL), (int)sb_json_integer(finding, "cpu_line")};
+    if (!cpu.file)
+        return (sb_paired_lines){0};
+    return (sb_paired_lines){
+        {side_of(source, finding, "GPU", "gpu", sb_json_place(finding)), side_of(source, finding, "CPU", "cpu", cpu)},
+        2};
+}
+
+const char *sb_beside_the_gap_words(sb_arena *arena, const json_t *report)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    sb_words places = {0};
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (sb_is_beside_the_gap(finding))
+            SB_PUSH(arena, places,
+                    sb_arena_format(arena, "%s at %s", sb_json_string_or(finding, "cause", ""),
+                                    sb_place_words(arena, sb_json_place(finding))));
+    }
+    return places.count ? sb_arena_format(arena, "Also found, but not what explains the gap: %s.",
+                                          sb_words_list(arena, places, " and "))
+                        : "";
 }
 
 // "1 fault, 1 harmless race and 2 differences"
@@ -68,7 +114,7 @@ static const char *count_findings(sb_arena *arena, const json_t *findings)
                                         sb_plural(count)));
         }
     }
-    return parts.count ? sb_words_list(arena, parts, " and ") : "no fault and no difference from the CPU";
+    return parts.count ? sb_words_list(arena, parts, " and ") : "no fault";
 }
 
 const char *sb_summary(sb_arena *arena, const json_t *report)

@@ -1,7 +1,7 @@
 // The wording that the text report and the page share. These read the JSON report, and raise.
 #pragma once
 
-#include "base/arena.h"
+#include "report/source.h"
 
 #include <jansson.h>
 
@@ -24,6 +24,23 @@ typedef struct sb_example_row {
 typedef SB_LIST(sb_example_row) sb_rows;
 
 sb_rows sb_example_rows(sb_arena *arena, const json_t *finding);
+
+// A finding's GPU line and its counterpart in the user's CPU code, each with its value there.
+typedef struct sb_paired_line {
+    const char *label;
+    sb_place place;
+    const char *code, *value; // empty if not known
+} sb_paired_line;
+
+typedef struct sb_paired_lines {
+    sb_paired_line items[2];
+    int count; // 0 if the finding has no CPU line
+} sb_paired_lines;
+
+sb_paired_lines sb_paired_lines_of(sb_source *source, const json_t *finding);
+
+// One sentence for all the findings that cannot explain the user's gap; empty if there are none.
+const char *sb_beside_the_gap_words(sb_arena *arena, const json_t *report);
 
 // "Found 1 fault and 2 differences in 200 launches, on a modelled sm_90."
 const char *sb_summary(sb_arena *arena, const json_t *report);

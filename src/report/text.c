@@ -3,6 +3,7 @@
 #include "report/cause.h"
 #include "report/json.h"
 #include "report/phrase.h"
+#include "report/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,31 @@ static void print_lines(sb_printer *printer, const json_t *finding)
                      SB_INDENT);
 }
 
+// The GPU's line above the CPU's, each with its value. False if the finding has no CPU line.
+static bool print_sides(sb_printer *printer, const json_t *finding)
+{
+    enum { LABEL_END = SB_INDENT + 3, MARGIN = 7, GAP = 3 };
+    sb_paired_lines sides = sb_paired_lines_of(printer->source, finding);
+    int code = 0, value = 0;
+    for (int i = 0; i < sides.count; i++) {
+        sb_widen_column(&code, sides.items[i].code);
+        sb_widen_column(&value, sides.items[i].value);
+    }
+    bool fits = LABEL_END + MARGIN + code + GAP + value <= printer->terminal.width;
+    for (int i = 0; i < sides.count; i++) {
+        const sb_paired_line *side = &sides.items[i];
+        sb_move_to(printer, SB_INDENT);
+        sb_put(printer, SB_BOLD, side->label);
+        sb_put(printer, SB_FAINT, sb_arena_format(printer->arena, "%4d | ", side->place.line));
+        sb_put(printer, SB_UNSTYLED, side->code);
+        sb_move_to(printer, fits && *side->value ? LABEL_END + MARGIN + code : 0);
+        sb_put(printer, SB_BOLD, *side->value ? sb_arena_format(printer->arena, "%*s%s", GAP, "", side->value) : "");
+        sb_put(printer, SB_FAINT, side->place.file ? elsewhere(printer, side->place, sb_json_place(finding)) : "");
+        sb_end_line(printer);
+    }
+    return sides.count;
+}
+
 // For a kernel in an installed package or in a string.
 static void print_caller(sb_printer *printer, const json_t *finding)
 {
@@ -148,11 +174,16 @@ static void print_findings(sb_printer *printer, const json_t *report)
     const json_t *findings = json_object_get(report, "findings");
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
+        if (sb_is_beside_the_gap(finding))
+            continue;
         sb_end_line(printer);
         print_heading(printer, finding);
-        print_lines(printer, finding);
+        bool has_sides = print_sides(printer, finding);
+        if (!has_sides)
+            print_lines(printer, finding);
         print_caller(printer, finding);
-        print_example(printer, finding);
+        if (!has_sides)
+            print_example(printer, finding);
         if (json_object_get(finding, "explanation"))
             sb_paragraph(printer, sb_json_string_or(finding, "explanation", ""), SB_INDENT);
         print_cures(printer, finding);
@@ -212,10 +243,27 @@ static void print_trace(sb_printer *printer, const json_t *report)
         print_thread(printer, json_array_get(trace, i));
 }
 
+static void print_opening(sb_printer *printer, const json_t *report)
+{
+    sb_opening opening = sb_opening_of(printer->arena, report);
+    if (!*opening.headline)
+        return;
+    sb_end_line(printer);
+    sb_put_words(printer, SB_BOLD, opening.headline, 0);
+    sb_end_line(printer);
+    if (*opening.detail)
+        sb_paragraph(printer, opening.detail, 0);
+}
+
 static void print_closing(sb_printer *printer, const json_t *report)
 {
-    const json_t *unchecked = json_object_get(report, "unchecked"), *expect = json_object_get(report, "expect");
+    const json_t *unchecked = json_object_get(report, "unchecked");
     const json_t *nan_origins = json_object_get(report, "non_finite");
+    const char *beside = sb_beside_the_gap_words(printer->arena, report);
+    if (*beside) {
+        sb_end_line(printer);
+        sb_paragraph(printer, beside, 0);
+    }
     for (size_t i = 0; i < json_array_size(nan_origins); i++) {
         const json_t *nan_origin = json_array_get(nan_origins, i);
         const char *line = sb_source_line(printer->source, sb_json_place(nan_origin));
@@ -235,14 +283,6 @@ static void print_closing(sb_printer *printer, const json_t *report)
         sb_end_line(printer);
         sb_paragraph(printer, sb_summary(printer->arena, report), 0);
     }
-    if (expect) {
-        sb_end_line(printer);
-        sb_put(printer, SB_CYAN, "Your CPU result: ");
-        sb_put_words(printer, SB_BOLD, sb_json_string_or(expect, "message", ""), SB_INDENT);
-        sb_end_line(printer);
-        if (*sb_json_string_or(expect, "explanation", ""))
-            sb_paragraph(printer, sb_json_string_or(expect, "explanation", ""), SB_INDENT);
-    }
 }
 
 void sb_print_report(sb_terminal terminal, sb_source *source, const json_t *report, sb_command command)
@@ -255,6 +295,8 @@ void sb_print_report(sb_terminal terminal, sb_source *source, const json_t *repo
     sb_print_sentences(&printer, json_object_get(report, "warnings"), SB_YELLOW, warning, SB_INDENT);
     if (command != SB_COMMAND_WHY)
         sb_print_sentences(&printer, json_object_get(report, "unchecked"), SB_YELLOW, warning, SB_INDENT);
+    else
+        print_opening(&printer, report);
     print_findings(&printer, report);
     if (command == SB_COMMAND_TRACE)
         print_trace(&printer, report);

@@ -66,8 +66,8 @@ def given(samebits):
         ("why --fail-on rase x.py", "no cause 'rase'"),
         ("why --suppress race@x x.py", "needs a line"),
         ("why --suppressions none.txt x.py", "cannot read none.txt"),
-        ("why --expect none.npy x.py", "cannot read none.npy"),
-        ("why --expect x.py x.py", "numpy.save"),
+        ("why --expect - x.py", "the standard input is the program's"),
+        ("why --json r.npy --expect r.npy x.py", "being compared"),
         ("why --json x.py x.py", "would overwrite x.py"),
         ("why --html none/page.html x.py", "cannot write none/page.html"),
         ("why --flags=-O2 x.py", "building a .cu or Fortran file"),
@@ -208,13 +208,6 @@ def test_trace_puts_values_side_by_side(given):
         "   add      1.25   1.5   1.375",
     ]
     assert given(process(), "trace", "--at", "kernel.py:3").status == 2
-
-
-def test_the_verdict_on_the_users_result_closes_the_report(given):
-    verdict = {"verdict": "reproduced", "message": "it is reproduced", "explanation": "Bit for bit."}
-    result = given(process(expect=verdict), "why")
-    assert result.words.endswith("it is reproduced Bit for bit.")
-    assert result.report["expect"] == verdict
 
 
 def test_text_is_wrapped_and_control_characters_are_not_obeyed(samebits, given):

@@ -159,9 +159,9 @@ def test_expect_reproduces_a_serial_sum_by_order(samebits):
     ("save", "complaint"),
     [
         (lambda path: np.save(path, np.zeros(77)), "no result of a kernel has 77 elements"),
-        (lambda path: path.write_text("1 2 3 4 5 6 7 8 9\n"), "numpy.save"),
+        (lambda path: None, "cannot read cpu.npy"),
         (lambda path: (np.save(path, np.zeros(512)), path.write_bytes(path.read_bytes()[:-9])), "cut short"),
-        (lambda path: np.save(path, np.zeros(512, complex)), "neither real numbers nor integers"),
+        (lambda path: np.save(path, np.array(["a"] * 512)), "holds no numbers"),
     ],
 )
 def test_expect_refuses_a_file_that_it_cannot_use(samebits, save, complaint):

@@ -139,7 +139,7 @@ static void release(void *context)
     sb_arena_free(&work->arena);
 }
 
-sb_location_outcome sb_locate(sb_report *report, const char *folder, const sb_pair *pair)
+sb_location_outcome sb_locate_gap(sb_report *report, const char *folder, const sb_pair *pair)
 {
     locator work = {report, folder, pair, .outcome = SB_NOT_LOCATED};
     sb_finally(locate, release, &work);

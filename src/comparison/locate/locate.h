@@ -12,4 +12,4 @@ typedef enum sb_location_outcome {
 } sb_location_outcome;
 
 // `folder` holds the second run's logs, and `pair` is that run's. Raises.
-sb_location_outcome sb_locate(sb_report *report, const char *folder, const sb_pair *pair);
+sb_location_outcome sb_locate_gap(sb_report *report, const char *folder, const sb_pair *pair);

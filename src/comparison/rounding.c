@@ -1,0 +1,184 @@
+#include "comparison/rounding.h"
+
+#include "arrays/ulps.h"
+#include "comparison/gap.h"
+
+#include <stdlib.h>
+
+// Each element has a unit: the size of the rounding errors that were seen in it.
+enum {
+    SLACK = 8,         // another valid way to compute an element may be this many units away
+    USUAL_UNITS = 2,   // and on average, this many
+    MOST_LUCK = 256,   // an element's errors may all cancel by chance, but to no less than this part of the usual
+    MOST_NOISE = 64,   // for values that the host has computed, how far the unit may grow with the downloads' errors
+    NOISE_SOURCES = 8, // which are the latest
+    SAMPLE = 512,
+};
+
+typedef struct weighing {
+    const sb_downloads *downloads;
+    const sb_pair *pair;
+    sb_alignment alignment;
+    const double *again;
+    sb_arena arena;
+    sb_evidence evidence;
+    double epsilon;
+    double usual_value, usual_spread, usual_relative_spread; // medians
+    double untraced_unit;                                    // relative
+    sb_weighed_gap weighed;
+} weighing;
+
+typedef struct sample {
+    double values[SAMPLE];
+    size_t count;
+} sample;
+
+static uint64_t stride_for(uint64_t count)
+{
+    return count / SAMPLE + 1;
+}
+
+static void add_to(sample *into, double value)
+{
+    if (value > 0 && isfinite(value) && into->count < SAMPLE)
+        into->values[into->count++] = value;
+}
+
+static int by_size(const void *one, const void *other)
+{
+    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
+}
+
+static double median_of(sample *all)
+{
+    qsort(all->values, all->count, sizeof *all->values, by_size);
+    return all->count ? all->values[(all->count - 1) / 2] : 0;
+}
+
+static double epsilon_of(sb_dtype type)
+{
+    return strchr("fV", type.kind) ? sb_ruler_for(type, type, (sb_tolerance){0}).epsilon : 0;
+}
+
+// A value that the host has computed is no more precise than the most precise download.
+static double working_epsilon(const weighing *job)
+{
+    static const double epsilons[] = {[SB_PRECISION_DOUBLE] = DBL_EPSILON,
+                                      [SB_PRECISION_SINGLE] = FLT_EPSILON,
+                                      [SB_PRECISION_HALF] = 0x1p-10,
+                                      [SB_PRECISION_INTEGER] = 0};
+    double own = epsilons[job->pair->precision], finest = INFINITY;
+    if (job->evidence.download)
+        return fmax(own, epsilon_of(job->evidence.download->type));
+    SB_EACH (download, job->downloads->list)
+        finest = fmin(finest, epsilon_of((*download)->type) ?: INFINITY);
+    return own > 0 && isfinite(finest) ? fmax(own, finest) : own;
+}
+
+static double noise_of(const sb_download *download)
+{
+    const sb_rounding *rounding = sb_rounding_of(download);
+    sample spreads = {0};
+    for (uint64_t i = 0; rounding && i < download->count; i += stride_for(download->count))
+        add_to(&spreads, rounding[i].spread / fabs(rounding[i].exact));
+    return median_of(&spreads);
+}
+
+// A double has digits to spare: no slip is as small as its last few hundred units, whereas a float's may be.
+static double untraced_unit_of(const weighing *job)
+{
+    double least = job->epsilon * (job->epsilon == DBL_EPSILON ? 32 : 2), noise = 0;
+    uint32_t count = job->downloads->list.count;
+    for (uint32_t i = count > NOISE_SOURCES ? count - NOISE_SOURCES : 0; i < count; i++)
+        noise = fmax(noise, noise_of(job->downloads->list.items[i]));
+    return fmax(least, fmin(noise, MOST_NOISE * least));
+}
+
+static void survey(weighing *job)
+{
+    const sb_pair *pair = job->pair;
+    sample values = {0}, spreads = {0}, relative_spreads = {0};
+    for (uint64_t i = 0; i < pair->count; i += stride_for(pair->count)) {
+        add_to(&values, fabs(pair->cpu[i]));
+        add_to(&spreads, job->evidence.rounding[i].spread);
+        add_to(&relative_spreads, job->evidence.rounding[i].spread / fabs(pair->gpu[i]));
+    }
+    job->usual_value = median_of(&values);
+    job->usual_spread = median_of(&spreads);
+    job->usual_relative_spread = median_of(&relative_spreads);
+    job->epsilon = working_epsilon(job);
+    job->untraced_unit = untraced_unit_of(job);
+    for (uint64_t i = 0; i < pair->count; i++) {
+        job->weighed.gap = fmax(job->weighed.gap, sb_gap(pair->gpu[i], pair->cpu[i]));
+        job->weighed.scale = fmax(job->weighed.scale, isfinite(pair->cpu[i]) ? fabs(pair->cpu[i]) : 0);
+    }
+}
+
+static double unit_at(const weighing *job, uint64_t index)
+{
+    double spread = job->evidence.rounding[index].spread, size = fabs(job->pair->gpu[index]);
+    size = isfinite(size) ? size : 0;
+    if (isnan(spread))
+        return job->untraced_unit * fmax(size, fmin(job->usual_value, MOST_LUCK * size));
+    double usual =
+        fmax(fmax(job->epsilon, job->usual_relative_spread) * size, fmin(job->usual_spread, MOST_LUCK * spread));
+    return fmax(spread, usual);
+}
+
+// Whether the GPU rounds to a narrow type what it reads, and the CPU keeps, in a wider one.
+static bool may_be_narrowed(const weighing *job)
+{
+    const sb_download *download = job->evidence.download;
+    bool is_wider = false, has_wider_inputs = download && download->has_wider_inputs;
+    if (!download && job->downloads->list.count)
+        has_wider_inputs = job->downloads->list.items[job->downloads->list.count - 1]->has_wider_inputs;
+    for (uint64_t i = 0; has_wider_inputs && !is_wider && i < job->pair->count; i++) {
+        int exponent = 0;
+        double steps = frexp(job->pair->cpu[i], &exponent) * 2 / job->epsilon;
+        is_wider = isfinite(steps) && steps != floor(steps);
+    }
+    return is_wider;
+}
+
+static void weigh(void *context)
+{
+    weighing *job = context;
+    const sb_pair *pair = job->pair;
+    sb_weighed_gap *weighed = &job->weighed;
+    job->evidence = sb_gather_evidence(&job->arena, job->downloads, pair, job->alignment);
+    survey(job);
+    double half_the_digits = sqrt(job->epsilon) * weighed->scale, largest = 0, units = 0, differing = 0;
+    bool is_reproduced_again = job->again;
+    for (uint64_t i = 0; i < pair->count; i++) {
+        double gap = sb_gap(pair->gpu[i], pair->cpu[i]), unit = unit_at(job, i);
+        double again = job->again ? sb_distance_from_cpu(&job->alignment, pair, i, job->again[i]) : INFINITY;
+        double exact = job->evidence.rounding[i].exact, residual = fmin(job->evidence.residuals[i], again);
+        is_reproduced_again &= again == 0;
+        if (!isnan(exact))
+            residual = fmin(residual, sb_distance_from_cpu(&job->alignment, pair, i, exact));
+        bool is_beyond = residual > SLACK * unit;
+        if (is_beyond && weighed->beyond++ < SB_MOST_NAMED)
+            weighed->named[weighed->beyond - 1] = i;
+        weighed->rounding = fmax(weighed->rounding, is_beyond ? unit : gap);
+        largest = fmax(largest, residual);
+        units += residual > 0 ? residual / unit : 0;
+        differing += gap > 0;
+    }
+    // An average over few elements may stray further.
+    bool is_usual = units <= USUAL_UNITS * differing + (SLACK - USUAL_UNITS) * sqrt(differing);
+    weighed->download = job->evidence.download;
+    weighed->causes = job->evidence.causes;
+    weighed->is_small = weighed->gap <= half_the_digits;
+    weighed->reach = job->evidence.is_reproduced || is_reproduced_again                ? SB_REACH_REPRODUCED
+                     : weighed->beyond                                                 ? SB_REACH_BEYOND
+                     : is_usual && largest <= half_the_digits && !may_be_narrowed(job) ? SB_REACH_WITHIN
+                                                                                       : SB_REACH_DOUBTFUL;
+}
+
+sb_weighed_gap sb_weigh_gap(const sb_downloads *downloads, const sb_pair *pair, sb_alignment alignment,
+                            const double *again)
+{
+    weighing job = {downloads, pair, alignment, again};
+    sb_with_arena(&job.arena, weigh, &job);
+    return job.weighed;
+}

@@ -1,0 +1,127 @@
+#include "report/verdict.h"
+
+#include "report/cause.h"
+#include "report/json.h"
+#include "report/source.h"
+
+const sb_account_info sb_accounts[SB_ACCOUNT_COUNT] = {
+    [SB_ACCOUNT_ANOTHER_METHOD] = {"another-method", "unexplained"},
+    [SB_ACCOUNT_SAME] = {"same", "same"},
+    [SB_ACCOUNT_REPRODUCED] = {"reproduced", "reproduced"},
+    [SB_ACCOUNT_WITHIN_SPREAD] = {"within-spread", "within-spread"},
+    [SB_ACCOUNT_ACCEPTED] = {"accepted", "unexplained"},
+    [SB_ACCOUNT_UNKNOWN] = {"unknown", "unknown"},
+    [SB_ACCOUNT_NARROWING] = {"narrowing", "unexplained", true},
+    [SB_ACCOUNT_UNEXPLAINED] = {"unexplained", "unexplained", true},
+    [SB_ACCOUNT_FAULT] = {"fault", "unknown"},
+    [SB_ACCOUNT_LOGIC] = {"logic", "unexplained", true},
+};
+
+static sb_account account_of(const json_t *result)
+{
+    for (sb_account account = 0; account < SB_ACCOUNT_COUNT; account++)
+        if (strcmp(sb_json_string_or(result, "verdict", ""), sb_accounts[account].name) == 0)
+            return account;
+    return SB_ACCOUNT_UNKNOWN;
+}
+
+static bool is_expected(const json_t *result)
+{
+    return strcmp(sb_json_string_or(result, "found", ""), "expected") == 0;
+}
+
+// A whole array says more than one of its elements, and then a larger gap more than a smaller.
+bool sb_matters_more(const json_t *one, const json_t *other)
+{
+    if (account_of(one) != account_of(other))
+        return account_of(one) > account_of(other);
+    if (sb_json_integer(one, "compared") != sb_json_integer(other, "compared"))
+        return sb_json_integer(one, "compared") > sb_json_integer(other, "compared");
+    return sb_json_real_value(json_object_get(one, "absolute")) >
+           sb_json_real_value(json_object_get(other, "absolute"));
+}
+
+void sb_choose_cpu_result(json_t *report, json_t *findings)
+{
+    json_t *leading = NULL, *expected = NULL, *each = NULL;
+    size_t index = 0;
+    json_array_foreach (json_object_get(report, "cpu_results"), index, each) {
+        leading = !leading || sb_matters_more(each, leading) ? each : leading;
+        expected = is_expected(each) && (!expected || sb_matters_more(each, expected)) ? each : expected;
+    }
+    json_object_set(report, "cpu_result", leading ?: json_null());
+    if (expected) {
+        json_t *copy = json_copy(expected);
+        json_object_set_new(copy, "verdict", json_string(sb_accounts[account_of(expected)].expect_name));
+        json_object_set_new(report, "expect", copy);
+    }
+    json_array_foreach (findings, index, each) {
+        sb_cause cause = sb_cause_of(each);
+        if (leading && sb_accounts[account_of(leading)].is_beyond_rounding && !sb_cause_is_fault(cause) &&
+            cause != SB_CAUSE_NARROWING)
+            json_object_set_new(each, "explains_gap", json_false());
+    }
+}
+
+bool sb_is_beside_the_gap(const json_t *finding)
+{
+    return json_is_false(json_object_get(finding, "explains_gap"));
+}
+
+static bool has_fault(const json_t *report)
+{
+    return sb_is_fault(json_array_get(json_object_get(report, "findings"), 0));
+}
+
+const char *sb_verdict_of(const json_t *report)
+{
+    const json_t *result = json_object_get(report, "cpu_result"), *findings = json_object_get(report, "findings");
+    sb_account account = json_is_object(result) ? account_of(result) : SB_ACCOUNT_SAME;
+    if (has_fault(report))
+        return "fault";
+    if (json_array_size(json_object_get(report, "errors")) || json_object_get(report, "failure") ||
+        sb_json_integer(report, "checked") + sb_json_integer(report, "passed_over") <
+            sb_json_integer(report, "launches") ||
+        account == SB_ACCOUNT_UNKNOWN || account == SB_ACCOUNT_UNEXPLAINED)
+        return "incomplete";
+    bool differs = account != SB_ACCOUNT_SAME && account != SB_ACCOUNT_ANOTHER_METHOD;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        differs |= !sb_cause_is_fault(sb_cause_of(json_array_get(findings, i)));
+    return differs ? "difference" : "same";
+}
+
+// "Your program compares them at case.py:30, and 2 other pairs of results."
+static const char *origin_words(sb_arena *arena, const json_t *report, const json_t *result)
+{
+    size_t others = json_array_size(json_object_get(report, "cpu_results")) - 1;
+    sb_place place = sb_json_place(result);
+    bool is_printed = strcmp(sb_json_string_or(result, "found", ""), "printed") == 0;
+    const char *origin = place.file ? sb_arena_format(arena, " Your program %s them at %s.",
+                                                      is_printed ? "prints" : "compares", sb_place_words(arena, place))
+                                    : "";
+    return others ? sb_arena_format(arena, "%s Of %zu comparisons, this one matters most.", origin, others + 1)
+                  : origin;
+}
+
+sb_opening sb_opening_of(sb_arena *arena, const json_t *report)
+{
+    const json_t *result = json_object_get(report, "cpu_result");
+    if (!json_is_object(result) && has_fault(report))
+        return (sb_opening){"Your program has a fault.", "No CPU result was compared; --expect FILE gives one."};
+    if (!json_is_object(result) &&
+        (!sb_json_integer(report, "launches") || json_array_size(json_object_get(report, "errors"))))
+        return (sb_opening){"", ""};
+    if (!json_is_object(result))
+        return (sb_opening){"No CPU result was compared.",
+                            "To learn what explains a gap, have the program compare its GPU and CPU results or print "
+                            "them side by side, or save the CPU's and add --expect FILE."};
+    const char *headline = sb_json_string_or(result, "message", "");
+    const char *detail = sb_json_string_or(result, "explanation", "");
+    if (account_of(result) == SB_ACCOUNT_FAULT && !has_fault(report))
+        detail = "That fault is suppressed.";
+    detail = sb_arena_format(arena, "%s%s", detail, origin_words(arena, report, result));
+    if (has_fault(report) && account_of(result) < SB_ACCOUNT_FAULT)
+        return (sb_opening){"Your program has a fault, though this run's results do not show it.",
+                            sb_arena_format(arena, "%s%s%s", headline, *detail == ' ' ? "" : " ", detail)};
+    return (sb_opening){headline, detail + (*detail == ' ')};
+}
