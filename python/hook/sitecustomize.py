@@ -1,17 +1,20 @@
 """Python runs this at start-up, because samebits has put this folder first on its path.
 
-It imports nothing until the program imports Numba, CuPy or the CUDA bindings. The user's own sitecustomize still runs.
+Under `why` it instruments the user's own code. Otherwise it imports nothing until the program imports Numba, CuPy or
+the CUDA bindings. The user's own sitecustomize still runs.
 """
 
+import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
 FOLDER = __file__.rpartition("/")[0]
+WHY = "1"  # SB_COMMAND_WHY
 
 # Once a module on the left has been imported, it is passed to `patch` in our module on the right.
 PATCHES = {
@@ -25,10 +28,15 @@ PATCHES = {
     "numba_cuda_mlir.decorators": "mlir_options",
     "numba_cuda_mlir.mlir_optimization": "mlir_references",
 }
+cpu_patches: "dict[str, Callable[[ModuleType], None]]" = {}
 
 
 def patch(module: "ModuleType") -> None:
     import importlib
+
+    if module.__name__ in cpu_patches:
+        cpu_patches[module.__name__](module)
+        return
 
     sys.path.insert(0, FOLDER)
     try:
@@ -47,7 +55,7 @@ class PatchingFinder:
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name not in PATCHES or name in self.searching:
+        if (name not in PATCHES and name not in cpu_patches) or name in self.searching:
             return None
         self.searching.add(name)
         try:
@@ -79,4 +87,8 @@ def run_next_sitecustomize() -> None:
 
 
 sys.meta_path.insert(0, PatchingFinder())
+if os.environ.get("SAMEBITS_COMMAND") == WHY or os.environ.get("SAMEBITS_LOGS_OPERATIONS") == "1":
+    from _samebits_cpu.start import start
+
+    cpu_patches.update(start())
 run_next_sitecustomize()

@@ -1,0 +1,257 @@
+"""What happens around a call in instrumented code."""
+
+import ast
+import dataclasses
+import functools
+from collections.abc import Sequence
+from types import GeneratorType
+from typing import Any
+
+from . import callees, devices, gaps, guards, inputs, log, operands, origins, pairs, printing, sites, source, vocabulary
+from .callees import Callee, Role
+from .host import LOGS_OPERATIONS, Kind, Pairing
+from .operands import Operands
+from .origins import Origin, Source, activity
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, is_numeric, np, numbers, owner, plain, sample_digest
+
+LAZY = (GeneratorType, map, filter)
+CONTAINERS = (list, dict, set, tuple, str)
+SCALAR_MODULES = ("builtins", "math", "cmath", "_operator")
+
+
+@dataclasses.dataclass(slots=True)
+class Note:
+    """What is known of a call before it runs."""
+
+    callee: Callee
+    values: list[Any]  # the receiver, if it holds numbers, and the arguments
+    origin: Origin | None
+    touches: int
+    target: Any = None  # a host array that it writes
+    test: gaps.Test | None = None
+    device_call: devices.DeviceCall | None = None
+    pause: log.Pause | None = None
+    samples: Sequence[tuple[Any, Any]] = ()  # of the CPU's arrays that compiled code may fill with the GPU's values
+
+
+def is_part_of(result: Any, values: Sequence[Any]) -> bool:
+    if SORTS[type(result)] != ARRAY:
+        return any(result is each for each in values)
+    return any(SORTS[type(each)] == ARRAY and owner(each) is owner(result) for each in values)
+
+
+class Call(sites.Site):
+    def __init__(self, module: source.Module, node: ast.Call, nodes: list[Any], is_in_index: bool, line: int) -> None:
+        self.module, self.node, self.is_in_index, self.line = module, node, is_in_index, line
+        self.nodes = module.as_written(nodes)
+        self.positional = len(node.args)
+        self.keywords = [each.arg for each in node.keywords]
+        self.logs: dict[tuple[str, Kind], log.Log] = {}
+
+    @functools.cached_property
+    def spots(self) -> list[printing.Spot]:
+        return [printing.Spot(self.module.place(each), each, (self.module.file, self.line)) for each in self.nodes]
+
+    @functools.cached_property
+    def tested(self) -> pairs.Meeting:
+        return pairs.Meeting(self.module.place(self.node), self.nodes[:2], Pairing.TESTED)
+
+    @functools.cached_property
+    def subtracted(self) -> pairs.Meeting:
+        return pairs.Meeting(self.module.place(self.node), self.nodes[:2], Pairing.SUBTRACTED)
+
+    def keep(self, value: Any) -> Any:
+        values = operands.current()
+        values.append(value)
+        return guards.with_marked_items(value) if values[0] is zip or values[0] is enumerate else value
+
+    def keep_last(self, value: Any) -> Any:
+        """The call comes next."""
+        value = self.keep(value)
+        values = operands.current()
+        try:
+            values.note = self.prepare(values)
+        except Exception:
+            values.note = None
+        if values.note is None:
+            values.clear()  # the callee may be the last to hold an argument
+        return value
+
+    def prepare(self, values: Operands) -> Note | None:
+        callee, receiver = callees.identify(values[0])
+        name, arguments = callee.name, values[1:]
+        if callee.role == Role.USERS:
+            if guards.sleeping and origins.is_from_gpu(origins.merge(map(origins.origin_of, arguments))):
+                guards.wake_all()
+            return None
+        if name in vocabulary.PRINTS and (receiver is None or type(receiver) is str or "logging" in callee.module):
+            for spot, value in zip(self.spots, arguments, strict=False):
+                printing.show(spot, value)
+            return None
+        if type(receiver) in CONTAINERS or values[0] is zip or values[0] is enumerate:
+            return None
+
+        has_numbers = SORTS[type(receiver)] in (NUMBER, ARRAY, DEVICE_ARRAY) or id(receiver) in origins.marks
+        given = [receiver, *arguments] if has_numbers else arguments
+        is_on_device = callee.role == Role.GPU or any(SORTS[type(each)] == DEVICE_ARRAY for each in given)
+        if is_on_device and name in vocabulary.POSITIONS and callee.module == "builtins":
+            return None
+        # What only moves values has the origin of the array that they are in, and not of an index or a shape.
+        sources = given[:1] if name in vocabulary.MOVES else given
+        note = Note(callee, given, origins.merge(map(origins.origin_of, sources)), activity.touches)
+        if len(arguments) > 1:
+            self.prepare_test(note, arguments[:2])
+        if is_on_device:
+            note.device_call = devices.start(name, [] if note.test and note.test.pairs else given)
+        elif origins.is_from_gpu(note.origin):
+            note.pause = log.Pause()
+            if callee.role == Role.COMPILED:
+                arrays = (each for each in given if SORTS[type(each)] == ARRAY and not origins.own_origin(each))
+                note.samples = [(each, sample_digest(plain(each))) for each in arrays if is_numeric(each)]
+        if "out" in self.keywords:
+            note.target = arguments[self.positional + self.keywords.index("out")]
+        elif name in ("copyto", "fill") or (name == "at" and callee.module == "numpy"):
+            note.target = given[0]
+        elif callee.is_ufunc and self.positional > getattr(values[0], "nin", self.positional):
+            note.target = arguments[values[0].nin]
+        if SORTS[type(note.target)] == ARRAY and not is_on_device:
+            self.prepare_target(note, values[0])
+        return note
+
+    def prepare_test(self, note: Note, sides: list[Any]) -> None:
+        name = note.callee.name
+        if name in vocabulary.BOUNDS:
+            gaps.judge_by_bound(self, sides)
+        elif name.startswith("assert") and name in vocabulary.CLOSENESS | vocabulary.EQUALITY:
+            note.test = gaps.Test(self.tested, sides, (), name in vocabulary.CLOSENESS)
+            note.test.judge(1)  # taken back if it does not raise
+
+    def prepare_target(self, note: Note, function: Any) -> None:
+        """The target's old values count only where it is also an operand, and then the log needs them."""
+        count = function.nin if note.callee.is_ufunc else None
+        if count is not None:
+            note.values = note.values[:count]
+        elif note.callee.name != "at":
+            note.values = [each for each in note.values if each is not note.target]
+        note.origin = origins.merge(map(origins.origin_of, note.values))
+        if LOGS_OPERATIONS and note.origin is None:
+            note.values = [plain(each).copy() if is_part_of(each, [note.target]) else each for each in note.values]
+
+    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
+        note: Note | None = values.note
+        if note is None:
+            return result
+        note.pause = None
+        callee, origin = note.callee, note.origin
+        if callee.role == Role.CLOCK:
+            return origins.mark(result, origins.CLOCK) if SORTS[type(result)] == NUMBER else result
+        gap = self.compare(note, result, wholes) if len(note.values) > 1 else None
+        if note.device_call:
+            if not gap and origin and origin.pairs:
+                gap = gaps.after(callee.name, origin, note.values)
+            return devices.finish(note.device_call, callee.module, result, gap)
+        if gap:
+            origins.touch(gap)
+            return origins.mark(result, gap)
+        if activity.touches != note.touches and any(type(each) in LAZY for each in note.values):
+            origin = origins.merge((origin, activity.latest))
+        if callee.name in vocabulary.POSITIONS:
+            return result
+        if origin and origin.source > Source.CPU:
+            return self.pass_on(note, result, origin)
+        return self.note_cpu_result(note, result)
+
+    def compare(self, note: Note, result: Any, wholes: Sequence[Any]) -> Origin | None:
+        """The origin of the result, if the call holds a pair together."""
+        name, sides = note.callee.name, note.values[:2]
+        if note.test:
+            note.test.judge(-1)
+        elif len(self.nodes) < len(note.values) or note.target is not None:
+            return None
+        elif name in vocabulary.CLOSENESS or name in vocabulary.EQUALITY:
+            test = gaps.Test(self.tested, sides, wholes, name in vocabulary.CLOSENESS)
+            return test.conclude(result, name not in ("ne", "not_equal"))
+        elif name in ("sub", "subtract", "truediv", "divide"):
+            return gaps.of_difference(self.subtracted, name, sides, wholes)
+        elif origins.is_from_gpu(note.origin) and not note.device_call and SORTS[type(sides[0])] == ARRAY:
+            # Code that we cannot see into, such as a distance, makes one number out of two arrays that look alike.
+            is_summary = SORTS[type(result)] == NUMBER or type(result) in (bool, np.bool_)
+            pair = self.subtracted.find(sides) if is_summary and name not in vocabulary.AGGREGATES else None
+            if pair and pair.resembles():
+                pair.confirm()
+                return origins.GAP
+        return None
+
+    def pass_on(self, note: Note, result: Any, origin: Origin) -> Any:
+        name = note.callee.name
+        for array, sample in note.samples:
+            if sample_digest(plain(array)) != sample:
+                origins.mark(array, origin)
+        if SORTS[type(note.target)] == ARRAY:
+            sites.derived(name, note.values, note.target, origin)
+        if name in vocabulary.FILLS or name == "empty_like":
+            return result
+        if origin.source == Source.GPU and self.is_summary(note, result):
+            origin = dataclasses.replace(origin, summary=vocabulary.SUMMARIES.get(name, name))
+        if not is_part_of(result, note.values):
+            if type(result) is tuple and not is_numeric(result):  # such as several arrays, some of them operands
+                for each in result:
+                    if not is_part_of(each, note.values):
+                        origins.mark(each, origin)
+                return result
+            is_shallow = type(result) in (list, tuple) and type(note.values[0]) in (list, tuple, *LAZY)
+            if is_shallow and not origins.own_origin(note.values[0]):  # its items keep their own marks
+                return result
+            return sites.derived(name, note.values, result, origin)
+        if origin.pairs:
+            gaps.after(name, origin, note.values)
+        return result
+
+    def is_summary(self, note: Note, result: Any) -> bool:
+        return (
+            SORTS[type(result)] == NUMBER
+            and note.callee.name not in vocabulary.COPIES | vocabulary.CONVERSIONS
+            and any(SORTS[type(each)] != NUMBER and (is_numeric(each) or type(each) in LAZY) for each in note.values)
+        )
+
+    def note_cpu_result(self, note: Note, result: Any) -> Any:
+        callee = note.callee
+        if SORTS[type(note.target)] == ARRAY and note.target.nbytes == owner(note.target).nbytes:
+            origins.unmark(note.target)
+        if SORTS[type(result)] == ARRAY and result.dtype.kind in "biufc" and self.nodes:
+            if callee.name in vocabulary.FILLS and ("full" not in callee.name or origins.is_literal(note.values[1])):
+                inputs.note_fill(plain(result))
+            elif callee.name in vocabulary.ARRAY_MAKERS and source.is_given(self.nodes[0]):
+                inputs.note_literal(plain(result))
+        if LOGS_OPERATIONS and callee.role == Role.NUMERIC:
+            self.log(note, note.target if result is None else result)
+        if self.is_summary(note, result):
+            arrays = [plain(each) for each in note.values if SORTS[type(each)] == ARRAY and is_numeric(each)]
+            sample = sample_digest(arrays[0]) if len(arrays) == 1 else None
+            name = vocabulary.SUMMARIES.get(callee.name, callee.name) if callee.role == Role.NUMERIC else None
+            return origins.mark(result, Origin(Source.CPU, summary=name, sample=sample))
+        origin = origins.CPU if callee.role == Role.COMPILED else note.origin
+        return origins.mark(result, origin) if origin else result
+
+    def log(self, note: Note, result: Any) -> None:
+        callee, values = note.callee, note.values
+        name = callee.name
+        if name in vocabulary.ARRAY_MAKERS:
+            given = numbers(values[0])
+            if given is None or given.dtype == result.dtype:
+                return
+        elif (
+            name in vocabulary.COPIES
+            or name in ("copyto", "fill")
+            or (callee.module == "builtins" and name not in vocabulary.NUMERIC_BUILTINS)
+        ):
+            return
+        if name in vocabulary.EXTREMES and (callee.module != "builtins" or len(values) == 1):
+            kind = Kind.AGGREGATE
+        else:
+            kind = vocabulary.kind_of(name, callee.is_ufunc or callee.module in SCALAR_MODULES)
+        if (name, kind) not in self.logs:
+            self.logs[name, kind] = log.Log(self.module.place(self.node), kind, name, not self.is_in_index)
+        count = 0 if kind == Kind.AGGREGATE else 1 if kind == Kind.CONVERT else 2
+        for each in result if isinstance(result, tuple) else (result,):
+            self.logs[name, kind].add(each, (values[1:] if name == "where" else values)[:count])

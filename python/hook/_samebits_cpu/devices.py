@@ -1,0 +1,148 @@
+"""Follows values across the calls of the GPU's libraries: Numba, CuPy, PyCUDA and NVIDIA's bindings."""
+
+import collections
+import ctypes
+import dataclasses
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from . import guards, inputs, origins, pairs, vocabulary
+from .origins import Download, Origin, Source
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, digest, is_numeric, np, owner, plain
+
+MOST_ADDRESSES = 64
+
+# Arrays whose address the program has asked for, by that address.
+addresses: collections.OrderedDict[int, Any] = collections.OrderedDict()
+
+
+def note_address(value: Any) -> Any:
+    if SORTS[type(value)] == ARRAY:
+        addresses[plain(value).ctypes.data] = weakref.ref(owner(value))
+        if len(addresses) > MOST_ADDRESSES:
+            addresses.popitem(last=False)
+    return value
+
+
+def unpacked(operands: Sequence[Any], depth: int = 2) -> Iterator[Any]:
+    """The operands, with a kernel's tuple of arguments opened, and with arrays in the place of what stands for them."""
+    for each in operands:
+        kind = type(each)
+        if kind in (tuple, list, dict) and len(each) <= MOST_ADDRESSES:
+            yield from unpacked(list(each.values()) if kind is dict else each, depth - 1) if depth else ()
+        elif kind.__name__ in ("In", "Out", "InOut"):  # Numba's and PyCUDA's
+            yield from vars(each).values()
+        elif addresses and kind in (int, ctypes.c_void_p):
+            found = addresses.get(each if kind is int else each.value)
+            yield found() if found else each
+        else:
+            yield each
+
+
+def is_shared(array: Any) -> bool:
+    """Pinned, mapped or managed memory, which the device may be writing still. NumPy allocates none of those."""
+    return owner(array).base is not None
+
+
+def unseen_copy(array: Any) -> Any:
+    """Reads through Linux, so that the check for races with the device does not take it for the program's read."""
+    whole = plain(owner(array))
+    if whole.flags.forc:
+        try:
+            with open("/proc/self/mem", "rb", buffering=0) as memory:  # noqa: PTH123 (pathlib is slow to import)
+                memory.seek(whole.ctypes.data)
+                return np.frombuffer(memory.read(whole.nbytes), whole.dtype)
+        except OSError:
+            pass
+    return whole
+
+
+def contents(array: Any) -> Any:
+    return unseen_copy(array) if is_shared(array) else plain(array)
+
+
+def from_gpu(**fields: Any) -> Origin:
+    return Origin(Source.GPU, Download(next(origins.clock)), **fields)
+
+
+@dataclasses.dataclass
+class DeviceCall:
+    """What a call of a GPU library was given."""
+
+    name: str
+    devices: list[Any]
+    hosts: list[Any]
+    targets: list[Any]  # the host arrays that it copies to
+    digests: list[tuple[Any, inputs.Digest]]  # the others that are the CPU's, as they were
+
+
+def start(name: str, operands: Sequence[Any]) -> DeviceCall:
+    origins.activity.progress += 1
+    pairs.send_gathered()
+    if guards.sleeping:
+        guards.wake_all()
+    values = list(unpacked(operands))
+    devices = [each for each in values if SORTS[type(each)] == DEVICE_ARRAY]
+    hosts = [each for each in values if SORTS[type(each)] == ARRAY and each.size]
+    lowered = name.lower()
+    is_download = name in vocabulary.DOWNLOADS or "dtoh" in lowered
+    is_download |= lowered.startswith("cudamemcpy") and any(values[0] is each for each in hosts)
+    call = DeviceCall(name, devices, hosts, hosts if is_download else [], [])
+    if not is_download and name not in vocabulary.FILLS and not name.endswith("_like"):
+        for array in hosts:
+            if id(owner(array)) not in origins.marks and is_numeric(array):
+                call.digests.append((array, inputs.note_upload(contents(array))))
+    return call
+
+
+def note_writes(call: DeviceCall) -> None:
+    """A kernel may write any host array that it is given. Numba copies all of them back, the inputs too."""
+    for array, before in call.digests:
+        if is_shared(array):
+            reference = weakref.ref(owner(array))
+            origins.mark(array, from_gpu(is_void=lambda r=reference, b=before: digest(unseen_copy(r())) == b))
+        elif digest(plain(array)) != before:
+            origins.mark(array, from_gpu())
+        elif not call.devices:
+            inputs.downloaded.update([before] if inputs.is_constant(plain(array)) else [])
+
+
+def device_origin(call: DeviceCall, module: str) -> Origin | None:
+    """Of the device array that the call returns; None for an ordinary result of the GPU."""
+    if not call.devices:
+        if call.hosts:
+            is_the_cpus = not any(origins.is_from_gpu(origins.own_origin(each)) for each in call.hosts)
+            return origins.UPLOADED if call.name in vocabulary.UPLOADS and is_the_cpus else None
+        return origins.GENERATED if "random" in module or call.name in ("arange", "linspace") else None
+    origin = origins.merge(map(origins.own_origin, call.devices))
+    if origin is origins.GENERATED:
+        return origin if len(call.devices) == 1 and call.name in vocabulary.RESCALINGS else None
+    return origin if origin and origin.source == Source.GAP else None
+
+
+def finish(call: DeviceCall, module: str, result: Any, gap: Origin | None) -> Any:
+    """`gap` is the origin of the result if it is computed from a pair."""
+    origin = gap or device_origin(call, module)
+    is_generated = origin is origins.GENERATED
+    sort = SORTS[type(result)]
+    for array in call.devices:
+        known = origins.own_origin(array)
+        if known is origins.UPLOADED or (known is origins.GENERATED and sort == ARRAY):
+            origins.unmark(array)
+    if call.name not in vocabulary.UPLOADS and "htod" not in call.name.lower():
+        note_writes(call)
+    if sort == DEVICE_ARRAY:
+        return origins.mark_object(result, origin) if origin else result
+
+    downloaded = origin if origin and origin.source == Source.GAP else from_gpu()
+    has_data = call.devices or (call.hosts and not call.name.endswith("_like"))
+    for array in call.targets or ([result] if sort == ARRAY and has_data else []):
+        if is_numeric(array) and array.size and inputs.note_if_input(contents(array), is_generated):
+            origins.unmark(array)
+        else:
+            origins.mark(array, downloaded)
+    if has_data and call.name not in vocabulary.POSITIONS and (sort == NUMBER or type(result) in (list, tuple)):
+        origins.touch(downloaded)
+        return origins.mark(result, downloaded) if is_numeric(result) else result
+    return result

@@ -1,0 +1,78 @@
+"""Recognises, by their values, the arrays that are no CPU result: the GPU's inputs, and the program's literals."""
+
+from typing import Any
+
+from . import origins
+from .values import digest, np, numbers, owner, plain, sample_digest
+
+MOST_DIGESTS = 1 << 16
+MOST_COPIES, LONGEST_COPY = 16, 1 << 16
+LONGEST_LITERAL = 1 << 12
+
+Digest = tuple[int, int]
+
+given: dict[Digest, int] = {}  # when each was first uploaded; 0 for a literal
+samples: set[Digest] = set()
+heads: list[Any] = []  # the leading values of the first uploads
+fills: set[tuple[int, complex]] = set()  # the size and the value of each array such as np.zeros(n)
+downloaded: set[Digest] = set()  # inputs that came back from the device, or that were made there
+
+
+def is_constant(array: Any) -> bool:
+    return bool(array.size and (array == array.flat[0]).all())
+
+
+def note_upload(array: Any) -> Digest:
+    key = digest(array)
+    if key not in given and len(given) < MOST_DIGESTS:
+        given[key] = next(origins.clock)
+        samples.add(sample_digest(array))
+        if len(heads) < MOST_COPIES:
+            heads.append(array.flat[:LONGEST_COPY])
+    return key
+
+
+def note_literal(array: Any) -> None:
+    if array.size <= LONGEST_LITERAL and len(given) < MOST_DIGESTS:
+        given[digest(array)] = 0
+
+
+def note_fill(array: Any) -> None:
+    if array.size and len(fills) < MOST_DIGESTS:
+        fills.add((array.size, array.flat[0].item()))
+
+
+def note_if_input(array: Any, is_generated: bool) -> bool:
+    """Whether a downloaded array is only an input, from which the CPU code may go on to compute its own result."""
+    if not is_generated and (sample_digest(array) not in samples or digest(array) not in given or is_constant(array)):
+        return False
+    downloaded.add(note_upload(array))
+    return True
+
+
+def was_downloaded(value: Any) -> bool:
+    array = numbers(value) if downloaded else None
+    return array is not None and sample_digest(array) in samples and digest(array) in downloaded
+
+
+def keeps_order(view: Any) -> bool:
+    steps = [stride for stride, length in zip(view.strides, view.shape, strict=True) if length > 1]
+    return steps == sorted(steps, reverse=True) and all(step > 0 for step in steps)
+
+
+def is_given(array: Any, before: float) -> bool:
+    """Whether the array is a literal, or holds what was uploaded before that time. A transpose or a reversal of an
+    input is neither: it is what the CPU makes of the input."""
+    if (array.size, array.flat[0].item()) in fills and is_constant(array):
+        return True
+    whole = plain(owner(array))
+    is_part = whole.size > array.size and whole.dtype == array.dtype and keeps_order(array)
+    return any(given.get(digest(each), before) < before for each in ((array, whole) if is_part else (array,)))
+
+
+def begins_an_input(values: Any) -> bool:
+    return any(np.array_equal(head[: values.size], values.flat[:LONGEST_COPY]) for head in heads)
+
+
+def are_in_an_input(values: Any) -> bool:
+    return any(np.isin(values, head).all() for head in heads)

@@ -1,0 +1,49 @@
+"""Starts the instrumentation as Python starts, and sends the pairs that are left as it ends."""
+
+import atexit
+import contextlib
+import os
+import runpy
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import NoReturn
+
+from . import compiling, host, loading, numba_log, pairs, printing
+
+
+def send_the_rest() -> None:
+    with contextlib.suppress(Exception):
+        pairs.send_gathered()
+        printing.send_printed()
+
+
+def send_at_exit() -> None:
+    leave = os._exit
+
+    def send_and_leave(status: int) -> NoReturn:
+        send_the_rest()
+        leave(status)
+
+    os._exit = send_and_leave
+    atexit.register(send_the_rest)
+    os.register_at_fork(after_in_child=pairs.gathering.clear)
+    os.register_at_fork(after_in_child=printing.printed.clear)
+
+
+def start() -> dict[str, Callable[[ModuleType], None]]:
+    """Returns what must be done to some modules once they have been imported."""
+    send_at_exit()
+    loading.instrument_imports()
+    loading.instrument_compiles(runpy)
+    if sys.argv[:1] not in ([], [""], ["-"], ["-c"], ["-m"]):
+        sys.path_hooks.append(loading.claim_script)
+    patches = {
+        "IPython.utils.py3compat": loading.instrument_compiles,
+        "codeop": loading.instrument_cells,
+        "_pytest.assertion.rewrite": loading.instrument_tests,
+        "torch._dynamo.eval_frame": compiling.spare_dynamo,
+    }
+    if host.LOGS_OPERATIONS:
+        patches |= {"numba.core.lowering": numba_log.log_expressions, "numba.core.caching": numba_log.disable_cache}
+    return patches

@@ -1,0 +1,99 @@
+"""Sorts the program's values by type, and reads its numbers, without running any of its code."""
+
+import importlib
+import zlib
+from typing import TYPE_CHECKING, Any
+
+from .host import Precision
+
+
+class LateNumPy:
+    """The program must be the first to import NumPy, since it may set the variables that NumPy reads as it starts."""
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(importlib.import_module("numpy"), name)
+        setattr(self, name, found)
+        return found
+
+
+if TYPE_CHECKING:
+    import numpy as np
+else:
+    np = LateNumPy()
+
+__all__ = ["np"]
+
+NUMBER, ARRAY, DEVICE_ARRAY, SEQUENCE, OTHER = range(5)
+SORT_OF_BASE = {
+    ("builtins", "bool"): OTHER,
+    ("builtins", "int"): NUMBER,
+    ("builtins", "float"): NUMBER,
+    ("builtins", "complex"): NUMBER,
+    ("builtins", "list"): SEQUENCE,
+    ("builtins", "tuple"): SEQUENCE,
+    ("numpy", "number"): NUMBER,
+    ("numpy", "ndarray"): ARRAY,
+}
+LONGEST_SAMPLE = 256
+
+
+class Sorts(dict[type, int]):
+    def __missing__(self, kind: type) -> int:
+        bases = (SORT_OF_BASE.get((str(base.__module__), base.__name__)) for base in kind.__mro__)
+        sort = next((each for each in bases if each is not None), OTHER)
+        if sort == OTHER and any("__cuda_array_interface__" in vars(base) for base in kind.__mro__):
+            sort = OTHER if str(kind.__module__).startswith("torch") else DEVICE_ARRAY  # a tensor may be on the host
+        self[kind] = sort
+        return sort
+
+
+SORTS = Sorts()
+
+
+def plain(array: Any) -> Any:
+    """A view that has none of a subclass's behaviour."""
+    return array if type(array) is np.ndarray else np.ndarray.view(array, np.ndarray)
+
+
+def owner(array: Any) -> Any:
+    """The array whose memory this one views."""
+    while SORTS[type(array.base)] == ARRAY:
+        array = array.base
+    return array
+
+
+def is_numeric(value: Any) -> bool:
+    sort = SORTS[type(value)]
+    if sort == SEQUENCE:
+        return type(value) in (list, tuple) and bool(value) and all(is_numeric(each) for each in value[:2] + value[-1:])
+    return sort == NUMBER or (sort == ARRAY and value.dtype.kind in "biufc")
+
+
+def numbers(value: Any) -> Any:
+    """A number, an array or a list of them as a plain array; None for anything else."""
+    if not is_numeric(value):
+        return None
+    try:
+        array = plain(value) if SORTS[type(value)] == ARRAY else np.asarray(value)
+    except (ValueError, TypeError):  # a ragged list
+        return None
+    return array if array.dtype.kind in "biufc" else None
+
+
+def precision_of(dtype: Any) -> Precision:
+    if dtype.kind in "biu":
+        return Precision.INTEGER
+    size = dtype.itemsize // 2 if dtype.kind == "c" else dtype.itemsize
+    return {2: Precision.HALF, 4: Precision.SINGLE}.get(size, Precision.DOUBLE)
+
+
+def digest(array: Any) -> tuple[int, int]:
+    """Identifies an array's values, whatever its shape, layout and type."""
+    with np.errstate(all="ignore"):
+        single = np.ascontiguousarray(array, np.complex64 if array.dtype.kind == "c" else np.float32)
+    return array.size, zlib.crc32(single.data)
+
+
+def sample_digest(array: Any) -> tuple[int, int]:
+    """Like `digest`, from a few of the values."""
+    return array.size, digest(array.flat[:: array.size // LONGEST_SAMPLE + 1])[1]
