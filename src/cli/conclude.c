@@ -173,7 +173,8 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
 void sb_give_verdict(json_t *report, const sb_options *options)
 {
     if (options->settings.command == SB_COMMAND_WHY) {
-        json_object_update_missing_new(report, json_pack("{sisns[]}", "checked", 0, "cpu_result", "cpu_results"));
+        json_object_update_missing_new(
+            report, json_pack("{sisns[]sb}", "checked", 0, "cpu_result", "cpu_results", "second_run", false));
         json_object_set_new(report, "verdict", json_string(sb_verdict_of(report)));
     }
     json_object_del(report, "passed_over");

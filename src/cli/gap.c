@@ -38,6 +38,7 @@ static void run_again(void *context)
     sb_inquiry *inquiry = &work->inquiry;
     sb_second_run second = sb_run_again(inquiry->arena, work->first, work->options, work->home, inquiry->report);
     json_decref(second.report);
+    json_object_set_new(inquiry->report, "second_run", json_boolean(second.folder));
     if (second.ending.interruption)
         sb_remark(inquiry->report, "errors", "interrupted; this is the report so far.");
     sb_judge_second_run(inquiry, second.folder, second.shortfall);
