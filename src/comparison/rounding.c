@@ -10,8 +10,11 @@ enum {
     SLACK = 8,         // another valid way to compute an element may be this many units away
     USUAL_UNITS = 2,   // and on average, this many
     MOST_LUCK = 256,   // an element's errors may all cancel by chance, but to no less than this part of the usual
-    MOST_NOISE = 64,   // for values that the host has computed, how far the unit may grow with the downloads' errors
-    NOISE_SOURCES = 8, // which are the latest
+    // A value that the host has computed may come from any of the latest downloads. Its unit grows with their errors,
+    // up to these factors.
+    SOURCES = 8,
+    MOST_GROWTH = 4,
+    MOST_GROWTH_OF_TOTAL = 64,
     SAMPLE = 512,
 };
 
@@ -25,6 +28,7 @@ typedef struct weighing {
     double epsilon;
     double usual_value, usual_spread, usual_relative_spread; // medians
     double untraced_unit;                                    // relative
+    double size_of_terms; // if the GPU's side is a total that the host has made, whose terms may cancel
     sb_weighed_gap weighed;
 } weighing;
 
@@ -84,14 +88,34 @@ static double noise_of(const sb_download *download)
     return median_of(&spreads);
 }
 
-// A double has digits to spare: no slip is as small as its last few hundred units, whereas a float's may be.
-static double untraced_unit_of(const weighing *job)
+// The Euclidean norm of the download if `value` is its sum, and likewise scaled if it is its mean. Otherwise 0.
+static double size_of_terms(const sb_download *download, double value, double tolerance)
 {
-    double least = job->epsilon * (job->epsilon == DBL_EPSILON ? 32 : 2), noise = 0;
+    long double sum = 0, squares = 0;
+    for (uint64_t i = 0; download->has_rounding && i < download->count; i++) {
+        long double term = sb_download_value(download, download->type, 0, i);
+        sum += term;
+        squares += term * term;
+    }
+    double norm = (double)sqrtl(squares), count = (double)download->count;
+    double allowed = tolerance * (fabs((double)sum) + norm);
+    return fabsl(value - sum) <= allowed ? norm : fabsl(value * count - sum) <= allowed ? norm / count : 0;
+}
+
+// A double has digits to spare: no slip is as small as its last few hundred units, whereas a float's may be.
+static void survey_sources(weighing *job)
+{
+    double least = job->epsilon * (job->epsilon == DBL_EPSILON ? 32 : 2);
+    bool is_scalar = job->pair->count == 1;
     uint32_t count = job->downloads->list.count;
-    for (uint32_t i = count > NOISE_SOURCES ? count - NOISE_SOURCES : 0; i < count; i++)
-        noise = fmax(noise, noise_of(job->downloads->list.items[i]));
-    return fmax(least, fmin(noise, MOST_NOISE * least));
+    job->untraced_unit = least;
+    for (uint32_t i = count > SOURCES ? count - SOURCES : 0; i < count; i++) {
+        const sb_download *download = job->downloads->list.items[i];
+        double most = least * (is_scalar && download->count == 1 ? MOST_GROWTH_OF_TOTAL : MOST_GROWTH);
+        job->untraced_unit = fmax(job->untraced_unit, fmin(noise_of(download), most));
+        if (is_scalar && !job->evidence.download)
+            job->size_of_terms = size_of_terms(download, *job->pair->gpu, 2 * least) ?: job->size_of_terms;
+    }
 }
 
 static void survey(weighing *job)
@@ -107,7 +131,8 @@ static void survey(weighing *job)
     job->usual_spread = median_of(&spreads);
     job->usual_relative_spread = median_of(&relative_spreads);
     job->epsilon = working_epsilon(job);
-    job->untraced_unit = untraced_unit_of(job);
+    survey_sources(job);
+    job->weighed.scale = job->size_of_terms;
     for (uint64_t i = 0; i < pair->count; i++) {
         job->weighed.gap = fmax(job->weighed.gap, sb_gap(pair->gpu[i], pair->cpu[i]));
         job->weighed.scale = fmax(job->weighed.scale, isfinite(pair->cpu[i]) ? fabs(pair->cpu[i]) : 0);
@@ -119,7 +144,7 @@ static double unit_at(const weighing *job, uint64_t index)
     double spread = job->evidence.rounding[index].spread, size = fabs(job->pair->gpu[index]);
     size = isfinite(size) ? size : 0;
     if (isnan(spread))
-        return job->untraced_unit * fmax(size, fmin(job->usual_value, MOST_LUCK * size));
+        return job->untraced_unit * fmax(fmax(size, job->size_of_terms), fmin(job->usual_value, MOST_LUCK * size));
     double usual =
         fmax(fmax(job->epsilon, job->usual_relative_spread) * size, fmin(job->usual_spread, MOST_LUCK * spread));
     return fmax(spread, usual);
