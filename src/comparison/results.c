@@ -128,9 +128,9 @@ static const char *unexplained_words(const subject *about)
                                relative > FLT_EPSILON / 1024
                            ? " A float32 literal, cast or input would give a gap of this size."
                            : "";
-    return SAY("%s %s: %s.%s", share_of_rounding(about),
-               comparison->lacks_cpu_code ? "Out of its reach" : "samebits could not find where the two first part",
-               sb_words_join(about->arena, about->elements, "; "), hint);
+    const char *outcome =
+        comparison->lacks_cpu_code || comparison->remark ? "" : " samebits could not find where the two first part.";
+    return SAY("%s For example, %s.%s%s", share_of_rounding(about), about->elements.items[0], outcome, hint);
 }
 
 static const char *explanation_of(const subject *about)
@@ -147,7 +147,7 @@ static const char *explanation_of(const subject *about)
                    about->cpu, comparison->alignment.printed ? "to the digits printed" : "bit for bit");
     case SB_ACCOUNT_WITHIN_SPREAD:
         return comparison->weighed.reach == SB_REACH_DOUBTFUL
-                   ? "That lies within the spread that rounding and order allow, but so might a slip or a narrower "
+                   ? "Rounding and order could give a gap of this size, but so could a slip or a narrower "
                      "type."
                    : "Rounding and order account for all of that, though the CPU code fuses, groups or orders its "
                      "operations in a way of its own.";

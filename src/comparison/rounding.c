@@ -7,9 +7,9 @@
 
 // Each element has a unit: the size of the rounding errors that were seen in it.
 enum {
-    SLACK = 8,         // another valid way to compute an element may be this many units away
-    USUAL_UNITS = 2,   // and on average, this many
-    MOST_LUCK = 256,   // an element's errors may all cancel by chance, but to no less than this part of the usual
+    SLACK = 8,       // another valid way to compute an element may be this many units away
+    USUAL_UNITS = 2, // and on average, this many
+    MOST_LUCK = 256, // an element's errors may all cancel by chance, but to no less than this part of the usual
     // A value that the host has computed may come from any of the latest downloads. Its unit grows with their errors,
     // up to these factors.
     SOURCES = 8,
@@ -150,7 +150,6 @@ static double unit_at(const weighing *job, uint64_t index)
     return fmax(spread, usual);
 }
 
-// Whether the GPU rounds to a narrow type what it reads, and the CPU keeps, in a wider one.
 static bool may_be_narrowed(const weighing *job)
 {
     const sb_download *download = job->evidence.download;
@@ -184,7 +183,8 @@ static void weigh(void *context)
         bool is_beyond = residual > SLACK * unit;
         if (is_beyond && weighed->beyond++ < SB_MOST_NAMED)
             weighed->named[weighed->beyond - 1] = i;
-        weighed->rounding = fmax(weighed->rounding, is_beyond ? unit : gap);
+        weighed->is_measured |= is_beyond && !isnan(exact);
+        weighed->rounding = fmax(weighed->rounding, fmin(gap, unit));
         largest = fmax(largest, residual);
         units += residual > 0 ? residual / unit : 0;
         differing += gap > 0;
@@ -194,10 +194,11 @@ static void weigh(void *context)
     weighed->download = job->evidence.download;
     weighed->causes = job->evidence.causes;
     weighed->is_small = weighed->gap <= half_the_digits;
-    weighed->reach = job->evidence.is_reproduced || is_reproduced_again                ? SB_REACH_REPRODUCED
-                     : weighed->beyond                                                 ? SB_REACH_BEYOND
-                     : is_usual && largest <= half_the_digits && !may_be_narrowed(job) ? SB_REACH_WITHIN
-                                                                                       : SB_REACH_DOUBTFUL;
+    weighed->may_be_narrowed = may_be_narrowed(job);
+    weighed->reach = job->evidence.is_reproduced || is_reproduced_again                    ? SB_REACH_REPRODUCED
+                     : weighed->beyond                                                     ? SB_REACH_BEYOND
+                     : is_usual && largest <= half_the_digits && !weighed->may_be_narrowed ? SB_REACH_WITHIN
+                                                                                           : SB_REACH_DOUBTFUL;
 }
 
 sb_weighed_gap sb_weigh_gap(const sb_downloads *downloads, const sb_pair *pair, sb_alignment alignment,

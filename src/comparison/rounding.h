@@ -14,12 +14,14 @@ enum { SB_MOST_NAMED = 5 };
 
 typedef struct sb_weighed_gap {
     sb_reach reach;
-    const sb_download *download;   // as in sb_evidence
-    uint32_t causes;               // likewise
-    double gap, scale;             // the largest difference, and the largest finite CPU value
-    double rounding;               // the most that rounding accounts for in any element
-    bool is_small;                 // the two sides share half their digits or more
-    uint64_t beyond;               // elements out of rounding's reach
+    const sb_download *download; // as in sb_evidence
+    uint32_t causes;             // likewise
+    double gap, scale;           // the largest difference, and the largest finite CPU value
+    double rounding;             // the most that rounding accounts for in any element
+    bool is_small;               // the two sides share half their digits or more
+    bool is_measured;     // the rounding of the elements that are out of reach was measured, and not just assumed
+    bool may_be_narrowed; // the GPU rounds to a narrow type what it reads, and the CPU keeps, in a wider one
+    uint64_t beyond;      // elements out of rounding's reach
     uint64_t named[SB_MOST_NAMED]; // the first of those
 } sb_weighed_gap;
 

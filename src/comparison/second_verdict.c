@@ -131,18 +131,34 @@ static void take_findings(settling *job, sb_comparison *comparison)
     json_decref(saved);
 }
 
-static void locate(settling *job, sb_comparison *comparison, const sb_pair *pair)
+// The locator allows for the worst that rounding could do, which a small slip need not exceed. So its word is final
+// only where the first run has seen rounding grow as large as the gap.
+static void allow_rounding(sb_comparison *comparison)
+{
+    sb_weighed_gap *weighed = &comparison->weighed;
+    if (weighed->is_measured && weighed->is_small) {
+        comparison->remark = "The two computations stay close at every step, so the rest is the CPU code's own "
+                             "rounding, or a slip as small as that.";
+        return;
+    }
+    comparison->account = SB_ACCOUNT_WITHIN_SPREAD;
+    weighed->reach = weighed->reach == SB_REACH_DOUBTFUL && !weighed->is_small ? SB_REACH_WITHIN : SB_REACH_DOUBTFUL;
+}
+
+static void locate(settling *job, sb_comparison *comparison, sb_pair pair)
 {
     SB_PUSH(job->inquiry->arena, job->located, comparison);
     sb_report_free(job->found);
     job->found = sb_report_new();
-    sb_location_outcome outcome = sb_locate_gap(sb_need(job->found), job->folder, pair);
+    if (comparison->weighed.may_be_narrowed && pair.precision != SB_PRECISION_INTEGER)
+        pair.precision = pair.precision == SB_PRECISION_HALF ? SB_PRECISION_SINGLE : SB_PRECISION_DOUBLE;
+    sb_location_outcome outcome = sb_locate_gap(sb_need(job->found), job->folder, &pair);
     bool is_beyond = comparison->weighed.reach == SB_REACH_BEYOND;
     if (outcome == SB_LOCATED)
         take_findings(job, comparison);
     else if (outcome == SB_ONLY_ROUNDING && !job->shortfall)
-        accept_rounding(job, comparison, SB_REACH_WITHIN);
-    else if (outcome == SB_ANOTHER_METHOD && is_beyond && pair->pairing != SB_PAIRING_EXPECTED)
+        allow_rounding(comparison);
+    else if (outcome == SB_ANOTHER_METHOD && is_beyond && pair.pairing != SB_PAIRING_EXPECTED)
         comparison->account = SB_ACCOUNT_ANOTHER_METHOD;
 }
 
@@ -186,7 +202,7 @@ static void settle(settling *job, sb_comparison *comparison)
     if (comparison->weighed.reach == SB_REACH_WITHIN || inherit(job, comparison))
         return;
     if (job->folder && !comparison->lacks_cpu_code && job->located.count < MOST_LOCATED)
-        locate(job, comparison, again.reach > SB_REACH_WITHIN ? &again.pair : &comparison->kept.pair);
+        locate(job, comparison, again.reach > SB_REACH_WITHIN ? again.pair : comparison->kept.pair);
     blame_what_was_located(job, comparison);
     if (comparison->account != SB_ACCOUNT_LOGIC && comparison->account != SB_ACCOUNT_NARROWING)
         comparison->remark = comparison->remark ?: job->shortfall;
