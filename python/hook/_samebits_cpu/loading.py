@@ -73,7 +73,7 @@ def prepare_script(path: str, code: CodeType) -> Any:
     return functools.partial("{0[script]}".format, run_on_lookup)
 
 
-def claim_script(path: str) -> object:
+def claim_script(path: str) -> Any:
     """Python first asks the path hooks whether its script is a folder or an archive. If one says so, Python puts it on
     sys.path and calls runpy._run_module_as_main. That is the only point at which the script's code can be replaced."""
     if sys._getframe().f_back:

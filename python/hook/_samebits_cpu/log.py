@@ -11,6 +11,7 @@ from .origins import activity
 from .values import ARRAY, NUMBER, SORTS, np, numbers, precision_of
 
 UNNAMED = (Kind.ADD, Kind.SUBTRACT, Kind.MULTIPLY, Kind.DIVIDE)
+BUILTIN_PRECISIONS = {float: Precision.DOUBLE, complex: Precision.DOUBLE, int: Precision.INTEGER}
 
 log_one = library.samebits_cpu_operation
 
@@ -67,7 +68,7 @@ class Log:
     def site_for(self, key: Any) -> int:
         site = self.sites.get(key)
         if site is None:
-            precision = precision_of(np.dtype(key))
+            precision = BUILTIN_PRECISIONS[key] if key in BUILTIN_PRECISIONS else precision_of(np.dtype(key))
             is_wanted = self.logs_integers or precision != Precision.INTEGER or not isinstance(key, type)
             site = self.sites[key] = new_site(self.place, self.kind, precision, self.name) if is_wanted else 0
         return site

@@ -71,9 +71,12 @@ def show(spot: Spot, value: Any) -> None:
         statements.append(spot.statement)
     series.neighbours.update(statements)
     is_slow = shape or SORTS[type(value)] == DEVICE_ARRAY
-    if len(series.values) < (MOST_ARRAYS if is_slow else MOST_VALUES):
-        array = pairs.read(value)
-        if array is not None and array.size and (is_gpu or not shape or not inputs.is_given(array, math.inf)):
+    if len(series.values) >= (MOST_ARRAYS if is_slow else MOST_VALUES):
+        return
+    if SORTS[type(value)] == NUMBER:
+        series.values.append(value)
+    elif (array := pairs.read(value)) is not None and array.size:
+        if is_gpu or not shape or not inputs.is_given(array, math.inf):
             series.values.append(array.copy() if shape else array.flat[0])
 
 
@@ -120,7 +123,7 @@ def gap_if_candidate(gpu: Series, cpu: Series) -> float | None:
 
 def send(gpu: Series, cpu: Series) -> None:
     names = [source.text(each.spot.node) for each in (gpu, cpu)]
-    are_scalars = not gpu.values[0].shape and len(gpu.values) > 1
+    are_scalars = not np.ndim(gpu.values[0]) and len(gpu.values) > 1
     sides = [[np.array(each.values)] if are_scalars else map(np.asarray, each.values) for each in (gpu, cpu)]
     for first, second in zip(*sides, strict=True):
         doubles = pairs.as_doubles(first, second)

@@ -36,16 +36,6 @@ UNTOUCHED_FIELDS = ("annotation", "returns", "decorator_list", "bases", "pattern
 LOAD, STORE = ast.Load(), ast.Store()
 
 
-class Key:
-    """KEY[1:2, i] is what a container would be indexed with."""
-
-    def __getitem__(self, key: Any) -> Any:
-        return key
-
-
-KEY = Key()
-
-
 def at(new: Any, old: Any) -> Any:
     new.lineno, new.col_offset = old.lineno, old.col_offset
     new.end_lineno, new.end_col_offset = old.end_lineno, old.end_col_offset
@@ -201,7 +191,8 @@ class Rewriter:
         return changed(node, body=body)
 
     def visit_ListComp(self, node: Any) -> Any:
-        guard, loops = guards.Guard(), []
+        guard = guards.Guard()
+        loops: list[ast.comprehension] = []
         first = self.call(guard.enter, node.generators[0].iter, self.visit(node.generators[0].iter))
         before = self.operations
         for loop in node.generators:
@@ -271,7 +262,11 @@ class Rewriter:
         return changed(node, value=self.assigned(target, value))
 
     def key(self, index: Any, place: Any) -> Any:
-        return at(ast.Subscript(self.constant(KEY, place), index, LOAD), place)
+        """An index as an ordinary expression."""
+        if isinstance(index, ast.Slice):
+            parts = (each or at(ast.Constant(None), place) for each in (index.lower, index.upper, index.step))
+            return self.call(slice, place, *parts)
+        return changed(index, elts=[self.key(e, place) for e in index.elts]) if isinstance(index, ast.Tuple) else index
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         target, name = node.target, OPERATORS[type(node.op)]

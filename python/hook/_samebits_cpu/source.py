@@ -11,7 +11,7 @@ SIZES = ("size", "shape", "ndim", "nbytes", "itemsize")
 
 def changed(node: Any, **fields: Any) -> Any:
     """A shallow copy of a node, with other fields."""
-    new = type(node).__new__(type(node))
+    new = ast.AST.__new__(type(node))
     vars(new).update(vars(node), **fields)
     return new
 

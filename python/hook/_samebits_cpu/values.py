@@ -1,6 +1,6 @@
 """Sorts the program's values by type, and reads its numbers, without running any of its code."""
 
-import importlib
+import sys
 import zlib
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +8,10 @@ from .host import Precision
 
 
 class LateNumPy:
-    """The program must be the first to import NumPy, since it may set the variables that NumPy reads as it starts."""
+    """Only the program may import NumPy, since it may first set the variables that NumPy reads as it starts."""
 
     def __getattr__(self, name: str) -> Any:
-        found = getattr(importlib.import_module("numpy"), name)
+        found = getattr(sys.modules["numpy"], name)
         setattr(self, name, found)
         return found
 
@@ -71,7 +71,7 @@ def is_numeric(value: Any) -> bool:
 
 def numbers(value: Any) -> Any:
     """A number, an array or a list of them as a plain array; None for anything else."""
-    if not is_numeric(value):
+    if not is_numeric(value) or "numpy" not in sys.modules:
         return None
     try:
         array = plain(value) if SORTS[type(value)] == ARRAY else np.asarray(value)
