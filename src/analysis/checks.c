@@ -2,6 +2,7 @@
 
 #include "analysis/common/flow.h"
 #include "analysis/faults/bounds/bounds.h"
+#include "analysis/faults/transfers/transfers.h"
 #include "analysis/faults/unwritten/contents.h"
 
 #include <stdlib.h>
@@ -14,6 +15,8 @@
     ROW(sb_shape_check)         /* launches with too few threads */                                                    \
     ROW(sb_uninitialized_check) /* uses of undefined values */                                                         \
     ROW(sb_contents_check)      /* gaps in results; after the checks whose findings would explain one */               \
+    ROW(sb_short_upload_check)  /* short uploads; after the checks of what they leave unwritten */ \
+    ROW(sb_transfer_check)      /* copies that are missing, stale or of the wrong array */ \
     ROW(sb_barrier_check)       /* barriers and warp operations that some threads miss */                              \
     ROW(sb_race_check)          /* races within a launch; after the checks whose findings would explain one */
 
@@ -105,6 +108,11 @@ const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_al
     for (size_t at = 0; bits && content->states && at < content->size; at++)
         bits[at / 8] |= (uint8_t)((content->states[at] != SB_STATE_NEVER_WRITTEN) << at % 8);
     return bits;
+}
+
+bool sb_faults_has_undelivered(const sb_faults *faults)
+{
+    return sb_has_undelivered(&faults->watch);
 }
 
 bool sb_faults_has_skipped(const sb_faults *faults)

@@ -311,7 +311,8 @@ void sb_perform_launch(sb_session *session, const sb_request *request, sb_outcom
                                  request->origin.place,
                                  request->origin.timeline,
                                  session->progress->launches,
-                                 kernel->image->is_trusted};
+                                 kernel->image->is_trusted,
+                                 request->passed};
     bool is_refused = sb_check_limits(&work.info, request->dynamic_shared_limit, session->report, &outcome->error);
     work.launch.dynamic_shared += sb_openmp_shared(kernel->function, request->block.y);
     if (session->settings.capture && is_chosen(&work) && !kernel->image->is_trusted)

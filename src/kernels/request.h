@@ -37,4 +37,5 @@ typedef struct sb_request {
     const sb_array_view *arrays; // what is known of the arguments
     size_t array_count;
     sb_origin origin;
+    const struct sb_passed *passed; // as in sb_launch_info
 } sb_request;

@@ -22,6 +22,11 @@ typedef enum sb_host_event_kind {
     SB_HOST_FREE,     // allocation, which still has its contents
     SB_HOST_TRANSFER, // transfer: before a copy from the device to the host, and after any other
 
+    // These three come only under `why`, with the count of `launches` so far. See analysis/common/host_data.h.
+    SB_HOST_COPY,       // copy, and the allocation at its device end if the session has that
+    SB_HOST_COMPARISON, // comparison
+    SB_HOST_OUTPUT,     // copy: its host end is what the program prints or saves
+
     SB_HOST_LAUNCH,     // info: before the kernel runs
     SB_HOST_WRITE,      // info, allocation, step: before the launch first writes to the allocation; may be repeated
     SB_HOST_LAUNCH_END, // info, outcome: after the launch has been checked and explained
@@ -55,6 +60,9 @@ typedef struct sb_host_event {
     const sb_step *step;
     const sb_outcome *outcome;
     bool may_recur;
+    const struct sb_host_copy *copy;
+    const struct sb_host_comparison *comparison;
+    uint64_t launches;
 } sb_host_event;
 
 // `notify` may raise, which puts an error in the report and keeps the event from later subscribers.

@@ -17,6 +17,14 @@ __attribute__((format(printf, 2, 3))) static void append(sb_name *name, const ch
     va_end(arguments);
 }
 
+void sb_format_into(char *buffer, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(buffer, size, format, arguments);
+    va_end(arguments);
+}
+
 static int64_t floor_divide(int64_t value, int64_t divisor)
 {
     return value / divisor - (value % divisor < 0);

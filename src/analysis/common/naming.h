@@ -7,6 +7,10 @@ typedef struct sb_name {
     char text[160];
 } sb_name;
 
+// Words a sentence into an array of characters, and cuts it short if it does not fit.
+#define SB_FORMAT(buffer, ...) sb_format_into(buffer, sizeof(buffer), __VA_ARGS__)
+void sb_format_into(char *buffer, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
 // The array that holds `address`, and its element there. `info` may be NULL. `size` is the size of an element where
 // nothing better is known.
 sb_name sb_name_array(const sb_launch_info *info, const sb_allocation *allocation, uint64_t address);

@@ -1,6 +1,7 @@
 #include "intercept/driver/transfer.h"
 
 #include "intercept/driver/block.h"
+#include "intercept/driver/host_data.h"
 
 sb_extent sb_extent_at(uint64_t address)
 {
@@ -54,6 +55,7 @@ CUresult sb_perform_copy(const CUDA_MEMCPY3D *copy, sb_origin origin)
     sb_range to = sb_copy_destination(copy), from = sb_copy_source(copy);
     bool to_device = sb_residence_of(to) >= SB_MANAGED, from_device = sb_residence_of(from) >= SB_MANAGED;
     size_t width = copy->WidthInBytes, height = copy->Height;
+    sb_note_copy(copy, origin.place);
     if (copy->dstPitch == width && copy->srcPitch == width) {
         width *= height;
         height = 1;

@@ -25,3 +25,13 @@ bool samebits_cpu_operations(uint32_t site, size_t count, const double *results,
 // Reports that the program holds a GPU result against a CPU result. Everything is copied. A later pair with the same
 // place, names and values replaces the earlier one, as when the program's test has since judged it.
 void samebits_pair(const sb_pair *pair);
+
+// A result that was never copied back leaves no value of the GPU's on the host. So while this says that some kernel's
+// result has not reached the host, the next two are told what the program does with the host's own values.
+bool samebits_has_undelivered(void);
+
+// Two sides, in either order, of which neither came from the GPU.
+void samebits_host_pair(const sb_pair *pair);
+
+// Memory that the program prints or saves. The file's name in `place` is copied.
+void samebits_host_output(const sb_place *place, const void *data, size_t size);

@@ -3,6 +3,7 @@
 #include "comparison/pair_reader.h"
 #include "comparison/pair_writer.h"
 #include "intercept/host/cpu_code.h"
+#include "intercept/host/transfers.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -50,5 +51,6 @@ void samebits_pair(const sb_pair *pair)
         mknod(path, S_IFREG | S_IRUSR, 0);
     }
     unlock();
+    sb_check_pair(pair, true);
     errno = reason;
 }

@@ -1,4 +1,5 @@
 // The calls that copy and fill.
+#include "intercept/driver/host_data.h"
 #include "intercept/relay/allocations.h"
 #include "intercept/relay/failures.h"
 #include "intercept/relay/real.h"
@@ -36,7 +37,10 @@ static void note_copy(const CUDA_MEMCPY3D *copy, CUstream stream, const void *ca
     SB_WITH_LOCK (SB_SESSION)
         is_replayed = sb_allocations_must_replay_copy(from);
     is_replayed = is_replayed && !sb_is_capturing(stream);
-    sb_place place = is_replayed ? sb_user_line(caller) : (sb_place){0};
+    sb_place place = sb_user_line(caller);
+    if (!sb_is_capturing(stream))
+        SB_WITH_LOCK (SB_SESSION)
+            sb_note_copy(copy, place);
     SB_WITH_LOCK (SB_SESSION)
         for (size_t layer = 0; copy->WidthInBytes && layer < copy->Depth; layer++)
             for (size_t row = 0; row < copy->Height; row++)

@@ -1,0 +1,51 @@
+#include "intercept/driver/host_data.h"
+
+#include "device/host_data.h"
+#include "intercept/common/host_data.h"
+
+static bool is_on_device(uint64_t address)
+{
+    sb_extent extent = sb_extent_at(address);
+    return extent.address && extent.kind < SB_MEMORY_MANAGED;
+}
+
+void sb_note_copy(const CUDA_MEMCPY3D *copy, sb_place place)
+{
+    sb_range to = sb_copy_destination(copy), from = sb_copy_source(copy);
+    size_t size = copy->WidthInBytes * copy->Height * copy->Depth;
+    bool is_upload = is_on_device(to.start);
+    if (!size || to.size != size || from.size != size || is_upload == is_on_device(from.start))
+        return;
+    sb_host_copy noted = {is_upload ? SB_COPY_UPLOAD : SB_COPY_DOWNLOAD, is_upload ? to.start : from.start,
+                          (const void *)(is_upload ? from.start : to.start), size, place};
+    sb_session_note_copy(sb_the_driver.session, &noted);
+}
+
+bool samebits_holds_undelivered(void)
+{
+    bool holds = false;
+    if (sb_the_driver.session)
+        SB_WITH_LOCK (SB_SESSION)
+            holds = sb_session_has_undelivered(sb_the_driver.session);
+    return holds;
+}
+
+void samebits_note_comparison(const sb_pair *pair, bool has_gpu_side)
+{
+    if (sb_the_driver.session)
+        SB_WITH_LOCK (SB_SESSION)
+            sb_session_note_comparison(sb_the_driver.session, (sb_host_comparison){pair, has_gpu_side});
+}
+
+void samebits_note_output(const sb_place *place, const void *data, size_t size)
+{
+    if (sb_the_driver.session)
+        SB_WITH_LOCK (SB_SESSION)
+            sb_session_note_output(sb_the_driver.session, *place, data, size);
+}
+
+void samebits_note_staged(uint64_t address, const void *host, size_t size)
+{
+    SB_WITH_LOCK (SB_SESSION)
+        sb_session_note_copy(sb_the_driver.session, &(sb_host_copy){SB_COPY_STAGED, address, host, size});
+}
