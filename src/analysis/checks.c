@@ -15,8 +15,9 @@
     ROW(sb_shape_check)         /* launches with too few threads */                                                    \
     ROW(sb_uninitialized_check) /* uses of undefined values */                                                         \
     ROW(sb_contents_check)      /* gaps in results; after the checks whose findings would explain one */               \
-    ROW(sb_short_upload_check)  /* short uploads; after the checks of what they leave unwritten */ \
-    ROW(sb_transfer_check)      /* copies that are missing, stale or of the wrong array */ \
+    ROW(sb_short_upload_check)  /* short uploads; after the checks of what they leave unwritten */                     \
+    ROW(sb_transfer_check)      /* copies that are missing, stale or of the wrong array */                             \
+    ROW(sb_argument_check)      /* arguments that the kernel takes otherwise; after the trials that it uses */         \
     ROW(sb_barrier_check)       /* barriers and warp operations that some threads miss */                              \
     ROW(sb_race_check)          /* races within a launch; after the checks whose findings would explain one */
 

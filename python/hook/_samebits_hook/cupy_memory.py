@@ -35,7 +35,10 @@ def leave_uploads_pending(event_class: Any) -> None:
 def patch(cupy: Any) -> None:
     if not library.samebits_wants_references() or library.samebits_is_agreeing():
         return
+    from . import cupy_arguments
+
     replace_pools(cupy)
+    cupy_arguments.start()
     leave_uploads_pending(cupy.cuda.Event)
     if library.samebits_changes_arithmetic():
         # CuPy's ready-made CUB kernels have no reference builds. Without them it compiles its own.

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
 
-from . import builtin_numba, card, lines, places, references
+from . import builtin_numba, card, lines, places, references, signatures
 from .driver import Argument, library
 
 MOST_LINES_OF_ERROR = 6
@@ -122,6 +122,7 @@ def patch(dispatcher: ModuleType) -> None:
     else:
         lines.start(dispatcher)
     describe_kernels(dispatcher)
+    signatures.start(dispatcher)
     report_compile_errors()
     if library.samebits_is_agreeing():
         force_option(dispatcher, "fastmath", lambda _options: False)  # what it regroups cannot be undone

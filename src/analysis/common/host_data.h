@@ -5,7 +5,13 @@
 #include "engine/memory.h"
 
 // python/hook mirrors the next four declarations.
-typedef enum sb_host_kind { SB_HOST_OTHER, SB_HOST_INTEGER, SB_HOST_REAL, SB_HOST_COMPLEX } sb_host_kind;
+typedef enum sb_host_kind {
+    SB_HOST_OTHER,
+    SB_HOST_SIGNED,
+    SB_HOST_UNSIGNED,
+    SB_HOST_REAL,
+    SB_HOST_COMPLEX
+} sb_host_kind;
 
 // The type of a scalar, or of an array's elements, in the host's program.
 typedef struct sb_host_type {
@@ -18,7 +24,8 @@ typedef struct sb_passed_argument {
     sb_host_type type;
     uint32_t parameter; // the one that gets the scalar, or the array's address
     bool is_array;
-    uint32_t dimensions;
+    uint64_t bits;       // of a scalar's first 8 bytes; the driver fills them in
+    uint32_t dimensions; // 0 if the array's extent is not known
     int64_t shape[SB_MOST_DIMENSIONS], strides[SB_MOST_DIMENSIONS]; // strides in bytes
 } sb_passed_argument;
 
@@ -28,6 +35,7 @@ typedef struct sb_passed {
     int32_t total;      // how many were passed, or -1 if that is not known
     uint32_t count;     // how many are described
     const sb_passed_argument *arguments;
+    bool pads_scalars; // zeros follow each scalar, so a wider parameter gets no stray bytes
 } sb_passed;
 
 typedef enum sb_copy_kind {

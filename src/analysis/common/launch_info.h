@@ -23,7 +23,7 @@ typedef struct sb_launch_info {
     size_t array_count;
     sb_place place; // the host line
     sb_timeline timeline;
-    uint64_t number; // from 1
-    bool is_trusted; // the kernel gives the same bits everywhere
+    uint64_t number;                // from 1
+    bool is_trusted;                // the kernel gives the same bits everywhere
     const struct sb_passed *passed; // what the host has passed, or NULL if that is not known
 } sb_launch_info;

@@ -45,13 +45,15 @@ static const char *find_parameters(const char *source, const char *function)
     return NULL;
 }
 
-const char *sb_declared_name(sb_arena *arena, const char *source, const char *function, uint32_t index)
+// Where the parameter's name is, or NULL. `start` gets its first word.
+static const char *find_name(const char *source, const char *function, uint32_t index, const char **start)
 {
-    const char *name = NULL;
+    const char *name = *start = NULL;
     int depth = 0;
     bool in_default = false;
     for (const char *at = find_parameters(source, function); at && *(at = skip_comment(at));) {
         size_t length = word_length(at);
+        *start = length && !*start ? at : *start;
         if (length && depth == 0 && !in_default)
             name = at;
         else if (depth == 0 && (*at == '*' || *at == '&') && !in_default)
@@ -60,16 +62,28 @@ const char *sb_declared_name(sb_arena *arena, const char *source, const char *fu
             in_default = true;
         else if (depth == 0 && (*at == ',' || *at == ')')) {
             if (index-- == 0)
-                return name ? sb_arena_text(arena, name, word_length(name)) : NULL;
+                return name;
             if (*at == ')')
                 return NULL;
-            name = NULL;
+            name = *start = NULL;
             in_default = false;
         } else
             depth += (strchr("([<", *at) != NULL) - (strchr(")]>", *at) != NULL);
         at += length ? length : 1;
     }
     return NULL;
+}
+
+const char *sb_declared_name(sb_arena *arena, const char *source, const char *function, uint32_t index)
+{
+    const char *start, *name = find_name(source, function, index, &start);
+    return name ? sb_arena_text(arena, name, word_length(name)) : NULL;
+}
+
+const char *sb_declared_parameter(sb_arena *arena, const char *source, const char *function, uint32_t index)
+{
+    const char *start, *name = find_name(source, function, index, &start);
+    return name ? sb_arena_text(arena, start, (size_t)(name - start) + word_length(name)) : NULL;
 }
 
 // nvcc renames the parameters of a kernel that is not a template, so their names come from the source.

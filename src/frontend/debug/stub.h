@@ -17,5 +17,7 @@ typedef SB_LIST(sb_kernel_argument) sb_arguments;
 // The pointers among the parameters, those within structures too. None without debugging information. Never raises.
 sb_arguments sb_stub_arguments(sb_arena *arena, const void *stub);
 
-// The name of parameter `index` in the first declaration of `function` in `source`, or NULL. Raises.
+// The name of parameter `index` in the first declaration of `function` in `source`, or NULL; and the same with the type
+// before it. They raise.
+const char *sb_declared_parameter(sb_arena *arena, const char *source, const char *function, uint32_t index);
 const char *sb_declared_name(sb_arena *arena, const char *source, const char *function, uint32_t index);

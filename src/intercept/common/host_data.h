@@ -9,5 +9,8 @@ bool samebits_holds_undelivered(void);
 void samebits_note_comparison(const sb_pair *pair, bool has_gpu_side);
 void samebits_note_output(const sb_place *place, const void *data, size_t size);
 
+// Describes the arguments of this thread's launches, until it is called with NULL. Nothing is copied.
+void samebits_set_passed(const sb_passed *passed);
+
 // As SB_COPY_STAGED.
 void samebits_note_staged(uint64_t address, const void *host, size_t size);

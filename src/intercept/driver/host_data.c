@@ -2,6 +2,7 @@
 
 #include "device/host_data.h"
 #include "intercept/common/host_data.h"
+#include "intercept/driver/passed.h"
 
 static bool is_on_device(uint64_t address)
 {
@@ -18,6 +19,7 @@ void sb_note_copy(const CUDA_MEMCPY3D *copy, sb_place place)
         return;
     sb_host_copy noted = {is_upload ? SB_COPY_UPLOAD : SB_COPY_DOWNLOAD, is_upload ? to.start : from.start,
                           (const void *)(is_upload ? from.start : to.start), size, place};
+    noted.type = sb_type_of_host_array(noted.host, place);
     sb_session_note_copy(sb_the_driver.session, &noted);
 }
 

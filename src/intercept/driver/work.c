@@ -3,6 +3,7 @@
 #include "intercept/common/parameters.h"
 #include "intercept/driver/block.h"
 #include "intercept/driver/offload.h"
+#include "intercept/driver/passed.h"
 #include "intercept/driver/transfer.h"
 
 #include <time.h>
@@ -21,8 +22,10 @@ static CUresult keep_kernel(sb_kernel_work *kernel)
     kernel->packed = (char *)(shape->kernelParams + pointers);
     for (size_t index = 0; index < count; index++)
         shape->kernelParams[index] = kernel->packed + function->offsets[index];
-    if (sb_pack_parameters(kernel->packed, function->facts.function, function->offsets, given.kernelParams,
-                           given.extra))
+    const sb_passed *passed =
+        sb_note_passed(function->facts.function, given.kernelParams, kernel->packed, sb_this_thread.place);
+    if (sb_pack_parameters(kernel->packed, function->facts.function, function->offsets, given.kernelParams, given.extra,
+                           passed))
         return CUDA_SUCCESS;
     free(shape->kernelParams);
     return CUDA_ERROR_INVALID_VALUE;
@@ -93,6 +96,7 @@ static CUresult launch(const sb_kernel_work *kernel, CUcontext context, sb_origi
         .parameters = kernel->packed,
         .arrays = arrays,
         .origin = origin,
+        .passed = sb_passed_for(kernel->packed),
     };
     if (!function->description)
         function->description = sb_description_of(function->facts.function->name);

@@ -6,6 +6,7 @@
 #include "frontend/debug/host_code.h"
 #include "intercept/common/parameters.h"
 #include "intercept/driver/offload.h"
+#include "intercept/driver/passed.h"
 #include "intercept/relay/failures.h"
 #include "intercept/relay/modules.h"
 #include "intercept/relay/real.h"
@@ -127,7 +128,9 @@ static bool prepare(capture *work)
     sb_list_parameter_offsets(offsets, facts.function);
     char *packed = SB_NEW(arena, char, offsets[count] + 1);
     request->parameters = packed;
-    if (!sb_pack_parameters(packed, facts.function, offsets, work->given.parameters, work->given.extra)) {
+    request->passed = sb_note_passed(facts.function, work->given.parameters, packed, request->origin.place);
+    if (!sb_pack_parameters(packed, facts.function, offsets, work->given.parameters, work->given.extra,
+                            request->passed)) {
         work->reach.obstacle = "it was not given all its parameters";
         return false;
     }

@@ -40,7 +40,7 @@ static bool is_copy_of(const sb_mapping *mapping, const sb_result *result)
 // `source` is the copy that gave the host the values that it uses in the result's place, or NULL.
 static sb_suspicion describe(const sb_result *result, const sb_mapping *source, const char *consequence)
 {
-    sb_suspicion found = {SB_CAUSE_TRANSFER, SB_REMEDY_COPY_BACK, result->kernel, result->launch_number,
+    sb_suspicion found = {SB_CAUSE_TRANSFER,   SB_REMEDY_COPY_BACK, result->kernel, result->launch_number,
                           result->launched_at, result->launched_at, result->name};
     sb_name name = sb_quoted_name(result->name), launch = sb_name_place(result->launched_at);
     char account[384];
@@ -61,7 +61,8 @@ static sb_suspicion describe(const sb_result *result, const sb_mapping *source, 
         found.place = source->last.place;
         found.remedy = SB_REMEDY_COPY_NEWEST;
         SB_FORMAT(found.message, "this copies back another array than the one that holds the result");
-        SB_FORMAT(account, "The result is in the array that launch %llu, at %s, wrote as %s, and nothing copies that back.",
+        SB_FORMAT(account,
+                  "The result is in the array that launch %llu, at %s, wrote as %s, and nothing copies that back.",
                   (unsigned long long)result->launch_number, launch.text, name.text);
     }
     SB_FORMAT(found.explanation, "%s %s", account, consequence);

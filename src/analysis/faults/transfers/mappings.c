@@ -129,7 +129,8 @@ sb_mapping *sb_mappings_note(sb_mappings *mappings, const sb_host_copy *copy, co
             mapping->is_over |= !mapping->is_over && displaces(copy, bytes, mapping);
     }
     if (!same)
-        return bytes ? add(mappings, (sb_mapping){copy->address, copy->host, copy->size, bytes, *copy, launches}) : NULL;
+        return bytes ? add(mappings, (sb_mapping){copy->address, copy->host, copy->size, bytes, *copy, launches})
+                     : NULL;
     sb_mapping renewed = take_out(mappings, same);
     memcpy(renewed.copied + (copy->address - renewed.address), bytes, copy->size);
     free(bytes);

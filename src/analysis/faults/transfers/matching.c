@@ -111,7 +111,8 @@ static bool is_near(const sb_mismatch *mismatch, uint64_t index, double value)
 static bool is_wanted(const sb_mismatch *mismatch, uint64_t index, double value)
 {
     double wanted = mismatch->wanted[index];
-    return is_near(mismatch, index, value) && !(CONTRAST * fabs(value - wanted) > fabs(mismatch->other[index] - wanted));
+    return is_near(mismatch, index, value) &&
+           !(CONTRAST * fabs(value - wanted) > fabs(mismatch->other[index] - wanted));
 }
 
 // A program may compare its elements from the last to the first.
@@ -147,8 +148,9 @@ static bool holds_runs(const sb_mismatch *mismatch, const buffer *in, uint64_t *
     *last = 0;
     for (unsigned i = 0; i < mismatch->sample_count; i += (mismatch->sample_count - 1) / MOST_RUNS + 1, tried++) {
         uint64_t index = mismatch->samples[i], at = 0;
-        while (at < in->count && !(is_wanted(mismatch, index, element_of(in, at)) &&
-                                   (holds_run_at(mismatch, in, index, at, 1) || holds_run_at(mismatch, in, index, at, -1))))
+        while (at < in->count &&
+               !(is_wanted(mismatch, index, element_of(in, at)) &&
+                 (holds_run_at(mismatch, in, index, at, 1) || holds_run_at(mismatch, in, index, at, -1))))
             at++;
         found += at < in->count;
         *last = at < in->count && at > *last ? at : *last;
@@ -170,7 +172,8 @@ static bool has_aggregate(const sb_mismatch *mismatch, const buffer *in)
         least = fmin(least, value);
         most = fmax(most, value);
     }
-    const double aggregates[] = {sum, sum / count, magnitudes, squares, sqrt(squares), sqrt(squares / count), least, most};
+    const double aggregates[] = {sum,           sum / count,           magnitudes, squares,
+                                 sqrt(squares), sqrt(squares / count), least,      most};
     for (const double *each = aggregates; each < aggregates + sizeof aggregates / sizeof *each; each++)
         if (is_wanted(mismatch, 0, *each))
             return true;

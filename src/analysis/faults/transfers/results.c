@@ -84,9 +84,15 @@ void sb_results_copy(sb_results *results, const sb_transfer *transfer)
     const sb_result *source = sb_result_at(results, from);
     if (!source || sb_result_at(results, to) || sb_host_can_write(transfer->to))
         return;
-    sb_result copy = {to, transfer->size, transfer->to->bytes + transfer->to_offset,
-                      .name = sb_name_array(NULL, transfer->to, to), source->element_size, source->launch_number,
-                      source->kernel, source->launched_at, source->stored_at};
+    sb_result copy = {to,
+                      transfer->size,
+                      transfer->to->bytes + transfer->to_offset,
+                      .name = sb_name_array(NULL, transfer->to, to),
+                      source->element_size,
+                      source->launch_number,
+                      source->kernel,
+                      source->launched_at,
+                      source->stored_at};
     *add(results) = copy;
 }
 

@@ -109,9 +109,13 @@ static void report(sb_report *to, const upload *found)
               "It copies %zu bytes, and the array has %zu times as many. The kernel goes on to read the rest, at %s, "
               "which nothing has written.",
               found->size, found->whole / found->size, sb_name_place(found->read_at).text);
-    sb_finding finding = {SB_CAUSE_TRANSFER, SB_REMEDY_COPY_WHOLE, found->kernel,
-                          found->place.file ? found->place : found->read_at, .message = message,
-                          .explanation = explanation, .array = sb_proper_name(&found->array),
+    sb_finding finding = {SB_CAUSE_TRANSFER,
+                          SB_REMEDY_COPY_WHOLE,
+                          found->kernel,
+                          found->place.file ? found->place : found->read_at,
+                          .message = message,
+                          .explanation = explanation,
+                          .array = sb_proper_name(&found->array),
                           .weight = sb_fault_weight(SB_CAUSE_TRANSFER, found->launch_number)};
     sb_add_line(&finding, found->read_at);
     sb_report_add(to, &finding);

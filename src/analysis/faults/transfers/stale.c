@@ -38,8 +38,13 @@ static sb_suspicion suspicion_of(const change *made, sb_texts *texts)
         first += made->grain;
     uint64_t address = mapping->address + first;
     sb_name element = sb_name_element(info, made->allocation, address, (unsigned)made->grain);
-    sb_suspicion suspicion = {SB_CAUSE_TRANSFER, SB_REMEDY_COPY_AGAIN, sb_keep_text(texts, info->kernel), info->number,
-                              mapping->last.place, info->place, sb_name_array(info, made->allocation, address)};
+    sb_suspicion suspicion = {SB_CAUSE_TRANSFER,
+                              SB_REMEDY_COPY_AGAIN,
+                              sb_keep_text(texts, info->kernel),
+                              info->number,
+                              mapping->last.place,
+                              info->place,
+                              sb_name_array(info, made->allocation, address)};
     if (mapping->last.kind == SB_COPY_UPLOAD && address - mapping->last.address >= mapping->last.size) {
         suspicion.remedy = SB_REMEDY_COPY_WHOLE;
         SB_FORMAT(suspicion.message, "this uploads only part of %s", suspicion.array.text);
@@ -63,7 +68,8 @@ static void apply(const change *made, sb_trial *trial)
 {
     if (!trial)
         return;
-    uint8_t *bytes = sb_overlay_write(&trial->overlay, made->allocation) + (made->mapping->address - made->allocation->address);
+    uint8_t *bytes =
+        sb_overlay_write(&trial->overlay, made->allocation) + (made->mapping->address - made->allocation->address);
     for (size_t at = 0, size = made->host.size; at < size; at += made->grain)
         if (has_changed(made, at))
             memcpy(bytes + at, made->host.after + at, size - at < made->grain ? size - at : made->grain);

@@ -28,8 +28,9 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     (void)warp;
     sb_touch *touch = &((recorder *)self)->by_step[access->step->index];
     if (!touch->allocation && access->space == SB_MOD_GLOBAL)
-        *touch = (sb_touch){access->allocation, access->allocation->address + access->offsets[sb_first_lane(access->lanes)],
-                            access->kind == SB_ACCESS_LOAD ? NULL : access->step};
+        *touch =
+            (sb_touch){access->allocation, access->allocation->address + access->offsets[sb_first_lane(access->lanes)],
+                       access->kind == SB_ACCESS_LOAD ? NULL : access->step};
 }
 
 static void merge_fork(void *self, void *fork)
@@ -44,9 +45,8 @@ static sb_observer *fork_recorder(void *self, sb_arena *arena)
 {
     uint32_t count = ((const recorder *)self)->step_count;
     recorder *fork = SB_NEW(arena, recorder, 1);
-    *fork = (recorder){{fork, .access = on_access, .fork = fork_recorder, .merge = merge_fork},
-                       SB_NEW(arena, sb_touch, count),
-                       count};
+    *fork = (recorder){
+        {fork, .access = on_access, .fork = fork_recorder, .merge = merge_fork}, SB_NEW(arena, sb_touch, count), count};
     return &fork->observer;
 }
 
@@ -176,7 +176,8 @@ static void notify(void *self, const sb_host_event *event)
     switch (event->kind) {
     case SB_HOST_LAUNCH: start_launch(state, event->info); break;
     case SB_HOST_WRITE:
-        SB_PUSH(&transfers->launch_arena, transfers->touches, (sb_touch){allocation, allocation->address, event->step, true});
+        SB_PUSH(&transfers->launch_arena, transfers->touches,
+                (sb_touch){allocation, allocation->address, event->step, true});
         break;
     case SB_HOST_LAUNCH_END: end_launch(state, event); break;
     case SB_HOST_COPY: on_copy(transfers, event); break;

@@ -120,11 +120,13 @@ void sb_trials_notify(sb_trials *trials, const sb_host_event *event)
     }
 }
 
-// If the host's array held the CPU result already, the CPU code has worked in place, and the kernels have added nothing.
+// If the host's array held the CPU result already, the CPU code has worked in place, and the kernels have added
+// nothing.
 static bool gives(const sb_trial *trial, const sb_trial_buffer *download, const sb_mismatch *mismatch)
 {
     size_t offset;
-    return download->bytes && sb_buffer_holds(mismatch, download->bytes, download->size, download->element_size, &offset) &&
+    return download->bytes &&
+           sb_buffer_holds(mismatch, download->bytes, download->size, download->element_size, &offset) &&
            !sb_buffer_holds(mismatch, trial->input.bytes, trial->input.size, download->element_size, &offset);
 }
 
