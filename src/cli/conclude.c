@@ -3,6 +3,7 @@
 #include "base/ownership.h"
 #include "cli/collect.h"
 #include "report/cause.h"
+#include "report/compiler_warnings.h"
 #include "report/cure.h"
 #include "report/json.h"
 #include "report/rank.h"
@@ -149,6 +150,7 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
     suppress(report, arena, entries, options);
     json_t *findings = sb_need(sb_rank(entries));
     json_decref(entries);
+    sb_add_compiler_warnings(source, findings);
     if (settings->command == SB_COMMAND_WHY)
         sb_choose_cpu_result(report, findings);
     bool runs_on_cpu = !json_object_get(report, "needs_card") &&

@@ -1,5 +1,6 @@
 #include "device/host_data.h"
 
+#include "analysis/common/watch.h"
 #include "device/state.h"
 
 typedef struct delivery {
@@ -39,6 +40,13 @@ void sb_session_note_output(sb_session *session, sb_place place, const void *hos
 {
     publish(session,
             (sb_host_event){SB_HOST_OUTPUT, .copy = &(sb_host_copy){.host = host, .size = size, .place = place}});
+}
+
+void sb_session_report_before_launch(sb_session *session, sb_finding *finding)
+{
+    finding->weight = sb_fault_weight(finding->cause, session->progress->launches + 1);
+    sb_report_add(session->report, finding);
+    sb_session_save(session);
 }
 
 bool sb_session_has_undelivered(const sb_session *session)

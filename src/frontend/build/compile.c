@@ -6,6 +6,7 @@
 #include "base/save.h"
 #include "base/tools.h"
 #include "frontend/build/wrap.h"
+#include "report/compiler_warnings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -138,6 +139,11 @@ static void forget_old_builds(sb_arena *arena, const char *cache, const char *re
     }
 }
 
+static const char *log_in(sb_arena *arena, const char *folder)
+{
+    return sb_arena_format(arena, "%s/nvcc" SB_COMPILER_LOG, folder);
+}
+
 // Runs `command` with more words. Gives NULL, or what nvcc said if it failed.
 static const char *run_nvcc(sb_arena *arena, const char *folder, sb_words command, const char *const *more)
 {
@@ -146,7 +152,7 @@ static const char *run_nvcc(sb_arena *arena, const char *folder, sb_words comman
         SB_PUSH(arena, whole, *word);
     sb_words_append(arena, &whole, more);
     SB_PUSH(arena, whole, NULL);
-    const char *log = sb_arena_format(arena, "%s/nvcc.log", folder);
+    const char *log = log_in(arena, folder);
     return sb_execute(whole.items, log) ? sb_read(arena, log, NULL) : NULL;
 }
 
@@ -174,10 +180,10 @@ static void save_entry(void *context)
     sb_save_whole(((entry *)context)->path, write_program, context);
 }
 
-static void keep(sb_arena *arena, const char *program, const char *path)
+static void keep(sb_arena *arena, const char *file, const char *path)
 {
     entry kept = {path};
-    kept.bytes = sb_read(arena, program, &kept.size);
+    kept.bytes = sb_read(arena, file, &kept.size);
     sb_error error;
     if (sb_protect(save_entry, &kept, &error))
         sb_raise(error.status, "%s. Built programs are kept there; XDG_CACHE_HOME names another place", error.message);
@@ -216,14 +222,20 @@ static const char *compile(sb_arena *arena, const sb_compilation *compilation, c
     const char *recipe = sb_arena_format(arena, "%s/%016" PRIx64, cache,
                                          hash_version(hash_recipe(arena, compilation, command), archive));
     const char *cached = sb_arena_format(arena, "%s-%016" PRIx64, recipe, inputs);
-    if (access(cached, X_OK) == 0)
+    const char *cached_log = sb_arena_format(arena, "%s" SB_COMPILER_LOG, cached);
+    if (access(cached, X_OK) == 0) {
+        const char *warnings = sb_try_read(arena, cached_log, INT32_MAX, NULL) ?: "";
+        sb_write(log_in(arena, folder), "w", warnings, strlen(warnings));
         return cached;
+    }
     if ((*complaint = build(arena, compilation, command, built)))
         return NULL;
     forget_old_builds(arena, cache, recipe, cached);
     // A file was edited during the build, so the result may match neither hash.
     if (hash_dependencies(rule) != inputs)
         return built;
+    if (strstr(sb_read(arena, log_in(arena, folder), NULL), ": warning"))
+        keep(arena, log_in(arena, folder), cached_log);
     keep(arena, built, cached);
     return cached;
 }

@@ -2,6 +2,8 @@
 
 #include "frontend/build/divert.h"
 #include "frontend/build/wrap.h"
+#include "frontend/languages/firstprivate.h"
+#include "report/compiler_warnings.h"
 
 #include <regex.h>
 #include <stdio.h>
@@ -89,13 +91,14 @@ const char *sb_compile_fortran(sb_arena *arena, const sb_compilation *compilatio
                  "and name the program, or a kernel's .ptx file",
                  source);
     const char *program = sb_arena_format(arena, "%s/program", folder);
-    const char *log = sb_arena_format(arena, "%s/gfortran.log", folder);
+    const char *log = sb_arena_format(arena, "%s/gfortran" SB_COMPILER_LOG, folder);
     const char *text = sb_read(arena, source, NULL);
     sb_words command = {0};
     sb_words_append(arena, &command, (const char *[]){"gfortran", "-O2", "-foffload=nvptx-none", "-J", folder, NULL});
     if (!offloads(compilation->flags))
         SB_PUSH(arena, command, directives_in(text));
     sb_words_append(arena, &command, additions);
+    SB_PUSH(arena, command, sb_arena_format(arena, "-fdump-tree-gimple-lineno=%s/" SB_GIMPLE_DUMP, folder));
     if (uses_library(text))
         add_library(arena, &command, compilation->libraries);
     SB_PUSH(arena, command, sb_absolute_path(arena, source));

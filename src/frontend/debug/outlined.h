@@ -14,6 +14,7 @@ typedef struct sb_outlined {
     size_t count; // of the table's entries
     const size_t *sizes;
     const unsigned short *kinds;
+    void *const *addresses; // on the host
 } sb_outlined;
 
 typedef struct sb_region_words {

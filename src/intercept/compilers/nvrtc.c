@@ -235,6 +235,17 @@ static void compile_references(void *context)
         sb_reference_pack(arena, reference, needs_strict ? compile_reference(*job, strict_options) : (sb_reference){0});
 }
 
+static void keep_warnings(program *compiled)
+{
+    size_t size = 0;
+    if (REAL(nvrtcGetProgramLogSize, (void *, size_t *), compiled->real, &size) || size <= 1)
+        return;
+    char *log = SB_NEW(&compiled->arena, char, size);
+    if (!REAL(nvrtcGetProgramLog, (void *, char *), compiled->real, log))
+        SB_EACH (source, compiled->sources)
+            sb_keep_warnings(&compiled->arena, log, *source);
+}
+
 // The user's own compilation comes last, so that NVRTC's log and lowered names are those of that one.
 static void compile_with_reference(void *context)
 {
@@ -262,6 +273,7 @@ static void compile_with_reference(void *context)
     if (ptx && gives_ptx) {
         SB_EACH (option, options)
             ptx = sb_limit_registers(arena, ptx, sb_register_limit_in(*option));
+        keep_warnings(compiled);
         sb_describe_kernels(arena, ptx, compiled->sources.items[0].text);
         compiled->ptx = sb_arena_format(arena, "%s%s", with_names(compiled, ptx), job->reference ?: "");
     }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "frontend/debug/stub.h"
 #include "intercept/common/private.h"
+#include "report/compiler_warnings.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -60,6 +61,24 @@ const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source so
         return ptx;
     return sb_arena_format(arena, "%.*s%s%s", (int)(path - ptx), ptx, save(arena, settings.folder, source),
                            strchr(path, '"'));
+}
+
+void sb_keep_warnings(sb_arena *arena, const char *log, sb_string_source source)
+{
+    sb_settings settings;
+    sb_compiler_warnings warnings = {0};
+    sb_parse_warnings(arena, log, &warnings);
+    if (!warnings.count || sb_settings_import(&settings, NULL) || !settings.folder)
+        return;
+    SB_EACH (warning, warnings) {
+        if (strcmp(warning->place.file, source.name) != 0)
+            continue;
+        const char *file = holds(arena, source.name, source.text) ? sb_absolute_path(arena, source.name)
+                                                                  : save(arena, settings.folder, source);
+        const char *line = sb_arena_format(arena, "%s(%d): warning: %s\n", file, warning->place.line, warning->text);
+        sb_write(sb_arena_format(arena, "%s/nvrtc-%d" SB_COMPILER_LOG, settings.folder, getpid()), "a", line,
+                 strlen(line));
+    }
 }
 
 // Element types are left out, since one name may serve kernels of several types; the checks infer them from accesses.

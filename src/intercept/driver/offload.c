@@ -3,13 +3,14 @@
 #include "intercept/driver/offload.h"
 
 #include "frontend/debug/outlined.h"
-#include "intercept/driver/state.h"
+#include "intercept/driver/region_data.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local const sb_outlined *awaiting_launch;
+static _Thread_local const sb_outlined *running;
+static _Thread_local bool awaits_launch;
 
 static const sb_allocation *find_allocation(uint64_t address)
 {
@@ -19,14 +20,16 @@ static const sb_allocation *find_allocation(uint64_t address)
 void sb_describe_region(sb_request *request, sb_array_view *arrays, size_t room)
 {
     static sb_region_words words;
-    if (!awaiting_launch)
+    if (!running)
         return;
     uint64_t table;
     memcpy(&table, request->parameters, sizeof table);
-    words = sb_read_outlined(find_allocation, awaiting_launch, table, arrays, room);
-    awaiting_launch = NULL;
+    words = sb_read_outlined(find_allocation, running, table, arrays, room);
+    awaits_launch = false;
     request->name = *words.name ? words.name : NULL;
+    request->arrays = arrays;
     request->array_count = words.array_count;
+    sb_note_region_data(running, request);
     if (!words.is_fortran)
         sb_session_unchecked(
             sb_the_driver.session,
@@ -36,14 +39,15 @@ void sb_describe_region(sb_request *request, sb_array_view *arrays, size_t room)
 
 void sb_region_launched(void)
 {
-    awaiting_launch = NULL;
+    awaits_launch = false;
 }
 
 static void end_region(void)
 {
-    if (!awaiting_launch)
+    running = NULL;
+    if (!awaits_launch)
         return;
-    awaiting_launch = NULL;
+    awaits_launch = false;
     SB_WITH_LOCK (SB_SESSION | SB_LOCATED)
         sb_session_refuse(sb_the_driver.session, sb_this_thread.place,
                           "An OpenACC or OpenMP region ran on the host, so it says nothing of a GPU. Check that GCC's "
@@ -53,7 +57,8 @@ static void end_region(void)
 
 static void begin_region(const sb_outlined *region, bool asks_for_host)
 {
-    awaiting_launch = asks_for_host ? NULL : region;
+    running = asks_for_host ? NULL : region;
+    awaits_launch = running;
     if (!asks_for_host)
         return;
     // A false `if` clause is the program's own choice, so it gets a note and not a refusal.
@@ -104,7 +109,7 @@ void GOACC_parallel_keyed(int flags, void (*function)(void *), size_t count, voi
             words[used++] = va_arg(rest, unsigned);
     }
     va_end(rest);
-    sb_outlined region = {function, count, sizes, kinds};
+    sb_outlined region = {function, count, sizes, kinds, addresses};
     begin_region(&region, ~flags & HOST_FALLBACK); // the flags come inverted
 #define FOUR(at) words[at], words[(at) + 1], words[(at) + 2], words[(at) + 3]
 #define SIXTEEN(at) FOUR(at), FOUR((at) + 4), FOUR((at) + 8), FOUR((at) + 12)
@@ -117,7 +122,7 @@ void GOMP_target_ext(int device, void (*function)(void *), size_t count, void **
                      unsigned short *kinds, unsigned flags, void **depend, void **arguments)
 {
     enum { HOST_FALLBACK = -2, NOWAIT = 1 };
-    sb_outlined region = {function, count, sizes, kinds};
+    sb_outlined region = {function, count, sizes, kinds, addresses};
     begin_region(&region, device == HOST_FALLBACK);
     // OpenMP allows `nowait` to be ignored, and without it the region launches within this call.
     ((omp_entry *)from_libgomp("GOMP_target_ext"))(device, function, count, addresses, sizes, kinds,

@@ -143,7 +143,10 @@ static bool prepare(capture *work)
     }
     sb_reach_variables(&work->reach, work->kernel);
     sb_reach_parameters(&work->reach, request->parameters, facts.parameter_size);
-    return sb_reach_mirror(&work->reach, work->given.stream);
+    if (!sb_reach_mirror(&work->reach, work->given.stream))
+        return false;
+    sb_describe_region(request, SB_NEW(arena, sb_array_view, SB_MOST_DESCRIBED_ARRAYS), SB_MOST_DESCRIBED_ARRAYS);
+    return true;
 }
 
 static void replay(void *context)
