@@ -25,6 +25,7 @@ PATCHES = {
     "cuda.bindings._internal.nvjitlink": "jitlink",
     "cupy": "cupy_memory",
     "cupy.cuda.compiler": "cupy_compiler",
+    "cupyx.jit._compile": "cupy_jit",
     "numba_cuda_mlir.decorators": "mlir_options",
     "numba_cuda_mlir.mlir_optimization": "mlir_references",
 }

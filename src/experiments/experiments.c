@@ -7,6 +7,7 @@
 #include "experiments/downloads.h"
 #include "experiments/exact_run.h"
 #include "experiments/folding.h"
+#include "experiments/narrowing.h"
 #include "experiments/non_finite.h"
 #include "experiments/order.h"
 #include "experiments/partial_sums.h"
@@ -233,6 +234,7 @@ static void experiment(void *context, const sb_overlay *cpu_after)
     sb_try_behaviours(snapshot, &experiments->findings, difference.differing);
     if (difference.jumps)
         sb_find_discontinuity(snapshot, &experiments->findings, &cpu->overlay);
+    sb_find_narrowing(snapshot, &experiments->findings);
     sb_find_non_finite(snapshot, experiments->nan_origins);
 }
 
