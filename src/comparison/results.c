@@ -130,7 +130,9 @@ static const char *unexplained_words(const subject *about)
                            : "";
     const char *outcome =
         comparison->lacks_cpu_code || comparison->remark ? "" : " samebits could not find where the two first part.";
-    return SAY("%s For example, %s.%s%s", share_of_rounding(about), about->elements.items[0], outcome, hint);
+    const char *example =
+        about->elements.count && comparison->kept.count > 1 ? SAY(" For example, %s.", *about->elements.items) : "";
+    return SAY("%s%s%s%s", share_of_rounding(about), example, outcome, hint);
 }
 
 static const char *explanation_of(const subject *about)
@@ -156,6 +158,7 @@ static const char *explanation_of(const subject *about)
         return comparison->remark ? ""
                                   : "Some launches were not replayed whole. If work was left unchecked, add --all.";
     case SB_ACCOUNT_UNEXPLAINED: return unexplained_words(about);
+    case SB_ACCOUNT_NARROWING: return comparison->weighed.beyond ? share_of_rounding(about) : "";
     default: return share_of_rounding(about);
     }
 }
