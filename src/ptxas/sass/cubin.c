@@ -4,13 +4,9 @@
 
 #include "base/text.h"
 
-#include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <string.h>
-
-typedef struct extent {
-    uint32_t first, end;
-} extent;
 
 typedef struct reader {
     sb_arena *arena;
@@ -18,16 +14,13 @@ typedef struct reader {
     int gpu;
     sb_sass code;
     size_t section_count;
-    extent *extents; // of each section's instructions
+    uint64_t *addresses; // of each section of code
     Elf_Scn *lines, *relocations;
-    const uint8_t *start, *at, *end; // of the line program
+    Dwarf *dwarf;
 } reader;
 
-typedef struct row {
-    extent section;
-    uint64_t address;
-    uint64_t line;
-} row;
+// Code is given addresses from here on, as if linked. What lies below belongs to functions that the linker dropped.
+static const uint64_t CODE_START = 1ULL << 32;
 
 static void require(bool holds)
 {
@@ -54,7 +47,7 @@ static void read_code(reader *state, Elf_Scn *section)
 {
     const Elf_Data *data = data_of(section);
     uint32_t first = state->code.count, end = first + (uint32_t)(data->d_size / SB_SASS_BYTES);
-    state->extents[elf_ndxscn(section)] = (extent){first, end};
+    state->addresses[elf_ndxscn(section)] = CODE_START + (uint64_t)first * SB_SASS_BYTES;
     for (uint32_t index = first; index < end; index++) {
         const uint8_t *bytes = (const uint8_t *)data->d_buf + (size_t)(index - first) * SB_SASS_BYTES;
         sb_sass_instruction made = sb_sass_decode(bytes, index, state->gpu);
@@ -97,10 +90,11 @@ unsigned sb_sass_registers(const sb_sass *code, const char *kernel)
 static void read_sections(reader *state)
 {
     size_t names = 0;
+    char *source_lines = NULL;
     require(!elf_getshdrnum(state->elf, &state->section_count) && !elf_getshdrstrndx(state->elf, &names));
-    state->extents = SB_NEW(state->arena, extent, state->section_count);
+    state->addresses = SB_NEW(state->arena, uint64_t, state->section_count);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(state->elf, section));) {
-        const char *name = elf_strptr(state->elf, names, header_of(section).sh_name);
+        char *name = elf_strptr(state->elf, names, header_of(section).sh_name);
         if (!name)
             continue;
         if (sb_starts_with(name, ".text."))
@@ -111,38 +105,22 @@ static void read_sections(reader *state)
             state->lines = section;
         else if (!strcmp(name, ".rela.nv_debug_line_sass") || !strcmp(name, ".rel.nv_debug_line_sass"))
             state->relocations = section;
+        else if (!strcmp(name, ".debug_line"))
+            source_lines = name;
     }
     require(state->lines && state->relocations);
+    // libdw reads the section that is called .debug_line. This is a copy of the cubin, so its names can be changed.
+    if (source_lines)
+        *source_lines = '_';
+    memcpy(elf_strptr(state->elf, names, header_of(state->lines).sh_name), ".debug_line", sizeof ".debug_line");
 }
 
-static uint64_t fixed(reader *state, size_t size)
+// Each sequence of rows starts with an address that is relocated to its function.
+static void relocate_lines(reader *state)
 {
-    uint64_t value = 0;
-    require(size <= (size_t)(state->end - state->at));
-    memcpy(&value, state->at, size);
-    state->at += size;
-    return value;
-}
-
-static uint64_t leb128(reader *state, bool is_signed)
-{
-    uint64_t value = 0, byte = 0x80;
-    unsigned shift = 0;
-    for (; byte & 0x80; shift += 7) {
-        require(shift < 63);
-        byte = fixed(state, 1);
-        value |= (byte & 0x7f) << shift;
-    }
-    return is_signed && byte & 0x40 ? value | UINT64_MAX << shift : value;
-}
-
-// Each sequence starts with an address that is relocated to its function. The linker drops that with the function.
-static row starting_row(reader *state)
-{
-    size_t offset = (size_t)(state->at - state->start);
-    row start = {.address = fixed(state, sizeof(uint64_t)), .line = 1};
     GElf_Shdr header = header_of(state->relocations);
-    Elf_Data *entries = data_of(state->relocations);
+    Elf_Data *entries = data_of(state->relocations), *program = data_of(state->lines);
+    Elf_Data *symbols = data_of(elf_getscn(state->elf, header.sh_link));
     GElf_Rela entry = {0};
     GElf_Rel plain;
     for (int i = 0; header.sh_type == SHT_RELA ? !!gelf_getrela(entries, i, &entry) : !!gelf_getrel(entries, i, &plain);
@@ -150,75 +128,30 @@ static row starting_row(reader *state)
         if (header.sh_type != SHT_RELA)
             entry = (GElf_Rela){plain.r_offset, plain.r_info};
         GElf_Sym symbol;
-        if (entry.r_offset == offset &&
-            gelf_getsym(data_of(elf_getscn(state->elf, header.sh_link)), (int)GELF_R_SYM(entry.r_info), &symbol) &&
-            symbol.st_shndx < state->section_count) {
-            start.section = state->extents[symbol.st_shndx];
-            start.address += symbol.st_value + (uint64_t)entry.r_addend;
-        }
+        uint64_t address;
+        if (!gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) || symbol.st_shndx >= state->section_count)
+            continue;
+        require(entry.r_offset < program->d_size && program->d_size - entry.r_offset >= sizeof address);
+        char *place = (char *)program->d_buf + entry.r_offset;
+        memcpy(&address, place, sizeof address);
+        address += state->addresses[symbol.st_shndx] + symbol.st_value + (uint64_t)entry.r_addend;
+        memcpy(place, &address, sizeof address);
     }
-    return start;
 }
 
 // A row holds until the next one.
-static void add_row(reader *state, row *last, row next)
+static void assign_line(reader *state, Dwarf_Line *row, Dwarf_Line *next)
 {
-    uint64_t end = next.address / SB_SASS_BYTES, size = last->section.end - last->section.first;
-    for (uint64_t i = last->address / SB_SASS_BYTES; i < end && i < size; i++)
-        state->code.items[last->section.first + i].line = (uint32_t)last->line;
-    *last = next;
-}
-
-static void run_extended(reader *state, row *last, row *next)
-{
-    uint64_t size = leb128(state, false);
-    require(size && size <= (size_t)(state->end - state->at));
-    const uint8_t *end = state->at + size;
-    uint64_t opcode = fixed(state, 1);
-    if (opcode == DW_LNE_set_address)
-        *next = starting_row(state);
-    if (opcode == DW_LNE_end_sequence) {
-        add_row(state, last, *next);
-        *last = *next = (row){0};
-    }
-    state->at = end;
-}
-
-static void run_unit(reader *state)
-{
-    uint64_t size = fixed(state, 4);
-    require(size <= (size_t)(state->end - state->at));
-    const uint8_t *end = state->at + size;
-    require(fixed(state, 2) <= 3);
-    uint64_t header_size = fixed(state, 4);
-    require(state->at <= end && header_size <= (size_t)(end - state->at));
-    const uint8_t *program = state->at + header_size;
-    uint64_t unit = fixed(state, 2) & UINT8_MAX, line_base = (uint64_t)(int8_t)fixed(state, 1);
-    uint64_t line_range = fixed(state, 1), first_special = fixed(state, 1);
-    const uint8_t *operand_counts = state->at - 1;
-    if (!line_range || operand_counts + first_special > program)
-        sb_raise(SB_MALFORMED, "the cubin's line information is damaged");
-    row last = {0}, next = {0};
-    for (state->at = program; state->at < end;) {
-        uint64_t opcode = fixed(state, 1);
-        if (opcode >= first_special) {
-            next.address += unit * ((opcode - first_special) / line_range);
-            next.line += line_base + (opcode - first_special) % line_range;
-            add_row(state, &last, next);
-            continue;
-        }
-        switch (opcode) {
-        case 0: run_extended(state, &last, &next); break;
-        case DW_LNS_copy: add_row(state, &last, next); break;
-        case DW_LNS_advance_pc: next.address += unit * leb128(state, false); break;
-        case DW_LNS_advance_line: next.line += leb128(state, true); break;
-        case DW_LNS_const_add_pc: next.address += unit * ((UINT8_MAX - first_special) / line_range); break;
-        case DW_LNS_fixed_advance_pc: next.address += fixed(state, 2); break;
-        default:
-            for (unsigned i = 0; i < operand_counts[opcode]; i++)
-                leb128(state, false);
-        }
-    }
+    Dwarf_Addr start = 0, end = 0;
+    int line = 0;
+    bool ends_sequence = false;
+    require(!dwarf_lineaddr(row, &start) && !dwarf_lineaddr(next, &end) && !dwarf_lineno(row, &line) &&
+            !dwarf_lineendsequence(row, &ends_sequence));
+    if (ends_sequence || start < CODE_START)
+        return;
+    for (uint64_t i = (start - CODE_START) / SB_SASS_BYTES;
+         i < (end - CODE_START) / SB_SASS_BYTES && i < state->code.count; i++)
+        state->code.items[i].line = (uint32_t)line;
 }
 
 static void read_cubin(void *context)
@@ -226,16 +159,25 @@ static void read_cubin(void *context)
     reader *state = context;
     require(state->elf);
     read_sections(state);
-    const Elf_Data *program = data_of(state->lines);
-    state->at = state->start = program->d_buf;
-    state->end = state->start + program->d_size;
-    while (state->at < state->end)
-        run_unit(state);
+    relocate_lines(state);
+    state->dwarf = dwarf_begin_elf(state->elf, DWARF_C_READ, NULL);
+    require(state->dwarf);
+    Dwarf_CU *unit = NULL;
+    Dwarf_Lines *rows = NULL;
+    size_t count = 0;
+    int status = 0;
+    for (Dwarf_Off at = 0; !(status = dwarf_next_lines(state->dwarf, at, &at, &unit, NULL, NULL, &rows, &count));)
+        for (size_t i = 1; i < count; i++)
+            assign_line(state, dwarf_onesrcline(rows, i - 1), dwarf_onesrcline(rows, i));
+    if (status < 0)
+        sb_raise(SB_MALFORMED, "the cubin's line information is damaged");
 }
 
 static void close_cubin(void *context)
 {
-    elf_end(((reader *)context)->elf);
+    const reader *state = context;
+    dwarf_end(state->dwarf);
+    elf_end(state->elf);
 }
 
 sb_sass sb_sass_read(sb_arena *arena, const void *cubin, size_t size, int gpu)
