@@ -457,7 +457,6 @@ sb_result_code sb_kernel_describe(sb_session *session, sb_kernel *kernel, sb_ker
                                kernel->program->shared_size,
                                kernel->program->local_size,
                                0,
-                               module->version,
                                module->target,
                                kernel->program->allocates};
     SB_EACH (variable, module->variables)

@@ -75,7 +75,7 @@ void sb_session_unload(sb_session *session, sb_image *image);
 typedef struct sb_kernel_facts {
     const sb_function *function; // its name, parameters and thread bounds; see sb_parameter_offset
     uint32_t parameter_size, shared_size, local_size, constant_size;
-    int ptx_version, target;
+    int target;
     bool uses_heap;
 } sb_kernel_facts;
 

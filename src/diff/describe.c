@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "report/chart_data.h"
 #include "report/json.h"
-#include "report/phrase.h"
 
 #include <float.h>
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 #include "diff/printed.h"
 
-#include "base/arena.h"
 #include "base/text.h"
 #include "diff/numeral.h"
 

@@ -1,5 +1,4 @@
 // Turns each function's instructions into basic blocks of steps with one result each.
-#include "engine/addresses.h"
 #include "engine/emit.h"
 
 enum { MOST_RESULTS = 9 };

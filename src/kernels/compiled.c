@@ -38,7 +38,7 @@ const sb_compiled *sb_compiled_for(sb_arena *arena, sb_compiler *compiler, const
     made->on_later_cards = made->function;
     if (compiler->gpu < SB_FIRST_FERMI) {
         made->function = *sb_vary(arena, &made->function, &(sb_variation){0});
-        sb_tesla(arena, &made->function);
+        sb_tesla(&made->function);
     }
     made->in_reference = made->function;
     sb_replace_intrinsic_calls(arena, &made->in_reference);

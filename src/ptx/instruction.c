@@ -5,7 +5,6 @@
 #include "ptx/lexer.h"
 #include "ptx/table.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_MNEMONIC = 200 };

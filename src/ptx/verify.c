@@ -3,8 +3,6 @@
 #include "ptx/ptx.h"
 #include "ptx/table.h"
 
-#include <string.h>
-
 static const char *register_fault(const sb_function *function, const sb_form *form, const sb_operand *operand,
                                   char role)
 {

@@ -12,9 +12,8 @@ static void add_flag(sb_instruction *instruction, sb_flag flag)
         instruction->form = form;
 }
 
-void sb_tesla(sb_arena *arena, sb_function *function)
+void sb_tesla(sb_function *function)
 {
-    (void)arena;
     // Today's math library depends on a true fma, and so did that generation's own fmaf.
     if (sb_library_kind_of(function) != SB_LIBRARY_NONE)
         return;

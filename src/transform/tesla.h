@@ -4,4 +4,4 @@
 #include "ptx/ir.h"
 
 // Rewrites the function in place, after sb_fuse. Raises.
-void sb_tesla(sb_arena *arena, sb_function *function);
+void sb_tesla(sb_function *function);

@@ -60,7 +60,7 @@ static void run_passes(void *context)
         sb_ptx_verify(function);
         for (sb_behaviour behaviour = 0; behaviour < SB_BEHAVIOUR_COUNT; behaviour++)
             sb_ptx_verify(sb_vary(&input->arena, function, &(sb_variation){1U << behaviour, .is_reference = true}));
-        sb_tesla(&input->arena, function);
+        sb_tesla(function);
         sb_ptx_verify(sb_vary(&input->arena, function, &(sb_variation){~0U}));
     }
 }

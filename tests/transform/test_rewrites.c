@@ -194,7 +194,7 @@ static void tesla_truncates_and_flushes_in_single_precision_only(void)
 {
     sb_function *kernel = parse_kernel(KERNEL("fma.rn.f32 %f1, %f1, %f2, %f3; mul.f32 %f1, %f1, %f1;"
                                               "mov.f32 %f1, %f2; fma.rn.f64 %d1, %d1, %d1, %d1;"));
-    sb_tesla(&arena, kernel);
+    sb_tesla(kernel);
     assert_string_equal(mnemonics(kernel), "fma.rn.ftz.tesla.f32 mul.ftz.f32 mov.f32 fma.rn.f64 ");
     assert_string_equal(mnemonics(varied(kernel, ONLY(CONTRACTION) | ONLY(FAST_MATH), false)),
                         "mul.rn.f32 add.rn.f32 mul.f32 mov.f32 fma.rn.f64 ");

@@ -117,8 +117,7 @@ SB_INLINE void sb_digits_add_in_warp(sb_digits number, int index, sb_int64 low, 
     unsigned here = __activemask(), peers = __match_any_sync(here, (sb_uint64)(number.words + index)), lane;
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     // Among lanes with the same digits, a tree reduction gathers all pieces in the first, so that a contended total
-    // gets
-    // few atomic additions.
+    // gets few atomic additions.
     int next = __ffs(peers & ~1U << lane) - 1;
     SB_FEW_TURNS
     while (__any_sync(here, next >= 0)) {

@@ -4,7 +4,6 @@
 #include "intercept/common/per_thread.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 
