@@ -2,12 +2,13 @@
 
 import enum
 import functools
+import sys
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from . import files
 
-GPU_PACKAGES = ("cupy", "cupyx", "cupy_backends", "pycuda", "cuda", "numba_cuda", "numba_cuda_mlir")
+GPU_PACKAGES = ("cupy", "cupyx", "cupy_backends", "pycuda", "cuda", "numba_cuda", "numba_cuda_mlir", "_samebits_hook")
 NUMERIC_PACKAGES = ("builtins", "math", "cmath", "statistics", "_operator", "numpy", "scipy")
 CLOCK_MODULES = ("time", "timeit", "datetime", "resource")
 # Objects of these types have a name and a module of their own.
@@ -20,6 +21,7 @@ class Role(enum.Enum):
     GPU = enum.auto()
     NUMERIC = enum.auto()
     CLOCK = enum.auto()
+    FOREIGN = enum.auto()  # of another package or a C library, which may use the GPU
     OTHER = enum.auto()
 
 
@@ -41,8 +43,10 @@ def classify(module: str, name: str, is_ufunc: bool) -> Callee:
         role = Role.USERS if name != "reduce" else Role.OTHER
     elif package in CLOCK_MODULES:
         role = Role.CLOCK
+    elif package in NUMERIC_PACKAGES:
+        role = Role.NUMERIC
     else:
-        role = Role.NUMERIC if package in NUMERIC_PACKAGES else Role.OTHER
+        role = Role.OTHER if package in sys.stdlib_module_names and name != "_FuncPtr" else Role.FOREIGN
     return Callee(role, name, module, is_ufunc)
 
 

@@ -14,6 +14,7 @@ from .operands import Operands
 from .origins import Origin, Source, activity
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, is_numeric, np, numbers, owner, plain, sample_digest
 
+MOST_PROBES = 8  # calls in a row at one place that are watched in vain for a use of the GPU
 LAZY = (GeneratorType, map, filter)
 CONTAINERS = (list, dict, set, tuple, str)
 SCALAR_MODULES = ("builtins", "math", "cmath", "_operator")
@@ -30,6 +31,7 @@ class Note:
     target: Any = None  # a host array that it writes
     test: gaps.Test | None = None
     device_call: devices.DeviceCall | None = None
+    probe: devices.Probe | None = None
     pause: log.Pause | None = None
     samples: Sequence[tuple[Any, Any]] = ()  # of the CPU's arrays that compiled code may fill with the GPU's values
 
@@ -47,6 +49,7 @@ class Call(sites.Site):
         self.positional = len(node.args)
         self.keywords = [each.arg for each in node.keywords]
         self.logs: dict[tuple[str, Kind], log.Log] = {}
+        self.probes_left = MOST_PROBES
 
     @functools.cached_property
     def spots(self) -> list[printing.Spot]:
@@ -96,6 +99,9 @@ class Call(sites.Site):
         is_on_device = callee.role == Role.GPU or any(SORTS[type(each)] == DEVICE_ARRAY for each in given)
         if is_on_device and name in vocabulary.POSITIONS and callee.module == "builtins":
             return None
+        if name in vocabulary.SAVES and pairs.has_undelivered():
+            for each in given:
+                printing.check_output(self.spots[0], each)
         # What only moves values has the origin of the array that they are in, and not of an index or a shape.
         sources = given[:1] if name in vocabulary.MOVES else given
         note = Note(callee, given, origins.merge(map(origins.origin_of, sources)), activity.touches)
@@ -108,6 +114,9 @@ class Call(sites.Site):
             if callee.role == Role.COMPILED:
                 arrays = (each for each in given if SORTS[type(each)] == ARRAY and not origins.own_origin(each))
                 note.samples = [(each, sample_digest(plain(each))) for each in arrays if is_numeric(each)]
+        if callee.role == Role.FOREIGN and not is_on_device and self.probes_left:
+            self.probes_left -= 1
+            note.probe = devices.Probe(given, is_given_addresses=name == "_FuncPtr")
         if "out" in self.keywords:
             note.target = arguments[self.positional + self.keywords.index("out")]
         elif name in ("copyto", "fill") or (name == "at" and callee.module == "numpy"):
@@ -145,6 +154,9 @@ class Call(sites.Site):
         callee, origin = note.callee, note.origin
         if callee.role == Role.CLOCK:
             return origins.mark(result, origins.CLOCK) if SORTS[type(result)] == NUMBER else result
+        if note.probe and note.probe.has_downloaded():
+            self.probes_left = MOST_PROBES
+            return note.probe.finish(result)
         gap = self.compare(note, result, wholes) if len(note.values) > 1 else None
         if note.device_call:
             if not gap and origin and origin.pairs:
@@ -156,7 +168,10 @@ class Call(sites.Site):
         if activity.touches != note.touches and any(type(each) in LAZY for each in note.values):
             origin = origins.merge((origin, activity.latest))
         if callee.name in vocabulary.POSITIONS:
-            return result
+            is_a_count = callee.name == "len" and type(note.values[0]) is list and origin is None
+            return origins.mark(result, origins.CPU) if is_a_count else result
+        if origin is origins.ECHO:
+            origin = note.origin = None if callee.name in vocabulary.COPIES else origins.after_use(origin, note.values)
         if origin and origin.source > Source.CPU:
             return self.pass_on(note, result, origin)
         return self.note_cpu_result(note, result)
@@ -223,7 +238,7 @@ class Call(sites.Site):
                 inputs.note_fill(plain(result))
             elif callee.name in vocabulary.ARRAY_MAKERS and source.is_given(self.nodes[0]):
                 inputs.note_literal(plain(result))
-        if LOGS_OPERATIONS and callee.role == Role.NUMERIC:
+        if LOGS_OPERATIONS and callee.role in (Role.NUMERIC, Role.FOREIGN):
             self.log(note, note.target if result is None else result)
         if self.is_summary(note, result):
             arrays = [plain(each) for each in note.values if SORTS[type(each)] == ARRAY and is_numeric(each)]

@@ -7,11 +7,12 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from . import guards, inputs, origins, pairs, vocabulary
+from . import guards, host, inputs, origins, pairs, vocabulary
 from .origins import Download, Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, digest, is_numeric, np, owner, plain
 
 MOST_ADDRESSES = 64
+NUMBA_LAUNCHES = ("_LaunchConfiguration", "ForAll")
 
 # Arrays whose address the program has asked for, by that address.
 addresses: collections.OrderedDict[int, Any] = collections.OrderedDict()
@@ -91,7 +92,8 @@ def start(name: str, operands: Sequence[Any]) -> DeviceCall:
     call = DeviceCall(name, devices, hosts, hosts if is_download else [], [])
     if not is_download and name not in vocabulary.FILLS and not name.endswith("_like"):
         for array in hosts:
-            if id(owner(array)) not in origins.marks and is_numeric(array):
+            known = origins.marks.get(id(owner(array)))
+            if (not known or known[1] is origins.ECHO) and is_numeric(array):
                 call.digests.append((array, inputs.note_upload(contents(array))))
     return call
 
@@ -104,8 +106,8 @@ def note_writes(call: DeviceCall) -> None:
             origins.mark(array, from_gpu(is_void=lambda r=reference, b=before: digest(unseen_copy(r())) == b))
         elif digest(plain(array)) != before:
             origins.mark(array, from_gpu())
-        elif not call.devices:
-            inputs.downloaded.update([before] if inputs.is_constant(plain(array)) else [])
+        elif call.name in NUMBA_LAUNCHES and inputs.is_constant(plain(array)):
+            origins.mark_object(owner(array), origins.ECHO)
 
 
 def device_origin(call: DeviceCall, module: str) -> Origin | None:
@@ -138,11 +140,46 @@ def finish(call: DeviceCall, module: str, result: Any, gap: Origin | None) -> An
     downloaded = origin if origin and origin.source == Source.GAP else from_gpu()
     has_data = call.devices or (call.hosts and not call.name.endswith("_like"))
     for array in call.targets or ([result] if sort == ARRAY and has_data else []):
-        if is_numeric(array) and array.size and inputs.note_if_input(contents(array), is_generated):
-            origins.unmark(array)
+        is_readable = is_numeric(array) and array.size and not is_shared(array)
+        if is_readable and (is_generated or inputs.was_uploaded(plain(array))):
+            inputs.note_upload(plain(array))
+            origins.mark_object(owner(array), origins.ECHO)
         else:
             origins.mark(array, downloaded)
     if has_data and call.name not in vocabulary.POSITIONS and (sort == NUMBER or type(result) in (list, tuple)):
         origins.touch(downloaded)
         return origins.mark(result, downloaded) if is_numeric(result) else result
     return result
+
+
+class Probe:
+    """Watches a call of a closed library. If it copies from the device, what it changes or returns is the GPU's."""
+
+    def __init__(self, operands: Sequence[Any], is_given_addresses: bool) -> None:
+        self.operands = operands
+        self.downloads = host.library.samebits_download_count()
+        values = [*unpacked(operands), *(each() for each in addresses.values() if is_given_addresses)]
+        arrays = (each for each in values if SORTS[type(each)] == ARRAY and is_numeric(each) and each.size)
+        self.digests = [(each, digest(contents(each))) for each in arrays]
+
+    def has_downloaded(self) -> bool:
+        count: int = host.library.samebits_download_count()
+        return count != self.downloads
+
+    def finish(self, result: Any) -> Any:
+        start("", ())
+        unchanged = []
+        for array, before in self.digests:
+            if digest(contents(array)) == before:
+                inputs.note_upload(contents(array))
+                unchanged.append(array)
+            else:
+                origins.mark(array, from_gpu())
+        origin = from_gpu()
+        for each in self.operands:
+            if type(each).__name__ == "CArgObject":  # from ctypes.byref
+                origins.mark(each._obj, origin)
+        for each in result if type(result) is tuple else ():
+            if not any(each is array for array in unchanged):
+                origins.mark(each, origin)
+        return result if type(result) is tuple else origins.mark(result, origin)

@@ -5,6 +5,7 @@ import enum
 import os
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 
+PATH = __file__.rsplit("/", 3)[0] + "/libsamebits-host.so"
 MOST_DIMENSIONS = 8
 
 
@@ -67,7 +68,7 @@ def place(file: str, line: int, column: int) -> Place:
 
 
 # The calls are short, so they keep the interpreter's lock and the program's threads take turns as they would have.
-library = ctypes.PyDLL(__file__.rsplit("/", 3)[0] + "/libsamebits-host.so")
+library = ctypes.PyDLL(PATH)
 library.samebits_logs_operations.restype = c_bool
 library.samebits_cpu_site.restype = c_uint32
 library.samebits_cpu_room.restype = c_size_t
@@ -75,6 +76,12 @@ library.samebits_cpu_operation.argtypes = (c_uint32, c_double, c_double, c_doubl
 library.samebits_cpu_operation.restype = c_bool
 library.samebits_cpu_operations.argtypes = (c_uint32, c_size_t, c_void_p, c_void_p, c_void_p)
 library.samebits_cpu_operations.restype = c_bool
-library.samebits_pair.argtypes = (POINTER(Pair),)
+library.samebits_download_count.restype = c_uint64
+
+# These take the driver's lock, whose holder may be waiting for the interpreter's.
+checks = ctypes.CDLL(PATH)
+checks.samebits_pair.argtypes = checks.samebits_host_pair.argtypes = (POINTER(Pair),)
+checks.samebits_has_undelivered.restype = c_bool
+checks.samebits_host_output.argtypes = (POINTER(Place), c_void_p, c_size_t)
 
 LOGS_OPERATIONS: bool = library.samebits_logs_operations()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import origins
-from .values import digest, np, numbers, owner, plain, sample_digest
+from .values import digest, np, owner, plain, sample_digest
 
 MOST_DIGESTS = 1 << 16
 MOST_COPIES, LONGEST_COPY = 16, 1 << 16
@@ -15,7 +15,6 @@ given: dict[Digest, int] = {}  # when each was first uploaded; 0 for a literal
 samples: set[Digest] = set()
 heads: list[Any] = []  # the leading values of the first uploads
 fills: set[tuple[int, complex]] = set()  # the size and the value of each array such as np.zeros(n)
-downloaded: set[Digest] = set()  # inputs that came back from the device, or that were made there
 
 
 def is_constant(array: Any) -> bool:
@@ -42,17 +41,8 @@ def note_fill(array: Any) -> None:
         fills.add((array.size, array.flat[0].item()))
 
 
-def note_if_input(array: Any, is_generated: bool) -> bool:
-    """Whether a downloaded array is only an input, from which the CPU code may go on to compute its own result."""
-    if not is_generated and (sample_digest(array) not in samples or digest(array) not in given or is_constant(array)):
-        return False
-    downloaded.add(note_upload(array))
-    return True
-
-
-def was_downloaded(value: Any) -> bool:
-    array = numbers(value) if downloaded else None
-    return array is not None and sample_digest(array) in samples and digest(array) in downloaded
+def was_uploaded(array: Any) -> bool:
+    return sample_digest(array) in samples and digest(array) in given and not is_constant(array)
 
 
 def keeps_order(view: Any) -> bool:

@@ -28,6 +28,18 @@ def begin() -> Operands:
     return operands
 
 
+def begin_with(container: Any, key: Any) -> Operands:
+    operands = begin()
+    operands += container, key
+    return operands
+
+
+def end(operands: Operands, _result: Any = None) -> None:
+    lists = this_thread.lists
+    if lists[-1]() is operands:  # unless greenlets have taken turns
+        lists.pop()
+
+
 def keep(value: Any) -> Any:
     this_thread.lists[-1]().append(value)
     return value

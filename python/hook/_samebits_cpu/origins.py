@@ -22,9 +22,10 @@ class Source(enum.IntEnum):
     """The result of an operation has the highest source of its operands."""
 
     CPU = 0  # computed by a loop or from an array. The CPU's other values have no mark.
-    CLOCK = 1
-    GPU = 2
-    GAP = 3  # computed from the difference of a pair, or from a test of it
+    ECHO = 1  # a download that holds only an input. It is the GPU's result, unless the CPU code goes on to use it.
+    CLOCK = 2
+    GPU = 3
+    GAP = 4  # computed from the difference of a pair, or from a test of it
 
 
 @dataclasses.dataclass(eq=False)
@@ -47,7 +48,7 @@ class Origin:
     is_void: Callable[[], bool] | None = None  # whether the kernel that was given this array has left it as it was
 
 
-CPU, CLOCK, ON_DEVICE, GAP = (Origin(source) for source in Source)
+CPU, ECHO, CLOCK, ON_DEVICE, GAP = (Origin(source) for source in Source)
 UPLOADED = Origin(Source.CPU)  # a device array that holds the CPU's values, and that nothing has used yet
 GENERATED = Origin(Source.CPU)  # a device array of random numbers, or a range
 NO_DOWNLOAD = Download(sys.maxsize)
@@ -175,6 +176,16 @@ def mark(value: Any, origin: Origin) -> Any:
 def unmark(value: Any) -> Any:
     marks.pop(id(owner(value) if SORTS[type(value)] == ARRAY else value), None)
     return value
+
+
+def after_use(origin: Origin | None, operands: Iterable[Any]) -> Origin | None:
+    """The origin of what the host computes from the operands, given the one that they have together."""
+    if origin is not ECHO:
+        return origin
+    for each in operands:
+        if own_origin(each) is ECHO:
+            unmark(each)
+    return None
 
 
 def is_literal(number: Any) -> bool:

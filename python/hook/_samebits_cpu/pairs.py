@@ -19,6 +19,11 @@ MOST_HOST_PAIRS = 4
 RESEMBLANCE = 0.1  # the largest typical relative gap between two sets of values that look alike
 
 
+def has_undelivered() -> bool:
+    """Whether some kernel's result has not reached the host."""
+    return not host.LOGS_OPERATIONS and host.checks.samebits_has_undelivered()
+
+
 def read(value: Any) -> Any:
     """A value's numbers, or None. A CuPy array is copied as it lies, since `get` may launch a kernel."""
     if SORTS[type(value)] != DEVICE_ARRAY:
@@ -69,7 +74,7 @@ def send(
     judgement: Judgement,
     precision: Precision,
     doubles: Sequence[Any],
-    report: Any = host.library.samebits_pair,
+    report: Any = host.checks.samebits_pair,
 ) -> None:
     gpu, cpu = doubles
     shape = gpu.shape if gpu.ndim <= host.MOST_DIMENSIONS else (gpu.size,)
@@ -175,24 +180,27 @@ class GatheredPair(Pair):
         gpu, cpu = numbers(self.gpu), numbers(self.cpu)
         if not self.is_confirmed or gpu is None or cpu is None:
             return
-        if gpu.size == 1:
-            self.send(narrower(gpu, cpu), as_doubles(gpu.reshape(()), cpu))
-            return
         if self.wholes and inputs.is_given(self.wholes[1], min(each.time for each in self.downloads)):
             return
-        is_a_search = inputs.is_constant(cpu) or not self.is_computed  # as in `if labels[i] == k`
+        if gpu.size == 1 and not (self.judgement == Judgement.REJECTED and self.begins_wholes(gpu, cpu)):
+            self.send(narrower(gpu, cpu), as_doubles(gpu.reshape(()), cpu))
+            return
+        is_a_search = cpu.size > 1 and (inputs.is_constant(cpu) or not self.is_computed)  # as in `if labels[i] == k`
         if (is_a_search and typical_gap(gpu, cpu) > RESEMBLANCE) or inputs.begins_an_input(cpu):
             return
         # A loop may stop at the first mismatch, or go on in its plain copy.
-        if self.wholes and all(
-            np.array_equal(whole.flat[: part.size], part, equal_nan=True)
-            for whole, part in zip(self.wholes, (gpu, cpu), strict=True)
-        ):
+        if self.begins_wholes(gpu, cpu):
             is_whole_judged = self.judgement != Judgement.ACCEPTED or gpu.size == self.wholes[0].size
             if is_whole_judged or not self.covers_the_worst(gpu.size):
                 gpu, cpu = self.wholes
                 self.failures = self.failures if is_whole_judged else {}
         self.send(narrower(gpu, cpu), as_doubles(gpu, cpu))
+
+    def begins_wholes(self, *parts: Any) -> bool:
+        return bool(self.wholes) and all(
+            np.array_equal(whole.flat[: part.size], part, equal_nan=True)
+            for whole, part in zip(self.wholes, parts, strict=True)
+        )
 
     def covers_the_worst(self, count: int) -> bool:
         """Whether the values after the first `count` are about as close as those, which the program accepted."""
@@ -236,9 +244,11 @@ class Meeting:
 
     def find(self, values: Sequence[Any], wholes: Sequence[Any] = (), may_broadcast: bool = False) -> Pair | None:
         found = [origins.origin_of(each) for each in values]
-        if not any(map(origins.is_from_gpu, found)):
-            found = [origins.ON_DEVICE if inputs.was_downloaded(v) else o for v, o in zip(values, found, strict=True)]
+        if self.pairing == Pairing.TESTED and not any(map(origins.is_from_gpu, found)):
+            found = [origins.ON_DEVICE if origin is origins.ECHO else origin for origin in found]
         sources = [origin and origin.source for origin in found]
+        if all(each in (None, Source.CPU) for each in sources):
+            self.check_delivery(values)
         if sources.count(Source.GPU) != 1:
             return None
         step = 1 if sources[0] == Source.GPU else -1
@@ -261,6 +271,26 @@ class Meeting:
                 return self.pair_arrays(gpu, cpu, gpu_origin, cpu_origin, nodes)
             gpu, cpu = gpu.flat[0], cpu.flat[0]
         return self.gather(gpu, cpu, gpu_origin, cpu_origin, nodes, wholes[::step])
+
+    def check_delivery(self, values: Sequence[Any]) -> None:
+        """Where neither value came from the GPU, one of them may have been meant to."""
+        if self.host_pairs >= MOST_HOST_PAIRS or not has_undelivered():
+            return
+        self.host_pairs += 1
+        first, second = map(numbers, values)
+        if first is None or second is None or shape_of(first) != shape_of(second) or not first.size:
+            return
+        if not any(map(source.is_given, self.nodes)):
+            names, report = [source.text(node) for node in self.nodes], host.checks.samebits_host_pair
+            send(
+                self.place,
+                names,
+                self.pairing,
+                Judgement.NONE,
+                narrower(first, second),
+                as_doubles(first, second),
+                report,
+            )
 
     def pair_arrays(self, gpu: Any, cpu: Any, origin: Origin, cpu_origin: Origin | None, nodes: Any) -> Pair | None:
         time = origin.download.time if origin.download else math.inf

@@ -13,7 +13,7 @@ from typing import Any
 from . import host, inputs, origins, pairs, source
 from .host import Judgement, Pairing
 from .origins import Origin, Source
-from .values import DEVICE_ARRAY, NUMBER, SORTS, np
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, numbers
 
 MOST_SERIES = 256
 MOST_VALUES = 1 << 12  # scalars in a series
@@ -31,6 +31,7 @@ class Spot:
     node: ast.AST
     statement: tuple[str, int]
     form: str = ""  # the format specification
+    deliveries_checked: int = 0
 
 
 @dataclasses.dataclass(eq=False)
@@ -48,6 +49,25 @@ class Series:
 
 printed: dict[tuple[Spot, bool, tuple[int, ...]], Series] = {}  # by the spot, whether it is the GPU's, and the shape
 statements: collections.deque[tuple[str, int]] = collections.deque(maxlen=NEIGHBOURS)
+latest_on_host: collections.deque[tuple[Spot, Any]] = collections.deque(maxlen=2)
+
+
+def check_output(spot: Spot, value: Any) -> None:
+    """A host array that the program prints or saves may be one that a kernel's result was meant to reach."""
+    if SORTS[type(value)] == ARRAY and value.flags.forc and not origins.is_from_gpu(origins.own_origin(value)):
+        host.checks.samebits_host_output(spot.place, value.ctypes.data, value.nbytes)
+
+
+def check_delivery(spot: Spot, value: Any) -> None:
+    if spot.deliveries_checked >= pairs.MOST_HOST_PAIRS or not pairs.has_undelivered():
+        return
+    spot.deliveries_checked += 1
+    check_output(spot, value)
+    array = numbers(value)
+    if array is not None and array.size <= LARGEST_ARRAY:
+        for earlier, other in latest_on_host:
+            pairs.Meeting(spot.place, (earlier.node, spot.node), Pairing.PRINTED).check_delivery((other, array))
+        latest_on_host.append((spot, array.copy()))
 
 
 def show(spot: Spot, value: Any) -> None:
@@ -61,6 +81,8 @@ def show(spot: Spot, value: Any) -> None:
                 pair.confirm()
         return
     is_gpu = origins.is_from_gpu(origin)
+    if not is_gpu:
+        check_delivery(spot, value)
     if not is_gpu and not pairs.is_cpu_result(value, origin, spot.node):
         return
     key = (spot, is_gpu, shape)
@@ -75,9 +97,10 @@ def show(spot: Spot, value: Any) -> None:
         return
     if SORTS[type(value)] == NUMBER:
         series.values.append(value)
-    elif (array := pairs.read(value)) is not None and array.size:
-        if is_gpu or not shape or not inputs.is_given(array, math.inf):
-            series.values.append(array.copy() if shape else array.flat[0])
+        return
+    array = pairs.read(value)
+    if array is not None and array.size and (is_gpu or not shape or not inputs.is_given(array, math.inf)):
+        series.values.append(array.copy() if shape else array.flat[0])
 
 
 def is_round(values: Any) -> bool:

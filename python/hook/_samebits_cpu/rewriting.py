@@ -286,11 +286,12 @@ class Rewriter:
             get, put, key = operator.getitem, operator.setitem, self.key(parts[1], target)
         else:
             get, put, key = getattr, setattr, at(ast.Constant(target.attr), target)  # type: ignore[assignment]
-        old = self.call(get, target, at(ast.Starred(self.call(operands.current, target), LOAD), target))
+        held = at(ast.Starred(self.call(operands.current, target), LOAD), target)
+        old = self.call(get, target, held)
         new = self.call(site.finish_in_container, node, self.call(update, node, self.kept(old), value))
         self.operations += 1
-        store = self.call(put, target, self.kept(parts[0]), self.kept(key), new)
-        return self.call_statement(sites.discard, node, self.call(operands.begin, node), store)
+        start = self.call(operands.begin_with, node, parts[0], key)
+        return self.call_statement(operands.end, node, start, self.call(put, target, held, new))
 
     # Expressions
 

@@ -18,10 +18,13 @@ class Site:
         """Returns the result, or an equal one with a mark. `wholes` are the arrays that the operands are elements of.
 
         The program's values can be anything, and it must run on whatever goes wrong with them here."""
+        operands.end(values)
         try:
             return self.observe(values, result, wholes)
         except Exception:
             return result
+        finally:
+            values.reverse()  # a list frees its last item first, and Python the first operand
 
     def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
         raise NotImplementedError
@@ -58,12 +61,14 @@ class Operator(Site):
             fields = sides[1].elts if isinstance(sides[1], ast.Tuple) else sides[1:]
             self.spots = [printing.Spot(module.place(each), each, (module.file, line)) for each in fields]
 
-    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
+    def observe(self, values: Sequence[Any], result: Any, wholes: Sequence[Any]) -> Any:
         for value in values:
             if type(value) not in log.REAL or id(value) in marks:
                 return self.observe_closely(values, result, wholes)
         if self.log:
             self.log.add(result, values)
+        elif wholes and self.meeting:
+            self.meeting.check_delivery(values)
         return result
 
     def observe_closely(self, values: Sequence[Any], result: Any, wholes: Sequence[Any]) -> Any:
@@ -82,6 +87,7 @@ class Operator(Site):
         if gap:
             origins.touch(gap)
             return origins.mark(result, gap)
+        origin = origins.after_use(origin, values)
         if self.log and not (origin and origin.source > Source.CPU):
             self.log.add(result, values)
         return derived(self.name, values, result, origin) if origin else result
@@ -101,26 +107,25 @@ class Update(Operator):
         return value
 
     def finish_in_container(self, result: Any) -> Any:
-        container, _key, *values = operands.current()
-        result = self.finish(values, result)  # type: ignore[arg-type]
-        note_store(container, result)
+        values = operands.current()
+        with contextlib.suppress(Exception):
+            result = self.observe(values[2:], result, ())
+            note_store(values[0], result)
+        del values[2], values[2]
         return result
-
-
-def discard(_values: Operands, _result: None) -> None:
-    """Ends a statement that needed its operands only while it ran."""
 
 
 def note_store(container: Any, value: Any) -> Origin | None:
     sort = SORTS[type(container)]
     if sort == DEVICE_ARRAY:
-        with contextlib.suppress(Exception):
-            devices.start("copy_to_device", (value,))
-            origins.unmark(container)
+        devices.start("copy_to_device", (value,))
+        origins.unmark(container)
     origin = origins.origin_of(value) if sort == ARRAY else None
     if origin and origin.source >= Source.GPU:
         origins.touch(origin)
         origins.mark(container, origins.merge((origin, origins.own_origin(container))) or origin)
+    elif sort == ARRAY and id(owner(container)) in marks:
+        origins.after_use(origins.own_origin(container), (container,))
     return origin
 
 
@@ -133,11 +138,10 @@ class Store(Site):
     def __init__(self, module: Module, node: Any) -> None:
         self.log = log.Log(module.place(node), Kind.CONVERT, "astype") if LOGS_OPERATIONS else None
 
-    def order(self, value: Any, container: Any, key: Any) -> Operands:
+    def order(self, value: Any, container: Any, key: Any) -> tuple[Any, ...]:
         """From the order in which Python evaluates them to that of `setitem`."""
-        values = operands.current()
-        values += container, key, value
-        return values
+        operands.current().extend((container, key, value))
+        return container, key, value
 
     def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> None:
         container, key, value = values
@@ -160,6 +164,8 @@ class Part(Site):
         if SORTS[type(container)] == DEVICE_ARRAY:
             return on_device("getitem", values, result)
         origin = origins.own_origin(container.base if type(container).__name__ == "flatiter" else container)
+        if SORTS[type(result)] != ARRAY:
+            origin = origins.after_use(origin, values)
         if origin is None:
             if id(result) in marks and SORTS[type(result)] == NUMBER and origins.is_from_gpu(marks[id(result)][1]):
                 origins.touch(marks[id(result)][1])
@@ -182,6 +188,8 @@ class Comparison(Site):
     def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
         first, second = values
         if type(first) in log.REAL and type(second) in log.REAL and id(first) not in marks and id(second) not in marks:
+            if wholes and self.name in ("eq", "ne"):
+                self.meeting.check_delivery(values)
             return result
         outcome = None
         if self.name in ("eq", "ne"):
@@ -191,6 +199,7 @@ class Comparison(Site):
         else:
             gaps.judge_by_bound(self, values)
         origin = outcome or origins.merge(map(origins.origin_of, values))
+        origin = origins.after_use(origin, values)
         if origin and origin.pairs and not origin.is_count:
             origin = Origin(Source.GAP, pairs=origin.pairs, is_count=True)
         if SORTS[type(result)] == DEVICE_ARRAY:

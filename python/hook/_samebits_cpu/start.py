@@ -9,13 +9,20 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NoReturn
 
-from . import compiling, host, loading, numba_log, pairs, printing
+from . import compiling, host, loading, numba_log, origins, pairs, printing, values
 
 
 def send_the_rest() -> None:
     with contextlib.suppress(Exception):
         pairs.send_gathered()
         printing.send_printed()
+
+
+def finish() -> None:
+    send_the_rest()
+    # These would keep the program's globals alive to the end, and its files unflushed.
+    origins.marks.clear()
+    values.SORTS.clear()
 
 
 def send_at_exit() -> None:
@@ -26,7 +33,7 @@ def send_at_exit() -> None:
         leave(status)
 
     os._exit = send_and_leave
-    atexit.register(send_the_rest)
+    atexit.register(finish)
     os.register_at_fork(after_in_child=pairs.gathering.clear)
     os.register_at_fork(after_in_child=printing.printed.clear)
 

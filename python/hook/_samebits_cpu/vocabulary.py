@@ -60,6 +60,7 @@ BOUNDS = words("assertLess assertLessEqual assertGreater assertGreaterEqual asse
 MAGNITUDES = words("abs absolute fabs norm square pow power dot vdot hypot std var count_nonzero any")
 LOGARITHMS = words("log log2 log10")
 PRINTS = words("print pprint format repr str debug info warning error")
+SAVES = words("save savez savez_compressed savetxt tofile")
 
 # Of the GPU's libraries.
 DOWNLOADS = words("copy_to_host copy_to_host_async get asnumpy get_async")

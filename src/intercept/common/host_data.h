@@ -4,7 +4,8 @@
 
 #include "analysis/common/host_data.h"
 
-// These three serve the calls at the end of intercept/host/cpu_code.h.
+// These four serve the calls at the end of intercept/host/cpu_code.h.
+uint64_t samebits_count_downloads(void);
 bool samebits_holds_undelivered(void);
 void samebits_note_comparison(const sb_pair *pair, bool has_gpu_side);
 void samebits_note_output(const sb_place *place, const void *data, size_t size);

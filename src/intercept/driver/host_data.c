@@ -4,6 +4,8 @@
 #include "intercept/common/host_data.h"
 #include "intercept/driver/passed.h"
 
+static uint64_t download_count;
+
 static bool is_on_device(uint64_t address)
 {
     sb_extent extent = sb_extent_at(address);
@@ -15,12 +17,19 @@ void sb_note_copy(const CUDA_MEMCPY3D *copy, sb_place place)
     sb_range to = sb_copy_destination(copy), from = sb_copy_source(copy);
     size_t size = copy->WidthInBytes * copy->Height * copy->Depth;
     bool is_upload = is_on_device(to.start);
+    if (!is_upload && is_on_device(from.start))
+        __atomic_fetch_add(&download_count, 1, __ATOMIC_RELAXED);
     if (!size || to.size != size || from.size != size || is_upload == is_on_device(from.start))
         return;
     sb_host_copy noted = {is_upload ? SB_COPY_UPLOAD : SB_COPY_DOWNLOAD, is_upload ? to.start : from.start,
                           (const void *)(is_upload ? from.start : to.start), size, place};
     noted.type = sb_type_of_host_array(noted.host, place);
     sb_session_note_copy(sb_the_driver.session, &noted);
+}
+
+uint64_t samebits_count_downloads(void)
+{
+    return __atomic_load_n(&download_count, __ATOMIC_RELAXED);
 }
 
 bool samebits_holds_undelivered(void)

@@ -26,6 +26,9 @@ bool samebits_cpu_operations(uint32_t site, size_t count, const double *results,
 // place, names and values replaces the earlier one, as when the program's test has since judged it.
 void samebits_pair(const sb_pair *pair);
 
+// How many copies from the device there have been. It shows whether a call into a closed library used the GPU.
+uint64_t samebits_download_count(void);
+
 // A result that was never copied back leaves no value of the GPU's on the host. So while this says that some kernel's
 // result has not reached the host, the next two are told what the program does with the host's own values.
 bool samebits_has_undelivered(void);

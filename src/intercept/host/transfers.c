@@ -6,6 +6,7 @@
 #include <errno.h>
 
 // The command preloads the driver, but a child process may have cleared its environment.
+#pragma weak samebits_count_downloads
 #pragma weak samebits_holds_undelivered
 #pragma weak samebits_note_comparison
 #pragma weak samebits_note_output
@@ -16,6 +17,11 @@ void sb_check_pair(const sb_pair *pair, bool has_gpu_side)
     if (samebits_note_comparison)
         samebits_note_comparison(pair, has_gpu_side);
     errno = reason;
+}
+
+uint64_t samebits_download_count(void)
+{
+    return samebits_count_downloads ? samebits_count_downloads() : 0;
 }
 
 bool samebits_has_undelivered(void)

@@ -1,0 +1,78 @@
+"""`why` finds the CPU result that a Python program holds its GPU result against, and changes nothing by looking."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).parent / "cpu_code"
+EXPECTED = re.compile(r"  # ([^#]+) ~ (.+): (\w+)$")
+PORT = """
+import numpy as np
+from numba import cuda, njit
+
+@cuda.jit
+def kernel(x, y):
+    i = cuda.grid(1)
+    y[i] = x[i] * 3 + {offset}
+
+def on_gpu(x):
+    y = cuda.device_array_like(x)
+    kernel[1, x.size](cuda.to_device(x), y)
+    return y.copy_to_host()
+
+x = np.random.default_rng(0).random(64)
+"""
+
+
+def pairs_of(result):
+    return {each["line"]: (each["array"], each["name"], each["found"]) for each in result.report["cpu_results"]}
+
+
+@pytest.mark.parametrize("name", ["numba_pairs.py", "cupy_pairs.py"])
+def test_every_pair_is_found_and_nothing_else(samebits, name):
+    lines = enumerate((PROGRAMS / name).read_text().splitlines(), 1)
+    expected = {number: match.groups() for number, line in lines if (match := EXPECTED.search(line))}
+    result = samebits("why", PROGRAMS / name)
+    assert "Traceback" not in result.stderr
+    found = pairs_of(result)
+    assert sorted(found) == sorted(expected)
+    for line, parts in expected.items():
+        assert all(a == b or b == "*" for a, b in zip(found[line], parts, strict=True)), (line, found[line])
+
+
+def test_a_program_cannot_tell_that_it_is_instrumented(samebits):
+    program = shutil.copy(PROGRAMS / "unchanged.py", samebits.folder)
+    samebits.write("broken.py", "def")
+    alone = subprocess.run([sys.executable, "-B", program], capture_output=True, text=True, check=False)
+    result = samebits("why", program)
+    assert "LookupError" in alone.stderr
+    assert result.stdout == alone.stdout
+    assert result.stderr.startswith(alone.stderr)
+
+
+def test_pytest_assertions_are_pairs_whatever_is_cached(samebits, card):
+    samebits.write("port.py", PORT.format(offset="1e-4"))
+    samebits.write(
+        "test_port.py",
+        """
+        import numpy as np
+        from port import on_gpu, x
+
+        def test_close():
+            assert np.abs(on_gpu(x)[1:] - 3 * x[1:]).max() < 1e-3
+        """,
+    )
+    environment = {name: value for name, value in samebits.environment.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    subprocess.run([*command, "--collect-only"], cwd=samebits.folder, env=environment, capture_output=True, check=True)
+    cached = {path: path.read_bytes() for path in samebits.folder.glob("__pycache__/*")}
+    assert len(cached) == 2
+
+    result = samebits("why", "--on", "gpu", *command, env=card | {"CUDA_VISIBLE_DEVICES": "0"})
+    assert pairs_of(result) == {5: ("on_gpu(x)[1:]", "3 * x[1:]", "subtracted")}
+    assert (result.status, result.report["cpu_result"]["verdict"]) == (0, "accepted")
+    assert {path: path.read_bytes() for path in samebits.folder.glob("__pycache__/*")} == cached
