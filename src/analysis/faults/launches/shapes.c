@@ -108,7 +108,7 @@ static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_sh
 // How many consecutive blocks of the launch were checked, starting with block 0.
 static uint64_t leading_blocks(const sb_shapes *shapes)
 {
-    return ((const sb_races *)sb_check_state(shapes->watch, &sb_race_check))->first_blocks;
+    return ((const sb_races *)sb_check_state(shapes->watch, &sb_race_check))->ordering.leading_blocks;
 }
 
 static bool concerns(const suspect *each, const sb_allocation *allocation)

@@ -6,6 +6,7 @@ enum { STORE_HASHES = 32 };
 
 // What the lanes of a warp have done so far.
 typedef struct history {
+    uint64_t warp;                 // its number in the grid, plus 1
     sb_lanes stores[STORE_HASHES]; // the lanes that have run each store, by a hash of its step
     sb_lanes testing;              // those whose last access was a strong load that they test
     sb_lanes announced;            // those that have made a strong store
@@ -408,6 +409,16 @@ static void note_tests(visit *now)
     }
 }
 
+static history *history_of(sb_accesses *accesses, const sb_warp *warp)
+{
+    history *past = sb_side_item(accesses->marks->arena, &accesses->histories, warp->resident, sizeof *past);
+    uint64_t number = warp->block * SB_MOST_WARPS + warp->index + 1;
+    if (past->warp != number)
+        memset(past, 0, offsetof(history, tested_offsets));
+    past->warp = number;
+    return past;
+}
+
 void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_access *access)
 {
     sb_conflicts *conflicts = accesses->conflicts;
@@ -417,7 +428,7 @@ void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_acce
                  access,
                  sb_viewpoint_of(accesses->ordering, warp, access),
                  sb_marks_region(accesses->marks, conflicts->watch->info->launch, warp, access),
-                 accesses->histories.items[warp->resident]};
+                 history_of(accesses, warp)};
     classify(&now);
     conflicts->sites[step->index].accesses += (unsigned)__builtin_popcount(access->lanes);
     conflicts->has_polls |= access->kind == SB_ACCESS_LOAD && step->form.order > SB_MOD_WEAK;
@@ -442,10 +453,4 @@ void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_acce
     now.history->stores[step->index % STORE_HASHES] |= access->lanes;
     if (now.raced)
         sb_conflicts_count_lost(conflicts, access);
-}
-
-void sb_accesses_warp(sb_accesses *accesses, const sb_warp *warp)
-{
-    history *past = sb_side_item(accesses->marks->arena, &accesses->histories, warp->resident, sizeof *past);
-    memset(past, 0, offsetof(history, tested_offsets));
 }

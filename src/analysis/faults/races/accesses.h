@@ -12,7 +12,5 @@ typedef struct sb_accesses {
     bool has_forgotten;      // an access that was not remembered may have raced
 } sb_accesses;
 
-void sb_accesses_warp(sb_accesses *accesses, const sb_warp *warp);
-
 // For an access to global or shared memory.
 void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_access *access);

@@ -44,17 +44,6 @@ static unsigned bits_for(uint64_t count)
     return count < 2 ? 1 : 64 - (unsigned)__builtin_clzll(count - 1);
 }
 
-void sb_ordering_begin(sb_ordering *ordering, sb_watch *watch)
-{
-    const sb_launch *launch = watch->info->launch;
-    unsigned time_shift = SB_MARK_STEP_SHIFT + bits_for(launch->program->step_count);
-    unsigned block_shift = 64 - bits_for(sb_volume(launch->grid));
-    *ordering = (sb_ordering){.watch = watch,
-                              .flags.grid_barrier = launch->grid_workspace,
-                              .time_shift = time_shift,
-                              .block_shift = later(block_shift, time_shift + LEAST_TIME_BITS)};
-}
-
 static uint32_t tick(sb_ordering *ordering, block_order *block)
 {
     block->time++;
@@ -63,8 +52,9 @@ static uint32_t tick(sb_ordering *ordering, block_order *block)
     return block->time;
 }
 
-void sb_ordering_block(sb_ordering *ordering, uint64_t block, uint32_t block_resident)
+static void on_block(void *self, uint64_t block, uint32_t block_resident)
 {
+    sb_ordering *ordering = self;
     block_order *order = sb_side_item(&ordering->watch->arena, &ordering->blocks, block_resident, sizeof *order);
     memset(order, 0, offsetof(block_order, agents.lanes));
     order->number = block & sb_low_bits(64 - ordering->block_shift);
@@ -73,10 +63,22 @@ void sb_ordering_block(sb_ordering *ordering, uint64_t block, uint32_t block_res
     if (block != ordering->next_block && ordering->watch->info->launch->schedule != SB_SCHEDULE_BACKWARDS)
         ordering->after_gap = order->number;
     ordering->next_block = block + 1;
+    ordering->leading_blocks += block == ordering->leading_blocks;
+    ordering->running_blocks++;
 }
 
-void sb_ordering_warp(sb_ordering *ordering, const sb_warp *warp)
+static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
 {
+    (void)block, (void)block_resident;
+    sb_ordering *ordering = self;
+    ordering->running_blocks--;
+    if (ordering->exhausted && ordering->watch->is_fork)
+        sb_abandon_fork();
+}
+
+static void on_warp(void *self, const sb_warp *warp)
+{
+    sb_ordering *ordering = self;
     warp_order *order = sb_side_item(&ordering->watch->arena, &ordering->warps, warp->resident, sizeof *order);
     memset(order, 0, offsetof(warp_order, meetings));
     order->block = ordering->blocks.items[warp->block_resident];
@@ -88,8 +90,9 @@ static warp_order *order_of(const sb_ordering *ordering, const sb_warp *warp)
     return ordering->warps.items[warp->resident];
 }
 
-void sb_ordering_arrival(sb_ordering *ordering, const sb_arrival *arrival)
+static void on_arrival(void *self, const sb_arrival *arrival)
 {
+    sb_ordering *ordering = self;
     if (sb_barrier_is_whole(arrival->step))
         return;
     const warp_order *warp = order_of(ordering, arrival->warp);
@@ -104,8 +107,11 @@ void sb_ordering_arrival(sb_ordering *ordering, const sb_arrival *arrival)
     sb_agents_pool(ordering->flags.graph, &block->agents, arrival->warp->index, arrival->lanes, &brought->pooled);
 }
 
-void sb_ordering_barrier(sb_ordering *ordering, const sb_arrival *arrivals, unsigned count)
+static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
 {
+    sb_ordering *ordering = self;
+    if (stuck || !count)
+        return;
     block_order *block = ordering->blocks.items[arrivals->warp->block_resident];
     block->with_gatherings &= ~(1U << arrivals->barrier);
     bool is_whole = false;
@@ -168,8 +174,9 @@ static void meet(sb_ordering *ordering, warp_order *warp, const sb_step *step, s
         sync_some_lanes(warp, lanes, now);
 }
 
-void sb_ordering_collective(sb_ordering *ordering, const sb_warp *warp, const sb_collective *collective)
+static void on_collective(void *self, const sb_warp *warp, const sb_collective *collective)
 {
+    sb_ordering *ordering = self;
     warp_order *order = order_of(ordering, warp);
     uint32_t now = tick(ordering, order->block);
     // Parts of a warp may run one instruction with masks of their own. Named lanes that have exited count as there.
@@ -200,12 +207,31 @@ static const sb_fence *add_fence(sb_ordering *ordering, warp_order *warp)
     return sb_add_fence(ordering->flags.graph, warp->block->number, tick(ordering, warp->block), horizon);
 }
 
-void sb_ordering_fence(sb_ordering *ordering, const sb_warp *warp, const sb_step *step)
+static void on_fence(void *self, const sb_warp *warp, const sb_step *step)
 {
+    sb_ordering *ordering = self;
+    if (ordering->exhausted)
+        return;
     warp_order *order = order_of(ordering, warp);
     const sb_fence *fence = sb_releases(step) ? add_fence(ordering, order) : NULL;
     if (ordering->flags.graph)
         sb_agents_fence(ordering->flags.graph, &order->block->agents, warp, step, fence);
+}
+
+sb_observer sb_ordering_begin(sb_ordering *ordering, sb_watch *watch)
+{
+    const sb_launch *launch = watch->info->launch;
+    unsigned time_shift = SB_MARK_STEP_SHIFT + bits_for(launch->program->step_count);
+    unsigned block_shift = later(64 - bits_for(sb_volume(launch->grid)), time_shift + LEAST_TIME_BITS);
+    *ordering = (sb_ordering){watch, time_shift, block_shift, .flags.grid_barrier = launch->grid_workspace};
+    return (sb_observer){ordering,
+                         on_block,
+                         on_block_end,
+                         on_warp,
+                         .fence = on_fence,
+                         .collective = on_collective,
+                         .arrival = on_arrival,
+                         .barrier = on_barrier};
 }
 
 void sb_ordering_signal(sb_ordering *ordering, const sb_warp *warp, const sb_access *access)

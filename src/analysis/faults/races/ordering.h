@@ -20,8 +20,9 @@ typedef struct sb_ordering {
     sb_watch *watch;
     unsigned time_shift, block_shift;
     bool exhausted; // a clock or a table has run out, so answers can no longer be trusted
-    uint64_t next_block;
-    uint64_t after_gap; // the first block to be watched after some were not, or 0
+    uint64_t next_block, running_blocks;
+    uint64_t leading_blocks; // how many were watched, from block 0, before any was skipped
+    uint64_t after_gap;      // the first block to be watched after some were not, or 0
     sb_side_table blocks, warps;
     sb_flags flags; // its graph is NULL until the first fence or release
 } sb_ordering;
@@ -43,13 +44,8 @@ typedef struct sb_viewpoint {
     const struct sb_warp_order *warp;
 } sb_viewpoint;
 
-void sb_ordering_begin(sb_ordering *ordering, sb_watch *watch);
-void sb_ordering_block(sb_ordering *ordering, uint64_t block, uint32_t block_resident);
-void sb_ordering_warp(sb_ordering *ordering, const sb_warp *warp);
-void sb_ordering_arrival(sb_ordering *ordering, const sb_arrival *arrival);
-void sb_ordering_barrier(sb_ordering *ordering, const sb_arrival *arrivals, unsigned count);
-void sb_ordering_collective(sb_ordering *ordering, const sb_warp *warp, const sb_collective *collective);
-void sb_ordering_fence(sb_ordering *ordering, const sb_warp *warp, const sb_step *step);
+// Returns an observer of everything but accesses, whose `self` is the ordering.
+sb_observer sb_ordering_begin(sb_ordering *ordering, sb_watch *watch);
 
 // For a strong access, once it has been checked and marked.
 void sb_ordering_signal(sb_ordering *ordering, const sb_warp *warp, const sb_access *access);

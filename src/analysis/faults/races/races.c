@@ -7,14 +7,6 @@ enum {
     BLOCKS_TESTING_TOGETHER = 64,
 };
 
-// Which race is reported depends on all that came before it, and so does where a limit is reached.
-static void screen_fork(const sb_races *races)
-{
-    if (races->watch->is_fork && (races->conflicts.any || races->conflicts.has_doubt || races->ordering.exhausted ||
-                                  !sb_marks_fit(&races->marks, races->watch->info->launch->threads)))
-        sb_abandon_fork();
-}
-
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_races *races = self;
@@ -25,52 +17,10 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     sb_accesses_check(&races->accesses, warp, access);
     if (races->conflicts.roles.has_releases && sb_is_strong(access->step))
         sb_ordering_signal(&races->ordering, warp, access);
-    screen_fork(races);
-}
-
-static void on_block(void *self, uint64_t block, uint32_t block_resident)
-{
-    sb_races *races = self;
-    races->first_blocks += block == races->first_blocks;
-    races->running_blocks++;
-    sb_ordering_block(&races->ordering, block, block_resident);
-}
-
-static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
-{
-    (void)block, (void)block_resident;
-    ((sb_races *)self)->running_blocks--;
-    screen_fork(self);
-}
-
-static void on_warp(void *self, const sb_warp *warp)
-{
-    sb_races *races = self;
-    sb_ordering_warp(&races->ordering, warp);
-    sb_accesses_warp(&races->accesses, warp);
-}
-
-static void on_fence(void *self, const sb_warp *warp, const sb_step *step)
-{
-    sb_races *races = self;
-    if (!races->ordering.exhausted)
-        sb_ordering_fence(&races->ordering, warp, step);
-}
-
-static void on_collective(void *self, const sb_warp *warp, const sb_collective *collective)
-{
-    sb_ordering_collective(&((sb_races *)self)->ordering, warp, collective);
-}
-
-static void on_arrival(void *self, const sb_arrival *arrival)
-{
-    sb_ordering_arrival(&((sb_races *)self)->ordering, arrival);
-}
-
-static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
-{
-    if (count && !stuck)
-        sb_ordering_barrier(&((sb_races *)self)->ordering, arrivals, count);
+    // Which race is reported depends on all that came before it, and so does where the budget runs out.
+    if (races->watch->is_fork && (races->conflicts.any || races->conflicts.has_doubt ||
+                                  !sb_marks_fit(&races->marks, races->watch->info->launch->threads)))
+        sb_abandon_fork();
 }
 
 // A fork would lack the marks of earlier blocks, and the lists that partial syncs need are shared by all blocks.
@@ -88,8 +38,9 @@ static void merge_fork(void *self, void *fork)
     const sb_races *part = fork;
     sb_marks_merge(&races->marks, &part->marks);
     races->conflicts.benign = races->conflicts.benign ?: part->conflicts.benign;
-    races->first_blocks = races->first_blocks || part->first_blocks ? part->ordering.next_block : 0;
     races->ordering.next_block = part->ordering.next_block;
+    if (races->ordering.leading_blocks || part->ordering.leading_blocks)
+        races->ordering.leading_blocks = part->ordering.next_block;
     sb_arena_absorb(&races->watch->arena, &part->watch->arena);
 }
 
@@ -98,17 +49,6 @@ static sb_observer *begin(void *self, sb_watch *watch)
     sb_races *races = self;
     const sb_program *program = watch->info->launch->program;
     *races = (sb_races){
-        .observer = {.self = races,
-                     .block_begin = on_block,
-                     .block_end = on_block_end,
-                     .warp_begin = on_warp,
-                     .access = on_access,
-                     .fence = on_fence,
-                     .collective = on_collective,
-                     .arrival = on_arrival,
-                     .barrier = on_barrier,
-                     .fork = fork_check,
-                     .merge = merge_fork},
         .watch = watch,
         .marks = {.arena = &watch->arena},
         .conflicts = {watch, &races->ordering, sb_roles_of(&watch->arena, program),
@@ -116,7 +56,10 @@ static sb_observer *begin(void *self, sb_watch *watch)
         .accesses = {&races->ordering, &races->marks, &races->conflicts},
         .most_events = UINT64_MAX,
     };
-    sb_ordering_begin(&races->ordering, watch);
+    races->observer = sb_ordering_begin(&races->ordering, watch);
+    races->observer.access = on_access;
+    races->observer.fork = fork_check;
+    races->observer.merge = merge_fork;
     return &races->observer;
 }
 
@@ -204,7 +147,8 @@ static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_
     replay again = {races, *info.launch, order, .overlay = {&races->before},
                     .watch = {&info, watch->report, watch->texts, .excuses = watch->excuses}};
     again.launch.schedule = schedule;
-    again.launch.block_count = races->first_blocks < most_blocks ? races->first_blocks : most_blocks;
+    again.launch.block_count =
+        races->ordering.leading_blocks < most_blocks ? races->ordering.leading_blocks : most_blocks;
     again.launch.overlay = &again.overlay;
     again.launch.output = NULL;
     info.launch = &again.launch;
@@ -218,7 +162,7 @@ static void try_other_orders(void *context)
     const sb_races *races = context;
     const sb_watch *watch = races->watch;
     const sb_flags *flags = &races->ordering.flags;
-    if (races->running_blocks)
+    if (races->ordering.running_blocks)
         return;
     if (races->conflicts.relies_on_flags && flags->has_handshakes) {
         // Running backwards reverses the order of every two threads. Taking turns lets one run between another's

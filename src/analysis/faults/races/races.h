@@ -5,15 +5,13 @@
 #include "analysis/faults/races/accesses.h"
 
 typedef struct sb_races {
+    sb_ordering ordering; // first, so that the two share the observer's `self`
     sb_observer observer;
     sb_watch *watch;
-    sb_ordering ordering;
     sb_marks marks;
     sb_conflicts conflicts;
     sb_accesses accesses;
-    sb_overlay before;     // the memory that the launch started from, if it may have to be replayed
-    uint64_t first_blocks; // how many were watched before any was skipped
-    uint64_t running_blocks;
+    sb_overlay before;            // the memory that the launch started from, if it may have to be replayed
     uint64_t events, most_events; // a replay ends at this many accesses
     bool is_explained;            // by a barrier that failed, which is reported in place of the race
 } sb_races;
