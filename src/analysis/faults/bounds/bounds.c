@@ -9,10 +9,13 @@ enum { NULL_PAGE = 1 << 24 }; // an index into a null pointer lands below this
 // A step's first access out of bounds, and how many it made.
 typedef struct sb_violation {
     sb_remedy remedy;
-    const char *message, *explanation;
+    sb_access_kind kind;
+    sb_name thread;
+    const char *fault;   // follows "this line reads"
+    const char *example; // follows "For example, thread 3 reads"
     sb_spot spot;
-    sb_place allocated_at, freed_at;
-    bool stops, writes;
+    sb_place related; // where the memory was allocated or freed
+    bool stops;
     uint64_t count;
 } violation;
 
@@ -24,7 +27,7 @@ typedef struct views {
 } views;
 
 // Counts an access, and returns where to describe it if it is the step's first.
-static violation *count(sb_bounds *bounds, const sb_step *step, sb_access_kind kind)
+static violation *count(sb_bounds *bounds, const sb_step *step, sb_access_kind kind, uint64_t block, uint32_t thread)
 {
     violation **slot = &bounds->violations[step->index];
     if (*slot) {
@@ -34,20 +37,14 @@ static violation *count(sb_bounds *bounds, const sb_step *step, sb_access_kind k
     bounds->any = true;
     bounds->watch->excuses[step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
     *slot = SB_NEW(&bounds->watch->arena, violation, 1);
-    **slot = (violation){.remedy = SB_REMEDY_GUARD_INDEX, .writes = kind != SB_ACCESS_LOAD, .count = 1};
+    **slot = (violation){SB_REMEDY_GUARD_INDEX, kind, sb_name_thread(bounds->watch->info->launch, block, thread),
+                         .count = 1};
     return *slot;
 }
 
-// "For example, thread 3 of block 0 reads"
-static const char *opening_for(sb_watch *watch, uint64_t block, uint32_t thread, sb_access_kind kind)
+static violation *count_lane(sb_bounds *bounds, const sb_warp *warp, const sb_access *access, unsigned lane)
 {
-    return sb_arena_format(&watch->arena, "For example, %s %s", sb_name_thread(watch->info->launch, block, thread).text,
-                           sb_verb_of(kind));
-}
-
-static const char *opening(sb_watch *watch, const sb_warp *warp, unsigned lane, sb_access_kind kind)
-{
-    return opening_for(watch, warp->block, sb_thread_of(warp, lane), kind);
+    return count(bounds, access->step, access->kind, warp->block, sb_thread_of(warp, lane));
 }
 
 static uint64_t bytes_of(const sb_array_view *array)
@@ -75,28 +72,26 @@ static const char *extent_text(sb_arena *arena, const sb_array_view *array, cons
     return sb_arena_format(arena, array->dimensions > 1 ? "its shape is (%s)" : "its length is %s", shape);
 }
 
-static void describe_global(sb_watch *watch, const sb_launch_info *info, violation *first, const char *start,
+static void describe_global(sb_arena *arena, const sb_launch_info *info, violation *first,
                             const sb_allocation *allocation, uint64_t address, unsigned size)
 {
-    sb_arena *arena = &watch->arena;
-    const sb_array_view *array = sb_array_at(info, allocation, address);
     first->spot = (sb_spot){sb_name_array(info, allocation, address), sb_name_element(info, allocation, address, size)};
-    first->allocated_at = allocation->allocated_at;
-    const char *verb = first->writes ? "writes" : "reads";
+    const char *array = first->spot.array.text, *element = first->spot.element.text;
     if (!allocation->bytes) {
         first->remedy = SB_REMEDY_FREE_LATER;
-        first->freed_at = allocation->freed_at;
-        first->message = sb_arena_format(arena, "this line %s %s after it was freed", verb, first->spot.array.text);
-        first->explanation = sb_arena_format(arena, "%s %s, which was freed at %s.", start, first->spot.element.text,
-                                             sb_name_place(allocation->freed_at).text);
+        first->related = allocation->freed_at.file ? allocation->freed_at : allocation->allocated_at;
+        first->fault = sb_arena_format(arena, "%s after it was freed", array);
+        first->example =
+            sb_arena_format(arena, "%s, which was freed at %s", element, sb_name_place(allocation->freed_at).text);
         return;
     }
     const char *side = address < allocation->address                             ? "before the start of"
                        : address + size > allocation->address + allocation->size ? "past the end of"
                                                                                  : "outside";
-    first->message = sb_arena_format(arena, "this line %s %s %s", verb, side, first->spot.array.text);
-    first->explanation = sb_arena_format(arena, "%s %s, but %s.", start, first->spot.element.text,
-                                         extent_text(arena, array, allocation, size));
+    first->related = allocation->allocated_at;
+    first->fault = sb_arena_format(arena, "%s %s", side, array);
+    first->example = sb_arena_format(arena, "%s, but %s", element,
+                                     extent_text(arena, sb_array_at(info, allocation, address), allocation, size));
 }
 
 static uint64_t size_of(const sb_watch *watch, const sb_variable *variable)
@@ -104,20 +99,20 @@ static uint64_t size_of(const sb_watch *watch, const sb_variable *variable)
     return variable->size ? variable->size : watch->info->launch->dynamic_shared;
 }
 
-static void describe_variable(sb_watch *watch, violation *first, const char *start, const sb_placement *placement,
-                              uint64_t address, unsigned size)
+static void describe_variable(sb_watch *watch, violation *first, const sb_placement *placement, uint64_t address,
+                              unsigned size)
 {
     const sb_variable *variable = placement->variable;
     int64_t offset = (int32_t)(address - placement->offset);
     uint64_t elements = size_of(watch, variable) / size;
     first->spot = (sb_spot){sb_name_variable(variable, variable->space),
                             sb_name_variable_element(variable, variable->space, offset, size)};
-    first->message = sb_arena_format(&watch->arena, "this line %s %s %s", first->writes ? "writes" : "reads",
-                                     offset < 0 ? "before the start of" : "past the end of", first->spot.array.text);
-    first->explanation = sb_arena_format(&watch->arena, "%s %s, but %s %" PRIu64 " element%s of %u byte%s.", start,
-                                         first->spot.element.text,
-                                         variable->size ? "it holds" : "the launch gives it dynamic shared memory for",
-                                         elements, sb_plural(elements), size, sb_plural(size));
+    first->fault = sb_arena_format(&watch->arena, "%s %s", offset < 0 ? "before the start of" : "past the end of",
+                                   first->spot.array.text);
+    first->example =
+        sb_arena_format(&watch->arena, "%s, but %s %" PRIu64 " element%s of %u byte%s", first->spot.element.text,
+                        variable->size ? "it holds" : "the launch gives it dynamic shared memory for", elements,
+                        sb_plural(elements), size, sb_plural(size));
 }
 
 // A real card's addresses lie among the host's, so an invalid address could be either kind.
@@ -130,40 +125,34 @@ static bool has_real_addresses(sb_memory *memory)
     return false;
 }
 
-static void describe_pointer(sb_watch *watch, violation *first, const char *start,
-                             const sb_invalid_access *invalid_access)
+static void describe_pointer(sb_watch *watch, violation *first, const sb_invalid_access *invalid_access)
 {
-    const char *kind = "a pointer to no memory", *detail = "lies in no allocation";
+    const char *detail = "lies in no allocation";
+    uint64_t address = invalid_access->address;
     first->remedy = SB_REMEDY_DEVICE_POINTER;
+    first->fault = "through a pointer to no memory";
     if (invalid_access->status == SB_MISALIGNED_ADDRESS) {
-        kind = "a misaligned pointer";
-        detail =
-            sb_arena_format(&watch->arena, "is no multiple of the %u bytes that this access takes at once",
-                            invalid_access->step->alignment ? invalid_access->step->alignment : invalid_access->size);
+        first->fault = "through a misaligned pointer";
+        detail = sb_arena_format(&watch->arena, "is no multiple of the %u bytes that this access takes at once",
+                                 invalid_access->step->alignment ?: invalid_access->size);
     } else if (invalid_access->space != SB_MOD_GLOBAL) {
+        bool is_shared = invalid_access->space == SB_MOD_SHARED;
         first->remedy = SB_REMEDY_GUARD_INDEX;
-        kind = invalid_access->space == SB_MOD_SHARED ? "an index outside shared memory"
-                                                      : "an index outside its local array";
-        detail = invalid_access->space == SB_MOD_SHARED ? "lies outside the block's shared memory"
-                                                        : "lies outside the thread's local memory";
-    } else if (invalid_access->address < NULL_PAGE) {
-        kind = "a null pointer";
-    } else if (invalid_access->address - SB_DEVICE_START < SB_DEVICE_END - SB_DEVICE_START) {
+        first->fault =
+            is_shared ? "through an index outside shared memory" : "through an index outside its local array";
+        detail = is_shared ? "lies outside the block's shared memory" : "lies outside the thread's local memory";
+    } else if (address < NULL_PAGE) {
+        first->fault = "through a null pointer";
+    } else if (address - SB_DEVICE_START < SB_DEVICE_END - SB_DEVICE_START) {
         first->remedy = SB_REMEDY_GUARD_INDEX;
-        kind = "an index far outside its array";
-    } else if (invalid_access->address >= SB_DEVICE_END && invalid_access->address >> 47 == 0 &&
-               !has_real_addresses(watch->info->launch->memory)) {
+        first->fault = "through an index far outside its array";
+    } else if (address >= SB_DEVICE_END && address >> 47 == 0 && !has_real_addresses(watch->info->launch->memory)) {
         // The host's addresses change from run to run, and the report must not.
-        first->message = sb_arena_format(&watch->arena, "this line %s through a pointer to the host's memory",
-                                         first->writes ? "writes" : "reads");
-        first->explanation = sb_arena_format(
-            &watch->arena, "%s an address on the host's heap or stack, which a kernel cannot reach.", start);
+        first->fault = "through a pointer to the host's memory";
+        first->example = "an address on the host's heap or stack, which a kernel cannot reach";
         return;
     }
-    first->message =
-        sb_arena_format(&watch->arena, "this line %s through %s", first->writes ? "writes" : "reads", kind);
-    first->explanation =
-        sb_arena_format(&watch->arena, "%s address 0x%" PRIx64 ", which %s.", start, invalid_access->address, detail);
+    first->example = sb_arena_format(&watch->arena, "address 0x%" PRIx64 ", which %s", address, detail);
 }
 
 static const sb_placement *placement_of(sb_bounds *bounds, const sb_step *step)
@@ -193,22 +182,21 @@ static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_
 {
     sb_bounds *bounds = self;
     sb_watch *watch = bounds->watch;
-    violation *first = count(bounds, invalid_access->step, invalid_access->kind);
-    bounds->violations[invalid_access->step->index]->stops |= invalid_access->status != SB_SUCCESS;
+    const sb_step *step = invalid_access->step;
+    uint64_t address = invalid_access->address;
+    violation *first = count(bounds, step, invalid_access->kind, warp->block, sb_thread_of(warp, invalid_access->lane));
+    bounds->violations[step->index]->stops |= invalid_access->status != SB_SUCCESS;
     if (!first)
         return;
-    const char *start = opening(watch, warp, invalid_access->lane, invalid_access->kind);
-    const sb_placement *placement = placement_of(bounds, invalid_access->step);
+    const sb_placement *placement = placement_of(bounds, step);
     bool is_aligned = invalid_access->status != SB_MISALIGNED_ADDRESS;
     if (is_aligned && invalid_access->space == SB_MOD_GLOBAL && invalid_access->nearest)
-        describe_global(watch, watch->info, first, start, invalid_access->nearest, invalid_access->address,
-                        invalid_access->size);
+        describe_global(&watch->arena, watch->info, first, invalid_access->nearest, address, invalid_access->size);
     else if (is_aligned && placement && placement->variable->space == invalid_access->space)
-        describe_variable(watch, first, start, placement,
-                          invalid_access->address - frame_of(bounds, warp, invalid_access->step, invalid_access->lane),
+        describe_variable(watch, first, placement, address - frame_of(bounds, warp, step, invalid_access->lane),
                           invalid_access->size);
     else
-        describe_pointer(watch, first, start, invalid_access);
+        describe_pointer(watch, first, invalid_access);
 }
 
 static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
@@ -225,10 +213,9 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
             outside |= (access->offsets[lane] - start) | (start + size - 1 - access->offsets[lane]);
     SB_EACH_LANE (lane, outside >> 63 ? access->lanes : 0) {
         uint64_t offset = access->offsets[lane] - frame_of(bounds, warp, access->step, lane);
-        violation *first = offset - start < size ? NULL : count(bounds, access->step, access->kind);
+        violation *first = offset - start < size ? NULL : count_lane(bounds, warp, access, lane);
         if (first)
-            describe_variable(bounds->watch, first, opening(bounds->watch, warp, lane, access->kind), placement, offset,
-                              access->size);
+            describe_variable(bounds->watch, first, placement, offset, access->size);
     }
 }
 
@@ -260,10 +247,10 @@ static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access 
         // Atomics on bytes and halves work on the whole word around them.
         SB_EACH (array, given->arrays)
             inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
-        violation *first = inside ? NULL : count(bounds, access->step, access->kind);
+        violation *first = inside ? NULL : count_lane(bounds, warp, access, lane);
         if (first)
-            describe_global(bounds->watch, bounds->watch->info, first, opening(bounds->watch, warp, lane, access->kind),
-                            access->allocation, address, access->size);
+            describe_global(&bounds->watch->arena, bounds->watch->info, first, access->allocation, address,
+                            access->size);
     }
 }
 
@@ -272,21 +259,17 @@ static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *
     sb_watch *watch = bounds->watch;
     sb_row_overrun overrun;
     SB_EACH_LANE (lane, sb_rows_access(&bounds->rows, warp, access, &overrun)) {
-        violation *first = count(bounds, access->step, access->kind);
+        violation *first = count_lane(bounds, warp, access, lane);
         if (!first)
             continue;
-        const sb_array_view *array = overrun.length->array;
-        uint64_t address = access->allocation->address + access->offsets[lane];
         first->spot = sb_spot_of(watch, access, lane);
-        first->allocated_at = access->allocation->allocated_at;
-        first->message =
-            sb_arena_format(&watch->arena, "this line %s past the end of axis %u of %s",
-                            first->writes ? "writes" : "reads", overrun.length->axis, first->spot.array.text);
-        first->explanation =
-            sb_arena_format(&watch->arena, "%s at index %" PRId64 " of that axis, but %s, so it reaches %s.",
-                            opening(watch, warp, lane, access->kind), overrun.column,
-                            extent_text(&watch->arena, array, access->allocation, access->size),
-                            sb_name_element(watch->info, access->allocation, address, access->size).text);
+        first->related = access->allocation->allocated_at;
+        first->fault = sb_arena_format(&watch->arena, "past the end of axis %u of %s", overrun.length->axis,
+                                       first->spot.array.text);
+        first->example = sb_arena_format(
+            &watch->arena, "at index %" PRId64 " of that axis, but %s, so it reaches %s", overrun.column,
+            extent_text(&watch->arena, overrun.length->array, access->allocation, access->size),
+            first->spot.element.text);
     }
 }
 
@@ -308,7 +291,7 @@ static void check_range(sb_bounds *bounds, const sb_step *step)
     sb_range_end outside;
     const sb_array_view *array = sb_address_range_overrun(range, watch->info, &outside);
     sb_access_kind kind = step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : SB_ACCESS_STORE;
-    violation *first = array ? count(bounds, step, kind) : NULL;
+    violation *first = array ? count(bounds, step, kind, outside.block, outside.thread) : NULL;
     if (!first)
         return;
     // It is described as if the array had an allocation to itself.
@@ -317,8 +300,7 @@ static void check_range(sb_bounds *bounds, const sb_step *step)
     alone.size = array->extent;
     alone.array = *array;
     alone.part_count = 0;
-    describe_global(watch, NULL, first, opening_for(watch, outside.block, outside.thread, kind), &alone,
-                    outside.address, range->size);
+    describe_global(&watch->arena, NULL, first, &alone, outside.address, range->size);
 }
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
@@ -363,7 +345,7 @@ static void merge_fork(void *self, void *fork)
     const sb_bounds *part = fork;
     SB_EACH_STEP (step, bounds->watch->info->launch->program) {
         const violation *more = part->violations[step->index];
-        violation *first = more ? count(bounds, step, SB_ACCESS_LOAD) : NULL;
+        violation *first = more ? count(bounds, step, more->kind, 0, 0) : NULL;
         if (first)
             *first = *more;
         else if (more)
@@ -418,15 +400,17 @@ static void report(void *self, const sb_outcome *outcome)
     }
     if (!first)
         return;
-    const char *effect = stops           ? "The kernel stops there, and CUDA reports an error from then on."
-                         : first->writes ? "A card lets this pass, and overwrites whatever lies there."
-                                         : "A card lets this pass, and reads whatever lies there.";
+    bool writes = first->kind != SB_ACCESS_LOAD;
+    const char *effect = stops    ? "The kernel stops there, and CUDA reports an error from then on."
+                         : writes ? "A card lets this pass, and overwrites whatever lies there."
+                                  : "A card lets this pass, and reads whatever lies there.";
+    if (total > 1)
+        effect = sb_arena_format(&watch->arena, "In all, %" PRIu64 " accesses went astray. %s", total, effect);
     finding.remedy = first->remedy;
-    finding.message = first->message;
-    finding.explanation = total == 1 ? sb_arena_format(&watch->arena, "%s %s", first->explanation, effect)
-                                     : sb_arena_format(&watch->arena, "%s In all, %" PRIu64 " accesses went astray. %s",
-                                                       first->explanation, total, effect);
-    finding.related = first->freed_at.file ? first->freed_at : first->allocated_at;
+    finding.message = sb_arena_format(&watch->arena, "this line %s %s", writes ? "writes" : "reads", first->fault);
+    finding.explanation = sb_arena_format(&watch->arena, "For example, %s %s %s. %s", first->thread.text,
+                                          sb_verb_of(first->kind), first->example, effect);
+    finding.related = first->related;
     finding.array = sb_proper_name(&first->spot.array);
     finding.element = *first->spot.element.text ? first->spot.element.text : NULL;
     finding.details = json_pack("{s:I}", "count", (json_int_t)total);
