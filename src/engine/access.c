@@ -106,7 +106,7 @@ static region region_of(sb_warp_state *warp, sb_modifier space, uint64_t address
                         space,
                         launch->program->local_size};
     if (space == SB_MOD_PARAM)
-        return (region){{generic ? SB_PARAMETER_WINDOW : 0, writes ? 0 : worker->code->parameter_size,
+        return (region){{generic ? SB_PARAMETER_WINDOW : 0, writes ? 0 : launch->program->parameter_size,
                          (uint8_t *)launch->parameters},
                         space};
     sb_allocation *allocation = sb_memory_find(launch->memory, address);

@@ -47,9 +47,8 @@ typedef struct sb_decoded {
     SB_LIST(sb_preset) warp_specials;
     uint32_t prologue_count; // the program's first steps, which give the same for every thread of a launch
     uint32_t frames_size;    // the part of local memory that calls reach without recursion
-    uint32_t parameter_size;
-    bool polls;  // its threads may wait for each other through memory
-    bool defers; // its atomic additions can be deferred
+    bool polls;              // its threads may wait for each other through memory
+    bool defers;             // its atomic additions can be deferred
     // It can wait, read the clock, print or call malloc, so what a block does depends on the blocks before it.
     bool needs_one_thread;
     sb_merge *merge;

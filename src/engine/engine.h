@@ -13,6 +13,7 @@ typedef struct sb_program {
     const sb_function *kernel;
     const sb_step *steps;
     uint32_t step_count, slot_count;
+    uint32_t parameter_size;
     uint32_t shared_size; // static; dynamic shared memory starts here
     uint32_t local_size;  // for each thread
     bool allocates;       // it may call malloc or free
@@ -110,6 +111,9 @@ typedef struct sb_launch {
     sb_dimensions block_shift, thread_shift;
 } sb_launch;
 
+// Iterates over the allocations that a launch's parameters point into, ending with NULL. `next` starts at 0.
+const sb_allocation *sb_next_argument(const sb_launch *launch, size_t *next);
+
 typedef struct sb_outcome {
     sb_error error;
     uint64_t work;       // steps dispatched, each for a whole warp
@@ -122,3 +126,6 @@ typedef struct sb_outcome {
 
 // Leaves the floating-point environment as it found it. Never raises.
 sb_result_code sb_run(const sb_launch *launch, sb_outcome *outcome);
+
+// Runs a launch again, with this observer (or none) and no output. Raises only if memory runs out.
+sb_result_code sb_run_again(sb_launch launch, sb_observer *observer);

@@ -295,3 +295,14 @@ sb_result_code sb_run(const sb_launch *launch, sb_outcome *outcome)
     fesetenv(&environment);
     return outcome->error.status;
 }
+
+sb_result_code sb_run_again(sb_launch launch, sb_observer *observer)
+{
+    launch.observers = &observer;
+    launch.observer_count = observer != NULL;
+    launch.output = NULL;
+    sb_outcome outcome;
+    if (sb_run(&launch, &outcome) == SB_MEMORY_EXHAUSTED)
+        sb_raise(SB_MEMORY_EXHAUSTED, "%s", outcome.error.message);
+    return outcome.error.status;
+}

@@ -233,8 +233,8 @@ static void place_shared(sb_draft *draft, bool dynamic)
 
 void sb_plan_frames(sb_draft *draft, const sb_function *kernel)
 {
-    draft->code->parameter_size = sb_parameter_offset(kernel, kernel->parameters.count);
-    if (draft->code->parameter_size > MOST_PARAMETER_BYTES)
+    draft->program->parameter_size = sb_parameter_offset(kernel, kernel->parameters.count);
+    if (draft->program->parameter_size > MOST_PARAMETER_BYTES)
         sb_raise(SB_UNSUPPORTED, "%s takes more than %d bytes of parameters, which no card allows", kernel->name,
                  MOST_PARAMETER_BYTES);
     const sb_routine *root = reach(draft, kernel, 0);

@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MOST_WORKERS = 256,
@@ -176,4 +177,15 @@ void sb_run_grid(const sb_launch *launch, sb_outcome *outcome, atomic_bool *fail
     free(pool.grid.stripe_locks);
     sb_arena_free(&pool.grid.arena);
     outcome->next_block = atomic_load(&pool.grid.next_block);
+}
+
+const sb_allocation *sb_next_argument(const sb_launch *launch, size_t *next)
+{
+    const sb_allocation *allocation = NULL;
+    for (uint64_t address; !allocation && *next + sizeof address <= launch->program->parameter_size;
+         *next += sizeof address) {
+        memcpy(&address, (const uint8_t *)launch->parameters + *next, sizeof address);
+        allocation = sb_memory_find(launch->memory, address);
+    }
+    return allocation;
 }

@@ -27,13 +27,14 @@ static bool is_uniform_special(uint64_t special)
 }
 
 // Floating-point arithmetic stays where it is, so that observers see all of it.
-static bool can_hoist(const sb_step *step, const sb_decoded *code)
+static bool can_hoist(const sb_step *step, const sb_program *program)
 {
     if (step->form.op == SB_OP_LD) {
         uint64_t size = sb_type_bits(step->form.type) / 8;
         return step->space == SB_MOD_PARAM && step->sources[0].is_literal &&
                step->instruction->sources[0].kind == SB_OPERAND_VARIABLE && step->offset >= 0 &&
-               (uint64_t)step->offset + size <= code->parameter_size && (uint64_t)step->offset % step->alignment == 0;
+               (uint64_t)step->offset + size <= program->parameter_size &&
+               (uint64_t)step->offset % step->alignment == 0;
     }
     if (step->accesses || step->run || !step->source_count)
         return false;
@@ -59,7 +60,7 @@ static bool hoist(allocator *slots, sb_step *step)
         result->alias = source;
         return true;
     }
-    if (!uniform || !can_hoist(step, slots->draft->code))
+    if (!uniform || !can_hoist(step, slots->draft->program))
         return false;
     result->fixed = result->uniform = result->is_long_lived = true;
     SB_PUSH(slots->draft->arena, slots->draft->prologue, *step);

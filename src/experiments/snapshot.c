@@ -55,19 +55,6 @@ void sb_snapshot_add_printing(sb_snapshot *snapshot, sb_overlay *before)
         SB_PUSH(&snapshot->arena, snapshot->outputs, *array);
 }
 
-const sb_allocation *sb_next_argument(const sb_launch *launch, size_t *next)
-{
-    const sb_function *kernel = launch->program->kernel;
-    const sb_allocation *allocation = NULL;
-    uint64_t address;
-    for (size_t size = sb_parameter_offset(kernel, kernel->parameters.count);
-         !allocation && *next + sizeof address <= size; *next += sizeof address) {
-        memcpy(&address, (const uint8_t *)launch->parameters + *next, sizeof address);
-        allocation = sb_memory_find(launch->memory, address);
-    }
-    return allocation;
-}
-
 sb_overlay *sb_snapshot_overlay(sb_snapshot *snapshot, const sb_overlay *parent)
 {
     sb_overlay *overlay = SB_NEW(&snapshot->arena, sb_overlay, 1);
@@ -112,16 +99,12 @@ static void note_output(void *snapshot, sb_allocation *allocation, const sb_step
 
 bool sb_replay(sb_snapshot *snapshot, sb_launch launch, sb_observer *observer)
 {
-    launch.observers = &observer;
-    launch.observer_count = observer != NULL;
     launch.writing = note_output;
     launch.context = snapshot;
-    sb_outcome outcome;
-    if (sb_run(&launch, &outcome) == SB_MEMORY_EXHAUSTED)
-        sb_raise(SB_MEMORY_EXHAUSTED, "%s", outcome.error.message);
-    if (!outcome.error.status)
-        sb_finish_replay(snapshot, launch.overlay);
-    return !outcome.error.status;
+    if (sb_run_again(launch, observer))
+        return false;
+    sb_finish_replay(snapshot, launch.overlay);
+    return true;
 }
 
 sb_overlay *sb_replay_blocks(sb_snapshot *snapshot, const sb_program *program, const sb_overlay *parent,

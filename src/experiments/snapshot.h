@@ -34,9 +34,6 @@ void sb_snapshot_add_output(sb_snapshot *snapshot, const sb_allocation *allocati
 // Adds what the snapshot's blocks print to its outputs. `before` is the snapshot's own.
 void sb_snapshot_add_printing(sb_snapshot *snapshot, sb_overlay *before);
 
-// Iterates over the allocations that a launch's parameters point into, ending with NULL. `next` starts at 0.
-const sb_allocation *sb_next_argument(const sb_launch *launch, size_t *next);
-
 // An empty overlay that lasts as long as the snapshot.
 sb_overlay *sb_snapshot_overlay(sb_snapshot *snapshot, const sb_overlay *parent);
 void sb_snapshot_free(sb_snapshot *snapshot);

@@ -69,9 +69,8 @@ sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane
 
 bool sb_has_parameter(const sb_launch *launch, uint64_t value)
 {
-    const sb_function *kernel = launch->program->kernel;
-    uint32_t size = sb_parameter_offset(kernel, kernel->parameters.count), word;
-    for (uint32_t at = 0; at + sizeof word <= size; at += sizeof word) {
+    uint32_t word;
+    for (uint32_t at = 0; at + sizeof word <= launch->program->parameter_size; at += sizeof word) {
         memcpy(&word, (const char *)launch->parameters + at, sizeof word);
         if (word == value)
             return true;

@@ -26,9 +26,8 @@ bool sb_rows_begin(sb_rows *rows, sb_watch *watch)
 {
     *rows = (sb_rows){watch};
     const sb_launch_info *info = watch->info;
-    const sb_function *kernel = info->launch->program->kernel;
     const char *parameters = info->launch->parameters;
-    size_t size = sb_parameter_offset(kernel, kernel->parameters.count), at = 0;
+    size_t size = info->launch->program->parameter_size, at = 0;
     for (size_t i = 0; i < info->array_count; i++) {
         const sb_array_view *array = &info->arrays[i];
         if (array->dimensions < 2 || array->is_fortran || find_contiguous_axis(array) == array->dimensions)

@@ -76,16 +76,12 @@ sb_result_code sb_probe_run(sb_probe *probe, sb_dimensions block, sb_dimensions 
 {
     sb_observer observer = {
         .self = probe, .block_begin = on_block, .access = on_access, .invalid_access = on_invalid_access};
-    sb_observer *observers[] = {&observer};
     sb_launch launch = probe->launch;
     launch.overlay = &probe->overlay;
     launch.block_count = 1;
     launch.block_shift = block;
     launch.thread_shift = thread_shift;
     launch.dynamic_shared += extra_shared(launch.block, thread_shift);
-    launch.observers = observers;
-    launch.observer_count = 1;
-    launch.output = NULL;
     launch.progress = NULL;
 
     probe->thread_count = (uint32_t)sb_volume(launch.block);
@@ -93,13 +89,11 @@ sb_result_code sb_probe_run(sb_probe *probe, sb_dimensions block, sb_dimensions 
         probe->threads = SB_NEW(&probe->watch->arena, sb_probed_thread, probe->thread_count);
     memset(probe->threads, 0, probe->thread_count * sizeof *probe->threads);
     probe->has_begun = probe->writes_global = probe->writes_shared = false;
-    sb_outcome outcome;
-    if (sb_run(&launch, &outcome) == SB_MEMORY_EXHAUSTED)
-        sb_raise(SB_MEMORY_EXHAUSTED, "%s", outcome.error.message);
+    sb_result_code status = sb_run_again(launch, &observer);
     for (sb_probed_thread *thread = probe->threads; thread < probe->threads + probe->thread_count; thread++) {
-        thread->invalid_accesses |= outcome.error.status != SB_SUCCESS;
+        thread->invalid_accesses |= status != SB_SUCCESS;
         if (thread->invalid_accesses)
             thread->load.step = thread->store.step = NULL;
     }
-    return outcome.error.status;
+    return status;
 }

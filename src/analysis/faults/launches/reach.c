@@ -314,8 +314,7 @@ static bool is_deliberate(search *state, const sb_shortage *shortage)
 static bool is_offset(search *state, const sb_shortage *shortage)
 {
     sb_probe *probe = state->probe;
-    const sb_function *kernel = probe->launch.program->kernel;
-    size_t size = sb_parameter_offset(kernel, kernel->parameters.count);
+    size_t size = probe->launch.program->parameter_size;
     uint32_t *words = SB_NEW(&probe->watch->arena, uint32_t, size / sizeof *words + 1);
     if (size)
         memcpy(words, probe->launch.parameters, size);

@@ -374,7 +374,7 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
         hash = mix(mix(hash, sb_along(launch->grid, axis)), sb_along(launch->block, axis));
     // Addresses change from run to run, so the slot is chosen without the parameters, to keep the report reproducible.
     __typeof__(&shapes->launches[0]) known = &shapes->launches[hash % SB_REMEMBERED_LAUNCHES];
-    hash = sb_hash(hash, launch->parameters, sb_parameter_offset(kernel, kernel->parameters.count));
+    hash = sb_hash(hash, launch->parameters, launch->program->parameter_size);
     known->count = known->hash == hash ? known->count + 1 : 1;
     known->hash = hash;
     return (known->count & (known->count - 1)) == 0;
@@ -402,9 +402,8 @@ static bool is_shaped_by_user(const sb_launch_info *info)
 
 static uint64_t hash_arguments(const sb_launch *launch)
 {
-    const sb_function *kernel = launch->program->kernel;
     uint64_t hash = sb_hash(SB_EMPTY_HASH, &launch->block, sizeof launch->block);
-    return sb_hash(hash, launch->parameters, sb_parameter_offset(kernel, kernel->parameters.count));
+    return sb_hash(hash, launch->parameters, launch->program->parameter_size);
 }
 
 static void conclude(void *self, const sb_outcome *outcome)

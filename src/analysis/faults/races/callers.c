@@ -43,9 +43,8 @@ static int64_t parameter_offset(const sb_function *kernel, const sb_instruction 
 // Whether the parameters hold a pointer at `offset`. One to the end of an array counts.
 static bool holds_pointer(const sb_launch *launch, uint64_t offset)
 {
-    const sb_function *kernel = launch->program->kernel;
     uint64_t word;
-    if (offset + sizeof word > sb_parameter_offset(kernel, kernel->parameters.count))
+    if (offset + sizeof word > launch->program->parameter_size)
         return false;
     memcpy(&word, (const char *)launch->parameters + offset, sizeof word);
     return sb_memory_nearest(launch->memory, word) != NULL;

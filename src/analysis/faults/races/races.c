@@ -119,12 +119,7 @@ static void run_replay(void *context)
     begin(&races, &again->watch);
     races.most_events = REPLAY_BUDGET * again->watched->events + LEAST_EVENTS;
     races.conflicts.order = again->order;
-    again->launch.observers = (sb_observer *[]){&races.observer};
-    again->launch.observer_count = 1;
-    sb_outcome outcome;
-    if (sb_run(&again->launch, &outcome) == SB_MEMORY_EXHAUSTED)
-        sb_raise(SB_MEMORY_EXHAUSTED, "%s", outcome.error.message);
-    again->has_finished = !outcome.error.status;
+    again->has_finished = !sb_run_again(again->launch, &races.observer);
     if (races.conflicts.any)
         sb_conflicts_report(&races.conflicts);
     report_limits(&races);
@@ -150,7 +145,6 @@ static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_
     again.launch.block_count =
         races->ordering.leading_blocks < most_blocks ? races->ordering.leading_blocks : most_blocks;
     again.launch.overlay = &again.overlay;
-    again.launch.output = NULL;
     info.launch = &again.launch;
     sb_finally(run_replay, end_replay, &again);
     watch->faulted |= again.watch.faulted;

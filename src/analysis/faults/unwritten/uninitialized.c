@@ -655,17 +655,11 @@ static void note_launch(sb_uninitialized *check, bool faulted)
 {
     sb_watch *watch = check->watch;
     const sb_launch_info *info = watch->info;
-    const sb_function *kernel = info->launch->program->kernel;
     sb_launch_record launch = {sb_keep_text(watch->texts, info->kernel), sb_keep_place(watch->texts, info->place),
                                info->number, faulted};
-    uint32_t size = sb_parameter_offset(kernel, kernel->parameters.count);
-    for (uint32_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-        uint64_t address;
-        memcpy(&address, (const char *)info->launch->parameters + at, sizeof address);
-        const sb_allocation *given = sb_memory_find(info->launch->memory, address);
-        if (given)
-            sb_content_of(check->contents, given)->given = launch;
-    }
+    const sb_allocation *given;
+    for (size_t next = 0; (given = sb_next_argument(info->launch, &next));)
+        sb_content_of(check->contents, given)->given = launch;
     SB_EACH (item, check->written) {
         sb_content *content = *item;
         if (content->store && content->undefined && !content->is_scattered)
