@@ -1,21 +1,12 @@
 #include "analysis/common/flow.h"
 
-static bool *empty_slice(sb_arena *arena, const sb_function *function)
+bool sb_flow_same_address(const sb_step *first, const sb_step *second)
 {
-    return SB_NEW(arena, bool, function->registers.count + 1);
-}
-
-static bool same_address(const sb_instruction *first, const sb_instruction *second)
-{
-    const sb_operand *a = first->sources, *b = second->sources;
-    if (a->kind != b->kind || a->value != b->value)
+    if (first->function != second->function)
         return false;
-    return a->kind == SB_OPERAND_VARIABLE ? a->variable == b->variable : a->index == b->index;
-}
-
-bool sb_flow_same_address(const sb_step *a, const sb_step *b)
-{
-    return a->function == b->function && same_address(a->instruction, b->instruction);
+    const sb_operand *a = first->instruction->sources, *b = second->instruction->sources;
+    return a->kind == b->kind && a->value == b->value &&
+           (a->kind == SB_OPERAND_VARIABLE ? a->variable == b->variable : a->index == b->index);
 }
 
 // A call's return value is in .param space too, but is one of the kernel's variables.
@@ -31,7 +22,7 @@ static bool reads_parameter(const sb_function *kernel, const sb_instruction *loa
 
 static const bool *slice_from_data(sb_arena *arena, const sb_function *function)
 {
-    bool *slice = empty_slice(arena, function);
+    bool *slice = sb_empty_slice(arena, function);
     SB_EACH (instruction, function->instructions) {
         if ((sb_loads(instruction->form.op) && !reads_parameter(function, instruction)) ||
             instruction->form.op == SB_OP_VOTE)
@@ -126,7 +117,7 @@ static bool reaches_barrier(const sb_graph *graph, uint32_t start)
 
 static const bool *slice_from_thread_index(sb_arena *arena, const sb_function *function)
 {
-    bool *slice = empty_slice(arena, function);
+    bool *slice = sb_empty_slice(arena, function);
     SB_EACH (instruction, function->instructions)
         if (instruction->source_count && instruction->sources->kind == SB_OPERAND_SPECIAL &&
             instruction->sources->index <= SB_SPECIAL_TID_Z)

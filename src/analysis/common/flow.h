@@ -9,11 +9,16 @@ static inline bool sb_is_integral(sb_type type)
     return sb_kind_of(type) != SB_KIND_FLOAT && sb_kind_of(type) != SB_KIND_PACKED;
 }
 
+static inline bool *sb_empty_slice(sb_arena *arena, const sb_function *function)
+{
+    return SB_NEW(arena, bool, function->registers.count + 1);
+}
+
 // Whether a branch on the thread's index skips a barrier and reaches a later one. An early return does not.
 bool sb_flow_bypasses(sb_arena *arena, const sb_step *barrier);
 
 // Whether two accesses name their address in the same way.
-bool sb_flow_same_address(const sb_step *a, const sb_step *b);
+bool sb_flow_same_address(const sb_step *first, const sb_step *second);
 
 // Whether an access's address depends on data, and not only on indices and parameters.
 bool sb_flow_scatters(sb_arena *arena, const sb_step *step);

@@ -295,29 +295,24 @@ static const space *space_if_any(const sb_cells *cells, const sb_allocation *all
     return cells->original ? space_if_any(cells->original, allocation) : &nothing;
 }
 
-static space *space_at(sb_cells *cells, size_t index, uint64_t serial)
+static space *space_of(sb_cells *cells, const sb_allocation *allocation)
 {
-    if (index >= cells->global_count) {
-        size_t count = 2 * index + 8;
+    if (allocation->index >= cells->global_count) {
+        size_t count = 2 * (size_t)allocation->index + 8;
         cells->globals = sb_need(reallocarray(cells->globals, count, sizeof *cells->globals));
         memset(cells->globals + cells->global_count, 0, (count - cells->global_count) * sizeof *cells->globals);
         cells->global_count = count;
     }
-    space *memory = &cells->globals[index];
-    if (memory->serial != serial)
-        empty(memory);
-    memory->serial = serial;
-    return memory;
-}
-
-static space *space_of(sb_cells *cells, const sb_allocation *allocation)
-{
-    space *memory = space_at(cells, allocation->index, allocation->serial);
-    if (cells->original && !memory->original) {
+    space *memory = &cells->globals[allocation->index];
+    if (memory->serial == allocation->serial)
+        return memory;
+    empty(memory);
+    if (cells->original) {
         memory->original = space_if_any(cells->original, allocation);
         memory->has_halves = memory->original->has_halves;
         open_space(memory, memory->original->page_count);
     }
+    memory->serial = allocation->serial;
     return memory;
 }
 
@@ -331,8 +326,9 @@ sb_cells *sb_cells_fork(const sb_cells *cells)
 // The fork's pages replace the original's, which end up in the fork and are freed with it.
 void sb_cells_merge(sb_cells *cells, sb_cells *fork, void (*adjust)(void *context, void *cell), void *context)
 {
-    for (size_t index = 0; index < fork->global_count; index++) {
-        space *from = &fork->globals[index], *to = from->pages ? space_at(cells, index, from->serial) : from;
+    for (uint32_t index = 0; index < fork->global_count; index++) {
+        space *from = &fork->globals[index];
+        space *to = from->pages ? space_of(cells, &(sb_allocation){.index = index, .serial = from->serial}) : from;
         open_space(to, from->page_count);
         to->has_halves |= from->has_halves;
         for (size_t i = 0; i < from->page_count; i++) {

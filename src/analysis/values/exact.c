@@ -454,24 +454,13 @@ bool sb_exact_at(const sb_exact *exact, const sb_allocation *allocation, const u
     return false;
 }
 
-size_t sb_exact_total_size(const sb_exact *exact, const sb_allocation *allocation, size_t offset)
-{
-    return sb_total_at(exact, allocation, offset);
-}
-
 bool sb_exact_total(const sb_exact *exact, const sb_allocation *allocation, const uint8_t *bytes, size_t offset,
                     sb_truth *truth)
 {
     cell made;
-    return sb_total_at(exact, allocation, offset) &&
+    return sb_exact_total_size(exact, allocation, offset) &&
            sb_exact_in(&made, sb_bits_of_double(sb_round_total(exact, allocation, bytes, offset, &made)), SB_TYPE_F64,
                        truth);
-}
-
-// The nearest value of the truth's own type.
-static double rounded_to_type(const sb_truth *truth)
-{
-    return truth->number.bound > 0 && sb_truth_is_nil(truth) ? 0 : rounded(&truth->number, truth->type);
 }
 
 bool sb_truth_is_nil(const sb_truth *truth)
@@ -493,7 +482,7 @@ uint64_t sb_exact_settle(sb_exact *exact, const sb_allocation *allocation, uint8
     uint64_t uncertain = 0;
     for (size_t at = sb_align_up(offset, 2); at < offset + size && sb_cells_any_in(exact->cells, allocation); at += 2) {
         sb_truth truth;
-        if (at % sizeof(uint64_t) == 0 && sb_total_at(exact, allocation, at)) {
+        if (at % sizeof(uint64_t) == 0 && sb_exact_total_size(exact, allocation, at)) {
             sb_settle_total(exact, allocation, bytes, at);
             at += sizeof(uint64_t) - 2;
             continue;
@@ -508,7 +497,8 @@ uint64_t sb_exact_settle(sb_exact *exact, const sb_allocation *allocation, uint8
         if (truth.is_remainder)
             continue;
         cell *found = (cell *)sb_cell_at(exact->cells, allocation, at, sb_type_bits(truth.type) / 8);
-        uint64_t bits = sb_bits_of_real(rounded_to_type(&truth), truth.type);
+        double nearest = truth.number.bound > 0 && sb_truth_is_nil(&truth) ? 0 : rounded(&truth.number, truth.type);
+        uint64_t bits = sb_bits_of_real(nearest, truth.type);
         uncertain += sb_truth_digits(&truth) < (truth.type == SB_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG);
         if (found->tag == sb_tag_of(sb_bits_of_real(truth.working, truth.type), truth.type) &&
             !isnan(truth.number.high)) {

@@ -229,7 +229,7 @@ static total total_in(const sb_exact *exact, const sb_allocation *allocation, si
                    (cell *)sb_cell_at(exact->cells, allocation, offset + SECOND_CELL, SECOND_CELL)};
 }
 
-size_t sb_total_at(const sb_exact *exact, const sb_allocation *allocation, size_t offset)
+size_t sb_exact_total_size(const sb_exact *exact, const sb_allocation *allocation, size_t offset)
 {
     total cells = total_in(exact, allocation, offset);
     size_t size = is_followed(cells) ? sb_composite_size(type_of(cells)) : 0;

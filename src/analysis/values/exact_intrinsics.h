@@ -4,6 +4,7 @@
 // total of its terms' exact values, and the total of the terms as they were added.
 #pragma once
 
+#include "analysis/values/exact.h"
 #include "analysis/values/exact_cell.h"
 
 // Returns false if the step is no intrinsic.
@@ -12,10 +13,7 @@ bool sb_follow_intrinsic(sb_exact *exact, const sb_warp *warp, const sb_step *st
 // The lanes in which the library is updating an accumulator's first word. Such a store leaves the cells as they are.
 sb_lanes sb_lanes_at_totals(sb_exact *exact, const sb_warp *warp, const sb_access *access);
 
-// The size of the accumulator whose cells are at this offset, or 0.
-size_t sb_total_at(const sb_exact *exact, const sb_allocation *allocation, size_t offset);
-
-// Returns that accumulator's rounded value, and sets `made` to its shadow.
+// Returns the rounded value of the accumulator at this offset, and sets `made` to its shadow.
 double sb_round_total(const sb_exact *exact, const sb_allocation *allocation, const uint8_t *bytes, size_t offset,
                       cell *made);
 

@@ -31,7 +31,7 @@ static void find_arrays(sb_frame_arrays *arrays, sb_arena *arena, const sb_funct
         }
         if (at == arrays->found.count)
             SB_PUSH(arena, arrays->found,
-                    (sb_frame_array){instruction->sources[1].value, SB_NEW(arena, bool, function->registers.count)});
+                    (sb_frame_array){instruction->sources[1].value, sb_empty_slice(arena, function)});
         arrays->found.items[at].derived[instruction->results->index] = true;
     }
     SB_EACH (array, arrays->found)

@@ -62,7 +62,7 @@ static void follow_pointer(sb_callers *callers, sb_watch *watch, const sb_operan
 {
     const sb_program *program = watch->info->launch->program;
     const sb_function *kernel = program->steps->function;
-    bool *slice = SB_NEW(&watch->arena, bool, kernel->registers.count);
+    bool *slice = sb_empty_slice(&watch->arena, kernel);
     slice[pointer->index] = true;
     sb_slice_forward(kernel, slice);
     SB_EACH_STEP (step, program)

@@ -8,11 +8,6 @@
 
 enum { DEEPEST_RETURN = 4 }; // how many calls a value is followed out of, as in a debug build
 
-static bool *new_marks(sb_arena *arena, const sb_function *function)
-{
-    return SB_NEW(arena, bool, function->registers.count + 1);
-}
-
 // Marks the registers among some operands. Returns whether any was new.
 static bool mark(bool *marked, const sb_operand *operands, uint32_t count)
 {
@@ -66,7 +61,7 @@ static bool has_marked_result(const bool *marked, const sb_step *step)
 
 bool sb_updates(sb_roles *roles, const sb_step *store)
 {
-    bool *marked = new_marks(roles->arena, store->function);
+    bool *marked = sb_empty_slice(roles->arena, store->function);
     mark(marked, store->instruction->sources + 1, store->instruction->source_count - 1);
     spread_back(store->function, marked, false);
     SB_EACH_STEP (load, roles->program)
@@ -79,7 +74,7 @@ bool sb_updates(sb_roles *roles, const sb_step *store)
 // The registers from which the function computes what its compare-and-swaps expect.
 static const bool *mark_guesses(sb_arena *arena, const sb_function *function)
 {
-    bool *marked = new_marks(arena, function), is_argument = false;
+    bool *marked = sb_empty_slice(arena, function), is_argument = false;
     for (uint32_t i = function->instructions.count; i-- > 0;) {
         const sb_instruction *at = &function->instructions.items[i];
         is_argument = at->form.op == SB_OP_CALL ? calls_swap(at) : is_argument;
@@ -197,8 +192,8 @@ static unsigned uses_by_callers(sb_roles *roles, const sb_function *callee, unsi
 
 static unsigned uses_within(sb_roles *roles, const sb_function *function, const sb_instruction *read, unsigned depth)
 {
-    bool *marked = new_marks(roles->arena, function), may_return = false;
-    mark(marked, read->results, read->result_count);
+    bool *marked = sb_empty_slice(roles->arena, function), may_return = false;
+    sb_add_results_to_slice(read, marked);
     sb_slice_forward(function, marked);
     unsigned uses = decides_exit(roles->arena, function, read, marked) ? SB_USE_WAIT : 0;
     SB_EACH (instruction, function->instructions) {
