@@ -31,14 +31,10 @@ static history *history_of(const sb_coverage *coverage, const sb_allocation *all
     return past && past->serial == allocation->serial ? past : NULL;
 }
 
-static bool writes(const sb_footprint *footprint)
-{
-    return footprint->spans[SB_ACCESS_STORE].count || footprint->spans[SB_ACCESS_ATOMIC].count;
-}
-
 static sb_visit *new_visit(const char *kernel, const sb_footprint *footprint)
 {
-    sb_visit made = {kernel, 0, footprint->start, footprint->end, footprint->touched, .writes = writes(footprint)};
+    sb_visit made = {kernel, 0, footprint->start, footprint->end, footprint->touched};
+    made.writes = footprint->spans[SB_ACCESS_STORE].count || footprint->spans[SB_ACCESS_ATOMIC].count;
     size_t total = 0;
     for (unsigned kind = 0; kind < SB_COUNT(made.spans); kind++) {
         made.spans[kind].count = footprint->spans[kind].count < MOST_SPANS ? footprint->spans[kind].count : MOST_SPANS;
@@ -58,15 +54,12 @@ static sb_visit *new_visit(const char *kernel, const sb_footprint *footprint)
     return visit;
 }
 
+// Whether the visit already holds what the footprint does, so that it need not be copied again.
 static bool repeats(const sb_visit *visit, const char *kernel, const sb_footprint *footprint)
 {
-    return visit->kernel == kernel && visit->start == footprint->start && visit->end == footprint->end &&
-           visit->touched == footprint->touched && visit->writes == writes(footprint);
-}
-
-// Whether the visit still holds what the footprint does, so that it need not be copied again.
-static bool has_same_spans(const sb_visit *visit, const sb_footprint *footprint)
-{
+    if (visit->kernel != kernel || visit->start != footprint->start || visit->end != footprint->end ||
+        visit->touched != footprint->touched)
+        return false;
     for (unsigned kind = 0; kind < SB_COUNT(visit->spans); kind++) {
         const sb_spans *kept = &visit->spans[kind], *now = &footprint->spans[kind];
         if (kept->count != (now->count < MOST_SPANS ? now->count : MOST_SPANS))
@@ -81,8 +74,7 @@ static bool has_same_spans(const sb_visit *visit, const sb_footprint *footprint)
 static void add_visit(history *past, const char *kernel, const sb_footprint *footprint)
 {
     unsigned at = 0;
-    while (at < past->count &&
-           !(repeats(past->visits[at], kernel, footprint) && has_same_spans(past->visits[at], footprint)))
+    while (at < past->count && !repeats(past->visits[at], kernel, footprint))
         at++;
     sb_visit *visit = at < past->count ? past->visits[at] : new_visit(kernel, footprint);
     if (at == MOST_VISITS)

@@ -27,35 +27,34 @@ unsigned sb_most_threads_for(unsigned registers)
 static sb_result_code check_extents(sb_dimensions shape, const uint32_t most[3], const char *whole, const char *parts,
                                     sb_error *reason)
 {
-    const uint32_t extents[3] = {shape.x, shape.y, shape.z};
     for (unsigned d = 0; d < 3; d++) {
-        if (!extents[d])
+        uint32_t extent = sb_along(shape, d);
+        if (!extent)
             return sb_fail(reason, SB_LAUNCH_REFUSED, "%s has 0 %s in %c", whole, parts, "xyz"[d]);
-        if (extents[d] > most[d])
-            return sb_fail(reason, SB_LAUNCH_REFUSED, "%s has %u %s in %c, and the limit is %u", whole, extents[d],
-                           parts, "xyz"[d], most[d]);
+        if (extent > most[d])
+            return sb_fail(reason, SB_LAUNCH_REFUSED, "%s has %u %s in %c, and the limit is %u", whole, extent, parts,
+                           "xyz"[d], most[d]);
     }
     return SB_SUCCESS;
 }
 
-// The product of a directive's extents, of which the later ones may be left out.
-static uint64_t declared_threads(const uint32_t extents[3])
+// A directive may leave out its later extents.
+static sb_dimensions declared_shape(const uint32_t extents[3])
 {
-    return (uint64_t)extents[0] * (extents[1] ? extents[1] : 1) * (extents[2] ? extents[2] : 1);
+    return (sb_dimensions){extents[0], extents[1] ?: 1, extents[2] ?: 1};
 }
 
 static sb_result_code check_threads(const sb_launch *launch, sb_error *reason)
 {
     const sb_function *kernel = launch->program->kernel;
-    uint64_t threads = sb_volume(launch->block), most = declared_threads(kernel->max_threads);
+    uint64_t threads = sb_volume(launch->block), most = sb_volume(declared_shape(kernel->max_threads));
     if (threads > MOST_THREADS)
         return sb_fail(reason, SB_LAUNCH_REFUSED, "a block has %" PRIu64 " threads, and the limit is %d", threads,
                        MOST_THREADS);
     if (most && threads > most)
         return sb_fail(reason, SB_LAUNCH_REFUSED,
                        "a block has %" PRIu64 " threads, and the kernel's launch bounds allow %" PRIu64, threads, most);
-    const uint32_t *required = kernel->required_threads;
-    sb_dimensions wanted = {required[0], required[1] ? required[1] : 1, required[2] ? required[2] : 1};
+    sb_dimensions wanted = declared_shape(kernel->required_threads);
     if (wanted.x && memcmp(&wanted, &launch->block, sizeof wanted) != 0)
         return sb_fail(reason, SB_LAUNCH_REFUSED, "a block has %s threads, and the kernel requires %s",
                        sb_name_shape(launch->block).text, sb_name_shape(wanted).text);

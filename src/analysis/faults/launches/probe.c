@@ -76,11 +76,11 @@ sb_result_code sb_probe_run(sb_probe *probe, sb_dimensions block, sb_dimensions 
 {
     sb_observer observer = {
         .self = probe, .block_begin = on_block, .access = on_access, .invalid_access = on_invalid_access};
+    probe->launch.block_shift = block;
+    probe->launch.thread_shift = thread_shift;
     sb_launch launch = probe->launch;
     launch.overlay = &probe->overlay;
     launch.block_count = 1;
-    launch.block_shift = block;
-    launch.thread_shift = thread_shift;
     launch.dynamic_shared += extra_shared(launch.block, thread_shift);
     launch.progress = NULL;
 

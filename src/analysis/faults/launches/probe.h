@@ -24,7 +24,7 @@ typedef struct sb_probe {
     sb_watch *watch;
     const sb_coverage *coverage;
     sb_contents *contents;
-    sb_launch launch;
+    sb_launch launch; // its shifts are the latest run's
     sb_overlay overlay;
     bool *guarded; // by step, or NULL
 

@@ -28,7 +28,7 @@ typedef struct search {
     sb_shortage shortages[AXES];
     ray rays[AXES];
     uint32_t last[AXES]; // the furthest block on the ray that has work
-    bool is_short;
+    sb_shortage *found;
 } search;
 
 typedef enum response {
@@ -43,24 +43,16 @@ static sb_dimensions dimensions_of(const uint32_t along[AXES])
     return (sb_dimensions){along[0], along[1], along[2]};
 }
 
-// The block at `distance` outside the launch, from 0, and what is added to its threads' indices.
-static void locate(const search *state, const ray *way, uint32_t distance, uint32_t block[AXES], uint32_t shift[AXES])
+// Runs the block at `distance` outside the launch, from 0.
+static sb_result_code run_at(search *state, const ray *way, uint32_t distance)
 {
-    for (unsigned axis = 0; axis < AXES; axis++) {
-        block[axis] = way->block[axis];
-        shift[axis] = 0;
-    }
+    ray at = *way;
+    uint32_t shift[AXES] = {0};
     if (way->lacks_threads)
         shift[way->axis] = (distance + 1) * state->block[way->axis];
     else
-        block[way->axis] = state->grid[way->axis] + distance;
-}
-
-static sb_result_code run_at(search *state, const ray *way, uint32_t distance)
-{
-    uint32_t block[AXES], shift[AXES];
-    locate(state, way, distance, block, shift);
-    sb_result_code status = sb_probe_run(state->probe, dimensions_of(block), dimensions_of(shift));
+        at.block[way->axis] = state->grid[way->axis] + distance;
+    sb_result_code status = sb_probe_run(state->probe, dimensions_of(at.block), dimensions_of(shift));
     state->has_given_up |= status == SB_INTERRUPTED;
     return status;
 }
@@ -138,10 +130,10 @@ static bool find_end(search *state, const ray *way, bool writes, uint32_t *last)
 }
 
 // Adds the latest probe's missed elements to the sample. Returns how many threads along the axis it takes to do them.
-static uint32_t collect(search *state, const ray *way, uint32_t distance, sb_shortage *shortage)
+static uint32_t collect(search *state, const ray *way, sb_shortage *shortage)
 {
-    uint32_t block[AXES], shift[AXES], extent = 0;
-    locate(state, way, distance, block, shift);
+    uint32_t extent = 0;
+    sb_dimensions shift = state->probe->launch.thread_shift;
     for (uint32_t i = 0; i < state->probe->thread_count; i++) {
         const sb_missed *missed = missed_by(state, i, shortage->writes);
         if (!missed)
@@ -150,8 +142,8 @@ static uint32_t collect(search *state, const ray *way, uint32_t distance, sb_sho
         extent = sb_along(thread, way->axis) >= extent ? sb_along(thread, way->axis) + 1 : extent;
         if (!shortage->example.step) {
             shortage->example = *missed;
-            shortage->thread = (sb_dimensions){thread.x + shift[0], thread.y + shift[1], thread.z + shift[2]};
-            shortage->block = dimensions_of(block);
+            shortage->thread = (sb_dimensions){thread.x + shift.x, thread.y + shift.y, thread.z + shift.z};
+            shortage->block = state->probe->launch.block_shift;
         }
         if (missed->allocation == shortage->example.allocation)
             SB_PUSH(&state->probe->watch->arena, shortage->offsets, missed->offset);
@@ -188,9 +180,8 @@ static bool sample(search *state, const ray *way, uint32_t last, sb_shortage *sh
     bool matters = false;
     uint32_t intervals = last < SAMPLED_BLOCKS ? last : SAMPLED_BLOCKS, extent = 0;
     for (uint32_t i = 0; i <= intervals; i++) {
-        uint32_t distance = i ? (uint32_t)((uint64_t)last * i / intervals) : 0;
-        run_at(state, way, distance);
-        extent = collect(state, way, distance, shortage);
+        run_at(state, way, i ? (uint32_t)((uint64_t)last * i / intervals) : 0);
+        extent = collect(state, way, shortage);
         matters |= has_effect(state, way);
     }
     if (!shortage->example.step || !(matters || has_effect_beside(state, *way, last)))
@@ -326,7 +317,7 @@ static bool is_offset(search *state, const sb_shortage *shortage)
         words[at]++;
         run_at(state, &state->rays[shortage->axis], 0);
         words[at]--;
-        collect(state, &state->rays[shortage->axis], 0, &moved);
+        collect(state, &state->rays[shortage->axis], &moved);
         if (moved.example.allocation == shortage->example.allocation &&
             moved.example.offset != shortage->example.offset)
             return true;
@@ -344,13 +335,12 @@ static void search_all(void *context)
         if (!lacks_blocks && indexing->reads_thread[axis] && !indexing->scales_block[axis])
             search_axis(state, axis, true);
     }
-    for (unsigned axis = 0; axis < AXES && !state->is_short; axis++) {
+    for (unsigned axis = 0; axis < AXES && !state->found; axis++) {
         sb_shortage *shortage = &state->shortages[axis];
         if (!shortage->needed || is_deliberate(state, shortage))
             continue;
         shortage->is_offset = is_offset(state, shortage);
-        state->shortages[0] = *shortage;
-        state->is_short = true;
+        state->found = shortage;
     }
 }
 
@@ -368,6 +358,6 @@ bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *sho
                     {block.x, block.y, block.z},
                     sb_flow_indexing(&probe->watch->arena, probe->launch.program)};
     sb_finally(search_all, clear_overlay, &state);
-    *shortage = state.shortages[0];
-    return state.is_short;
+    *shortage = state.found ? *state.found : (sb_shortage){0};
+    return state.found;
 }

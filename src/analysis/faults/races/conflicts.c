@@ -139,16 +139,17 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
 bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
                          sb_mark earlier)
 {
-    if (site_of(conflicts, access->step)->updates || sb_ordered_by_flags(view, earlier, lane))
+    const sb_access_site *site = site_of(conflicts, access->step);
+    const sb_step *first = step_of(conflicts, earlier);
+    if (site->updates || sb_ordered_by_flags(view, earlier, lane))
         return false;
-    sb_claim claim = site_of(conflicts, access->step)->claim;
-    conflicts->has_shared_claim |= claim != SB_NO_CLAIM;
+    conflicts->has_shared_claim |= site->claim != SB_NO_CLAIM;
     // The two stores agree, but each thread goes on to count the claim as its own.
-    if (claim == SB_COUNTED_CLAIM && step_of(conflicts, earlier) == access->step)
+    if (site->claim == SB_COUNTED_CLAIM && first == access->step)
         return !sb_conflicts_judge(conflicts, view, access, lane, earlier);
-    if (!conflicts->benign && !site_of(conflicts, access->step)->is_in_header &&
-        !is_openmp_runtime(conflicts, step_of(conflicts, earlier), access->step, sb_distance_of(view, earlier)) &&
-        !both_strong(conflicts, step_of(conflicts, earlier), access->step, sb_distance_of(view, earlier)))
+    sb_distance distance = sb_distance_of(view, earlier);
+    if (!conflicts->benign && !site->is_in_header && !is_openmp_runtime(conflicts, first, access->step, distance) &&
+        !both_strong(conflicts, first, access->step, distance))
         keep(conflicts, &conflicts->benign, view, access, lane, earlier);
     return true;
 }
@@ -167,11 +168,6 @@ void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access)
         site->lost += table[at] != 0;
         table[at] = (uint8_t)(lane + 1);
     }
-}
-
-static bool is_lost_update(sb_conflicts *conflicts, const sb_conflict *race)
-{
-    return both_update(conflicts, step_of(conflicts, race->earlier), step_of(conflicts, race->later));
 }
 
 // The race between the most distant threads needs the strongest cure, which often mends the others too.
@@ -208,12 +204,6 @@ static bool has_handshake(sb_conflicts *conflicts)
     return false;
 }
 
-static bool updates_digits(sb_conflicts *conflicts, const sb_step *first, const sb_step *second)
-{
-    return sb_is_trusted_code(first->instruction) && sb_is_trusted_code(second->instruction) &&
-           both_update(conflicts, first, second);
-}
-
 typedef struct diagnosis {
     sb_remedy remedy;
     const char *message; // with the array's name to follow
@@ -224,6 +214,7 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
 {
     const sb_step *first = step_of(conflicts, race->earlier), *second = step_of(conflicts, race->later);
     bool has_atomic = sb_access_kind_of(first) == SB_ACCESS_ATOMIC || sb_access_kind_of(second) == SB_ACCESS_ATOMIC;
+    bool is_update = both_update(conflicts, first, second);
     sb_blame blame = sb_blame_for(&conflicts->callers, conflicts->watch, first, second);
     if (blame == SB_BLAME_OVERLAP)
         return (diagnosis){SB_REMEDY_NO_OVERLAP, "two arguments of this call overlap in",
@@ -240,17 +231,17 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
     if (is_too_narrow(first, second, race->distance) && both_strong(conflicts, first, second, race->distance))
         return (diagnosis){SB_REMEDY_WIDER_SCOPE, "different blocks use block-scoped atomics on",
                            "An operation of block scope is atomic only among the threads of one block."};
-    if (!has_atomic && updates_digits(conflicts, first, second))
+    if (!has_atomic && sb_is_trusted_code(first->instruction) && sb_is_trusted_code(second->instruction) && is_update)
         return (diagnosis){SB_REMEDY_ATOMIC_TOTAL, "threads overwrite each other's additions to",
                            "The plain additions of an accumulator are for one that a single thread owns."};
     // Lanes that pass values to each other lack a warp sync, whatever flags the kernel has besides.
-    bool passes_values = race->distance == SB_SAME_WARP && sb_access_kind_of(first) != sb_access_kind_of(second) &&
-                         !is_lost_update(conflicts, race);
+    bool passes_values =
+        race->distance == SB_SAME_WARP && sb_access_kind_of(first) != sb_access_kind_of(second) && !is_update;
     if (!has_atomic && !passes_values && has_handshake(conflicts))
         return (diagnosis){SB_REMEDY_FENCE, "a flag or lock fails to order the accesses to",
                            "A flag or a lock orders other memory only if the writer fences before setting it and the "
                            "reader after seeing it, at a scope that holds them both."};
-    if (is_lost_update(conflicts, race))
+    if (is_update)
         return (diagnosis){
             SB_REMEDY_ATOMIC, "threads overwrite each other's updates to",
             "Each reads the old value, changes it and stores it back, so when two overlap, one is lost."};
