@@ -56,6 +56,7 @@ static void explain(void *context)
     }
     if (sb_needs_second_run(inquiry))
         attempt(work, run_again);
+    sb_share_findings(inquiry);
     sb_report_comparisons(inquiry);
     if (access(sb_arena_format(inquiry->arena, "%s/" SB_PAIRS_LOST, work->home.folder), F_OK) == 0)
         sb_remark(inquiry->report, "unchecked",

@@ -139,7 +139,8 @@ static const char *explanation_of(const subject *about)
 {
     const sb_comparison *comparison = about->comparison;
     switch (comparison->account) {
-    case SB_ACCOUNT_SAME: return "";
+    case SB_ACCOUNT_SAME:
+    case SB_ACCOUNT_FAULT: return "";
     case SB_ACCOUNT_REPRODUCED:
         return SAY("%s for all of that: with a CPU's arithmetic, the GPU code gives %s %s.",
                    !about->causes.count
@@ -153,7 +154,6 @@ static const char *explanation_of(const subject *about)
                      "type."
                    : "Rounding and order account for all of that, though the CPU code fuses, groups or orders its "
                      "operations in a way of its own.";
-    case SB_ACCOUNT_FAULT: return "Mend that first, and ask again.";
     case SB_ACCOUNT_UNKNOWN:
         return comparison->remark ? ""
                                   : "Some launches were not replayed whole. If work was left unchecked, add --all.";

@@ -5,9 +5,6 @@
 #include "comparison/locate/locate.h"
 #include "report/json.h"
 
-#include <float.h>
-#include <math.h>
-
 enum { MOST_LOCATED = 8 };
 
 typedef struct settling {
@@ -145,6 +142,17 @@ static void allow_rounding(sb_comparison *comparison)
     weighed->reach = weighed->reach == SB_REACH_DOUBTFUL && !weighed->is_small ? SB_REACH_WITHIN : SB_REACH_DOUBTFUL;
 }
 
+// The gap stays unexplained if the user has said, by a test or by --expect, that the two should agree.
+static void allow_another_method(sb_comparison *comparison)
+{
+    const sb_pair *pair = &comparison->kept.pair;
+    if (pair->judgement == SB_JUDGEMENT_REJECTED || pair->pairing == SB_PAIRING_EXPECTED)
+        comparison->remark = "The CPU result seems to come from another method, so the two could not be followed side "
+                             "by side.";
+    else
+        comparison->account = SB_ACCOUNT_ANOTHER_METHOD;
+}
+
 static void locate(settling *job, sb_comparison *comparison, sb_pair pair)
 {
     SB_PUSH(job->inquiry->arena, job->located, comparison);
@@ -153,13 +161,12 @@ static void locate(settling *job, sb_comparison *comparison, sb_pair pair)
     if (comparison->weighed.may_be_narrowed && pair.precision != SB_PRECISION_INTEGER)
         pair.precision = pair.precision == SB_PRECISION_HALF ? SB_PRECISION_SINGLE : SB_PRECISION_DOUBLE;
     sb_location_outcome outcome = sb_locate_gap(sb_need(job->found), job->folder, &pair);
-    bool is_beyond = comparison->weighed.reach == SB_REACH_BEYOND;
     if (outcome == SB_LOCATED)
         take_findings(job, comparison);
     else if (outcome == SB_ONLY_ROUNDING && !job->shortfall)
         allow_rounding(comparison);
-    else if (outcome == SB_ANOTHER_METHOD && is_beyond && pair.pairing != SB_PAIRING_EXPECTED)
-        comparison->account = SB_ACCOUNT_ANOTHER_METHOD;
+    else if (outcome == SB_ANOTHER_METHOD && comparison->weighed.reach == SB_REACH_BEYOND)
+        allow_another_method(comparison);
 }
 
 // A program often holds the same results against each other in several places.
@@ -179,17 +186,6 @@ static bool inherit(const settling *job, sb_comparison *comparison)
     return false;
 }
 
-// A total or a sample of a result has the gap of that result, though the locator may not be able to follow it.
-static void blame_what_was_located(const settling *job, sb_comparison *comparison)
-{
-    SB_EACH (each, job->located) {
-        bool is_narrow = comparison->weighed.gap <= sqrt(FLT_EPSILON) * comparison->weighed.scale;
-        if (comparison->account == SB_ACCOUNT_UNEXPLAINED &&
-            ((*each)->account == SB_ACCOUNT_LOGIC || ((*each)->account == SB_ACCOUNT_NARROWING && is_narrow)))
-            comparison->account = (*each)->account;
-    }
-}
-
 static void settle(settling *job, sb_comparison *comparison)
 {
     comparison->is_open = false;
@@ -203,7 +199,6 @@ static void settle(settling *job, sb_comparison *comparison)
         return;
     if (job->folder && !comparison->lacks_cpu_code && job->located.count < MOST_LOCATED)
         locate(job, comparison, again.reach > SB_REACH_WITHIN ? again.pair : comparison->kept.pair);
-    blame_what_was_located(job, comparison);
     if (comparison->account != SB_ACCOUNT_LOGIC && comparison->account != SB_ACCOUNT_NARROWING)
         comparison->remark = comparison->remark ?: job->shortfall;
 }

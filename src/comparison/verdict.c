@@ -4,6 +4,9 @@
 #include "comparison/gap.h"
 #include "report/cause.h"
 #include "report/json.h"
+#include "report/phrase.h"
+
+#include <float.h>
 
 static bool has_fault(const sb_inquiry *inquiry)
 {
@@ -122,4 +125,45 @@ bool sb_needs_second_run(const sb_inquiry *inquiry)
         if (each->is_open)
             return true;
     return false;
+}
+
+static bool has_account(const sb_inquiry *inquiry, sb_account account)
+{
+    SB_EACH (each, inquiry->comparisons)
+        if (each->account == account)
+            return true;
+    return false;
+}
+
+// Ranks the findings of `narrowing` above the other differences. False if there are none.
+static bool promote_narrowing(sb_inquiry *inquiry)
+{
+    bool has_any = false;
+    json_t *entry = NULL;
+    size_t index = 0;
+    json_array_foreach (json_object_get(inquiry->report, "entries"), index, entry) {
+        if (sb_cause_of(entry) != SB_CAUSE_NARROWING)
+            continue;
+        has_any = true;
+        double weight = sb_json_real_value(json_object_get(entry, "weight"));
+        json_object_set_new(entry, "weight", json_real(fmax(weight, (SB_WEIGHT_LOSS + SB_WEIGHT_USERS_GAP) / 2.0)));
+    }
+    return has_any;
+}
+
+// A total or a sample of a result has the gap of that result, though the locator may not be able to follow it. And a
+// float32 value in the kernels explains a gap of float32's size, wherever the CPU result comes from.
+void sb_share_findings(sb_inquiry *inquiry)
+{
+    bool has_logic = has_account(inquiry, SB_ACCOUNT_LOGIC);
+    SB_EACH (each, inquiry->comparisons) {
+        if (each->account != SB_ACCOUNT_UNEXPLAINED)
+            continue;
+        bool is_narrow =
+            each->kept.pair.precision == SB_PRECISION_DOUBLE && relative_gap(each) <= SB_ROUNDING_ULPS * FLT_EPSILON;
+        if (has_logic || (is_narrow && promote_narrowing(inquiry))) {
+            each->account = has_logic ? SB_ACCOUNT_LOGIC : SB_ACCOUNT_NARROWING;
+            each->remark = NULL;
+        }
+    }
 }

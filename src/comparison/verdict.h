@@ -31,3 +31,6 @@ void sb_judge_pairs(sb_inquiry *inquiry);
 void sb_judge_expected(sb_inquiry *inquiry, const char *path, bool is_written_by_program);
 
 bool sb_needs_second_run(const sb_inquiry *inquiry);
+
+// Comes last. Puts the gaps that are still unexplained down to a finding that fits them, if there is one.
+void sb_share_findings(sb_inquiry *inquiry);

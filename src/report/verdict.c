@@ -90,38 +90,58 @@ const char *sb_verdict_of(const json_t *report)
     return differs ? "difference" : "same";
 }
 
-// "Your program compares them at case.py:30, and 2 other pairs of results."
-static const char *origin_words(sb_arena *arena, const json_t *report, const json_t *result)
+static void add_sentence(sb_arena *arena, sb_words *sentences, const char *sentence)
 {
-    size_t others = json_array_size(json_object_get(report, "cpu_results")) - 1;
-    sb_place place = sb_json_place(result);
-    bool is_printed = strcmp(sb_json_string_or(result, "found", ""), "printed") == 0;
-    const char *origin = place.file ? sb_arena_format(arena, " Your program %s them at %s.",
-                                                      is_printed ? "prints" : "compares", sb_place_words(arena, place))
-                                    : "";
-    return others ? sb_arena_format(arena, "%s Of %zu comparisons, this one matters most.", origin, others + 1)
-                  : origin;
+    if (*sentence)
+        SB_PUSH(arena, *sentences, sentence);
+}
+
+static sb_opening opening_without_result(const json_t *report)
+{
+    if (has_fault(report))
+        return (sb_opening){"Your program has a fault.", "No CPU result was compared; --expect FILE gives one."};
+    if (!sb_json_integer(report, "launches") || json_array_size(json_object_get(report, "errors")))
+        return (sb_opening){"", ""};
+    return (sb_opening){"No CPU result was compared.",
+                        json_object_get(report, "failure")
+                            ? "The program may have failed before it came to one."
+                            : "To learn what explains a gap, have the program compare its GPU and CPU results or print "
+                              "them side by side, or save the CPU's and add --expect FILE."};
+}
+
+// How the findings that follow stand to the result, where its own sentences do not say.
+static const char *findings_words(const json_t *report, sb_account account)
+{
+    if (account == SB_ACCOUNT_FAULT)
+        return has_fault(report) ? "Mend that first, and ask again." : "That fault is suppressed.";
+    if (has_fault(report) || !json_array_size(json_object_get(report, "findings")))
+        return "";
+    return account == SB_ACCOUNT_SAME ? "What is found below does not show in this result, but may on another run."
+           : account == SB_ACCOUNT_ANOTHER_METHOD ? "What is found below is not what explains it."
+                                                  : "";
 }
 
 sb_opening sb_opening_of(sb_arena *arena, const json_t *report)
 {
     const json_t *result = json_object_get(report, "cpu_result");
-    if (!json_is_object(result) && has_fault(report))
-        return (sb_opening){"Your program has a fault.", "No CPU result was compared; --expect FILE gives one."};
-    if (!json_is_object(result) &&
-        (!sb_json_integer(report, "launches") || json_array_size(json_object_get(report, "errors"))))
-        return (sb_opening){"", ""};
     if (!json_is_object(result))
-        return (sb_opening){"No CPU result was compared.",
-                            "To learn what explains a gap, have the program compare its GPU and CPU results or print "
-                            "them side by side, or save the CPU's and add --expect FILE."};
+        return opening_without_result(report);
     const char *headline = sb_json_string_or(result, "message", "");
-    const char *detail = sb_json_string_or(result, "explanation", "");
-    if (account_of(result) == SB_ACCOUNT_FAULT && !has_fault(report))
-        detail = "That fault is suppressed.";
-    detail = sb_arena_format(arena, "%s%s", detail, origin_words(arena, report, result));
-    if (has_fault(report) && account_of(result) < SB_ACCOUNT_FAULT)
-        return (sb_opening){"Your program has a fault, though this run's results do not show it.",
-                            sb_arena_format(arena, "%s%s%s", headline, *detail == ' ' ? "" : " ", detail)};
-    return (sb_opening){headline, detail + (*detail == ' ')};
+    sb_words sentences = {0};
+    if (has_fault(report) && account_of(result) < SB_ACCOUNT_FAULT) {
+        add_sentence(arena, &sentences, headline);
+        headline = "Your program has a fault, though this run's result does not show it.";
+    }
+    add_sentence(arena, &sentences, sb_json_string_or(result, "explanation", ""));
+    add_sentence(arena, &sentences, findings_words(report, account_of(result)));
+    sb_place place = sb_json_place(result);
+    bool is_printed = strcmp(sb_json_string_or(result, "found", ""), "printed") == 0;
+    if (place.file)
+        add_sentence(arena, &sentences,
+                     sb_arena_format(arena, "Your program %s the two at %s.", is_printed ? "prints" : "compares",
+                                     sb_place_words(arena, place)));
+    size_t count = json_array_size(json_object_get(report, "cpu_results"));
+    if (count > 1 && account_of(result) != SB_ACCOUNT_SAME)
+        add_sentence(arena, &sentences, sb_arena_format(arena, "Of %zu comparisons, this one matters most.", count));
+    return (sb_opening){headline, sb_words_join(arena, sentences, " ")};
 }
