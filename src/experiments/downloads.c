@@ -104,6 +104,7 @@ typedef struct recording {
     sb_recorder *recorder;
     const sb_host_result *result;
     sb_download download;
+    int precision; // of its type, in bits
     sb_arena arena;
     const uint8_t *versions[SB_MOST_VERSIONS]; // each starts at the span
 } recording;
@@ -187,7 +188,7 @@ static sb_rounding rounding_at(recording *job, size_t at)
     sb_rounding rounding = {NAN};
     sb_truth truth;
     if (sb_truth_in(span, result->exact, result->working, span.offset + at, &truth)) {
-        if (ldexp(1, 1 - truth.precision) > sb_epsilon_of(span.type)) {
+        if (truth.precision < job->precision) {
             job->download.is_narrowed = true;
             return rounding;
         }
@@ -195,7 +196,8 @@ static sb_rounding rounding_at(recording *job, size_t at)
         widen(&rounding.spread, job->recorder->widened_sizes & job->download.type.size / 2 ? 0 : truth.number.drift);
     }
     double centre = isnan(rounding.exact) ? value : rounding.exact;
-    for (uint32_t i = 0; i < job->download.version_count; i++)
+    widen(&rounding.spread, value - centre);
+    for (uint32_t i = 1; i < job->download.version_count; i++)
         widen(&rounding.spread, sb_element_value(job->versions[i] + at, span.type) - centre);
     const stored_sum *sum = sum_at(job, span.offset + at);
     if (sum)
@@ -224,6 +226,7 @@ static void record(void *context)
     if (download->version_count == 1 && !has_exact && !job->recorder->settings->expect)
         download->count = 0; // its type is all that is worth knowing
     download->has_rounding = sb_is_floating(span.type);
+    job->precision = download->has_rounding ? 1 - ilogb(sb_epsilon_of(span.type)) : 0;
     sb_rounding *rounding = SB_NEW(&job->arena, sb_rounding, download->has_rounding ? download->count : 0);
     for (uint64_t i = 0; download->has_rounding && i < download->count; i++)
         rounding[i] = rounding_at(job, i * sb_bytes_of(span.type));
@@ -232,6 +235,12 @@ static void record(void *context)
         versions[i] = sb_is_composite(span.type) ? as_doubles(job, job->versions[i]) : job->versions[i];
     describe_indexing(download, span);
     save(job->recorder, download, versions, rounding);
+}
+
+bool sb_can_afford_to_record(const sb_recorder *recorder, size_t size)
+{
+    enum { SMALL = 1 << 10, AFFORDABLE = 8 << 20 };
+    return recorder->settings->expect || size <= SMALL || recorder->recorded_size < AFFORDABLE;
 }
 
 void sb_record_result(sb_recorder *recorder, const sb_host_result *result, bool is_whole)
@@ -247,6 +256,7 @@ void sb_record_result(sb_recorder *recorder, const sb_host_result *result, bool 
                       .has_wider_inputs = sb_is_floating(span.type) && recorder->loaded_sizes >= 2 * type.size}};
     snprintf(job.download.name, sizeof job.download.name, "%s",
              sb_name_array(NULL, span.allocation, span.allocation->address + span.offset).text);
+    recorder->recorded_size += span.size;
     sb_with_arena(&job.arena, record, &job);
 }
 

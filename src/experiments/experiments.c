@@ -28,6 +28,7 @@ typedef struct written {
     uint64_t serial;
     bool is_unread;   // the host has not read it since it was written
     bool is_replayed; // every version of memory has it up to date
+    bool is_unsaved;  // the host has read it, and its download is put off until it is freed or the context ends
     sb_suspects suspects;
     sb_partial_sums partial_sums;
 } written;
@@ -124,8 +125,21 @@ static void on_host_read(sb_experiments *experiments, const sb_allocation *alloc
     assess(experiments, &result);
     if (experiments->settings->command != SB_COMMAND_WHY)
         return;
-    sb_record_result(&experiments->recorder, &result, !experiments->findings.is_partial);
+    if (sb_can_afford_to_record(&experiments->recorder, size))
+        sb_record_result(&experiments->recorder, &result, !experiments->findings.is_partial);
+    else
+        record->is_unsaved = true;
     sb_record_partial_sums(&experiments->recorder, &record->partial_sums);
+}
+
+static void save_if_unsaved(sb_experiments *experiments, const sb_allocation *allocation)
+{
+    written *record = written_in(experiments, allocation);
+    if (!record->is_unsaved)
+        return;
+    record->is_unsaved = false;
+    sb_host_result result = result_of(experiments, (sb_span){allocation, record->span.type, 0, allocation->size}, NULL);
+    sb_record_result(&experiments->recorder, &result, !experiments->findings.is_partial);
 }
 
 void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *transfer)
@@ -156,6 +170,7 @@ static void assess_if_nothing_was_read(sb_experiments *experiments, const sb_all
 
 void sb_experiments_freeing(sb_experiments *experiments, const sb_allocation *allocation)
 {
+    save_if_unsaved(experiments, allocation);
     sb_versions_reset(&experiments->versions, allocation);
 }
 
@@ -413,7 +428,10 @@ void sb_experiments_end(sb_experiments *experiments)
 void sb_experiments_review(sb_experiments *experiments)
 {
     const sb_allocation *allocation;
-    for (uint32_t i = 0; (allocation = sb_memory_at(experiments->versions.memory, i)); i++)
-        if (allocation->bytes && allocation->kind != SB_MEMORY_REGISTERED)
-            assess_if_nothing_was_read(experiments, allocation);
+    for (uint32_t i = 0; (allocation = sb_memory_at(experiments->versions.memory, i)); i++) {
+        if (!allocation->bytes || allocation->kind == SB_MEMORY_REGISTERED)
+            continue;
+        assess_if_nothing_was_read(experiments, allocation);
+        save_if_unsaved(experiments, allocation);
+    }
 }
