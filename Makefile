@@ -63,6 +63,8 @@ bench: all
 	@tools/install-packages numdiff libqd-dev
 	$(PIP) install xsum
 	$(ACTIVE) python bench/run.py
+	$(ACTIVE) python bench/slips.py
+	$(ACTIVE) python bench/slips.py --costs
 	$(ACTIVE) python bench/diff.py
 	$(ACTIVE) python bench/cpu_totals.py
 	$(CC) -O2 -D_GNU_SOURCE -Ilibsamebits/include bench/math_host.c .venv/lib/libsamebits.a -lm -o build/math_host && build/math_host

@@ -35,17 +35,17 @@ class Finished:
         return float(loop), float(kernel)
 
 
-def execute(*command: str | Path | int, environment: dict[str, str] | None = None) -> Finished:
+def execute(*command: str | Path | int, environment: dict[str, str] | None = None, status: int = 0) -> Finished:
     words = [str(word) for word in command]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(words, stdout=output, stderr=errors, env=os.environ | (environment or {}))
-        _, status, usage = os.wait4(child.pid, 0)
+        _, ending, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
+        child.returncode = os.waitstatus_to_exitcode(ending)
         output.seek(0)
         errors.seek(0)
-        if child.returncode:
+        if child.returncode != status:
             sys.exit(f"{' '.join(words)} ended with status {child.returncode}:\n{errors.read()}")
         return Finished(output.read(), seconds, usage.ru_maxrss * 1024)
 

@@ -22,6 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from slip_costs import print_costs
 from slip_planting import HOST_CODE, KERNELS, Slip, right_lines, shuffled_slips
 
 PORTS = Path(__file__).resolve().parent / "slips"
@@ -130,7 +131,12 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the mutants and their reports there")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="ports at a time")
     parser.add_argument("--verbose", action="store_true", help="also print the slips that are located")
+    parser.add_argument("--costs", action="store_true", help="measure what the comparison costs instead")
+    parser.add_argument("--baseline", metavar="COMMAND", help="for --costs, a samebits that makes no comparison")
     options = parser.parse_args()
+    if options.costs:
+        print_costs(options.samebits, options.baseline)
+        return
     paths = [
         path for path in sorted(PORTS.glob("*.*")) if any(map(path.match, options.ports)) or path.stem in options.ports
     ]

@@ -3,6 +3,7 @@
 #include "cli/collect.h"
 #include "comparison/results.h"
 #include "comparison/second_verdict.h"
+#include "comparison/shared_narrowing.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,6 +58,7 @@ static void explain(void *context)
     if (sb_needs_second_run(inquiry))
         attempt(work, run_again);
     sb_share_findings(inquiry);
+    sb_drop_shared_narrowing(inquiry);
     sb_report_comparisons(inquiry);
     if (access(sb_arena_format(inquiry->arena, "%s/" SB_PAIRS_LOST, work->home.folder), F_OK) == 0)
         sb_remark(inquiry->report, "unchecked",

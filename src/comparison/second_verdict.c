@@ -107,6 +107,17 @@ static bool is_chosen(const sb_settings *settings, const json_t *entry)
            (!launch || sb_is_chosen_launch(settings, (uint64_t)launch));
 }
 
+// The first run may have found the same narrowing, and can tell a literal from a function or a total.
+static void take_first_message(const sb_inquiry *inquiry, json_t *entry)
+{
+    json_t *first = NULL;
+    size_t index = 0;
+    json_array_foreach (json_object_get(inquiry->report, "entries"), index, first)
+        if (sb_cause_of(first) == SB_CAUSE_NARROWING && sb_cause_of(entry) == SB_CAUSE_NARROWING &&
+            sb_is_same_place(sb_json_place(first), sb_json_place(entry)))
+            json_object_set(entry, "message", json_object_get(first, "message"));
+}
+
 // What explains the user's gap ranks above every other difference.
 static void take_findings(settling *job, sb_comparison *comparison)
 {
@@ -116,6 +127,7 @@ static void take_findings(settling *job, sb_comparison *comparison)
     comparison->account = SB_ACCOUNT_NARROWING;
     json_array_foreach (json_object_get(saved, "entries"), index, entry) {
         comparison->account = sb_is_fault(entry) ? SB_ACCOUNT_LOGIC : comparison->account;
+        take_first_message(inquiry, entry);
         // Of findings with one cause and kernel, the one for the largest result leads.
         json_object_set_new(entry, "weight", json_real(SB_WEIGHT_USERS_GAP - (double)job->located.count));
         if (is_chosen(inquiry->settings, entry))

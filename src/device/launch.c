@@ -216,7 +216,10 @@ static void choose_arithmetic(job *work)
     sb_kernel *kernel = work->request->kernel;
     if (session->settings.arithmetic == SB_AS_GPU || kernel->image->is_trusted)
         return;
-    if (!kernel->reference && sb_computes_reals(kernel->program))
+    bool lacks_reference = !kernel->reference && sb_computes_reals(kernel->program);
+    if (lacks_reference && session->settings.logs_operations)
+        return; // it keeps a card's arithmetic, as the first run has said
+    if (lacks_reference)
         sb_raise(SB_UNSUPPORTED,
                  "--as cannot change the arithmetic of %s, which was not built through samebits. Build it with "
                  "`samebits build`, or name its source file",

@@ -79,7 +79,8 @@ static void add_finding(const search *found, const sb_narrowed_results *results,
         "When launch %" PRIu64 " is replayed in %s throughout, what it stores changes by up to %.2g of the value. "
         "Rounding in %s is %.0e.",
         snapshot->info->number, type_name(type), results->most_relative, type_name(type), sb_epsilon_of(type) / 2);
-    finding.details = json_pack("{sI}", "launch", (json_int_t)snapshot->info->number);
+    finding.details =
+        json_pack("{sIsf}", "launch", (json_int_t)snapshot->info->number, "relative_change", results->most_relative);
     sb_add_finding(found->findings, (sb_open_finding){finding});
     snapshot->kernel->explained |= 1U << SB_CAUSE_NARROWING;
 }

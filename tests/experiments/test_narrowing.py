@@ -130,3 +130,23 @@ def test_only_the_marked_lines_are_narrowing(samebits, name, source):
     assert found.keys() == marked.keys(), found
     assert [found[line] for line, words in marked.items() if words not in found[line]] == []
     assert result.status == 0, result.stderr
+
+
+COMPARED = """
+    import cupy as cp
+    import numpy as np
+
+    source = 'extern "C" __global__ void k(double *x) { x[threadIdx.x] = 0.1f * exp(x[threadIdx.x]) + 0.3; }'
+    x = np.sin(np.arange(32.0))
+    y = cp.asarray(x)
+    cp.RawKernel(source, "k")((1,), (32,), (y,))
+    print(abs(y.get() - (FACTOR * np.exp(x) + 0.3)).max())
+"""
+
+
+@pytest.mark.parametrize("factor", ["0.1", "np.float32(0.1)"])
+def test_it_is_a_difference_only_if_the_cpu_code_does_not_narrow_too(samebits, factor):
+    result = samebits("why", samebits.write("scale.py", COMPARED.replace("FACTOR", factor)))
+    messages = [f["message"] for f in result.report["findings"] if f["cause"] == "narrowing"]
+    assert messages == (["the constant 0.1 here is a float32, inside float64 work"] if factor == "0.1" else [])
+    assert result.status == 0, result.stderr
