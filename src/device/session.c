@@ -62,8 +62,7 @@ static void deliver(void *context)
     sb_publish(with->session, with->event);
 }
 
-// As sb_publish, but a failure goes to the report.
-static sb_result_code publish(sb_session *session, sb_host_event event)
+sb_result_code sb_session_publish(sb_session *session, sb_host_event event)
 {
     return session->subscribers.count ? sb_session_attempt(session, deliver, &(call){session, &event}, NULL)
                                       : SB_SUCCESS;
@@ -159,7 +158,7 @@ void sb_session_finish(sb_session *session)
 
 void sb_session_review(sb_session *session)
 {
-    publish(session, (sb_host_event){SB_HOST_END_CONTEXT});
+    sb_session_publish(session, (sb_host_event){SB_HOST_END_CONTEXT});
 }
 
 static void free_image(sb_image *image)
@@ -216,27 +215,30 @@ void sb_session_order(sb_session *session, sb_timeline earlier, sb_timeline late
 {
     if (later == SB_HOST_TIMELINE)
         show_output(session);
-    publish(session, (sb_host_event){SB_HOST_ORDER, .earlier = earlier, .origin.timeline = later});
+    sb_session_publish(session, (sb_host_event){SB_HOST_ORDER, .earlier = earlier, .origin.timeline = later});
 }
 
 void sb_session_restart(sb_session *session, sb_timeline timeline)
 {
-    publish(session, (sb_host_event){SB_HOST_RESTART, .origin.timeline = timeline});
+    sb_session_publish(session, (sb_host_event){SB_HOST_RESTART, .origin.timeline = timeline});
 }
 
 void sb_session_begin_lifetime(sb_session *session, uint64_t address, sb_origin origin)
 {
-    publish(session, (sb_host_event){SB_HOST_BEGIN_LIFETIME, sb_session_find(session, address), .origin = origin});
+    sb_session_publish(session,
+                       (sb_host_event){SB_HOST_BEGIN_LIFETIME, sb_session_find(session, address), .origin = origin});
 }
 
 void sb_session_end_lifetime(sb_session *session, uint64_t address, sb_origin origin)
 {
-    publish(session, (sb_host_event){SB_HOST_END_LIFETIME, sb_session_find(session, address), .origin = origin});
+    sb_session_publish(session,
+                       (sb_host_event){SB_HOST_END_LIFETIME, sb_session_find(session, address), .origin = origin});
 }
 
 void sb_session_hand_over(sb_session *session, uint64_t address, uint64_t heir)
 {
-    publish(session, (sb_host_event){SB_HOST_REUSE, sb_session_find(session, heir), sb_session_find(session, address)});
+    sb_session_publish(
+        session, (sb_host_event){SB_HOST_REUSE, sb_session_find(session, heir), sb_session_find(session, address)});
 }
 
 static const sb_allocation *note_allocation(sb_session *session, sb_allocation *allocation, sb_place place)
@@ -244,7 +246,7 @@ static const sb_allocation *note_allocation(sb_session *session, sb_allocation *
     if (!allocation)
         return NULL;
     allocation->allocated_at = place;
-    publish(session, (sb_host_event){SB_HOST_ALLOCATE, allocation});
+    sb_session_publish(session, (sb_host_event){SB_HOST_ALLOCATE, allocation});
     return allocation;
 }
 
@@ -266,7 +268,7 @@ sb_result_code sb_session_free(sb_session *session, uint64_t address, sb_place p
     if (!allocation || allocation->address != address)
         return SB_INVALID;
     allocation->freed_at = place;
-    publish(session, (sb_host_event){SB_HOST_FREE, allocation});
+    sb_session_publish(session, (sb_host_event){SB_HOST_FREE, allocation});
     sb_memory_free(session->memory, allocation);
     return SB_SUCCESS;
 }
@@ -314,7 +316,7 @@ void sb_session_report_refusal(sb_session *session, const sb_refusal *refusal)
     sb_report_add(session->report, &finding);
     const sb_allocation *destination = sb_memory_find(session->memory, refusal->destination);
     if (destination)
-        publish(session, (sb_host_event){SB_HOST_UNOBSERVED_WRITE, destination});
+        sb_session_publish(session, (sb_host_event){SB_HOST_UNOBSERVED_WRITE, destination});
     sb_session_save(session);
 }
 
@@ -335,11 +337,12 @@ static sb_type type_at(const sb_allocation *allocation, size_t offset)
 
 static sb_result_code note_transfer(sb_session *session, sb_transfer *transfer)
 {
-    // Beside a real card, the session is given copies of the program's buffers.
+    // Beside a real card, the session is given a copy of the program's data.
     if (session->settings.on_card)
-        transfer->host_to = transfer->host_from = NULL;
+        transfer->host_from = NULL;
     transfer->type = type_at(transfer->from, transfer->from_offset) ?: type_at(transfer->to, transfer->to_offset);
-    return transfer->size ? publish(session, (sb_host_event){SB_HOST_TRANSFER, .transfer = transfer}) : SB_SUCCESS;
+    return transfer->size ? sb_session_publish(session, (sb_host_event){SB_HOST_TRANSFER, .transfer = transfer})
+                          : SB_SUCCESS;
 }
 
 sb_result_code sb_session_write(sb_session *session, uint64_t to, const void *from, size_t size, sb_origin origin)
@@ -362,7 +365,8 @@ sb_result_code sb_session_read(sb_session *session, void *to, uint64_t from, siz
     locate(session, (uintptr_t)to, size, &transfer.pinned_to, &transfer.to_offset);
     show_output(session);
     sb_result_code status = note_transfer(session, &transfer);
-    memmove(to, bytes, size);
+    if (!session->settings.on_card) // where the card has made the copy
+        memmove(to, bytes, size);
     return status;
 }
 

@@ -52,6 +52,9 @@ static inline void sb_publish(const sb_session *session, const sb_host_event *ev
         subscriber->notify(subscriber->self, event);
 }
 
+// As sb_publish, but a failure goes to the report.
+sb_result_code sb_session_publish(sb_session *session, sb_host_event event);
+
 // Brings the report on disk up to date.
 void sb_session_save(sb_session *session);
 

@@ -83,10 +83,17 @@ void sb_memory_release(uint8_t *bytes, size_t size)
         munmap(bytes, size);
 }
 
+// Memory that the host shares gets fresh pages of its own, so that they can be protected and can tell if they have been
+// touched. Some room follows it, so that an overrun does not land in a neighbour.
+static size_t room_for(sb_memory_kind kind, size_t size)
+{
+    return kind < SB_MEMORY_MANAGED ? size : size + MAPPED_FROM;
+}
+
 static void release_contents(sb_allocation *allocation)
 {
     if (allocation->kind != SB_MEMORY_REGISTERED)
-        sb_memory_release(allocation->bytes, allocation->size);
+        sb_memory_release(allocation->bytes, room_for(allocation->kind, allocation->size));
     allocation->bytes = NULL;
 }
 
@@ -204,7 +211,7 @@ sb_allocation *sb_memory_allocate(sb_memory *memory, sb_memory_kind kind, size_t
     if (size > SB_DEVICE_END - SB_DEVICE_START)
         return NULL;
     sb_allocation fresh = {.size = size, .kind = kind};
-    fresh.bytes = kind == SB_MEMORY_REGISTERED ? lent : sb_memory_obtain(size);
+    fresh.bytes = kind == SB_MEMORY_REGISTERED ? lent : sb_memory_obtain(room_for(kind, size));
     if (!fresh.bytes)
         return NULL;
     fresh.address = sb_host_can_write(&fresh) ? (uintptr_t)fresh.bytes : next_device_address(memory, size);
@@ -235,7 +242,7 @@ sb_allocation *sb_memory_place(sb_memory *memory, sb_memory_kind kind, uint64_t 
     // Addresses of our own choosing keep clear of those that another instance has chosen.
     const uint64_t middle = (SB_DEVICE_START + SB_DEVICE_END) / 2;
     memory->next_address = memory->next_address < middle ? middle : memory->next_address;
-    sb_allocation fresh = {address, size, sb_memory_obtain(size),
+    sb_allocation fresh = {address, size, sb_memory_obtain(room_for(kind, size)),
                            kind == SB_MEMORY_REGISTERED ? SB_MEMORY_PINNED : kind};
     return fresh.bytes ? enter(memory, fresh) : NULL;
 }

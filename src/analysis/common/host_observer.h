@@ -2,6 +2,7 @@
 // within a launch.
 #pragma once
 
+#include "analysis/common/guarded.h"
 #include "analysis/common/launch_info.h"
 
 // A copy or a fill of at least one byte.
@@ -12,7 +13,7 @@ typedef struct sb_transfer {
     sb_timeline timeline;
     const sb_allocation *pinned_to, *pinned_from; // an end in the host's memory that the device can reach too
     bool is_fill;
-    const void *host_to, *host_from; // the address of an end in the host's memory; not known beside a real card
+    const void *host_to, *host_from; // the address of an end in the host's memory; beside a real card, only the first
     sb_type type;                    // of the elements at the device's end, once a launch has declared it
 } sb_transfer;
 
@@ -40,6 +41,15 @@ typedef enum sb_host_event_kind {
     SB_HOST_END_LIFETIME,
     SB_HOST_REUSE, // allocation, previous: a card's memory pool would give the first the memory of the second
 
+    // The host's own accesses, which only `why` follows; see device/host_accesses.h.
+    SB_HOST_HAS_RUN,
+    SB_HOST_REQUEST_GUARDS, // request
+    SB_HOST_LOAD,           // allocation, span, address, origin; likewise the next
+    SB_HOST_STORE,
+    SB_HOST_GAP_FILLED, // gap; likewise the next
+    SB_HOST_GAP_LEFT,
+    SB_HOST_CARD_TRANSFER, // transfer, with only its pinned end
+
     SB_HOST_END_CONTEXT, // before a context ends, and takes with it results that the host may not have seen
     SB_HOST_EXIT,        // the process is ending
 
@@ -63,6 +73,10 @@ typedef struct sb_host_event {
     const struct sb_host_copy *copy;
     const struct sb_host_comparison *comparison;
     uint64_t launches;
+    sb_guard_request *request;
+    const sb_guarded *span;
+    uint64_t address;
+    const void *gap; // its owner
 } sb_host_event;
 
 // `notify` may raise, which puts an error in the report and keeps the event from later subscribers.

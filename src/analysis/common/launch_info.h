@@ -3,11 +3,17 @@
 
 #include "engine/engine.h"
 
-// The host, a stream or an event. The caller chooses the numbers after these two, and should keep them small by reusing
-// them. SB_SIGNAL_TIMELINE follows the work before each host callback that has run, which the host may or may not have
-// waited for.
+// The host, a stream or an event. The caller chooses the numbers after these four, and should keep them small by
+// reusing them.
 typedef uint32_t sb_timeline;
-enum { SB_HOST_TIMELINE, SB_SIGNAL_TIMELINE };
+enum {
+    SB_HOST_TIMELINE,
+    // These two follow the work before each host callback, which the host may or may not have waited for: the first
+    // once the host makes its next call, and the second from the moment that the callback starts.
+    SB_SIGNAL_TIMELINE,
+    SB_CALLBACK_TIMELINE,
+    SB_CARD_TIMELINE, // all of a real card's work, whose order among its streams is not followed
+};
 
 // Where a piece of work was submitted. It follows all that its own timeline and the host's have seen.
 typedef struct sb_origin {

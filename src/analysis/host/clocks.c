@@ -76,6 +76,12 @@ void sb_clocks_order(sb_clocks *clocks, sb_timeline earlier, sb_timeline later)
     from->seen.count = kept;
 }
 
+void sb_clocks_order_all(sb_clocks *clocks, sb_timeline later)
+{
+    for (uint32_t chain = 0; chain < clocks->chains.count; chain++)
+        see(clocks, clock_of(clocks, later), (sb_epoch){clocks->chains.items[chain].end, chain});
+}
+
 void sb_clocks_restart(sb_clocks *clocks, sb_timeline timeline)
 {
     vector_clock *clock = clock_of(clocks, timeline);

@@ -22,6 +22,9 @@ typedef struct sb_clocks {
 // From now on `later` follows all that `earlier` follows.
 void sb_clocks_order(sb_clocks *clocks, sb_timeline earlier, sb_timeline later);
 
+// From now on `later` follows all the work so far.
+void sb_clocks_order_all(sb_clocks *clocks, sb_timeline later);
+
 // From now on the timeline follows only what the host does.
 void sb_clocks_restart(sb_clocks *clocks, sb_timeline timeline);
 

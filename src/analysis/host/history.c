@@ -7,7 +7,7 @@ enum { PAGE_BYTES = 4096, KINDS = SB_ACCESS_ATOMIC + 1 };
 // The part of a use that lies in one page.
 typedef struct entry {
     uint64_t time;
-    const sb_stream_site *site;
+    sb_stream_site *site;
     uint32_t chain;
     uint16_t start, end;
 } entry;
@@ -106,6 +106,19 @@ void sb_history_check(sb_history *history, sb_clocks *clocks, sb_timeline timeli
             if (other != kind || kind == SB_ACCESS_STORE)
                 check_entries(&held->by_kind[other], clocks, timeline, part, found);
     }
+}
+
+void sb_history_visit(const sb_history *history, sb_clocks *clocks, sb_timeline timeline,
+                      void (*visit)(void *context, sb_stream_use use), void *context)
+{
+    for (unsigned kind = 0; kind < KINDS; kind++)
+        for (size_t index = 0; index < history->page_count; index++) {
+            uint64_t base = index * PAGE_BYTES;
+            if (history->pages[index])
+                SB_EACH (each, history->pages[index]->by_kind[kind])
+                    if (each->time > sb_clocks_seen(clocks, timeline, each->chain))
+                        visit(context, (sb_stream_use){base + each->start, base + each->end, each->site});
+        }
 }
 
 static entry clipped(const sb_stream_use *use, uint64_t base, sb_epoch epoch)

@@ -10,7 +10,7 @@ typedef struct sb_stream_site sb_stream_site; // the caller's record of who made
 // An access to adjacent bytes.
 typedef struct sb_stream_use {
     uint64_t start, end;
-    const sb_stream_site *site;
+    sb_stream_site *site;
 } sb_stream_use;
 
 // All zeros is empty.
@@ -33,6 +33,10 @@ void sb_history_free(sb_history *history);
 void sb_history_check(sb_history *history, sb_clocks *clocks, sb_timeline timeline, sb_access_kind kind,
                       const sb_stream_use *uses, size_t count, sb_hazard *found);
 void sb_history_add(sb_history *history, sb_epoch epoch, sb_access_kind kind, const sb_stream_use *uses, size_t count);
+
+// Visits the uses that the timeline does not follow, kind by kind and page by page.
+void sb_history_visit(const sb_history *history, sb_clocks *clocks, sb_timeline timeline,
+                      void (*visit)(void *context, sb_stream_use use), void *context);
 
 // Sets `found` likewise, if the timeline does not follow the work at `epoch`.
 void sb_check_epoch(sb_clocks *clocks, sb_timeline timeline, sb_epoch epoch, sb_hazard hazard, sb_hazard *found);

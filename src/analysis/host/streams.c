@@ -1,8 +1,8 @@
-// Finds launches, copies, allocations and frees that use the same memory on timelines that nothing orders.
+// Finds launches, copies, allocations and frees that use the same memory on timelines that nothing orders; the
+// host's own accesses among them.
 #include "analysis/common/watch.h"
 #include "analysis/faults/races/races.h"
-#include "analysis/host/history.h"
-#include "base/map.h"
+#include "analysis/host/pending.h"
 
 typedef struct sb_streams {
     sb_watch *watch;
@@ -12,18 +12,10 @@ typedef struct sb_streams {
     sb_map sites;
     uint64_t launch_number; // the latest
     bool may_lack_waits;    // a call that samebits refused may have been one that orders streams
+    bool has_stopped;       // a launch has failed, and so has every wait since
+    bool is_beside_card;
+    SB_LIST(struct record *) shared; // the allocations that the host shares and that may have work pending
 } sb_streams;
-
-typedef enum action { LAUNCH, COPY, FILL, ALLOCATION, FREE } action;
-
-// Kept once for each line that makes accesses.
-struct sb_stream_site {
-    const char *kernel;
-    sb_place call, step; // the host's line and the kernel's
-    action action;
-    sb_access_kind kind;
-    uint64_t element_size;
-};
 
 // What is known of an allocation.
 typedef struct record {
@@ -31,13 +23,15 @@ typedef struct record {
     sb_history history;
     const sb_stream_site *allocation; // if that was in stream order
     sb_epoch allocated;
-    bool is_reused; // a pool has handed it another array's memory
+    bool is_reused;     // a pool has handed it another array's memory
+    uint64_t shared_at; // its address, while it is listed as shared
+    bool is_listed;     // even for an allocation that is gone
 } record;
 
 static void clear(record *known)
 {
     sb_history_free(&known->history);
-    *known = (record){known->serial};
+    *known = (record){known->serial, .is_listed = known->is_listed};
 }
 
 static record *record_of(sb_streams *streams, const sb_allocation *allocation)
@@ -49,38 +43,16 @@ static record *record_of(sb_streams *streams, const sb_allocation *allocation)
     return known;
 }
 
-static const sb_stream_site *keep_site(sb_streams *streams, sb_stream_site site)
+static sb_stream_site *keep_site(sb_streams *streams, sb_stream_site site)
 {
-    site.call = sb_keep_place(streams->watch->texts, site.call);
-    site.step = sb_keep_place(streams->watch->texts, site.step);
-    const uint64_t key[] = {(uintptr_t)site.kernel,
-                            (uintptr_t)site.call.file,
-                            (uint64_t)site.call.line,
-                            (uintptr_t)site.step.file,
-                            (uint64_t)site.step.line,
-                            site.action,
-                            site.kind,
-                            site.element_size};
-    sb_stream_site *kept = sb_map_record(&streams->arena, &streams->sites, key, sizeof key, sizeof site);
-    *kept = site;
-    return kept;
-}
-
-static void describe(char *text, size_t size, const sb_stream_site *site, const char *object)
-{
-    static const char *const nouns[] = {
-        [LAUNCH] = "launch of ", [COPY] = "copy", [FILL] = "fill", [ALLOCATION] = "call", [FREE] = "call"};
-    const char *verb = site->action == ALLOCATION ? "allocates"
-                       : site->action == FREE     ? "frees"
-                                                  : sb_verb_of(site->kind);
-    (void)snprintf(text, size, "the %s%s at %s %s %s", nouns[site->action], site->kernel ? site->kernel : "",
-                   sb_name_place(site->call).text, verb, object);
+    site.launch_number = streams->launch_number;
+    return sb_keep_site(&streams->arena, &streams->sites, streams->watch->texts, site);
 }
 
 // A sentence on the rule of CUDA that the user is likely to have missed.
 static const char *rule_behind(const record *known, const sb_stream_site *earlier)
 {
-    if (earlier->action == FILL || (earlier->action == COPY && earlier->kind == SB_ACCESS_STORE))
+    if (earlier->action == SB_BY_FILL || (earlier->action == SB_BY_COPY && earlier->kind == SB_ACCESS_STORE))
         return " Even a blocking call may return before the device has done its part, if it fills device memory, "
                "copies within it or uploads pageable memory.";
     return known->is_reused ? " The first may have been meant for an array that is gone: the pool reuses memory "
@@ -106,10 +78,10 @@ static bool report(sb_streams *streams, const sb_launch_info *info, const sb_all
     uint64_t address = allocation->address + hazard->offset;
     sb_name array = sb_name_array(info, allocation, address);
     sb_name element = sb_name_element(info, allocation, address, (unsigned)blamed->element_size);
-    bool is_early = earlier->action == ALLOCATION, is_late = later->action == FREE;
+    bool is_early = earlier->action == SB_BY_ALLOCATION, is_late = later->action == SB_BY_FREE;
     char message[256], first[640], second[640], explanation[2048];
-    describe(first, sizeof first, earlier, is_early ? array.text : element.text);
-    describe(second, sizeof second, later, "it");
+    sb_describe_site(first, sizeof first, earlier, is_early ? array.text : element.text);
+    sb_describe_site(second, sizeof second, later, "it");
     (void)snprintf(message, sizeof message,
                    is_early  ? "%s may be used before its stream has allocated it"
                    : is_late ? "%s may be freed while a stream still uses it"
@@ -146,14 +118,43 @@ static void check(sb_streams *streams, record *known, sb_timeline timeline, cons
                        (sb_hazard){known->allocation, uses->site, uses->start}, found);
 }
 
+static void list_as_shared(sb_streams *streams, record *known, uint64_t address)
+{
+    if (!known->is_listed)
+        SB_PUSH(&streams->arena, streams->shared, known);
+    known->is_listed = true;
+    known->shared_at = address;
+}
+
+static void request_guards(sb_streams *streams, sb_guard_request *request)
+{
+    if (streams->has_stopped || streams->may_lack_waits)
+        sb_clocks_order_all(&streams->clocks, SB_CALLBACK_TIMELINE);
+    streams->has_stopped = false;
+    uint32_t kept = 0;
+    SB_EACH (item, streams->shared) {
+        record *known = *item;
+        known->is_listed =
+            known->shared_at && sb_guard_pending(request, &known->history, &streams->clocks, known->shared_at);
+        if (known->is_listed)
+            streams->shared.items[kept++] = known;
+    }
+    streams->shared.count = kept;
+}
+
 // Work on the host's own timeline is done by the time any other starts, so it leaves no history.
 static void note_uses(sb_streams *streams, const sb_allocation *allocation, sb_timeline timeline, sb_epoch epoch,
                       const sb_stream_use *uses, size_t count, sb_hazard *found)
 {
     record *known = record_of(streams, allocation);
-    check(streams, known, timeline, uses, count, found);
-    if (timeline != SB_HOST_TIMELINE)
-        sb_history_add(&known->history, epoch, uses->site->kind, uses, count);
+    streams->is_beside_card |= timeline == SB_CARD_TIMELINE;
+    if (!streams->is_beside_card || timeline == SB_CARD_TIMELINE)
+        check(streams, known, timeline, uses, count, found);
+    if (timeline == SB_HOST_TIMELINE || (streams->is_beside_card && !sb_host_can_write(allocation)))
+        return;
+    sb_history_add(&known->history, epoch, uses->site->kind, uses, count);
+    if (sb_host_can_write(allocation))
+        list_as_shared(streams, known, allocation->address);
 }
 
 static void on_transfer(sb_streams *streams, const sb_transfer *transfer)
@@ -165,8 +166,11 @@ static void on_transfer(sb_streams *streams, const sb_transfer *transfer)
         if (!ends[kind])
             continue;
         size_t offset = kind == SB_ACCESS_LOAD ? transfer->from_offset : transfer->to_offset;
-        sb_stream_site site = {
-            .call = transfer->place, .action = transfer->is_fill ? FILL : COPY, .kind = kind, .element_size = 1};
+        sb_stream_site site = {.call = transfer->place,
+                               .action = transfer->is_fill ? SB_BY_FILL : SB_BY_COPY,
+                               .kind = kind,
+                               .element_size = 1,
+                               .is_read_only = kind == SB_ACCESS_LOAD};
         sb_stream_use use = {offset, offset + transfer->size, keep_site(streams, site)};
         sb_hazard found = {0};
         note_uses(streams, ends[kind], transfer->timeline, epoch, &use, 1, &found);
@@ -179,22 +183,25 @@ typedef struct launching {
     sb_watch *watch;
     const sb_ordering *ordering;
     const char *kernel;
-    const sb_stream_site **sites; // by step, made when first needed
+    sb_stream_site **sites; // by step, made when first needed
     sb_epoch epoch;
+    bool may_signal_host;
 } launching;
 
-static const sb_stream_site *site_of(const launching *work, sb_mark mark, sb_access_kind kind)
+static sb_stream_site *site_of(const launching *work, sb_mark mark, sb_access_kind kind)
 {
     const sb_launch_info *info = work->watch->info;
     uint32_t index = sb_mark_step(work->ordering, mark);
     const sb_step *step = &info->launch->program->steps[index];
+    bool is_read_only = kind == SB_ACCESS_LOAD;
     // Kernels may signal to each other on purpose, which only atomic and volatile accesses can do.
     if (step->form.order && step->form.order != SB_MOD_WEAK)
         kind = SB_ACCESS_ATOMIC;
     if (!work->sites[index] || work->sites[index]->kind != kind)
-        work->sites[index] =
-            keep_site(work->streams, (sb_stream_site){work->kernel, info->place, sb_place_of_step(info, step), LAUNCH,
-                                                      kind, sb_type_bits(step->form.type) / 8});
+        work->sites[index] = keep_site(
+            work->streams, (sb_stream_site){work->kernel, info->place, sb_place_of_step(info, step), SB_BY_LAUNCH, kind,
+                                            sb_type_bits(step->form.type) / 8, .is_read_only = is_read_only,
+                                            .may_signal_host = work->may_signal_host});
     return work->sites[index];
 }
 
@@ -231,8 +238,9 @@ static void conclude(void *self, const sb_outcome *outcome)
                       watch,
                       &races->ordering,
                       sb_keep_text(streams->watch->texts, info->kernel),
-                      SB_NEW(&watch->arena, const sb_stream_site *, info->launch->program->step_count),
-                      sb_clocks_tick(&streams->clocks, info->timeline)};
+                      SB_NEW(&watch->arena, sb_stream_site *, info->launch->program->step_count),
+                      sb_clocks_tick(&streams->clocks, info->timeline),
+                      sb_may_signal_host(info->launch->program)};
     bool has_race = false;
     for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
         sb_hazard found = {0};
@@ -246,13 +254,13 @@ static void conclude(void *self, const sb_outcome *outcome)
 static void begin_lifetime(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
 {
     record *known = record_of(streams, allocation);
-    known->allocation = keep_site(streams, (sb_stream_site){.call = origin.place, .action = ALLOCATION});
+    known->allocation = keep_site(streams, (sb_stream_site){.call = origin.place, .action = SB_BY_ALLOCATION});
     known->allocated = sb_clocks_tick(&streams->clocks, origin.timeline);
 }
 
 static void end_lifetime(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
 {
-    sb_stream_site site = {.call = origin.place, .action = FREE, .kind = SB_ACCESS_STORE, .element_size = 1};
+    sb_stream_site site = {.call = origin.place, .action = SB_BY_FREE, .kind = SB_ACCESS_STORE, .element_size = 1};
     sb_hazard found = {0};
     check(streams, record_of(streams, allocation), origin.timeline,
           &(sb_stream_use){0, allocation->size, keep_site(streams, site)}, 1, &found);
@@ -274,6 +282,7 @@ static void notify(void *self, const sb_host_event *event)
     sb_streams *streams = self;
     switch (event->kind) {
     case SB_HOST_TRANSFER:
+    case SB_HOST_CARD_TRANSFER:
         if (!streams->may_lack_waits)
             on_transfer(streams, event->transfer);
         break;
@@ -285,6 +294,13 @@ static void notify(void *self, const sb_host_event *event)
         inherit_history(record_of(streams, event->allocation), record_of(streams, event->previous));
         break;
     case SB_HOST_FREE: clear(record_of(streams, event->allocation)); break;
+    case SB_HOST_REQUEST_GUARDS: request_guards(streams, event->request); break;
+    case SB_HOST_LOAD:
+    case SB_HOST_STORE:
+        if (event->span->reason != SB_GUARD_UNWRITTEN)
+            sb_judge_host_access(streams->watch->report, &streams->clocks, event);
+        break;
+    case SB_HOST_STOPPED: streams->has_stopped = true; break;
     case SB_HOST_SKIPPED: streams->may_lack_waits |= event->may_recur; break;
     default: break;
     }

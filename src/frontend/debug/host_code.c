@@ -181,9 +181,10 @@ typedef struct walk {
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context)
 {
     walk *state = context;
-    uintptr_t after_call = _Unwind_GetIP(frame);
-    if (after_call)
-        state->line = line_at(after_call - 1);
+    int is_interrupted = 0; // by a signal, so that the address is not one that a call returns to
+    uintptr_t address = _Unwind_GetIPInfo(frame, &is_interrupted);
+    if (address)
+        state->line = line_at(address - !is_interrupted);
     state->is_foreign_call |= state->line.is_foreign_call;
     bool is_done = state->line.place.file || state->line.is_python || ++state->frames == MOST_FRAMES;
     return is_done ? _URC_END_OF_STACK : _URC_NO_REASON;
@@ -196,4 +197,11 @@ sb_place sb_caller_line(void)
     _Unwind_Backtrace(visit_frame, &state);
     pthread_mutex_unlock(&lock);
     return state.line.is_python ? sb_python_line(state.is_foreign_call) : state.line.place;
+}
+
+// NumPy and Numba release the GIL in their loops, and the stack cannot be followed out of Numba's code.
+sb_place sb_interrupted_line(void)
+{
+    sb_place place = sb_caller_line();
+    return place.file || !sb_is_python_thread() ? place : sb_python_line(true);
 }

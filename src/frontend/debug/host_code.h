@@ -16,6 +16,9 @@ void sb_visit_scopes(uintptr_t address, sb_scope_visitor *visit, void *context);
 // looked up once.
 sb_place sb_caller_line(void);
 
+// The same for the code that a signal has interrupted, in its handler. It may wait for Python's lock.
+sb_place sb_interrupted_line(void);
+
 // The same for the one call that returns to this address.
 sb_place sb_line_of_call(const void *return_address);
 

@@ -9,6 +9,7 @@
 #define FROM_PYTHON extern __attribute__((weak, visibility("default")))
 FROM_PYTHON int Py_IsInitialized(void);
 FROM_PYTHON int PyGILState_Check(void);
+FROM_PYTHON void *PyGILState_GetThisThreadState(void);
 FROM_PYTHON int PyGILState_Ensure(void);
 FROM_PYTHON void PyGILState_Release(int state);
 FROM_PYTHON void *PyErr_Occurred(void);
@@ -51,4 +52,9 @@ sb_place sb_python_line(bool may_take_lock)
     }
     PyGILState_Release(state);
     return place;
+}
+
+bool sb_is_python_thread(void)
+{
+    return Py_IsInitialized && Py_IsInitialized() && PyGILState_GetThisThreadState();
 }

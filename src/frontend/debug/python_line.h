@@ -6,3 +6,6 @@
 // For a thread that is running Python. Unless `may_take_lock`, it works only if the thread holds the GIL: code that has
 // released the GIL may hold another lock, and taking the GIL could then deadlock.
 sb_place sb_python_line(bool may_take_lock);
+
+// Whether Python has run in this thread.
+bool sb_is_python_thread(void);

@@ -2,6 +2,7 @@
 
 #include "frontend/debug/host_code.h"
 #include "intercept/common/per_thread.h"
+#include "intercept/guard/guard.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@ _Thread_local sb_host_thread sb_this_thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned depth;
 static _Thread_local sb_place given_place;
+static bool has_noted_writes; // in this call
 
 static void locate_on_stack(sb_place *place)
 {
@@ -59,8 +61,11 @@ __attribute__((destructor)) void samebits_finish(void)
     struct timespec deadline = {time(NULL) + 5};
     if (forked || depth || !sb_the_driver.session || pthread_mutex_timedlock(&lock, &deadline) != 0)
         return;
+    sb_guard_open();
+    depth++;
+    sb_guard_hold(1);
     sb_session_finish(sb_the_driver.session);
-    pthread_mutex_unlock(&lock);
+    sb_unlock();
 }
 
 CUcontext sb_current_context(void)
@@ -79,10 +84,16 @@ CUresult sb_enter(unsigned needs)
             given_place.file = NULL;
         }
         pthread_mutex_lock(&lock);
+        sb_guard_open();
+        has_noted_writes = false;
     }
     depth++;
-    needs &= ~(unsigned)SB_LOCATED;
     SB_TRY(open_session());
+    if (needs & SB_LOCATED && !has_noted_writes) {
+        has_noted_writes = true;
+        sb_guard_note_host_writes();
+    }
+    needs &= ~(unsigned)SB_LOCATED;
     SB_REQUIRE(needs < SB_INITIALIZED || sb_the_driver.initialized, NOT_INITIALIZED);
     if (needs < SB_CONTEXT)
         return CUDA_SUCCESS;
@@ -94,7 +105,27 @@ CUresult sb_enter(unsigned needs)
 void sb_leave(const CUresult *entered)
 {
     (void)entered;
-    if (!forked && --depth == 0)
+    if (forked)
+        return;
+    if (depth == 1)
+        sb_guard_close();
+    sb_unlock();
+}
+
+bool sb_holds_lock(void)
+{
+    return depth;
+}
+
+bool sb_try_lock(void)
+{
+    depth = pthread_mutex_trylock(&lock) == 0;
+    return depth;
+}
+
+void sb_unlock(void)
+{
+    if (--depth == 0)
         pthread_mutex_unlock(&lock);
 }
 
@@ -106,6 +137,8 @@ void sb_call_unlocked(void (*function)(void *data), void *data)
     function(data);
     pthread_mutex_lock(&lock);
     depth = held;
+    sb_guard_open();
+    sb_guard_note_host_writes();
 }
 
 CUresult sb_result_of(sb_result_code status)

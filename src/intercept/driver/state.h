@@ -59,6 +59,11 @@ enum { SB_SESSION, SB_INITIALIZED, SB_CONTEXT, SB_LOCATED = 4 };
 CUresult sb_enter(unsigned needs);
 void sb_leave(const CUresult *entered);
 
+// The lock alone, without what a call does on taking it. For intercept/guard.
+bool sb_holds_lock(void);
+bool sb_try_lock(void);
+void sb_unlock(void);
+
 // Runs the program's own code with the lock released, since it may wait for a thread that is making a call.
 void sb_call_unlocked(void (*function)(void *data), void *data);
 

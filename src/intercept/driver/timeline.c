@@ -1,7 +1,7 @@
 #include "intercept/driver/timeline.h"
 
 static sb_handles spare;
-static sb_timeline last = SB_CALLBACK_TIMELINE;
+static sb_timeline last = SB_RETIRED_TIMELINE;
 static bool has_signal;
 
 sb_timeline sb_timeline_take(void)

@@ -3,9 +3,9 @@
 
 #include "intercept/driver/state.h"
 
-// The first two hold the work of destroyed streams. A wait for the device covers both; the legacy stream waits for the
-// first. The third holds the work before the host functions that have run since the host's last call.
-enum { SB_RETIRED_BLOCKING_TIMELINE = SB_SIGNAL_TIMELINE + 1, SB_RETIRED_TIMELINE, SB_CALLBACK_TIMELINE };
+// These hold the work of destroyed streams. A wait for the device covers both; the legacy stream waits for the
+// first.
+enum { SB_RETIRED_BLOCKING_TIMELINE = SB_CARD_TIMELINE + 1, SB_RETIRED_TIMELINE };
 
 sb_timeline sb_timeline_take(void);
 void sb_timeline_release(sb_timeline timeline);

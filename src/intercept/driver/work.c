@@ -5,6 +5,7 @@
 #include "intercept/driver/offload.h"
 #include "intercept/driver/passed.h"
 #include "intercept/driver/transfer.h"
+#include "intercept/guard/guard.h"
 
 #include <time.h>
 
@@ -152,6 +153,12 @@ static CUresult allocate_or_free(const sb_work *work, sb_origin origin)
         sb_session_begin_lifetime(sb_the_driver.session, work->address, origin);
     }
     return CUDA_SUCCESS;
+}
+
+// Work is done by the time its call returns.
+bool sb_device_may_be_running(void)
+{
+    return false;
 }
 
 CUresult sb_work_perform(const sb_work *kept, CUcontext context, sb_timeline timeline)

@@ -1,8 +1,11 @@
 #include "intercept/relay/allocations.h"
 
+#include "device/host_accesses.h"
 #include "device/mirror.h"
 #include "device/pointers.h"
+#include "intercept/guard/guard.h"
 #include "intercept/relay/real.h"
+#include "intercept/relay/waits.h"
 
 #include <search.h>
 #include <stdatomic.h>
@@ -97,11 +100,6 @@ static void enter(sb_card_allocation fresh)
         free(entry);
 }
 
-void sb_allocations_allocated(sb_memory_kind kind, uint64_t address, size_t size, sb_place place)
-{
-    enter((sb_card_allocation){address, size, kind, place});
-}
-
 void sb_allocations_adopt(const sb_allocation *variable)
 {
     enter((sb_card_allocation){variable->address, variable->size, SB_MEMORY_VARIABLE, .is_mirrored = true});
@@ -124,6 +122,7 @@ void sb_allocations_freed(uint64_t address, sb_place place)
 void sb_allocations_unobserved(void)
 {
     atomic_fetch_add_explicit(&unobserved, 1, memory_order_relaxed);
+    sb_waits_note_unknown();
 }
 
 bool sb_is_capturing(CUstream stream)
@@ -152,6 +151,25 @@ static const sb_allocation *mirror_of(sb_card_allocation *entry)
                            : sb_session_place(session, entry->kind, entry->address, entry->size, entry->allocated_at);
     entry->is_mirrored = mirror;
     return mirror;
+}
+
+void sb_allocations_allocated(sb_memory_kind kind, uint64_t address, size_t size, sb_place place)
+{
+    enter((sb_card_allocation){address, size, kind, place});
+    // The session follows the host's writes to managed memory from the start.
+    sb_card_allocation *entry = kind == SB_MEMORY_MANAGED && size <= MOST_MIRRORED ? live_at(address) : NULL;
+    if (entry) {
+        sb_guard_note_host_writes();
+        mirror_of(entry);
+    }
+}
+
+void sb_allocations_will_access(uint64_t address, size_t size, bool is_store, sb_place place)
+{
+    sb_card_allocation *entry = live_at(address);
+    const sb_allocation *mirror = entry && entry->kind >= SB_MEMORY_MANAGED ? mirror_of(entry) : NULL;
+    if (mirror && size && size <= entry->size - (address - entry->address))
+        sb_session_card_transfer(sb_the_driver.session, mirror, address, size, is_store, place);
 }
 
 static const sb_allocation *refresh(sb_card_allocation *entry, CUstream stream)
@@ -221,7 +239,7 @@ static bool mirror_copy(sb_card_allocation *target, uint64_t to, sb_card_allocat
     if (!mirror)
         return false;
     if (!target || target->kind >= SB_MEMORY_MANAGED) {
-        sb_session_read(session, mirror->bytes + (from - source->address), from, size, (sb_origin){place});
+        sb_session_read(session, (void *)to, from, size, (sb_origin){place});
         return false;
     }
     if (target->size > MOST_MIRRORED || !refresh(target, stream))

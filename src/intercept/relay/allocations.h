@@ -42,6 +42,9 @@ bool sb_allocations_must_replay_copy(uint64_t from);
 // only if sb_allocations_must_replay_copy(from).
 void sb_allocations_copied(uint64_t to, uint64_t from, size_t size, CUstream stream, sb_place place);
 
+// Records one end of a copy or a fill that the host has not waited for, if the host shares that memory.
+void sb_allocations_will_access(uint64_t address, size_t size, bool is_store, sb_place place);
+
 // These may raise. The first two add the allocations that the parameters point to, or the one at an address.
 void sb_reach_parameters(sb_reach *reach, const void *parameters, size_t size);
 void sb_reach_address(sb_reach *reach, uint64_t address);

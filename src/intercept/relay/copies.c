@@ -1,8 +1,10 @@
 // The calls that copy and fill.
 #include "intercept/driver/host_data.h"
+#include "intercept/guard/guard.h"
 #include "intercept/relay/allocations.h"
 #include "intercept/relay/failures.h"
 #include "intercept/relay/real.h"
+#include "intercept/relay/waits.h"
 
 // Whether the card would take a copy or a fill only because of the padding after an allocation.
 static bool reaches_padding(sb_range range)
@@ -57,7 +59,73 @@ static void note_fill(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream)
                                   (sb_place){0});
 }
 
-#define COPY(call, stream, description)                                                                                \
+// One end of a copy or a fill, row by row.
+typedef struct rows {
+    uint64_t start;
+    size_t width, pitch, height, layer_height, depth;
+} rows;
+
+static sb_memory_kind kind_at(uint64_t address, bool *is_pageable)
+{
+    sb_extent extent = {0};
+    SB_WITH_LOCK (SB_SESSION)
+        extent = sb_extent_at(address);
+    *is_pageable |= !extent.address;
+    return extent.kind;
+}
+
+static void note_pending(rows end, bool is_store, sb_place place)
+{
+    if (end.pitch == end.width) {
+        end.width *= end.height;
+        end.height = 1;
+    }
+    SB_WITH_LOCK (SB_SESSION)
+        for (size_t layer = 0; layer < end.depth; layer++)
+            for (size_t row = 0; row < end.height; row++)
+                sb_allocations_will_access(end.start + (layer * end.layer_height + row) * end.pitch, end.width,
+                                           is_store, place);
+}
+
+// Tells what the host has waited for by the time the call returns, and what it has not. A fill has no `from`.
+static void note_order(rows to, const rows *from, bool is_blocking, CUstream stream, const void *caller)
+{
+    bool is_pageable = false;
+    sb_memory_kind target = kind_at(to.start, &is_pageable);
+    sb_memory_kind source = from ? kind_at(from->start, &is_pageable) : SB_MEMORY_DEVICE;
+    bool is_shared = target >= SB_MEMORY_MANAGED || source >= SB_MEMORY_MANAGED;
+    bool waits =
+        is_pageable || (is_blocking && is_shared) || (target >= SB_MEMORY_PINNED && source >= SB_MEMORY_PINNED);
+    if (!is_blocking && (target == SB_MEMORY_MANAGED || source == SB_MEMORY_MANAGED))
+        sb_waits_note_running(stream);
+    if (is_shared && !waits && !sb_is_capturing(stream)) {
+        sb_place place = sb_user_line(caller);
+        note_pending(to, true, place);
+        if (from)
+            note_pending(*from, false, place);
+    }
+    sb_waits_note_work(stream);
+    if (waits)
+        sb_waits_note_wait(stream);
+}
+
+static void note_order_of_copy(const CUDA_MEMCPY3D *copy, bool is_blocking, CUstream stream, const void *caller)
+{
+    size_t width = copy->WidthInBytes;
+    rows to = {sb_copy_destination(copy).start, width, copy->dstPitch, copy->Height, copy->dstHeight, copy->Depth};
+    rows from = {sb_copy_source(copy).start, width, copy->srcPitch, copy->Height, copy->srcHeight, copy->Depth};
+    note_order(to, &from, is_blocking, stream, caller);
+}
+
+// The stream of a call that takes none, or of one that does, and whether the call blocks.
+#define NOW default_stream, true
+#define IN(stream) (stream) ?: default_stream, false
+
+#define COPY(call, when, description) COPY_IN(call, when, description)
+#define FILL(call, when, pitch, height) FILL_IN(call, when, pitch, height)
+
+#define COPY_IN(call, stream, is_blocking, description)                                                                \
+    SB_WITH_PAGES_OPEN;                                                                                                \
     const CUDA_MEMCPY3D copy = description;                                                                            \
     CUresult result = reaches_padding(sb_copy_destination(&copy)) || reaches_padding(sb_copy_source(&copy))            \
                           ? CUDA_ERROR_INVALID_VALUE                                                                   \
@@ -65,14 +133,17 @@ static void note_fill(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream)
     if (result)                                                                                                        \
         return refuse(&copy, NULL, result, SB_CALLER);                                                                 \
     note_copy(&copy, stream, SB_CALLER);                                                                               \
+    note_order_of_copy(&copy, is_blocking, stream, SB_CALLER);                                                         \
     return CUDA_SUCCESS
 
-#define FILL(call, stream, pitch, height)                                                                              \
+#define FILL_IN(call, stream, is_blocking, pitch, height)                                                              \
+    SB_WITH_PAGES_OPEN;                                                                                                \
     const CUDA_MEMSET_NODE_PARAMS fill = {to, pitch, value, sizeof value, width, height};                              \
     CUresult result = reaches_padding(sb_fill_destination(&fill)) ? CUDA_ERROR_INVALID_VALUE : (call);                 \
     if (result)                                                                                                        \
         return refuse(NULL, &fill, result, SB_CALLER);                                                                 \
     note_fill(&fill, stream);                                                                                          \
+    note_order((rows){to, width * sizeof value, pitch, height, 0, 1}, NULL, is_blocking, stream, SB_CALLER);           \
     return CUDA_SUCCESS
 
 #define LINE(to_place, from_place)                                                                                     \
@@ -80,25 +151,25 @@ static void note_fill(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream)
 
 // A call and its asynchronous form, each for both kinds of default stream.
 #define COPIES(now, later, To, From, line)                                                                             \
-    SB_RELAY_BOTH(now, _ptds, (To to, From from, size_t size), COPY(real(to, from, size), default_stream, line))       \
+    SB_RELAY_BOTH(now, _ptds, (To to, From from, size_t size), COPY(real(to, from, size), NOW, line))                  \
     SB_RELAY_BOTH(later, _ptsz, (To to, From from, size_t size, CUstream stream),                                      \
-                  COPY(real(to, from, size, stream), stream ?: default_stream, line))
+                  COPY(real(to, from, size, stream), IN(stream), line))
 
 #define FILLS(bits, Value)                                                                                             \
     SB_RELAY_BOTH(cuMemsetD##bits##_v2, _ptds, (CUdeviceptr to, Value value, size_t width),                            \
-                  FILL(real(to, value, width), default_stream, 0, 1))                                                  \
+                  FILL(real(to, value, width), NOW, 0, 1))                                                             \
     SB_RELAY_BOTH(cuMemsetD##bits##Async, _ptsz, (CUdeviceptr to, Value value, size_t width, CUstream stream),         \
-                  FILL(real(to, value, width, stream), stream ?: default_stream, 0, 1))                                \
+                  FILL(real(to, value, width, stream), IN(stream), 0, 1))                                              \
     SB_RELAY_BOTH(cuMemsetD2D##bits##_v2, _ptds,                                                                       \
                   (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height),                            \
-                  FILL(real(to, pitch, value, width, height), default_stream, pitch, height))                          \
+                  FILL(real(to, pitch, value, width, height), NOW, pitch, height))                                     \
     SB_RELAY_BOTH(cuMemsetD2D##bits##Async, _ptsz,                                                                     \
                   (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height, CUstream stream),           \
-                  FILL(real(to, pitch, value, width, height, stream), stream ?: default_stream, pitch, height))
+                  FILL(real(to, pitch, value, width, height, stream), IN(stream), pitch, height))
 
-#define DESCRIBED(call, stream, description)                                                                           \
+#define DESCRIBED(call, when, description)                                                                             \
     SB_REQUIRE(p, INVALID_VALUE);                                                                                      \
-    COPY(call, stream, description)
+    COPY_IN(call, when, description)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 COPIES(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *, LINE(DEVICE, HOST))
@@ -108,12 +179,11 @@ COPIES(cuMemcpy, cuMemcpyAsync, CUdeviceptr, CUdeviceptr, LINE(UNIFIED, UNIFIED)
 FILLS(8, unsigned char)
 FILLS(16, unsigned short)
 FILLS(32, unsigned)
-SB_RELAY_BOTH(cuMemcpy2D_v2, _ptds, (const CUDA_MEMCPY2D *p), DESCRIBED(real(p), default_stream, sb_plane_as_volume(p)))
-SB_RELAY_BOTH(cuMemcpy2DUnaligned_v2, _ptds, (const CUDA_MEMCPY2D *p),
-              DESCRIBED(real(p), default_stream, sb_plane_as_volume(p)))
+SB_RELAY_BOTH(cuMemcpy2D_v2, _ptds, (const CUDA_MEMCPY2D *p), DESCRIBED(real(p), NOW, sb_plane_as_volume(p)))
+SB_RELAY_BOTH(cuMemcpy2DUnaligned_v2, _ptds, (const CUDA_MEMCPY2D *p), DESCRIBED(real(p), NOW, sb_plane_as_volume(p)))
 SB_RELAY_BOTH(cuMemcpy2DAsync_v2, _ptsz, (const CUDA_MEMCPY2D *p, CUstream stream),
-              DESCRIBED(real(p, stream), stream ?: default_stream, sb_plane_as_volume(p)))
-SB_RELAY_BOTH(cuMemcpy3D_v2, _ptds, (const CUDA_MEMCPY3D *p), DESCRIBED(real(p), default_stream, *p))
+              DESCRIBED(real(p, stream), IN(stream), sb_plane_as_volume(p)))
+SB_RELAY_BOTH(cuMemcpy3D_v2, _ptds, (const CUDA_MEMCPY3D *p), DESCRIBED(real(p), NOW, *p))
 SB_RELAY_BOTH(cuMemcpy3DAsync_v2, _ptsz, (const CUDA_MEMCPY3D *p, CUstream stream),
-              DESCRIBED(real(p, stream), stream ?: default_stream, *p))
+              DESCRIBED(real(p, stream), IN(stream), *p))
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

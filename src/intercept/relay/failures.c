@@ -24,8 +24,3 @@ CUresult sb_note_result(CUresult result)
             sb_mirror_failed(sb_the_driver.session, sb_error_name(result));
     return result;
 }
-
-SB_RELAY(cuCtxSynchronize, (void), return sb_note_result(real()))
-SB_RELAY(cuCtxSynchronize_v2, (CUcontext ctx), return sb_note_result(real(ctx)))
-SB_RELAY(cuEventSynchronize, (CUevent hEvent), return sb_note_result(real(hEvent)))
-SB_RELAY_BOTH(cuStreamSynchronize, _ptsz, (CUstream hStream), return sb_note_result(real(hStream)))

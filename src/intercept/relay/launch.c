@@ -7,9 +7,11 @@
 #include "intercept/common/parameters.h"
 #include "intercept/driver/offload.h"
 #include "intercept/driver/passed.h"
+#include "intercept/guard/guard.h"
 #include "intercept/relay/failures.h"
 #include "intercept/relay/modules.h"
 #include "intercept/relay/real.h"
+#include "intercept/relay/waits.h"
 
 enum { MOST_SHARED = 256 << 10 };
 
@@ -187,9 +189,10 @@ static void begin(capture *work, const void *caller)
                                  .dynamic_shared = given->shared,
                                  .dynamic_shared_limit = given->shared <= MOST_SHARED ? given->shared : 0,
                                  .cooperative = given->cooperative,
-                                 .origin.place = line_of_launch(caller)};
+                                 .origin = {line_of_launch(caller), SB_CARD_TIMELINE}};
     note_packing();
     sb_enter(SB_SESSION);
+    sb_guard_note_host_writes();
     // Waiting for this stream must not invalidate a capture in another.
     work->mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     SB_REAL(cuThreadExchangeStreamCaptureMode)(&work->mode);
@@ -211,8 +214,13 @@ static CUresult conclude(capture *work, CUresult result)
         sb_mirror_stopped(session, work->request.kernel, sb_error_name(ending));
     else if (is_whole)
         sb_reach_compare(&work->reach, work->request.kernel, work->given.stream);
+    sb_waits_note_work(work->given.stream);
     if (!is_whole && !result)
         sb_allocations_unobserved();
+    else if (result || ending)
+        sb_waits_note_wait(CU_STREAM_LEGACY);
+    else
+        sb_waits_note_idle(work->given.stream);
     SB_REAL(cuThreadExchangeStreamCaptureMode)(&work->mode);
     sb_arena_free(&work->reach.arena);
     sb_leave(&result);

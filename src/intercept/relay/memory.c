@@ -1,6 +1,7 @@
 // The calls that allocate and free.
 #include "intercept/relay/allocations.h"
 #include "intercept/relay/real.h"
+#include "intercept/relay/waits.h"
 
 // A card packs allocations end to end, and an overrun would then pass for an access to the next one. PyTorch packs
 // tensors into its large blocks anyway, and each of those would cost another two mebibytes.
@@ -63,6 +64,7 @@ static sb_extent note_free(uint64_t address, unsigned kinds, sb_place place)
 {
     sb_extent extent = {0};
     SB_WITH_LOCK (SB_SESSION) {
+        sb_waits_note_wait(CU_STREAM_LEGACY);
         extent = sb_extent_at(address);
         if (kinds >> extent.kind & 1)
             sb_allocations_freed(address, place);

@@ -1,5 +1,8 @@
 #include "analysis/faults/unwritten/contents.h"
 
+#include "analysis/faults/unwritten/copied_gaps.h"
+#include "analysis/faults/unwritten/managed.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -19,7 +22,8 @@ sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocat
     bool starts_empty =
         (allocation->kind == SB_MEMORY_DEVICE && !contents->has_unseen_writers) || allocation->kind == SB_MEMORY_HEAP;
     free(content->states);
-    memset(content, 0, sizeof *content);
+    free(content->gaps);
+    *content = (sb_content){.is_listed = content->is_listed};
     content->serial = allocation->serial;
     content->size = allocation->size;
     content->undefined = starts_empty ? allocation->size : 0;
@@ -157,7 +161,9 @@ static void report_gap(sb_contents *contents, const sb_transfer *transfer, const
     sb_add_line(&finding, content->written_at);
     sb_add_line(&finding, from->allocated_at);
     sb_add_line(&finding, transfer->place);
-    if (!sb_report_has(contents->report, finding.cause, finding.kernel))
+    if (sb_report_has(contents->report, finding.cause, finding.kernel))
+        return;
+    if (launch != &content->writer || !sb_gaps_hold_back(contents, content, transfer, &finding))
         sb_report_add(contents->report, &finding);
 }
 
@@ -178,6 +184,12 @@ static void report_empty(sb_contents *contents, const sb_content *content, const
                    "host gets whatever the memory held before.",
                    sb_name_place(transfer->from->allocated_at).text, sb_name_place(transfer->place).text);
     report_gap(contents, transfer, &content->given, message, explanation);
+}
+
+// The host's own load from managed memory counts as a copy of all of it to itself.
+static const char *how_taken(const sb_transfer *transfer)
+{
+    return transfer->to == transfer->from ? "left for the host to read" : "copied back";
 }
 
 // Whether the gap is the unused end of a buffer that is larger than its contents. A count that is a little short, or
@@ -206,20 +218,20 @@ static void report_partial(sb_contents *contents, const sb_content *content, con
     unsigned size = content->element_size;
     if (is_spare_room(content, first, missing, transfer)) {
         sb_report_unchecked(contents->report,
-                            "%s writes the first %zu elements of %s, as many as it is told to, and %zu more are copied "
-                            "back at %s. Whether the program uses those unwritten ones cannot be told.",
+                            "%s writes the first %zu elements of %s, as many as it is told to, and %zu more are %s at "
+                            "%s. Whether the program uses those unwritten ones cannot be told.",
                             content->writer.kernel, first / size, sb_name_array(NULL, from, from->address).text,
-                            missing / size, sb_name_place(transfer->place).text);
+                            missing / size, how_taken(transfer), sb_name_place(transfer->place).text);
         return;
     }
     char message[256], explanation[1024];
     (void)snprintf(message, sizeof message, "this launch leaves part of %s unwritten",
                    sb_name_array(NULL, from, from->address + first).text);
     (void)snprintf(explanation, sizeof explanation,
-                   "Nothing has written %zu of the %zu elements that are copied back at %s; the first is %s. It was "
+                   "Nothing has written %zu of the %zu elements that are %s at %s; the first is %s. It was "
                    "allocated at %s, and the host gets whatever the memory held before.",
-                   (missing + size - 1) / size, (transfer->size + size - 1) / size, sb_name_place(transfer->place).text,
-                   sb_name_element(NULL, from, from->address + first, size).text,
+                   (missing + size - 1) / size, (transfer->size + size - 1) / size, how_taken(transfer),
+                   sb_name_place(transfer->place).text, sb_name_element(NULL, from, from->address + first, size).text,
                    sb_name_place(from->allocated_at).text);
     report_gap(contents, transfer, &content->writer, message, explanation);
 }
@@ -255,7 +267,7 @@ static void copy_back(sb_contents *contents, sb_content *content, const sb_trans
         report_partial(contents, content, transfer);
 }
 
-static size_t count_undefined(const sb_state *states, size_t size)
+size_t sb_count_undefined(const sb_state *states, size_t size)
 {
     size_t count = 0;
     for (size_t i = 0; i < size; i++)
@@ -279,21 +291,57 @@ static void on_transfer(sb_contents *contents, const sb_transfer *transfer)
         to->undefined = 0;
     } else {
         sb_state *states = sb_content_states(to) + transfer->to_offset;
-        to->undefined -= count_undefined(states, transfer->size);
+        to->undefined -= sb_count_undefined(states, transfer->size);
         if (from)
             memmove(states, sb_content_states(from) + transfer->from_offset, transfer->size);
         else
             memset(states, SB_STATE_WRITTEN, transfer->size);
-        to->undefined += count_undefined(states, transfer->size);
+        to->undefined += sb_count_undefined(states, transfer->size);
     }
+    if (to->is_host_visible)
+        sb_managed_device_wrote(to);
     sb_content_tidy(to);
+}
+
+static void on_allocation(sb_contents *contents, const sb_allocation *allocation)
+{
+    sb_content *content = sb_content_reset(contents, allocation);
+    bool is_variable = *allocation->array.name;
+    if (allocation->kind == SB_MEMORY_MANAGED && !is_variable && contents->is_host_followed &&
+        !contents->has_unseen_writers)
+        sb_managed_follow(contents, content, allocation);
+}
+
+static void on_host_access(sb_contents *contents, const sb_host_event *event)
+{
+    const sb_allocation *allocation = event->allocation;
+    sb_content *content = sb_content_of(contents, allocation);
+    // Fresh memory is zero, so any other value has come from a store that was not seen.
+    if (event->kind == SB_HOST_STORE || *(const uint32_t *)(event->address / sizeof(uint32_t) * sizeof(uint32_t))) {
+        sb_managed_close_gap(content, event->span);
+        return;
+    }
+    copy_back(contents, content,
+              &(sb_transfer){allocation, allocation, .size = allocation->size, .place = event->origin.place});
+    count_as_written(content);
 }
 
 static void notify(void *self, const sb_host_event *event)
 {
     sb_contents *contents = self;
+    sb_gaps_notify(contents, event);
     switch (event->kind) {
-    case SB_HOST_ALLOCATE: sb_content_reset(contents, event->allocation); break;
+    case SB_HOST_ALLOCATE: on_allocation(contents, event->allocation); break;
+    case SB_HOST_HAS_RUN:
+        contents->is_host_followed = true;
+        sb_managed_take_host_writes(contents);
+        break;
+    case SB_HOST_REQUEST_GUARDS: sb_managed_guard_gaps(contents, event->request); break;
+    case SB_HOST_LOAD:
+    case SB_HOST_STORE:
+        if (event->span->reason == SB_GUARD_UNWRITTEN)
+            on_host_access(contents, event);
+        break;
     case SB_HOST_FREE:
     case SB_HOST_UNOBSERVED_WRITE:
         finish_content(contents, sb_content_of(contents, event->allocation), event->kind == SB_HOST_FREE);
@@ -324,8 +372,11 @@ static void close_check(void *self)
 {
     sb_contents *contents = self;
     SB_EACH (item, contents->by_index)
-        if (*item)
+        if (*item) {
             free(((sb_content *)*item)->states);
+            free(((sb_content *)*item)->gaps);
+        }
+    sb_gaps_free(contents);
     sb_arena_free(&contents->arena);
 }
 

@@ -36,6 +36,12 @@ typedef struct sb_content {
     uint32_t store_size, element_size;
     sb_elements elements;
     const sb_step *store; // the latest of the launch now running
+
+    // For managed.h.
+    uint64_t managed_at; // its address, if the host's writes to it are followed
+    bool is_listed, is_device_written, has_stale_gaps;
+    struct sb_managed_gap *gaps; // from malloc
+    uint32_t gap_count;
 } sb_content;
 
 typedef struct sb_contents {
@@ -43,7 +49,10 @@ typedef struct sb_contents {
     sb_arena arena;
     sb_side_table by_index;
     sb_undefined_origins origins;
-    bool has_unseen_writers; // so that even new device memory counts as written
+    bool has_unseen_writers;       // so that even new device memory counts as written
+    bool is_host_followed;         // the host's own accesses are seen
+    SB_LIST(sb_content *) managed; // those that may still have unwritten bytes
+    struct sb_held_gap *held_gaps;
 } sb_contents;
 
 extern const sb_check sb_contents_check;
@@ -66,6 +75,8 @@ static inline bool sb_content_has(const sb_content *content, size_t offset)
 // The state of every byte. Whoever changes them keeps `undefined` right, and then calls sb_content_tidy.
 sb_state *sb_content_states(sb_content *content) __attribute__((returns_nonnull));
 void sb_content_tidy(sb_content *content);
+
+size_t sb_count_undefined(const sb_state *states, size_t size);
 
 // Reports an undefined result in the range. Returns whether there was one.
 bool sb_contents_deliver(sb_contents *contents, sb_content *content, size_t offset, size_t size, const char *use,

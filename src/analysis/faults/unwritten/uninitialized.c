@@ -4,6 +4,7 @@
 #include "analysis/faults/barriers.h"
 #include "analysis/faults/unwritten/contents.h"
 #include "analysis/faults/unwritten/definedness.h"
+#include "analysis/faults/unwritten/managed.h"
 #include "analysis/faults/unwritten/unset.h"
 #include "base/bits.h"
 #include "engine/services.h"
@@ -141,6 +142,9 @@ static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, con
 {
     // The engine fills some of a call's parameters and results itself.
     if (access->step->form.space == SB_MOD_PARAM || is_reserved(check, access, lane))
+        return SB_STATE_WRITTEN;
+    // Fresh managed memory is zero, so any other value has come from a store by the host that was not seen.
+    if (access->space == SB_MOD_GLOBAL && sb_host_can_write(access->allocation) && access->before[lane])
         return SB_STATE_WRITTEN;
     if (check->step_states[access->step->index])
         return check->step_states[access->step->index];
@@ -646,7 +650,7 @@ static void report_uses(sb_uninitialized *check)
             continue;
         watch->faulted |= sb_contents_deliver(check->contents, content, 0, content->size,
                                               "is stored where the host reads it", content->written_at);
-        content->undefined = 0;
+        sb_managed_device_wrote(content);
     }
 }
 
