@@ -35,6 +35,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_installing.py")
 
 
+def line_naming(source, case):
+    """The number of the line of a C source whose comment names this case."""
+    lines = source.read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if case in line.partition("// ")[2].split())
+
+
 @dataclass
 class Result:
     status: int

@@ -2,6 +2,7 @@
 
 #include "analysis/common/naming.h"
 #include "experiments/advance.h"
+#include "experiments/arrival.h"
 #include "experiments/behaviours.h"
 #include "experiments/discontinuity.h"
 #include "experiments/downloads.h"
@@ -39,6 +40,7 @@ struct sb_experiments {
     unsigned threads;
     sb_versions versions;
     sb_open_findings findings;
+    sb_arrivals arrivals;
     sb_digit_losses precision;
     sb_recorder recorder;
     SB_LIST(written) written; // by allocation index
@@ -66,6 +68,7 @@ void sb_experiments_delete(sb_experiments *experiments)
     if (!experiments)
         return;
     sb_versions_end(&experiments->versions);
+    sb_arrivals_free(&experiments->arrivals);
     sb_open_findings_free(&experiments->findings);
     sb_arena_free(&experiments->precision.arena);
     sb_arena_free(&experiments->recorder.arena);
@@ -123,6 +126,7 @@ static void on_host_read(sb_experiments *experiments, const sb_allocation *alloc
     if (size == allocation->size)
         sb_report_partial_sums(&experiments->findings, &record->partial_sums);
     assess(experiments, &result);
+    sb_arrivals_assess(&experiments->arrivals, experiments->report, result.span);
     if (experiments->settings->command != SB_COMMAND_WHY)
         return;
     if (sb_can_afford_to_record(&experiments->recorder, size))
@@ -150,6 +154,7 @@ void sb_experiments_transfer(sb_experiments *experiments, const sb_transfer *tra
     if (!to)
         return;
     sb_versions_transfer(&experiments->versions, transfer);
+    sb_arrivals_transfer(&experiments->arrivals, transfer);
     written source = from ? *written_in(experiments, from) : (written){0}, *target = written_in(experiments, to);
     target->partial_sums.count = 0;
     target->suspects = source.suspects | (transfer->size < to->size ? target->suspects : 0);
@@ -172,6 +177,7 @@ void sb_experiments_freeing(sb_experiments *experiments, const sb_allocation *al
 {
     save_if_unsaved(experiments, allocation);
     sb_versions_reset(&experiments->versions, allocation);
+    sb_arrivals_forget(&experiments->arrivals, allocation);
 }
 
 // Assesses an allocation whose versions are about to be discarded.
@@ -191,7 +197,7 @@ static void discard_versions(sb_experiments *experiments, const sb_allocation *a
 {
     assess_early(experiments, allocation, gpu);
     experiments->findings.is_partial = true;
-    sb_versions_reset(&experiments->versions, allocation);
+    sb_experiments_freeing(experiments, allocation);
 }
 
 void sb_experiments_overtaken(sb_experiments *experiments, const sb_allocation *allocation)
@@ -372,6 +378,8 @@ void sb_experiments_explain(sb_experiments *experiments, uint64_t blocks, uint64
     snapshot->gpu =
         is_whole ? NULL
                  : sb_replay_blocks(snapshot, snapshot->kernel->program, snapshot->before, snapshot->blocks, NULL);
+    if (is_whole && experiments->settings->command == SB_COMMAND_WHY)
+        sb_arrivals_replay(&experiments->arrivals, snapshot);
     if ((!is_whole && !snapshot->gpu) || !replay_versions(experiments))
         return;
     commit_outputs(experiments, is_whole);
@@ -393,6 +401,8 @@ void sb_experiments_carry(sb_experiments *experiments, uint64_t blocks, uint64_t
         else if (!is_output && result.span.type && experiments->settings->command == SB_COMMAND_WHY)
             sb_assess_precision(&experiments->precision, &experiments->findings, &result);
     }
+    SB_EACH (output, snapshot->outputs)
+        sb_arrivals_forget(&experiments->arrivals, output->allocation);
     snapshot->blocks = (sb_blocks){0, blocks};
     snapshot->work = work;
     if (is_carried && sb_carry_versions(snapshot, &experiments->versions))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import Samebits
+from conftest import Samebits, line_naming
 
 SOURCE = Path(__file__).parent / "faults/host_accesses.cu"
 RACES = """
@@ -44,15 +44,10 @@ def outcome(on, samebits, program, card):
     return run
 
 
-def line_of(case):
-    lines = SOURCE.read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if case in line.partition("// ")[2].split())
-
-
 @pytest.mark.parametrize(("cause", "cases"), [("race", RACES), ("uninitialized", UNWRITTEN)], ids=["race", "unwritten"])
 def test_each_fault_is_reported_at_its_line(on, outcome, cause, cases):
     cases = [case for case in cases.split() if on == "cpu" or case not in ONLY_ON_CPU]
-    expected = {case: (1, [(cause, line_of(case))]) for case in cases}
+    expected = {case: (1, [(cause, line_naming(SOURCE, case))]) for case in cases}
     assert {case: outcome(case) for case in expected} == expected
 
 

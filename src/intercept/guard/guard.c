@@ -35,6 +35,7 @@ static struct {
     SB_LIST(pages) runs;      // all that are protected
     unsigned holds, steps, opened_pages;
     bool is_in_use;
+    bool may_have_spans; // so that a call that uses no memory need not ask
     atomic_bool is_closed;
     atomic_uint changes; // of protection
 } guard = {.steps = MOST_STEPS};
@@ -96,7 +97,8 @@ bool sb_guard_is_wanted(void)
 
 void sb_guard_note_host_writes(void)
 {
-    if (sb_guard_is_wanted())
+    guard.may_have_spans = sb_guard_is_wanted();
+    if (guard.may_have_spans)
         sb_session_host_has_run(sb_the_driver.session);
 }
 
@@ -242,7 +244,7 @@ static void close_pages(void *context)
 
 void sb_guard_close(void)
 {
-    if (guard.holds || !sb_guard_is_wanted())
+    if (guard.holds || !guard.may_have_spans)
         return;
     sb_arena_free(&guard.request.arena);
     guard.request = (sb_guard_request){0};
@@ -250,6 +252,7 @@ void sb_guard_close(void)
     guard.opened_pages = 0;
     guard.steps = guard.steps < MOST_STEPS ? guard.steps + STEPS_FOR_A_CALL : guard.steps;
     sb_session_request_guards(sb_the_driver.session, &guard.request);
+    guard.may_have_spans = guard.request.spans.count;
     SB_EACH (gap, guard.request.gaps)
         sb_follow_gap(gap);
     sb_error error;

@@ -360,6 +360,8 @@ int main()
     fetch(out, 32);
 
     cudaMallocManaged(&out, 32 * sizeof(int));
+    for (int i = 0; i < 32; i++)
+        out[i] = 0;
     adds_to_variable_and_managed<<<1, 32>>>(out);
     leaks_shared_to_managed<<<1, 32>>>(out);
     reads_fresh_heap<<<1, 4>>>(out = zeros(4));
