@@ -1,16 +1,21 @@
-"""What happens around a call in instrumented code."""
+"""What happens at a call in instrumented code.
+
+`f(x)` becomes `site.run(site.choose(f)(x))()`. The user's own functions are called there and then. For any other,
+`choose` gives a stand-in that only takes the arguments, and the last parentheses make the call, as for an operator.
+"""
 
 import ast
+import contextlib
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from types import GeneratorType
 from typing import Any
 
-from . import callees, devices, gaps, guards, inputs, log, operands, origins, pairs, printing, sites, source, vocabulary
+from . import callees, devices, gaps, guards, inputs, log, origins, pairs, printing, sites, source, vocabulary
 from .callees import Callee, Role
 from .host import LOGS_OPERATIONS, Kind, Pairing
-from .operands import Operands
 from .origins import Origin, Source, activity
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, is_numeric, np, numbers, owner, plain, sample_digest
 
@@ -36,6 +41,14 @@ class Note:
     samples: Sequence[tuple[Any, Any]] = ()  # of the CPU's arrays that compiled code may fill with the GPU's values
 
 
+@dataclasses.dataclass(slots=True)
+class Pending:
+    """A call that is yet to be made."""
+
+    call: Any
+    note: Note | None
+
+
 def is_part_of(result: Any, values: Sequence[Any]) -> bool:
     if SORTS[type(result)] != ARRAY:
         return any(result is each for each in values)
@@ -45,53 +58,78 @@ def is_part_of(result: Any, values: Sequence[Any]) -> bool:
 class Call(sites.Site):
     def __init__(self, module: source.Module, node: ast.Call, nodes: list[Any], is_in_index: bool, line: int) -> None:
         self.module, self.node, self.is_in_index, self.line = module, node, is_in_index, line
-        self.nodes = module.as_written(nodes)
-        self.positional = len(node.args)
-        self.keywords = [each.arg for each in node.keywords]
+        self.nodes: list[ast.AST] = module.as_written(nodes)
+        self.first_starred = next((i for i, each in enumerate(node.args) if isinstance(each, ast.Starred)), len(nodes))
         self.logs: dict[tuple[str, Kind], log.Log] = {}
-        self.probes_left = MOST_PROBES
+        self.probes_left, self.wakes_left = MOST_PROBES, guards.BUSY_BUDGET // 4
+        self.is_to_users = False
 
     @functools.cached_property
     def spots(self) -> list[printing.Spot]:
         return [printing.Spot(self.module.place(each), each, (self.module.file, self.line)) for each in self.nodes]
 
+    @property
+    def sides(self) -> list[ast.AST]:
+        """The first two arguments, which may both be in one that is starred."""
+        return (self.nodes * 2)[:2] if self.first_starred else self.nodes[:1] * 2
+
     @functools.cached_property
     def tested(self) -> pairs.Meeting:
-        return pairs.Meeting(self.module.place(self.node), self.nodes[:2], Pairing.TESTED)
+        return pairs.Meeting(self.module.place(self.node), self.sides, Pairing.TESTED)
 
     @functools.cached_property
     def subtracted(self) -> pairs.Meeting:
-        return pairs.Meeting(self.module.place(self.node), self.nodes[:2], Pairing.SUBTRACTED)
+        return pairs.Meeting(self.module.place(self.node), self.sides, Pairing.SUBTRACTED)
 
-    def keep(self, value: Any) -> Any:
-        values = operands.current()
-        values.append(value)
-        return guards.with_marked_items(value) if values[0] is zip or values[0] is enumerate else value
-
-    def keep_last(self, value: Any) -> Any:
-        """The call comes next."""
-        value = self.keep(value)
-        values = operands.current()
+    def choose(self, function: Any) -> Any:
         try:
-            values.note = self.prepare(values)
+            callee, receiver = callees.identify(function)
         except Exception:
-            values.note = None
-        if values.note is None:
-            values.clear()  # the callee may be the last to hold an argument
-        return value
+            return function
+        self.is_to_users = callee.role == Role.USERS
+        is_plain = type(receiver) in CONTAINERS and callee.name not in vocabulary.PRINTS
+        if self.is_to_users or is_plain or function is range or not callable(function):
+            return function
+        return functools.partial(self.take, function, callee, receiver)
 
-    def prepare(self, values: Operands) -> Note | None:
-        callee, receiver = callees.identify(values[0])
-        name, arguments = callee.name, values[1:]
-        if callee.role == Role.USERS:
-            if guards.sleeping and origins.is_from_gpu(origins.merge(map(origins.origin_of, arguments))):
-                guards.wake_all()
-            return None
+    def wake_for(self, argument: Any) -> Any:
+        """The user's function that gets this argument may be asleep. Two blocks must not wake each other for ever."""
+        if (
+            self.is_to_users
+            and guards.sleeping
+            and self.wakes_left
+            and origins.is_from_gpu(origins.origin_of(argument))
+        ):
+            self.wakes_left -= 1
+            guards.wake_all()
+        return argument
+
+    def take(self, function: Any, callee: Callee, receiver: Any, /, *arguments: Any, **keywords: Any) -> Pending:
+        note = None
+        if function is zip or function is enumerate:
+            arguments = tuple(map(guards.with_marked_items, arguments))
+        else:
+            with contextlib.suppress(Exception):
+                note = self.prepare(function, callee, receiver, arguments, keywords)
+        return Pending(functools.partial(function, *arguments, **keywords), note)
+
+    def run(self, pending: Any, *wholes: Any) -> sites.Step:
+        if type(pending) is not Pending:
+            return [pending].pop
+        if pending.note is None:
+            return pending.call  # type: ignore[no-any-return]
+        return map(functools.partial(self.finish, [pending.note], wholes), map(sites.CALL, (pending.call,))).__next__
+
+    def prepare(
+        self, function: Any, callee: Callee, receiver: Any, positional: Sequence[Any], keywords: dict[str, Any]
+    ) -> Note | None:
+        name, arguments = callee.name, [*positional, *keywords.values()]
         if name in vocabulary.PRINTS and (receiver is None or type(receiver) is str or "logging" in callee.module):
-            for spot, value in zip(self.spots, arguments, strict=False):
+            spots = itertools.chain(
+                self.spots[: self.first_starred], itertools.cycle(self.spots[self.first_starred :][:1])
+            )
+            for spot, value in zip(spots, arguments, strict=False):
                 printing.show(spot, value)
-            return None
-        if type(receiver) in CONTAINERS or values[0] is zip or values[0] is enumerate:
             return None
 
         has_numbers = SORTS[type(receiver)] in (NUMBER, ARRAY, DEVICE_ARRAY) or id(receiver) in origins.marks
@@ -117,14 +155,14 @@ class Call(sites.Site):
         if callee.role == Role.FOREIGN and not is_on_device and self.probes_left:
             self.probes_left -= 1
             note.probe = devices.Probe(given, is_given_addresses=name == "_FuncPtr")
-        if "out" in self.keywords:
-            note.target = arguments[self.positional + self.keywords.index("out")]
+        if "out" in keywords:
+            note.target = keywords["out"]
         elif name in ("copyto", "fill") or (name == "at" and callee.module == "numpy"):
             note.target = given[0]
-        elif callee.is_ufunc and self.positional > getattr(values[0], "nin", self.positional):
-            note.target = arguments[values[0].nin]
+        elif callee.is_ufunc and len(positional) > function.nin:
+            note.target = positional[function.nin]
         if SORTS[type(note.target)] == ARRAY and not is_on_device:
-            self.prepare_target(note, values[0])
+            self.prepare_target(note, function)
         return note
 
     def prepare_test(self, note: Note, sides: list[Any]) -> None:
@@ -146,10 +184,8 @@ class Call(sites.Site):
         if LOGS_OPERATIONS and note.origin is None:
             note.values = [plain(each).copy() if is_part_of(each, [note.target]) else each for each in note.values]
 
-    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
-        note: Note | None = values.note
-        if note is None:
-            return result
+    def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> Any:
+        note: Note = values[0]
         note.pause = None
         callee, origin = note.callee, note.origin
         if callee.role == Role.CLOCK:
@@ -181,7 +217,7 @@ class Call(sites.Site):
         name, sides = note.callee.name, note.values[:2]
         if note.test:
             note.test.judge(-1)
-        elif len(self.nodes) < len(note.values) or note.target is not None:
+        elif note.target is not None:
             return None
         elif name in vocabulary.CLOSENESS or name in vocabulary.EQUALITY:
             test = gaps.Test(self.tested, sides, wholes, name in vocabulary.CLOSENESS)

@@ -157,7 +157,7 @@ class Probe:
 
     def __init__(self, operands: Sequence[Any], is_given_addresses: bool) -> None:
         self.operands = operands
-        self.downloads = host.library.samebits_download_count()
+        self.downloads: int = host.library.samebits_download_count()
         values = [*unpacked(operands), *(each() for each in addresses.values() if is_given_addresses)]
         arrays = (each for each in values if SORTS[type(each)] == ARRAY and is_numeric(each) and each.size)
         self.digests = [(each, digest(contents(each))) for each in arrays]

@@ -13,8 +13,8 @@ from .origins import activity
 from .values import ARRAY, NUMBER, SEQUENCE, SORTS
 
 # In operations, which a block's size turns into runs.
-IDLE_BUDGET = 1 << 13  # for runs that meet nothing from the GPU
-BUSY_BUDGET = 1 << 16  # for those that do
+IDLE_BUDGET = 1 << 11  # for runs that meet nothing from the GPU
+BUSY_BUDGET = 1 << 15  # for those that do
 RUNS_AFTER_WAKING = 2
 
 sleeping: set["Guard"] = set()
@@ -32,17 +32,17 @@ class Guard:
         self.busy_runs = BUSY_BUDGET // (operations + 1) + RUNS_AFTER_WAKING
 
     def count_run(self) -> bool:
-        """A run that calls the GPU is slow anyway, and the log has its own bound, so those runs are free."""
+        """Whether this run is instrumented. One that calls the GPU is slow anyway, and the log has its own bound."""
         if self.progress == activity.progress:
             if self.touches == activity.touches:
                 self.idle_runs -= 1
             else:
                 self.busy_runs -= 1
-            if self.idle_runs <= 0 or self.busy_runs <= 0:
+            if self.idle_runs < 0 or self.busy_runs < 0:
                 self.is_awake = False
                 sleeping.add(self)
         self.progress, self.touches = activity.progress, activity.touches
-        return True
+        return self.is_awake
 
     def wake(self) -> None:
         if not self.is_awake:

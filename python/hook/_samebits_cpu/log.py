@@ -73,6 +73,15 @@ class Log:
             site = self.sites[key] = new_site(self.place, self.kind, precision, self.name) if is_wanted else 0
         return site
 
+    def add_real(self, result: Any, first: float, second: float) -> None:
+        site = self.sites.get(type(result))
+        if site is None or type(result) is complex:
+            self.add(result, (first, second))
+        elif site and not pauses.value:
+            activity.progress += 1
+            if not log_one(site, result, first, second):
+                self.sites[type(result)] = 0
+
     def add(self, result: Any, operands: Sequence[Any]) -> None:
         if pauses.value:
             return

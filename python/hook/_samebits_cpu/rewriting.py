@@ -1,11 +1,10 @@
 """Rewrites a module's tree so that each operation reports to a site. The original tree serves as the plain copies."""
 
 import ast
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from . import calls, devices, guards, operands, origins, sites
+from . import calls, devices, guards, origins, sites
 from .source import Module, changed
 
 OPERATORS = {
@@ -73,7 +72,6 @@ class Rewriter:
         self.ambiguous = ambiguous  # functions that share a name and a line, and whose originals cannot be told apart
         self.objects: dict[str, Any] = {}  # by the strings that stand for them in the tree
         self.operations = 0  # in the block being rewritten
-        self.suspensions = 0  # `yield` and `await`, so far
         self.is_in_index = False
         self.variables: dict[str, guards.Variable] | None = None  # those that the innermost loop assigns
         self.statement_line = 0
@@ -94,15 +92,18 @@ class Rewriter:
     def call_statement(self, function: Any, place: Any, *arguments: Any) -> Any:
         return at(ast.Expr(self.call(function, place, *arguments)), place)
 
-    def kept(self, node: Any, keep: Any = operands.keep) -> Any:
-        return self.call(keep, node, node)
+    def through(self, function: Any, node: Any) -> Any:
+        return self.call(function, node, node)
 
-    def finished(self, site: sites.Site, node: Any, operation: Any, sides: Sequence[Any] = ()) -> Any:
-        """Where two sides are elements of arrays that have plain names, the site is given those arrays too."""
+    def step(self, start: Any, place: Any, *operands: Any) -> Any:
+        """start(*operands)()"""
         self.operations += 1
-        wholes = [self.module.array_of(side) for side in sides]
-        given = wholes if len(wholes) == 2 and all(wholes) else []
-        return self.call(site.finish, node, self.call(operands.begin, node), operation, *given)
+        return at(ast.Call(self.call(start, place, *operands), [], []), place)
+
+    def wholes(self, sides: Sequence[Any]) -> list[Any]:
+        """The arrays that two sides are elements of, if both have plain names."""
+        names = [self.module.array_of(side) for side in sides]
+        return names if len(names) == 2 and all(names) else []
 
     def is_awake(self, guard: guards.Guard, place: Any) -> Any:
         return at(ast.Attribute(self.constant(guard, place), "is_awake", LOAD), place)
@@ -132,21 +133,10 @@ class Rewriter:
             rewritten += new if type(new) is list else [new]
         return rewritten
 
-    def visit_operands(self, *nodes: Any) -> tuple[list[Any], bool]:
-        """Also says whether they can be kept: other code runs while a frame is suspended, and would take them."""
-        before = self.suspensions
-        return [self.visit(node) for node in nodes], self.suspensions == before
-
     def unchanged(self, node: Any) -> Any:
         return node
 
     visit_Name = visit_Constant = visit_arguments = visit_TypeAlias = visit_Delete = visit_Interpolation = unchanged
-
-    def visit_Yield(self, node: Any) -> Any:
-        self.suspensions += 1
-        return self.visit_children(node)
-
-    visit_YieldFrom = visit_Await = visit_Yield
 
     # Blocks
 
@@ -155,7 +145,8 @@ class Rewriter:
         self.operations, self.variables = 0, variables
         instrumented = self.statements(body)
         guard.set_size(self.operations)
-        self.operations, self.variables = outer
+        is_loop = variables is not None  # each run of the block around a loop wakes it
+        self.operations, self.variables = outer[0] + is_loop * guards.RUNS_AFTER_WAKING * self.operations, outer[1]
         return [at(ast.If(self.is_chosen(guard, body[0]), instrumented, body), body[0])]
 
     def guarded_expression(self, guard: guards.Guard, node: Any) -> Any:
@@ -196,8 +187,9 @@ class Rewriter:
         first = self.call(guard.enter, node.generators[0].iter, self.visit(node.generators[0].iter))
         before = self.operations
         for loop in node.generators:
-            self.suspensions += loop.is_async
-            items = self.kept(self.guarded_expression(guard, loop.iter), guards.with_marked_items) if loops else first
+            items = (
+                self.through(guards.with_marked_items, self.guarded_expression(guard, loop.iter)) if loops else first
+            )
             loops.append(changed(loop, iter=items, ifs=[self.guarded_expression(guard, test) for test in loop.ifs]))
         fields = ("key", "value") if isinstance(node, ast.DictComp) else ("elt",)
         results = {field: self.guarded_expression(guard, getattr(node, field)) for field in fields}
@@ -244,131 +236,110 @@ class Rewriter:
             if target.id.startswith("@py_format"):  # pytest's message
                 return node
             self.module.note_temporary(target.id, node.value)
-        (value,), can_keep = self.visit_operands(node.value)
+        value = self.visit(node.value)
         if len(node.targets) > 1:
             return changed(node, value=value)
         if isinstance(target, ast.Tuple | ast.List):
             if not isinstance(value, ast.Tuple):
-                value = self.kept(value, guards.with_marked_items)
+                value = self.through(guards.with_marked_items, value)
             elif len(value.elts) == len(target.elts) and not any(isinstance(e, ast.Starred) for e in value.elts):
                 value = changed(value, elts=list(map(self.assigned, target.elts, value.elts)))
         elif isinstance(target, ast.Subscript):
-            (container, key), can_keep_target = self.visit_operands(target.value, target.slice)
-            if can_keep and can_keep_target:
-                site = sites.Store(self.module, node)
-                ordered = self.call(site.order, node, value, container, self.key(key, target))
-                store = self.call(operator.setitem, target, at(ast.Starred(ordered, LOAD), node))
-                return at(ast.Expr(self.finished(site, node, store)), node)
+            start = sites.Store(self.module, node).start
+            return at(ast.Expr(self.step(start, target, value, self.visit(target.value), self.key(target))), node)
         return changed(node, value=self.assigned(target, value))
 
-    def key(self, index: Any, place: Any) -> Any:
-        """An index as an ordinary expression."""
-        if isinstance(index, ast.Slice):
-            parts = (each or at(ast.Constant(None), place) for each in (index.lower, index.upper, index.step))
-            return self.call(slice, place, *parts)
-        return changed(index, elts=[self.key(e, place) for e in index.elts]) if isinstance(index, ast.Tuple) else index
-
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
-        target, name = node.target, OPERATORS[type(node.op)]
-        parts = [] if isinstance(target, ast.Name) else [target.value]
-        parts += [target.slice] if isinstance(target, ast.Subscript) else []
-        (value, *parts), can_keep = self.visit_operands(node.value, *parts)
-        if not can_keep or (isinstance(target, ast.Attribute) and target.attr.startswith("__")):
-            return changed(node, value=value)
-
-        site = sites.Update(self.module, node, name, (target, node.value))
-        update = getattr(operator, "i" + name.rstrip("_"))
-        value = self.kept(value, site.keep_last)
+        target, value = node.target, self.visit(node.value)
+        site = sites.Update(self.module, node, OPERATORS[type(node.op)])
         if isinstance(target, ast.Name):
-            result = self.finished(site, node, self.call(update, node, self.kept(changed(target, ctx=LOAD)), value))
+            result = self.step(site.start, node, changed(target, ctx=LOAD), value)
             return at(ast.Assign([target], self.assigned(target, result)), node)
         if isinstance(target, ast.Subscript):
-            get, put, key = operator.getitem, operator.setitem, self.key(parts[1], target)
+            key = self.key(target)
+        elif not target.attr.startswith("__"):  # the compiler would rename it
+            key = at(ast.Constant(target.attr), target)
         else:
-            get, put, key = getattr, setattr, at(ast.Constant(target.attr), target)  # type: ignore[assignment]
-        held = at(ast.Starred(self.call(operands.current, target), LOAD), target)
-        old = self.call(get, target, held)
-        new = self.call(site.finish_in_container, node, self.call(update, node, self.kept(old), value))
-        self.operations += 1
-        start = self.call(operands.begin_with, node, parts[0], key)
-        return self.call_statement(operands.end, node, start, self.call(put, target, held, new))
+            return changed(node, value=value)
+        start = at(ast.Call(self.step(site.fetch, target, self.visit(target.value), key), [value], []), node)
+        return at(ast.Expr(at(ast.Call(start, [], []), node)), node)
 
     # Expressions
 
-    def visit_BinOp(self, node: ast.BinOp) -> Any:
-        if is_constant(node):
-            return node
-        (left, right), can_keep = self.visit_operands(node.left, node.right)
-        if not can_keep:
-            return changed(node, left=left, right=right)
-        sides, name = (node.left, node.right), OPERATORS[type(node.op)]
-        site = sites.Operator(self.module, node, name, sides, self.is_in_index, self.statement_line)
-        operation = changed(node, left=self.kept(left), right=self.kept(right))
-        return self.finished(site, node, operation, sides if name in ("sub", "truediv") else ())
+    def key(self, node: ast.Subscript) -> Any:
+        outer, self.is_in_index = self.is_in_index, True
+        key = self.visit(node.slice)
+        self.is_in_index = outer
+        return key
 
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
-        (operand,), can_keep = self.visit_operands(node.operand)
-        if is_constant(node) or not can_keep or type(node.op) not in OPERATORS:
-            return changed(node, operand=operand)
-        site = sites.Operator(self.module, node, OPERATORS[type(node.op)], (node.operand,), self.is_in_index)
-        return self.finished(site, node, changed(node, operand=self.kept(operand)))
-
-    def visit_Compare(self, node: ast.Compare) -> Any:
-        (left, *others), can_keep = self.visit_operands(node.left, *node.comparators)
-        if not can_keep or len(others) > 1 or type(node.ops[0]) not in OPERATORS:
-            return changed(node, left=left, comparators=others)
-        sides = (node.left, node.comparators[0])
-        site = sites.Comparison(self.module, node, OPERATORS[type(node.ops[0])], sides)
-        operation = changed(node, left=self.kept(left), comparators=[self.kept(others[0])])
-        return self.finished(site, node, operation, sides)
+    def visit_Slice(self, node: ast.Slice) -> Any:
+        parts = (self.visit(each) or at(ast.Constant(None), node) for each in (node.lower, node.upper, node.step))
+        return self.call(slice, node, *parts)
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
         if not isinstance(node.ctx, ast.Load):
             return node
-        (container,), can_keep = self.visit_operands(node.value)
-        outer, self.is_in_index = self.is_in_index, True
-        (index,), can_keep_index = self.visit_operands(node.slice)
-        self.is_in_index = outer
-        if not (can_keep and can_keep_index):
-            return changed(node, value=container, slice=index)
-        return self.finished(sites.PART, node, changed(node, value=self.kept(container), slice=index))
+        return self.step(sites.PART.start_item, node, self.visit(node.value), self.key(node))
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
         if (
             node.attr == "resize"
         ):  # NumPy refuses this to an array with a weak reference, so the plain copy drops it too
-            node.value = self.kept(node.value, origins.unmark)
+            node.value = self.through(origins.unmark, node.value)
             return node
-        (value,), can_keep = self.visit_operands(node.value)
-        if node.attr == "ctypes" or node.attr == "__array_interface__":
-            value = self.kept(value, devices.note_address)
-        if node.attr not in NUMERIC_ATTRIBUTES or not can_keep or not isinstance(node.ctx, ast.Load):
-            return changed(node, value=value)
-        return self.finished(sites.PART, node, changed(node, value=self.kept(value)))
+        value = self.visit(node.value)
+        if node.attr in ("ctypes", "__array_interface__"):
+            value = self.through(devices.note_address, value)
+        if node.attr in NUMERIC_ATTRIBUTES and isinstance(node.ctx, ast.Load):
+            return self.step(sites.PART.start_attribute, node, value, at(ast.Constant(node.attr), node))
+        return changed(node, value=value)
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        if is_constant(node):
+            return node
+        sides, name = (node.left, node.right), OPERATORS[type(node.op)]
+        site = sites.Operator(self.module, node, name, sides, self.is_in_index, self.statement_line)
+        return self.step(site.start, node, *map(self.visit, sides), *self.wholes(sides if site.meeting else ()))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if is_constant(node) or type(node.op) not in OPERATORS:
+            return self.visit_children(node)
+        site = sites.Operator(self.module, node, OPERATORS[type(node.op)], (node.operand,), self.is_in_index)
+        return self.step(site.start_unary, node, self.visit(node.operand))
+
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        if len(node.ops) > 1 or type(node.ops[0]) not in OPERATORS:
+            return self.visit_children(node)
+        sides = (node.left, node.comparators[0])
+        site = sites.Comparison(self.module, node, OPERATORS[type(node.ops[0])], sides)
+        return self.step(site.start, node, *map(self.visit, sides), *self.wholes(sides))
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
-        site = sites.Field(self.module, node, self.statement_line)
         self.operations += 1
-        return changed(node, value=self.kept(self.visit(node.value), site.show))
+        site = sites.Field(self.module, node, self.statement_line)
+        return changed(node, value=self.through(site.show, self.visit(node.value)))
+
+    def argument(self, site: calls.Call, node: Any) -> Any:
+        if isinstance(node, ast.Starred):
+            return changed(node, value=self.through(guards.with_marked_items, self.visit(node.value)))
+        if isinstance(node, ast.keyword):
+            return changed(node, value=self.argument(site, node.value))
+        return node if is_constant(node) else self.through(site.wake_for, self.visit(node))
 
     def visit_Call(self, node: ast.Call) -> Any:
-        written = [*node.args, *node.keywords]
-        nodes = [each.value if isinstance(each, ast.Starred | ast.keyword) else each for each in written]
-        (callee, *values), can_keep = self.visit_operands(node.func, *nodes)
-        site = calls.Call(self.module, node, nodes, self.is_in_index, self.statement_line)
-        if can_keep:
-            callee = self.kept(callee, operands.keep if values else site.keep_last)
-            keepers = [*([site.keep] * len(values))[1:], site.keep_last]
-            values = list(map(self.kept, values, keepers))
-        arguments = [
-            changed(old, value=new) if isinstance(old, ast.Starred | ast.keyword) else new
-            for old, new in zip(written, values, strict=True)
+        nodes = [
+            each.value if isinstance(each, ast.Starred | ast.keyword) else each for each in node.args + node.keywords
         ]
-        call = changed(node, func=callee, args=arguments[: len(node.args)], keywords=arguments[len(node.args) :])
-        if not can_keep:
-            return call
+        site = calls.Call(self.module, node, nodes, self.is_in_index, self.statement_line)
+        callee = self.through(site.choose, self.visit(node.func))
+        call = changed(
+            node,
+            func=callee,
+            args=[self.argument(site, each) for each in node.args],
+            keywords=[self.argument(site, each) for each in node.keywords],
+        )
         if isinstance(node.func, ast.Attribute) and node.func.end_lineno != node.lineno:
             # Python places the call of a method at the method's name.
             call.lineno = node.func.end_lineno
             call.col_offset = max((node.func.end_col_offset or 0) - len(node.func.attr), 0)
-        return self.finished(site, node, call, nodes[:2])
+        return self.step(site.run, call, call, *self.wholes(nodes[:2]))

@@ -1,33 +1,56 @@
-"""What happens after an operator, a subscript or a store in instrumented code. A site stands for one in the source."""
+"""What happens at an operator, a subscript or a store in instrumented code. A site stands for one in the source.
+
+`a + b` becomes `site.start(a, b)()`. What `start` returns does the addition and then tells the site, all in C. So no
+frame of ours is on the stack while the program's operation runs, and its warnings and tracebacks are unchanged.
+"""
 
 import ast
 import contextlib
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import starmap
 from typing import Any
 
-from . import devices, gaps, log, operands, origins, pairs, printing, source, vocabulary
+from . import devices, gaps, log, origins, pairs, printing, source, vocabulary
 from .host import LOGS_OPERATIONS, Kind, Pairing
-from .operands import Operands
 from .origins import Origin, Source, marks
 from .source import Module
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, owner, plain
 
+Step = Callable[[], Any]
+
+BUILTIN_REALS = (float, int)
+CALL = operator.methodcaller("__call__")
+MOST_CPU_MARKS = 64  # at one site. Marks slow a loop, and only its last results could be printed.
+
 
 class Site:
-    def finish(self, values: Operands, result: Any, *wholes: Any) -> Any:
-        """Returns the result, or an equal one with a mark. `wholes` are the arrays that the operands are elements of.
+    def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> Any:
+        """Returns the result, or an equal one with a mark. The operands may be elements of the arrays `wholes`."""
+        raise NotImplementedError
 
-        The program's values can be anything, and it must run on whatever goes wrong with them here."""
-        operands.end(values)
+    def finish(self, values: list[Any], wholes: Sequence[Any], result: Any) -> Any:
+        """The program's values can be anything, and it must run on whatever goes wrong with them here."""
         try:
-            return self.observe(values, result, wholes)
+            return self.observe(values, wholes, result)
         except Exception:
             return result
         finally:
             values.reverse()  # a list frees its last item first, and Python the first operand
+            values.clear()
 
-    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
-        raise NotImplementedError
+    def step(self, function: Any, values: list[Any], wholes: Sequence[Any] = ()) -> Step:
+        return map(partial(self.finish, values, wholes), starmap(function, (values,))).__next__
+
+
+def are_ordinary(first: Any, second: Any) -> bool:
+    """Whether both are Python's own real numbers, with no marks. Their operators have no side effects."""
+    return (
+        type(first) in BUILTIN_REALS
+        and type(second) in BUILTIN_REALS
+        and not (id(first) in marks or id(second) in marks)
+    )
 
 
 def derived(name: str, values: Sequence[Any], result: Any, origin: Origin) -> Any:
@@ -52,6 +75,8 @@ class Operator(Site):
         self, module: Module, node: Any, name: str, sides: Sequence[Any], is_in_index: bool = False, line: int = 0
     ) -> None:
         self.name, self.log, self.meeting = name, None, None
+        self.function = getattr(operator, name)
+        self.cpu_marks = 0
         self.spots: list[printing.Spot] = []
         if LOGS_OPERATIONS:
             self.log = log.Log(module.place(node), vocabulary.kind_of(name, True), name, not is_in_index)
@@ -61,17 +86,21 @@ class Operator(Site):
             fields = sides[1].elts if isinstance(sides[1], ast.Tuple) else sides[1:]
             self.spots = [printing.Spot(module.place(each), each, (module.file, line)) for each in fields]
 
-    def observe(self, values: Sequence[Any], result: Any, wholes: Sequence[Any]) -> Any:
-        for value in values:
-            if type(value) not in log.REAL or id(value) in marks:
-                return self.observe_closely(values, result, wholes)
-        if self.log:
-            self.log.add(result, values)
-        elif wholes and self.meeting:
-            self.meeting.check_delivery(values)
-        return result
+    def start(self, first: Any, second: Any, *wholes: Any) -> Step:
+        if are_ordinary(first, second) and not wholes:
+            try:
+                result = self.function(first, second)
+                if self.log:
+                    self.log.add_real(result, first, second)
+                return [result].pop
+            except Exception:
+                pass  # an error of the operation is raised again, from the program's own frame
+        return self.step(self.function, [first, second], wholes)
 
-    def observe_closely(self, values: Sequence[Any], result: Any, wholes: Sequence[Any]) -> Any:
+    def start_unary(self, operand: Any) -> Step:
+        return self.step(self.function, [operand])
+
+    def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> Any:
         if type(values[0]) is str:
             for spot, value in zip(self.spots, values[-1] if type(values[-1]) is tuple else values[1:], strict=False):
                 printing.show(spot, value)
@@ -90,28 +119,45 @@ class Operator(Site):
         origin = origins.after_use(origin, values)
         if self.log and not (origin and origin.source > Source.CPU):
             self.log.add(result, values)
+        if origin and origin.source == Source.CPU:
+            self.cpu_marks += 1
+            if self.cpu_marks > MOST_CPU_MARKS:
+                return result
         return derived(self.name, values, result, origin) if origin else result
 
 
 class Update(Operator):
-    """An augmented assignment. Its last two operands are the old value and the right side."""
+    """An augmented assignment. `a[i] += b` becomes `site.fetch(a, i)()(b)()`, which keeps Python's order."""
 
-    def keep_last(self, value: Any) -> Any:
-        values = operands.current()
-        if SORTS[type(values[-1])] == ARRAY:
-            is_compared = self.meeting and any(origins.is_from_gpu(origins.own_origin(v)) for v in (values[-1], value))
-            if is_compared or (self.log and self.log.sites.get(values[-1].dtype, True)):
-                origin, values[-1] = origins.own_origin(values[-1]), plain(values[-1]).copy()
-                origins.mark(values[-1], origin or origins.CPU)
-        values.append(value)
-        return value
+    def __init__(self, module: Module, node: ast.AugAssign, name: str) -> None:
+        super().__init__(module, node, name, (node.target, node.value))
+        self.function = getattr(operator, "i" + name.rstrip("_"))
+        is_item = isinstance(node.target, ast.Subscript)
+        self.get: Any = operator.getitem if is_item else getattr
+        self.put: Any = operator.setitem if is_item else setattr
 
-    def finish_in_container(self, result: Any) -> Any:
-        values = operands.current()
+    def step(self, function: Any, values: list[Any], wholes: Sequence[Any] = ()) -> Step:
+        """An array changes in place, so its old values are copied if they will be needed."""
+        if SORTS[type(values[0])] == ARRAY:
+            with contextlib.suppress(Exception):
+                found = [origins.own_origin(each) for each in values]
+                is_compared = self.meeting and any(map(origins.is_from_gpu, found))
+                if is_compared or (self.log and self.log.sites.get(values[0].dtype, True)):
+                    before = [origins.mark(plain(values[0]).copy(), found[0] or origins.CPU), values[1]]
+                    return map(partial(self.finish, before, ()), starmap(function, (values,))).__next__
+        return super().step(function, values)
+
+    def fetch(self, container: Any, key: Any) -> Step:
+        with_old = partial(partial, self.start_in, container, key)
+        return map(with_old, map(self.get, (container,), (key,))).__next__
+
+    def start_in(self, container: Any, key: Any, old: Any, value: Any) -> Step:
+        new = map(partial(self.finish_in, container), map(CALL, (self.start(old, value),)))
+        return map(self.put, (container,), (key,), new).__next__
+
+    def finish_in(self, container: Any, result: Any) -> Any:
         with contextlib.suppress(Exception):
-            result = self.observe(values[2:], result, ())
-            note_store(values[0], result)
-        del values[2], values[2]
+            note_store(container, result)
         return result
 
 
@@ -138,12 +184,11 @@ class Store(Site):
     def __init__(self, module: Module, node: Any) -> None:
         self.log = log.Log(module.place(node), Kind.CONVERT, "astype") if LOGS_OPERATIONS else None
 
-    def order(self, value: Any, container: Any, key: Any) -> tuple[Any, ...]:
-        """From the order in which Python evaluates them to that of `setitem`."""
-        operands.current().extend((container, key, value))
-        return container, key, value
+    def start(self, value: Any, container: Any, key: Any) -> Step:
+        """The parameters are in the order in which Python evaluates them."""
+        return self.step(operator.setitem, [container, key, value])
 
-    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> None:
+    def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> None:
         container, key, value = values
         if origins.is_from_gpu(note_store(container, value)) or SORTS[type(container)] != ARRAY:
             return
@@ -159,8 +204,18 @@ class Store(Site):
 class Part(Site):
     """A subscript, or an attribute such as `real`. The index has no bearing on the origin."""
 
-    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
-        container = values[0]
+    def start_item(self, container: Any, key: Any) -> Step:
+        if type(container) is list and type(key) is int and id(container) not in marks and 0 <= key < len(container):
+            item = container[key]
+            if id(item) not in marks:
+                return [item].pop
+        return self.step(operator.getitem, [container, key])
+
+    def start_attribute(self, container: Any, name: str) -> Step:
+        return self.step(getattr, [container, name])
+
+    def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> Any:
+        container, values = values[0], values[:1]
         if SORTS[type(container)] == DEVICE_ARRAY:
             return on_device("getitem", values, result)
         origin = origins.own_origin(container.base if type(container).__name__ == "flatiter" else container)
@@ -178,19 +233,19 @@ PART = Part()
 
 class Comparison(Site):
     def __init__(self, module: Module, node: Any, name: str, sides: Sequence[Any]) -> None:
-        self.name = name
+        self.name, self.function = name, getattr(operator, name)
         nodes = [
             each.args[0] if source.called_name(each) == "approx" and each.args else each
             for each in module.as_written(list(sides))
         ]
         self.meeting = pairs.Meeting(module.place(node), nodes, Pairing.TESTED)
 
-    def observe(self, values: Operands, result: Any, wholes: Sequence[Any]) -> Any:
-        first, second = values
-        if type(first) in log.REAL and type(second) in log.REAL and id(first) not in marks and id(second) not in marks:
-            if wholes and self.name in ("eq", "ne"):
-                self.meeting.check_delivery(values)
-            return result
+    def start(self, first: Any, second: Any, *wholes: Any) -> Step:
+        if are_ordinary(first, second) and not wholes:
+            return [self.function(first, second)].pop
+        return self.step(self.function, [first, second], wholes)
+
+    def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> Any:
         outcome = None
         if self.name in ("eq", "ne"):
             is_approximate = [type(each).__name__.startswith("Approx") for each in values]  # pytest's
