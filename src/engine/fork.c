@@ -117,9 +117,15 @@ static void detect_conflicts(void *self, const sb_warp *warp, const sb_access *a
     if (!own->all->owners[access->allocation->index])
         with_lock(make_owners, (request){own->all, access->allocation});
     word_owner *owners = own->all->owners[access->allocation->index];
-    SB_EACH_LANE (lane, access->lanes)
-        for (unsigned at = 0; at < access->size; at += WORD)
-            claim_word(&owners[(access->offsets[lane] + at) / WORD], own->number, access->kind != SB_ACCESS_LOAD);
+    bool writes = access->kind != SB_ACCESS_LOAD;
+    uint8_t claimed = writes ? own->number | WRITTEN : own->number, shared = writes ? claimed : SEVERAL_READERS;
+    for (unsigned at = 0, size = access->size; at < size; at += WORD)
+        SB_EACH_LANE (lane, access->lanes) {
+            word_owner *owner = &owners[(access->offsets[lane] + at) / WORD];
+            uint8_t now = atomic_load_explicit(owner, memory_order_relaxed);
+            if (now != claimed && now != shared)
+                claim_word(owner, own->number, writes);
+        }
 }
 
 // Only one thread can tell at which block `enough_work` is done, so a range stops once its pace would lead there.

@@ -413,6 +413,7 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
                 *result = row_of(cells, warp, step->result.index);
     if (step->result.width == SB_WIDTH_64 && access->size < 8)
         result[1].held &= ~access->lanes;
+    uint8_t incoming[cells->size];
     for (size_t half = 0; half * GRANULE < access->size; half++) {
         sb_cell_row stored = carries && access->kind != SB_ACCESS_LOAD ? value[half] : (sb_cell_row){0};
         if (!where.memory->pages && !(stored.held & access->lanes)) {
@@ -421,16 +422,15 @@ void sb_cells_access(sb_cells *cells, const sb_warp *warp, const sb_access *acce
             continue;
         }
         SB_EACH_LANE (lane, access->lanes) {
+            size_t offset = access->offsets[lane] + lane * where.lane_stride;
+            size_t position = position_of(where.size, offset, access->size) + half * GRANULE;
             bool writes =
                 access->kind != SB_ACCESS_LOAD &&
                 (operation != SB_MOD_CAS || access->before[lane] == sb_slot_value(warp, step->sources[1], lane));
             bool has_cell = writes && stored.held >> lane & 1;
-            size_t offset = access->offsets[lane] + lane * where.lane_stride;
-            size_t position = position_of(where.size, offset, access->size) + half * GRANULE;
             uint8_t *cell = writes ? reach(cells, &where, position, has_cell) : find(cells, where.memory, position);
             if (writes && (access->size < GRANULE || where.memory->has_halves))
                 drop_overlapped(cells, &where, offset, access->size);
-            uint8_t incoming[cells->size];
             if (has_cell)
                 copy_cell(cells, incoming, stored.cells + lane * cells->size);
             if (step->result.width)
