@@ -57,6 +57,8 @@ static void check_launch(program_run *run, sb_faults *faults, unsigned index)
     sb_launch launch = bench->launch;
     sb_launch_info info = {&launch, "kernel", .timeline = run->scenario->has_streams ? 2 + index : SB_HOST_TIMELINE,
                            .number = index + 1};
+    info.arrays = bench->buffer->parts;
+    info.array_count = bench->buffer->part_count;
     sb_observer *observers[MOST_OBSERVERS], *const *checks = sb_faults_begin(faults, &info, &launch.observer_count);
     const sb_races *races = NULL;
     for (unsigned i = 0; i < launch.observer_count; i++) {
@@ -154,6 +156,16 @@ static void merged_forks_lead_to_the_same_findings(void **state)
     compare(*state, scenarios, SB_COUNT(scenarios));
 }
 
+static void only_all_forks_together_show_which_packed_array_is_overrun(void **state)
+{
+    enum { FIRST = BLOCKS * THREADS * 4 };
+    sb_allocation *buffer = ((rig *)*state)->buffer;
+    buffer->parts = calloc(buffer->part_count = 2, sizeof *buffer->parts);
+    buffer->parts[0] = (sb_array_view){"first", buffer->address, SB_TYPE_U32, 4, .extent = FIRST};
+    buffer->parts[1] = (sb_array_view){"second", buffer->address + FIRST, SB_TYPE_U32, 4, .extent = ALL - FIRST};
+    compare(*state, &(scenario){{"ld.global.u32 %r1, [%own+40000];"}, MERGED, "reads first[41999]", ALL}, 1);
+}
+
 static void one_thread_describes_races_and_undefined_values(void **state)
 {
     static const scenario scenarios[] = {
@@ -179,6 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(forks_of_correct_kernels_are_merged),
         TEST(merged_forks_lead_to_the_same_findings),
+        TEST(only_all_forks_together_show_which_packed_array_is_overrun),
         TEST(one_thread_describes_races_and_undefined_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
