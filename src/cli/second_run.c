@@ -96,6 +96,7 @@ static void run(void *context)
     restore_environment(a->arena, a->first->environment);
     sb_prepare_environment(a->arena, &a->options, home);
     sb_append(a->arena, "LSAN_OPTIONS", "detect_leaks=0"); // which cannot be done under a tracer
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 1);     // or MPI_Init would need the network
 
     a->processes = (sb_processes){a->arena, folder};
     a->isolation.input = sb_open_saved_input(&a->first->input);

@@ -61,15 +61,13 @@ static void add_finding(const search *found, const sb_narrowed_results *results,
     const sb_snapshot *snapshot = found->snapshot;
     sb_arena *arena = &found->findings->arena;
     const sb_widened *cell = &results->worst;
-    sb_type type = wide_type(cell), stored = cell->bits == 64   ? SB_TYPE_F64
-                                             : cell->bits == 32 ? SB_TYPE_F32
-                                                                : SB_TYPE_F16;
+    sb_type type = wide_type(cell), stored = sb_widened_type(cell);
     finding.message = message_of(arena, cell);
     finding.array =
         sb_arena_format(arena, "%s", sb_name_results(snapshot->info, results->allocation, results->offset).text);
     finding.element =
         sb_arena_format(arena, "%s", sb_name_result(snapshot->info, results->allocation, results->offset, stored).text);
-    finding.example[0] = sb_example_real("gpu", "GPU", cell->value, type);
+    finding.example[0] = sb_example_real("narrowed", "as written", cell->value, type);
     const char *label = is_constant(cell) ? sb_arena_format(arena, "with %.*g in %s", FLT_DECIMAL_DIG,
                                                             sb_intended_constant(cell->constant), type_name(type))
                                           : sb_arena_format(arena, "in %s", type_name(type));
@@ -89,7 +87,7 @@ static void replay_widened(void *context)
 {
     search *found = context;
     sb_snapshot *snapshot = found->snapshot;
-    const sb_program *program = sb_kernel_variant(snapshot->kernel, 1U << SB_BEHAVIOUR_MATH);
+    const sb_program *program = sb_kernel_variant(snapshot->kernel, SB_ALL_BEHAVIOURS);
     sb_launch launch = sb_snapshot_launch(snapshot, program, sb_snapshot_overlay(snapshot, snapshot->before));
     sb_replay(snapshot, launch, sb_widening_watch(&found->widening, &snapshot->arena, &launch));
     sb_overlay_clear(launch.overlay);
@@ -127,7 +125,7 @@ void sb_find_narrowing(sb_snapshot *snapshot, sb_open_findings *findings)
 {
     sb_kernel *kernel = snapshot->kernel;
     if (kernel->launches & (kernel->launches - 1) || kernel->explained >> SB_CAUSE_NARROWING & 1 ||
-        !sb_may_narrow(&snapshot->arena, sb_kernel_variant(kernel, 1U << SB_BEHAVIOUR_MATH)))
+        !sb_may_narrow(&snapshot->arena, sb_kernel_variant(kernel, SB_ALL_BEHAVIOURS)))
         return;
     sb_announce(snapshot, "replaying with narrow values widened");
     sb_finally(replay_widened, end_search, &(search){snapshot, findings, {sb_cells_new(sizeof(sb_widened))}});

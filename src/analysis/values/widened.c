@@ -26,11 +26,6 @@ static bool is_float(sb_type type)
     return sb_is_real(type) || sb_is_half(type);
 }
 
-static sb_type stored_type(const sb_widened *cell)
-{
-    return cell->bits == 64 ? SB_TYPE_F64 : cell->bits == 32 ? SB_TYPE_F32 : SB_TYPE_F16;
-}
-
 static bool has_rounded_literal(const sb_instruction *instruction)
 {
     for (uint32_t i = 0; i < instruction->source_count; i++) {
@@ -177,7 +172,8 @@ static void attribute(const sb_widening *w, const sb_step *step, sb_widened *mad
 {
     sb_type type = step->form.type;
     bool rounds = made->bits < 64 && made->bits < made->data_bits && made->widened != made->value;
-    if (!rounds || !w->steps[step->index].has_line || (made->origin && made->bits > sb_type_bits(made->narrow_type)))
+    bool has_line = w->steps[step->index].has_line;
+    if (!rounds || (made->origin ? made->bits > sb_type_bits(made->narrow_type) : !has_line))
         return;
     if (made->origin && terms >= LEAST_TERMS && terms > made->terms && made->kind != SB_NARROWED_TOTAL)
         made->kind = SB_NARROWED_TOTAL;
@@ -187,7 +183,7 @@ static void attribute(const sb_widening *w, const sb_step *step, sb_widened *mad
         made->kind = step->form.op == SB_OP_CVT ? SB_NARROWED_CAST : SB_NARROWED_ARITHMETIC;
     else
         return;
-    made->origin = step;
+    made->origin = has_line ? step : made->origin;
     made->narrow_type = type;
 }
 
@@ -313,7 +309,8 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
         const sb_widened *cell = cell_of(w, warp, step->sources[1], lane);
         if (!cell)
             continue;
-        sb_widened stored = recall(cell, sb_real_of_bits(access->after[lane], stored_type(cell)), stored_type(cell));
+        sb_widened stored =
+            recall(cell, sb_real_of_bits(access->after[lane], sb_widened_type(cell)), sb_widened_type(cell));
         note_result(w, access, lane, &stored);
     }
     sb_cells_access(w->cells, warp, access);

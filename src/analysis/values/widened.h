@@ -28,6 +28,11 @@ typedef struct sb_widened {
     bool is_sum;
 } sb_widened;
 
+static inline sb_type sb_widened_type(const sb_widened *cell)
+{
+    return cell->bits == 64 ? SB_TYPE_F64 : cell->bits == 32 ? SB_TYPE_F32 : SB_TYPE_F16;
+}
+
 // The stored results that one step's narrowing has changed.
 typedef struct sb_narrowed_results {
     uint64_t count;
