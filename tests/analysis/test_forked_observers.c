@@ -226,22 +226,30 @@ static void digest_sum(void *context, const sb_watched_sum *sum)
 
 static void compare_sums(void *context)
 {
+    enum { SUMMED = 700 }; // blocks, whose nodes fit in the forks' shares
     rig *bench = context;
-    // Each block adds up pairs of its lanes' values by atomics, and its first thread stores its own pair besides.
+    // Each block adds up pairs of its lanes' values by atomics, and one thread stores its own pair besides.
     rig_load_long(bench, "",
                   "cvt.rn.f32.u32 %r1, %r0; add.f32 %r1, %r1, 0.5; shfl.sync.bfly.b32 %r2, %r1, 1, 31, -1;"
                   "add.f32 %r1, %r1, %r2; mad.wide.u32 %d0, %block, 8, %base; setp.lt.u32 %p0, %t, 9;"
                   "@%p0 red.global.add.f32 [%d0], %r1; setp.eq.u32 %p0, %t, 20; @%p0 st.global.f32 [%d0+4], %r1;",
-                  BLOCKS, THREADS / 2);
+                  SUMMED, THREADS / 2);
     uint64_t digests[2][2] = {0};
     for (unsigned i = 0; i < 2; i++) {
         memset(bench->words, 0, bench->buffer->size);
         sb_sums *sums = sb_sums_new();
         observe(bench, sb_sums_watch(sums, &bench->launch), i ? SEVERAL : 1);
         assert_true(sb_sums_visit(sums, digest_sum, digests[i]));
+        // The nodes of a second launch, on other memory, follow those of the first.
+        const void *first = bench->launch.parameters;
+        bench->launch.parameters =
+            &sb_memory_allocate(bench->launch.memory, SB_MEMORY_DEVICE, (size_t)8 * SUMMED, NULL)->address;
+        observe(bench, sb_sums_watch(sums, &bench->launch), i ? SEVERAL : 1);
+        assert_true(sb_sums_visit(sums, digest_sum, digests[i]));
+        bench->launch.parameters = first;
         sb_sums_delete(sums);
     }
-    assert_int_equal(digests[0][0], 2 * BLOCKS);
+    assert_int_equal(digests[0][0], 4 * SUMMED);
     assert_memory_equal(digests[0], digests[1], sizeof *digests);
 }
 

@@ -7,7 +7,6 @@
 
 enum {
     MOST_NODES = 1 << 20,
-    ROOM_FOR_PARTS = MOST_NODES / 4,
     MOST_VISITED = 1 << 22, // terms in a launch; a scan has as many sums as terms
     SHUFFLES = 6,
     FEWEST_FACTORS = 8,   // with fewer, a product that passes between threads is as likely a formula
@@ -48,8 +47,8 @@ struct sb_sums {
     sb_observer observer;
     const sb_sums *original; // of a fork
     node *nodes;
-    uint32_t first_node, capacity;   // of this launch, or of a fork's share of it
-    uint32_t node_count, kept_count; // nodes past the second count are referred to only from within running blocks
+    uint32_t capacity, room_for_parts; // in nodes
+    uint32_t node_count, kept_count;   // nodes past the second count are referred to only from within running blocks
     uint32_t running_blocks;
     void (*begin_block)(void *self, uint64_t block, uint32_t block_resident);
     uint16_t launch;
@@ -260,7 +259,7 @@ static void store_globally(sb_sums *sums, const sb_warp *warp, const sb_access *
     SB_EACH_LANE (lane, access->lanes & values.held) {
         cell stored = ((const cell *)values.cells)[lane];
         node *sum = &sums->nodes[stored.node];
-        bool is_part = !sum->crosses && sum->left && !stored.is_derived && sums->node_count < ROOM_FOR_PARTS;
+        bool is_part = !sum->crosses && sum->left && !stored.is_derived && sums->node_count < sums->room_for_parts;
         if (!sum->crosses && !is_part)
             continue;
         parts |= (sb_lanes)is_part << lane;
@@ -340,6 +339,7 @@ sb_sums *sb_sums_new(void)
     sums->nodes = (node *)(sums + 1);
     sums->node_count = 1;
     sums->capacity = MOST_NODES;
+    sums->room_for_parts = MOST_NODES / 4;
     sums->cells = sb_cells_new(sizeof(cell));
     return sums;
 }
@@ -362,7 +362,7 @@ static sb_observer *fork_sums(void *self, sb_arena *arena);
 
 static uint32_t renumber(const sb_sums *fork, uint32_t number)
 {
-    return number ? number - fork->first_node + fork->original->node_count : 0;
+    return number ? number - 1 + fork->original->node_count : 0;
 }
 
 static void renumber_cell(void *fork, void *stored)
@@ -373,7 +373,7 @@ static void renumber_cell(void *fork, void *stored)
 static void merge_sums(void *self, void *fork)
 {
     sb_sums *sums = self, *part = fork;
-    for (uint32_t i = part->first_node; i < part->node_count; i++) {
+    for (uint32_t i = 1; i < part->node_count; i++) {
         node *moved = &sums->nodes[renumber(part, i)];
         *moved = part->nodes[i];
         moved->left = renumber(part, moved->left);
@@ -404,13 +404,15 @@ static sb_observer *observe(sb_sums *sums)
 static sb_observer *fork_sums(void *self, sb_arena *arena)
 {
     const sb_sums *sums = self;
-    uint32_t first = sums->node_count, limit = first < ROOM_FOR_PARTS ? ROOM_FOR_PARTS : MOST_NODES;
+    bool keeps_parts = sums->node_count < sums->room_for_parts;
     sb_sums *fork = SB_NEW(arena, sb_sums, 1);
     *fork = *sums;
     fork->original = sums;
-    fork->first_node = first;
-    fork->capacity = first + (limit - first) / sums->watched->threads;
-    fork->nodes = SB_NEW(arena, node, fork->capacity);
+    fork->node_count = fork->kept_count = 1;
+    fork->capacity =
+        ((keeps_parts ? sums->room_for_parts : sums->capacity) - sums->node_count) / sums->watched->threads;
+    fork->room_for_parts = keeps_parts ? fork->capacity : 0;
+    fork->nodes = SB_NEW(arena, node, fork->capacity + 1);
     fork->list_arena = arena;
     memset(&fork->stored, 0, sizeof fork->stored);
     fork->cells = sb_cells_fork(sums->cells);
