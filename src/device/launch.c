@@ -150,6 +150,8 @@ static void run_logged(job *work)
     launch.threads = 1;
     launch.observers = &observer;
     launch.observer_count = observer != NULL;
+    launch.writing = note_write;
+    launch.context = work;
     sb_run(&launch, work->outcome);
 }
 

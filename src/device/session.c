@@ -128,6 +128,22 @@ sb_session *sb_session_open(const sb_settings *settings, sb_error *error)
     return NULL;
 }
 
+typedef struct subscription {
+    sb_session *session;
+    sb_host_observer observer;
+} subscription;
+
+static void subscribe(void *context)
+{
+    const subscription *wanted = context;
+    sb_subscribe(wanted->session, wanted->observer);
+}
+
+void sb_session_subscribe(sb_session *session, sb_host_observer observer)
+{
+    sb_session_attempt(session, subscribe, &(subscription){session, observer}, NULL);
+}
+
 static void finish(void *context)
 {
     sb_session *session = context;

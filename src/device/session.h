@@ -2,6 +2,7 @@
 // ask. Work is done by the time a call returns. One call at a time: the caller holds the lock. Nothing here raises.
 #pragma once
 
+#include "analysis/common/host_observer.h"
 #include "base/settings.h"
 #include "kernels/request.h"
 #include "report/cause.h"
@@ -11,6 +12,9 @@ sb_session *sb_session_open(const sb_settings *settings, sb_error *error);
 // Completes and saves the report when the process ends. The session stays usable, since other exit handlers may follow.
 void sb_session_finish(sb_session *session);
 void sb_session_close(sb_session *session);
+
+// Adds an observer of the host's events, after the session's own.
+void sb_session_subscribe(sb_session *session, sb_host_observer observer);
 
 // Precedes the end of a context, which takes with it results that the host may never have seen.
 void sb_session_review(sb_session *session);

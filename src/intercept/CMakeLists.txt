@@ -46,7 +46,8 @@ set_target_properties(samebits_real_driver PROPERTIES OUTPUT_NAME ${SAMEBITS_REA
 samebits_stand_in(samebits_relay relay libcuda.so.1 /relay)
 set_target_properties(samebits_relay PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH "")
 target_sources(samebits_relay PRIVATE driver/description.c driver/handles.c driver/offload.c driver/refusal.c
-  driver/state.c driver/queries.c driver/host_data.c driver/passed.c driver/region_data.c ${guard})
+  driver/state.c driver/queries.c driver/host_data.c driver/passed.c driver/region_data.c driver/gpu_values.c
+  ${guard})
 target_compile_definitions(samebits_relay PRIVATE SB_RELAY_DRIVER SB_REAL_DRIVER="${SAMEBITS_REAL_DRIVER}")
 target_link_libraries(samebits_relay PRIVATE sb_intercept sb_device ${CMAKE_DL_LIBS}
   -Wl,--push-state,--no-as-needed samebits_real_driver -Wl,--pop-state)

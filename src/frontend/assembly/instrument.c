@@ -36,6 +36,7 @@ typedef struct rewriting {
     bool is_in_inline_assembly;
     bool is_in_linker_sequence; // for thread-local storage, which lasts until a call
     bool follows_prefix;
+    bool is_in_epilogue;
 } rewriting;
 
 // The constructor that shows a program or library to libsamebits-host.so, if that is loaded. The linker keeps one.
@@ -89,9 +90,9 @@ static void write_copy(rewriting *job, const block *copy)
         if (at->text)
             fprintf(job->out, "\t%s\n", at->text);
     }
-    fprintf(job->out, "\t.byte 0xe9\n\t.long .Lsbe%u-.-4\n\t.subsection %d\n\t.balign 8\n", copy->label, DESCRIPTIONS);
-    fprintf(job->out, "\t.quad %#" PRIx64 "\n\t.long .Lsbs%u-., %u\n", SB_BLOCK_MAGIC, copy->label,
-            job->labels - first);
+    fprintf(job->out, ".Lsbf%u:\n\t.byte 0xe9\n\t.long .Lsbe%u-.-4\n", copy->label, copy->label);
+    fprintf(job->out, "\t.subsection %d\n\t.balign 8\n\t.quad %#" PRIx64 "\n\t.long .Lsbs%u-., .Lsbf%u-., %u, 0\n",
+            DESCRIPTIONS, SB_BLOCK_MAGIC, copy->label, copy->label, job->labels - first);
     SB_EACH (at, copy->steps)
         if (at->has_probe)
             write_description(job, at, first++);
@@ -106,7 +107,8 @@ static void add_step(rewriting *job, step added)
                 SB_SWITCH_OFF, job->open->label);
     }
     const step *last = job->open->steps.count ? &job->open->steps.items[job->open->steps.count - 1] : NULL;
-    added.has_probe = added.meaning.action || (last && last->meaning.result.storage);
+    added.meaning.is_in_epilogue = job->is_in_epilogue;
+    added.has_probe = added.meaning.action || (last && sb_has_result(&last->meaning));
     if (added.has_probe) {
         added.label = job->labels++;
         fprintf(job->out, ".Lsb%u:\n", added.label);
@@ -166,6 +168,8 @@ static void rewrite_instruction(rewriting *job, const char *text)
     if (may_probe && is_call && read->meaning.immediate)
         add_step(job, (step){.meaning = {read->meaning.immediate, SB_ACTION_RETURN}});
     job->is_in_linker_sequence &= !is_call;
+    job->is_in_epilogue =
+        !read->is_fixed && (job->is_in_epilogue || !strcmp(text, "leave") || !strcmp(text, "popq\t%rbp"));
     job->follows_prefix = read->is_fixed && !strpbrk(text, " \t") && !sb_starts_with(text, "endbr");
 }
 

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 // It starts each sb_block_description, and must change whenever this file's layout or numbering does.
-#define SB_BLOCK_MAGIC UINT64_C(0x01b7e2d95c4bf36a)
+#define SB_BLOCK_MAGIC UINT64_C(0x02b7e2d95c4bf36a)
 
 // The no-op is `nopl disp32(%rcx,%rbp,8)`. With another ModRM byte it is a shorter no-op, and a `jmp rel32`.
 enum { SB_SWITCH_OFFSET = 2, SB_SWITCH_OFF = 0x84, SB_SWITCH_ON = 0x00 };
@@ -38,14 +38,14 @@ typedef enum sb_action {
     SB_ACTION_RETURN, // from a call of a known function
 } sb_action;
 
-typedef enum sb_host_type { SB_I8, SB_I16, SB_I32, SB_I64, SB_REAL32, SB_REAL64 } sb_host_type;
+typedef enum sb_lane_type { SB_I8, SB_I16, SB_I32, SB_I64, SB_REAL32, SB_REAL64 } sb_lane_type;
 
-static inline unsigned sb_host_size(sb_host_type type)
+static inline unsigned sb_lane_size(sb_lane_type type)
 {
     return type == SB_REAL32 ? 4 : type == SB_REAL64 ? 8 : 1U << type;
 }
 
-static inline bool sb_is_real(sb_host_type type)
+static inline bool sb_is_real(sb_lane_type type)
 {
     return type >= SB_REAL32;
 }
@@ -66,10 +66,18 @@ typedef struct sb_host_instruction {
     int32_t immediate; // or, for a call and its return, the function's number in callees.h
     uint8_t action, type, result_type, lanes;
     sb_host_operand result, sources[SB_MOST_SOURCES]; // as in `first - second`, or `first * second + third`
-    bool negates_product, negates_addend;
+    bool negates_product : 1, negates_addend : 1;
+    bool is_tail_call : 1;
     bool is_in_array;      // its memory operand is not at a fixed place in the frame or the program
+    bool is_in_epilogue;   // where GCC's unwinding information may be wrong
     uint8_t register_size; // of the widest vector registers that its file uses, which the probe must keep
 } sb_host_instruction;
+
+// Whether a probe must follow it within its block.
+static inline bool sb_has_result(const sb_host_instruction *instruction)
+{
+    return instruction->result.storage || instruction->action == SB_ACTION_REPEAT_MOVE;
+}
 
 // Offsets count from the field that holds them.
 typedef struct sb_probe_description {
@@ -83,7 +91,8 @@ typedef struct sb_probe_description {
 typedef struct sb_block_description {
     uint64_t magic;
     int32_t start; // the no-op
-    uint32_t count;
+    int32_t end;   // of the copy
+    uint64_t count;
     sb_probe_description probes[];
 } sb_block_description;
 

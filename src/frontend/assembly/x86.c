@@ -24,7 +24,7 @@ typedef struct family {
     ending ending;
     sb_action action;
     form form;
-    sb_host_type type, result_type; // where there is no ending
+    sb_lane_type type, result_type; // where there is no ending
     uint8_t size;                   // of a memory operand, and 0 for as wide as the registers
 } family;
 
@@ -208,12 +208,12 @@ static bool is_of_family(reading *in, const family *candidate)
         return false;
     sb_host_instruction *meaning = &in->out->meaning;
     meaning->type = !candidate->ending                 ? candidate->type
-                    : candidate->ending != REAL_ENDING ? (sb_host_type)(letter - letters)
+                    : candidate->ending != REAL_ENDING ? (sb_lane_type)(letter - letters)
                     : end[1] == 's'                    ? SB_REAL32
                                                        : SB_REAL64;
     meaning->result_type = candidate->ending ? meaning->type : candidate->result_type;
     bool is_scalar = candidate->ending == INTEGER_ENDING || (candidate->ending == REAL_ENDING && *end == 's');
-    in->size = is_scalar ? (uint8_t)sb_host_size(meaning->type) : candidate->size;
+    in->size = is_scalar ? (uint8_t)sb_lane_size(meaning->type) : candidate->size;
     return true;
 }
 
@@ -281,7 +281,7 @@ static bool choose_operands(reading *in, form shape)
 static void count_lanes(reading *in)
 {
     sb_host_instruction *meaning = &in->out->meaning;
-    unsigned from = sb_host_size(meaning->type), to = sb_host_size(meaning->result_type), width = 0;
+    unsigned from = sb_lane_size(meaning->type), to = sb_lane_size(meaning->result_type), width = 0;
     for (unsigned i = 0; i < in->count; i++)
         width = in->operands[i].size > width ? in->operands[i].size : width;
     if (from > to && !in->size && in->out->address)
@@ -305,6 +305,8 @@ static void recognise_idioms(const reading *in)
         meaning->action = SB_ACTION_CONSTANT;
     else if (sb_starts_with(in->mnemonic, "test"))
         sources[1] = (sb_host_operand){SB_IMMEDIATE, 0, sources[0].size};
+    else if (meaning->action == SB_ACTION_SHUFFLE && meaning->result.storage == SB_IN_MEMORY)
+        sources[0] = (sb_host_operand){0}; // a store does not read its destination
     bool is_stack_pointer = meaning->result.storage == SB_IN_GENERAL && meaning->result.number == SB_RSP;
     if (is_stack_pointer || !meaning->lanes || meaning->result.storage == SB_IMMEDIATE)
         meaning->action = SB_ACTION_NONE;
@@ -341,11 +343,29 @@ static void read_meaning(sb_arena *arena, reading *in, const char *operands)
     recognise_idioms(in);
 }
 
+static unsigned number_of(sb_arena *arena, const char *target)
+{
+    return sb_callee_number(sb_arena_text(arena, target, strcspn(target, "@")));
+}
+
 // A jump to a known function is a tail call.
 static void read_call(sb_arena *arena, sb_x86_instruction *out, bool is_jump, const char *target)
 {
     target += strspn(target, " \t*");
-    out->meaning.immediate = (int32_t)sb_callee_number(sb_arena_text(arena, target, strcspn(target, "@")));
+    out->meaning.lanes = 1;
+    out->meaning.is_tail_call = is_jump;
+    // The vector function ABI names a variant as in _ZGVdN4vv_pow, for 4 lanes and two operands.
+    if (sb_starts_with(target, "_ZGV") && target[4] && target[5] == 'N') {
+        char *end;
+        unsigned long lanes = strtoul(target + 6, &end, 10);
+        const char *name = end + strspn(end, "v");
+        const sb_callee *scalar = sb_callee_of(*name == '_' ? number_of(arena, name + 1) : 0);
+        if (scalar->kind == SB_CALLEE_MATH && lanes && lanes <= SB_VECTOR_SIZE / sb_lane_size(scalar->type)) {
+            out->meaning.lanes = (uint8_t)lanes;
+            target = name + 1;
+        }
+    }
+    out->meaning.immediate = (int32_t)number_of(arena, target);
     out->meaning.action = is_jump && !out->meaning.immediate ? SB_ACTION_NONE : SB_ACTION_CALL;
 }
 

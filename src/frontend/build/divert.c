@@ -9,11 +9,28 @@
 #include <string.h>
 #include <unistd.h>
 
+// Debugging information gives the lines of the CPU code, and does not change what GCC generates. Version 4 needs no
+// option of the assembler's.
+static void ask_for_lines(int count, char **arguments)
+{
+    for (int i = 1; i < count; i++)
+        if (sb_starts_with(arguments[i], "-g") || strcmp(arguments[i], "-E") == 0)
+            return;
+    char **longer = calloc((size_t)count + 2, sizeof *longer);
+    if (!longer)
+        return;
+    memcpy(longer, arguments, (size_t)count * sizeof *longer);
+    longer[count] = "-gdwarf-4";
+    execv("/proc/self/exe", longer);
+    free(longer);
+}
+
 // glibc passes main's arguments to constructors.
 __attribute__((constructor)) static void divert(int count, char **arguments)
 {
-    (void)count;
     const char *name = program_invocation_short_name, *command = getenv(SB_DIVERT_COMMAND);
+    if (command && (!strcmp(name, "cc1") || !strcmp(name, "cc1plus") || !strcmp(name, "f951")))
+        ask_for_lines(count, arguments);
     bool is_wrapped =
         !strcmp(name, "cicc") || !strcmp(name, "fatbinary") || strstr(name, "gfortran") || sb_is_assembler(name);
     const char *wrapping = getenv(SB_DIVERT_TOOL);

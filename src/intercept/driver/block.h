@@ -1,6 +1,7 @@
 // The driver's record of each allocation: its flags, its pool, and the graphs that refer to it.
 #pragma once
 
+#include "intercept/driver/refusal.h"
 #include "intercept/driver/state.h"
 
 typedef struct sb_usage {
@@ -47,9 +48,4 @@ sb_memory_block *sb_block_at(CUdeviceptr address);
 static inline CUdeviceptr sb_block_address(const sb_memory_block *block)
 {
     return (uintptr_t)block->handle.key;
-}
-
-static inline bool sb_is_host_memory(sb_memory_kind kind)
-{
-    return kind == SB_MEMORY_PINNED || kind == SB_MEMORY_REGISTERED;
 }

@@ -27,6 +27,14 @@ static flaw flaw_of(sb_range range, sb_extent extent)
     return range.size > extent.size - (range.start - extent.address) ? OVERRUN : NO_FLAW;
 }
 
+sb_residence sb_residence_of(sb_range range)
+{
+    sb_extent extent = sb_extent_at(range.start);
+    if (!extent.address)
+        return range.must_be_known ? SB_ON_DEVICE : SB_PAGEABLE;
+    return sb_is_host_memory(extent.kind) ? SB_PINNED : extent.kind == SB_MEMORY_MANAGED ? SB_MANAGED : SB_ON_DEVICE;
+}
+
 bool sb_range_is_valid(sb_range range)
 {
     return flaw_of(range, sb_extent_at(range.start)) == NO_FLAW;

@@ -17,6 +17,17 @@ typedef struct sb_extent {
 // The one that holds `address`. Each driver defines this from its own table.
 sb_extent sb_extent_at(uint64_t address);
 
+static inline bool sb_is_host_memory(sb_memory_kind kind)
+{
+    return kind == SB_MEMORY_PINNED || kind == SB_MEMORY_REGISTERED;
+}
+
+// The host's memory comes first.
+typedef enum sb_residence { SB_PAGEABLE, SB_PINNED, SB_MANAGED, SB_ON_DEVICE } sb_residence;
+
+// With unified addressing, the allocation decides this, whatever direction the program gave.
+sb_residence sb_residence_of(sb_range range);
+
 bool sb_range_is_valid(sb_range range);
 
 // These return `result`. They report it as a fault unless it is success, or is caused by an earlier failure.

@@ -2,6 +2,7 @@
 
 #include "frontend/debug/host_code.h"
 #include "intercept/common/per_thread.h"
+#include "intercept/driver/gpu_values.h"
 #include "intercept/guard/guard.h"
 
 #include <pthread.h>
@@ -47,7 +48,9 @@ static CUresult open_session(void)
 #endif
         if (!status)
             driver->session = sb_session_open(&driver->settings, &error);
-        if (!driver->session)
+        if (driver->session)
+            sb_show_launches(driver->session);
+        else
             (void)fprintf(stderr, "samebits: %s\n", error.message);
         driver->card = sb_card_for(driver->settings.gpu);
         pthread_atfork(NULL, NULL, note_fork);

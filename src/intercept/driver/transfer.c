@@ -1,6 +1,7 @@
 #include "intercept/driver/transfer.h"
 
 #include "intercept/driver/block.h"
+#include "intercept/driver/gpu_values.h"
 #include "intercept/driver/host_data.h"
 
 sb_extent sb_extent_at(uint64_t address)
@@ -10,14 +11,6 @@ sb_extent sb_extent_at(uint64_t address)
     if (!found || address < found->address || address - found->address >= found->size + !sb_host_can_write(found))
         return (sb_extent){0};
     return (sb_extent){found->address, found->size, found->kind, !found->bytes, found->allocated_at, found->freed_at};
-}
-
-sb_residence sb_residence_of(sb_range range)
-{
-    sb_extent extent = sb_extent_at(range.start);
-    if (!extent.address)
-        return range.must_be_known ? SB_ON_DEVICE : SB_PAGEABLE;
-    return sb_is_host_memory(extent.kind) ? SB_PINNED : extent.kind == SB_MEMORY_MANAGED ? SB_MANAGED : SB_ON_DEVICE;
 }
 
 CUresult sb_check_copy(const CUDA_MEMCPY3D *copy)
@@ -65,6 +58,7 @@ CUresult sb_perform_copy(const CUDA_MEMCPY3D *copy, sb_origin origin)
             SB_TRY(sb_result_of(copy_row(to.start + (layer * copy->dstHeight + row) * copy->dstPitch, to_device,
                                          from.start + (layer * copy->srcHeight + row) * copy->srcPitch, from_device,
                                          width, origin)));
+    sb_show_copy(copy, true);
     return CUDA_SUCCESS;
 }
 

@@ -3,12 +3,6 @@
 
 #include "intercept/driver/refusal.h"
 
-// The host's memory comes first.
-typedef enum sb_residence { SB_PAGEABLE, SB_PINNED, SB_MANAGED, SB_ON_DEVICE } sb_residence;
-
-// With unified addressing, the allocation decides this, whatever direction the program gave.
-sb_residence sb_residence_of(sb_range range);
-
 // As on a card, one that fails these does nothing at all.
 CUresult sb_check_copy(const CUDA_MEMCPY3D *copy);
 CUresult sb_check_fill(const CUDA_MEMSET_NODE_PARAMS *fill);

@@ -3,11 +3,14 @@
 #include "intercept/guard/gaps.h"
 #include "intercept/guard/guard.h"
 #include "intercept/guard/next.h"
+#include "intercept/host/native_code.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <ucontext.h>
+
+#pragma weak samebits_original_address
 
 enum {
     TRAP_FLAG = 1 << 8,  // of EFLAGS: trap after the next instruction
@@ -94,6 +97,10 @@ static void on_trap(int number, siginfo_t *facts, void *context)
     int error = errno;
     uint64_t guarded = thread.guarded;
     bool is_ours = true;
+    // The user's line is found by unwinding from here, which needs the original of an instrumented instruction.
+    greg_t *counter = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP], interrupted = *counter;
+    if (samebits_original_address && facts->si_code != TRAP_TRACE)
+        *counter = (greg_t)samebits_original_address((uintptr_t)interrupted);
     thread.guarded = 0;
     if (guarded) {
         sb_guard_let_through(guarded, thread.is_store);
@@ -104,6 +111,7 @@ static void on_trap(int number, siginfo_t *facts, void *context)
     } else {
         is_ours = sb_gap_was_touched(facts);
     }
+    *counter = interrupted;
     errno = error;
     if (!is_ours)
         pass_on(number, facts, context);

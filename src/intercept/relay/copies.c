@@ -1,4 +1,5 @@
 // The calls that copy and fill.
+#include "intercept/driver/gpu_values.h"
 #include "intercept/driver/host_data.h"
 #include "intercept/guard/guard.h"
 #include "intercept/relay/allocations.h"
@@ -41,8 +42,10 @@ static void note_copy(const CUDA_MEMCPY3D *copy, CUstream stream, const void *ca
     is_replayed = is_replayed && !sb_is_capturing(stream);
     sb_place place = sb_user_line(caller);
     if (!sb_is_capturing(stream))
-        SB_WITH_LOCK (SB_SESSION)
+        SB_WITH_LOCK (SB_SESSION) {
             sb_note_copy(copy, place);
+            sb_show_copy(copy, false);
+        }
     SB_WITH_LOCK (SB_SESSION)
         for (size_t layer = 0; copy->WidthInBytes && layer < copy->Depth; layer++)
             for (size_t row = 0; row < copy->Height; row++)

@@ -35,7 +35,7 @@ bool sb_is_logged(const sb_host_instruction *instruction)
 
 // A library's code, such as an instance of std::accumulate, gets a new site whenever the program may have moved on to
 // another call of it.
-static uint32_t site_of(sb_probe *probe, unsigned part, const operation *done, sb_host_type type)
+static uint32_t site_of(sb_probe *probe, unsigned part, const operation *done, sb_lane_type type)
 {
     if (probe->sites[part] && (probe->place.file || probe->site_phase == sb_phase()))
         return probe->sites[part];
@@ -54,13 +54,16 @@ static uint32_t site_of(sb_probe *probe, unsigned part, const operation *done, s
 static void stop_logging(sb_probe *probe)
 {
     sb_lock_probes();
-    probe->is_logged = false;
-    sb_switch_block(probe->block);
+    // A call's result is seen by the first probe of the next block.
+    for (sb_probe *each = probe; each <= probe + (probe->description->instruction.action == SB_ACTION_CALL); each++) {
+        each->is_logged = false;
+        sb_switch_block(each->block);
+    }
     sb_unlock_probes();
 }
 
 // An instruction that does two operations has a site for each `part`.
-static void log_operation(sb_probe *probe, unsigned part, sb_host_type type, operation done)
+static void log_operation(sb_probe *probe, unsigned part, sb_lane_type type, operation done)
 {
     if (!samebits_cpu_operation(site_of(probe, part, &done, type), done.result, done.first, done.second) &&
         probe->is_logged)
@@ -80,7 +83,7 @@ static void log_fma(sb_probe *probe, const sb_execution *execution, unsigned lan
 }
 
 // Of the bitwise operations on reals, only those that change a sign give a new number.
-static void log_sign_change(sb_probe *probe, sb_host_type type, operation done)
+static void log_sign_change(sb_probe *probe, sb_lane_type type, operation done)
 {
     if (done.result != 0 && (done.result == -done.first || done.result == -done.second))
         log_operation(probe, 0, type, (operation){SB_OPERATION_FUNCTION, "negation", done.result, -done.result, NAN});
@@ -103,10 +106,10 @@ static sb_operation_kind kind_of(sb_action action)
 void sb_log_execution(sb_probe *probe, const sb_execution *execution)
 {
     const sb_host_instruction *instruction = execution->instruction;
-    sb_host_type type = instruction->result_type;
+    sb_lane_type type = instruction->result_type;
     for (unsigned lane = 0; lane < instruction->lanes; lane++) {
         operation done = {kind_of(instruction->action), instruction->action == SB_ACTION_SQRT ? "sqrt" : NULL,
-                          sb_number_at(execution->result.at + (size_t)lane * sb_host_size(type), type),
+                          sb_number_at(execution->result.at + (size_t)lane * sb_lane_size(type), type),
                           instruction->action == SB_ACTION_MOVE ? NAN : sb_source_number(execution, 0, lane),
                           sb_source_number(execution, 1, lane)};
         if (instruction->action == SB_ACTION_FMA)
@@ -118,29 +121,40 @@ void sb_log_execution(sb_probe *probe, const sb_execution *execution)
     }
 }
 
+static void log_function(sb_probe *probe, const sb_callee *callee, const sb_call *call, sb_machine machine)
+{
+    sb_operation_kind kind = callee->kind == SB_CALLEE_ROUND     ? SB_OPERATION_CONVERT
+                             : callee->kind == SB_CALLEE_EXTREME ? SB_OPERATION_SELECT
+                                                                 : SB_OPERATION_FUNCTION;
+    for (unsigned lane = 0; lane < probe->description->instruction.lanes; lane++) {
+        size_t offset = (size_t)lane * sb_lane_size(callee->type);
+        log_operation(probe, 0, callee->result_type,
+                      (operation){kind, callee->name, sb_returned_number(machine, callee->result_type, lane),
+                                  sb_number_at(call->reals[0].at + offset, callee->type),
+                                  callee->argument > 1 ? sb_number_at(call->reals[1].at + offset, callee->type) : NAN});
+    }
+}
+
 void sb_log_call(sb_probe *probe, const sb_call *call, sb_machine machine)
 {
     const sb_callee *callee = sb_callee_of((unsigned)probe->description->instruction.immediate);
-    sb_host_type type = callee->result_type;
-    operation done = {callee->kind == SB_CALLEE_ROUND     ? SB_OPERATION_CONVERT
-                      : callee->kind == SB_CALLEE_EXTREME ? SB_OPERATION_SELECT
-                                                          : SB_OPERATION_FUNCTION,
-                      callee->name, sb_returned_number(machine, type), sb_number_at(&call->reals[0], callee->type),
-                      callee->argument > 1 ? sb_number_at(&call->reals[1], callee->type) : NAN};
+    sb_lane_type type = callee->result_type;
+    const void *element;
     if (callee->kind == SB_CALLEE_SINCOS) {
-        for (unsigned part = 0; part < 2; part++) {
-            done.name = part ? "cos" : "sin";
-            done.result = sb_number_at((const void *)call->words[part], type);
-            log_operation(probe, part, type, done);
-        }
+        for (unsigned part = 0; part < 2; part++)
+            log_operation(probe, part, type,
+                          (operation){SB_OPERATION_FUNCTION, part ? "cos" : "sin",
+                                      sb_number_at((const void *)call->words[part], type),
+                                      sb_number_at(call->reals, type), NAN});
     } else if (callee->kind == SB_CALLEE_MATMUL) {
-        const void *element;
         for (uint64_t i = 0; probe->is_logged && (element = sb_fortran_element((void *)call->words[0], i)); i++)
             log_operation(probe, 0, type,
-                          (operation){SB_OPERATION_AGGREGATE, done.name, sb_number_at(element, type), NAN, NAN});
+                          (operation){SB_OPERATION_AGGREGATE, callee->name, sb_number_at(element, type), NAN, NAN});
     } else if (callee->kind == SB_CALLEE_TOTAL) {
-        log_operation(probe, 0, type, (operation){SB_OPERATION_AGGREGATE, done.name, done.result, NAN, NAN});
+        log_operation(
+            probe, 0, type,
+            (operation){SB_OPERATION_AGGREGATE, callee->name, sb_returned_number(machine, type, 0), NAN, NAN});
     } else {
-        log_operation(probe, 0, type, done);
+        log_function(probe, callee, call, machine);
     }
 }

@@ -7,5 +7,5 @@
 bool sb_is_logged(const sb_host_instruction *instruction);
 
 void sb_log_execution(sb_probe *probe, const sb_execution *execution);
-// `probe` is the one after the call, and `machine` holds what the call returned.
+// `probe` is the call's, and `machine` holds what the call returned.
 void sb_log_call(sb_probe *probe, const sb_call *call, sb_machine machine);

@@ -37,31 +37,32 @@ sb_call sb_read_call(sb_machine machine)
     return call;
 }
 
-double sb_number_at(const void *bytes, sb_host_type type)
+double sb_number_at(const void *bytes, sb_lane_type type)
 {
     uint64_t bits = 0;
-    if (sb_host_size(type) == 4)
+    if (sb_lane_size(type) == 4)
         memcpy(&bits, bytes, 4);
     else
-        memcpy(&bits, bytes, sb_host_size(type));
+        memcpy(&bits, bytes, sb_lane_size(type));
     return type == SB_REAL32   ? sb_float_of_bits((uint32_t)bits)
            : type == SB_REAL64 ? sb_double_of_bits(bits)
            : type == SB_I8     ? (double)bits
-                               : (double)sb_sign_extend(bits, 8 * sb_host_size(type));
+                               : (double)sb_sign_extend(bits, 8 * sb_lane_size(type));
 }
 
 double sb_source_number(const sb_execution *execution, unsigned source, unsigned lane)
 {
     sb_host_operand operand = execution->instruction->sources[source];
-    sb_host_type type = execution->instruction->type;
+    sb_lane_type type = execution->instruction->type;
     return operand.storage ? sb_number_at(execution->sources[source].at + sb_lane_offset(operand, type, lane), type)
                            : NAN;
 }
 
-double sb_returned_number(sb_machine machine, sb_host_type type)
+double sb_returned_number(sb_machine machine, sb_lane_type type, unsigned lane)
 {
-    return sb_number_at(sb_is_real(type) ? (const void *)machine.vectors[0] : &machine.general->registers[SB_RAX],
-                        type);
+    if (!sb_is_real(type))
+        return sb_number_at(&machine.general->registers[SB_RAX], type);
+    return sb_number_at(machine.vectors[0] + (size_t)lane * sb_lane_size(type), type);
 }
 
 double sb_product_of(const sb_execution *execution, unsigned lane)

@@ -8,7 +8,7 @@
 typedef struct sb_general_state {
     uint64_t registers[SB_GENERAL_COUNT];
     uint64_t address;        // of the instruction's memory operand
-    uint64_t unwinding_from; // just inside the original instruction
+    uint64_t unwinding_from; // just inside the original instruction; 0 ends a walk of the stack here
 } sb_general_state;
 
 typedef struct sb_machine {
@@ -30,7 +30,8 @@ typedef struct sb_execution {
 // The integer and pointer arguments of a call, and its first reals.
 enum { SB_ARGUMENT_REGISTERS = 6 };
 typedef struct sb_call {
-    uint64_t words[SB_ARGUMENT_REGISTERS], reals[SB_MOST_SOURCES];
+    uint64_t words[SB_ARGUMENT_REGISTERS];
+    sb_bytes reals[SB_MOST_SOURCES];
 } sb_call;
 
 // gfortran's array descriptor.
@@ -53,15 +54,15 @@ static inline unsigned sb_argument_register(unsigned argument)
     return order[argument];
 }
 
-static inline sb_precision sb_precision_of(sb_host_type type)
+static inline sb_precision sb_precision_of(sb_lane_type type)
 {
     return type == SB_REAL64 ? SB_PRECISION_DOUBLE : type == SB_REAL32 ? SB_PRECISION_SINGLE : SB_PRECISION_INTEGER;
 }
 
 // Where in an operand a lane lies.
-static inline unsigned sb_lane_offset(sb_host_operand operand, sb_host_type type, unsigned lane)
+static inline unsigned sb_lane_offset(sb_host_operand operand, sb_lane_type type, unsigned lane)
 {
-    return lane * sb_host_size(type) < operand.size ? lane * sb_host_size(type) : 0;
+    return lane * sb_lane_size(type) < operand.size ? lane * sb_lane_size(type) : 0;
 }
 
 void sb_read_sources(sb_execution *execution, sb_machine machine);
@@ -69,11 +70,11 @@ void sb_read_result(sb_execution *execution, sb_machine machine);
 sb_call sb_read_call(sb_machine machine);
 
 // Bytes are taken as unsigned, and wider integers as signed.
-double sb_number_at(const void *bytes, sb_host_type type);
+double sb_number_at(const void *bytes, sb_lane_type type);
 // A NaN if there is no such source.
 double sb_source_number(const sb_execution *execution, unsigned source, unsigned lane);
 // What a call has returned.
-double sb_returned_number(sb_machine machine, sb_host_type type);
+double sb_returned_number(sb_machine machine, sb_lane_type type, unsigned lane);
 // The product within an FMA, rounded as if it stood alone.
 double sb_product_of(const sb_execution *execution, unsigned lane);
 

@@ -12,7 +12,7 @@ enum {
 static sb_block *asleep;
 static uint32_t phase;
 static uint64_t traced, downloads;
-static __attribute__((tls_model("initial-exec"))) _Thread_local uint32_t interest; // probes left until it is idle
+static _Thread_local uint32_t interest; // probes left until it is idle
 
 static void wake(void)
 {

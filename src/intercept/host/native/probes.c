@@ -44,9 +44,18 @@ void sb_switch_block(const sb_block *block)
         sb_probe_description *probe = block->probes[i].description;
         bool is_wanted = block->is_traced || block->probes[i].is_logged || block->probes[i].is_watched;
         set_switch(target_of(&probe->skip), is_wanted || follows_wanted ? 0 : (uint8_t)probe->length);
-        follows_wanted = is_wanted && probe->instruction.result.storage;
+        follows_wanted = is_wanted && sb_has_result(&probe->instruction);
     }
     set_switch(target_of(&block->description->start) + SB_SWITCH_OFFSET, is_on ? SB_SWITCH_ON : SB_SWITCH_OFF);
+}
+
+void sb_set_watched(sb_probe *probe, bool is_watched)
+{
+    if (probe->is_watched == is_watched)
+        return;
+    probe->is_watched = is_watched;
+    probe->streak = 0;
+    sb_switch_block(probe->block);
 }
 
 // A file may have code for registers that this processor lacks, which then never runs.
@@ -64,8 +73,8 @@ static void attach_block(sb_block_description *description, bool (*is_logged)(co
     for (sb_probe_description *probe = description->probes; probe < description->probes + description->count; probe++) {
         if (probe->instruction.register_size > widest_register())
             probe->instruction.register_size = widest_register();
-        probe->number = probe_count++;
-        probes[probe->number] = (sb_probe){probe, block, is_logged(&probe->instruction)};
+        probe->number = probe_count;
+        probes[probe_count++] = (sb_probe){probe, block, is_logged(&probe->instruction)};
     }
     sb_switch_block(block);
 }
@@ -106,6 +115,21 @@ bool sb_attach_probes(const struct dl_phdr_info *object, bool (*is_logged)(const
 sb_probe *sb_probe_of(const sb_probe_description *description)
 {
     return &probes[description->number];
+}
+
+// A copied instruction has the same length as its original.
+uintptr_t sb_original_address(uintptr_t address)
+{
+    for (const sb_probe *probe = probes; probe && probe < probes + probe_count; probe++) {
+        sb_probe_description *description = probe->description;
+        sb_block_description *block = probe->block->description;
+        uintptr_t copy = (uintptr_t)target_of(&description->skip) + 1 + description->length;
+        bool is_last = description == block->probes + block->count - 1;
+        uintptr_t end = is_last ? (uintptr_t)target_of(&block->end) : (uintptr_t)target_of(&description[1].skip);
+        if (address >= copy && address <= end)
+            return (uintptr_t)target_of(&description->original) + address - copy;
+    }
+    return address;
 }
 
 sb_place sb_place_of(sb_probe *probe)

@@ -16,9 +16,17 @@ typedef struct sb_probe {
     sb_place place;                // its file is NULL outside the user's own code
     uint32_t sites[2], site_phase; // in the log, and the phase and place for which they were made
     sb_place site_place;
-    struct sb_meeting *meeting; // the latest that it made or judged
-    uint8_t side;               // which source was then the GPU's value, or the difference
-    bool finds_maximum;         // it has compared two differences
+
+    // For meetings.c.
+    uint32_t meeting;   // the latest that it added to or judged
+    uint32_t streak;    // its elements until it is watched, and then its runs in a row that were of no use
+    uint64_t judged;    // how many elements that meeting then had
+    uint8_t side;       // which source was then the GPU's value, or the difference
+    bool is_judge;      // it has tested a difference
+    bool finds_maximum; // it has compared two differences
+    bool is_search;     // it has held one value of the GPU's against several
+
+    uint8_t host_line; // for undelivered.c
 } sb_probe;
 
 typedef struct sb_block {
@@ -42,6 +50,11 @@ sb_probe *sb_probe_of(const sb_probe_description *description);
 
 // Sets the block's switches to agree with its state and its probes'.
 void sb_switch_block(const sb_block *block);
+
+void sb_set_watched(sb_probe *probe, bool is_watched);
+
+// As samebits_original_address. It needs no lock.
+uintptr_t sb_original_address(uintptr_t address);
 
 // The user's line that the probe, which is running, is at or was called from.
 sb_place sb_place_of(sb_probe *probe);

@@ -1,0 +1,133 @@
+#include "intercept/host/native/output.h"
+
+#include "base/hash.h"
+#include "intercept/host/native/delivery.h"
+#include "intercept/host/native/printed.h"
+#include "intercept/host/native/shadow.h"
+#include "intercept/host/native/undelivered.h"
+
+#include <unwind.h>
+
+enum { MOST_FRAMES = 12, REAL_REGISTERS = 8, FORTRAN_INTEGER = 1, FORTRAN_REAL = 3 };
+
+typedef struct output {
+    sb_probe *probe;
+    sb_machine machine;
+    uint64_t chain; // a hash of the calls that led here
+    unsigned frames;
+    unsigned words, reals; // how many of each kind of register the arguments so far have used
+    uint64_t stack;        // the next argument there
+    unsigned position;
+} output;
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
+{
+    output *call = context;
+    uintptr_t address = _Unwind_GetIP(frame);
+    // The frames before the probe's own are this library's.
+    if (call->frames || address == call->machine.general->unwinding_from) {
+        call->chain = sb_hash(call->chain, &address, sizeof address);
+        call->frames++;
+    }
+    return call->frames < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static bool print(output *call, sb_spot spot, const void *bytes, sb_lane_type type, uint64_t format)
+{
+    sb_tag tag = sb_tag_at(spot, bytes, sb_lane_size(type));
+    if (spot.storage == SB_IN_MEMORY && !call->stack && tag.lineage == SB_FROM_FORMULA && call->position)
+        tag.lineage = SB_FROM_DATA;
+    if (tag.lineage < SB_FROM_GPU && tag.is_copy && sb_has_launched() && call->probe->block->is_traced)
+        sb_queue_output(sb_place_of(call->probe), tag.origin, tag.is_single ? sizeof(float) : sb_lane_size(type));
+    return sb_note_printed(call->probe,
+                           &(sb_printed){{sb_number_at(bytes, type), tag}, type, call->chain + call->position, format});
+}
+
+// Takes the next argument, and prints it unless `format` is 0.
+static void take_argument(output *call, sb_lane_type type, uint64_t format)
+{
+    sb_spot spot = sb_in_memory(call->stack);
+    const void *bytes = (const void *)call->stack;
+    if (sb_is_real(type) && call->reals < REAL_REGISTERS) {
+        spot = sb_in_register(true, call->reals);
+        bytes = call->machine.vectors[call->reals++];
+    } else if (!sb_is_real(type) && call->words < SB_ARGUMENT_REGISTERS) {
+        spot = sb_in_register(false, sb_argument_register(call->words++));
+        bytes = &call->machine.general->registers[spot.number];
+    } else {
+        call->stack += sizeof(uint64_t);
+    }
+    call->position++;
+    if (format)
+        print(call, spot, bytes, type, format);
+}
+
+// It stops at a conversion whose argument cannot be found: a numbered one, or a long double.
+static void read_format(output *call, const char *text)
+{
+    while (text && (text = strchr(text, '%'))) {
+        const char *start = ++text, *modifiers = start + strspn(start, "-+ #'0123456789.*");
+        text = modifiers + strspn(modifiers, "hlzjt");
+        if (!*text || !strchr("%mdiufFeEgGaAxXocspn", *text))
+            return;
+        for (const char *star = start; star < modifiers; star++)
+            if (*star == '*')
+                take_argument(call, SB_I32, 0);
+        uint64_t format = sb_hash(SB_EMPTY_HASH, start, (size_t)(text + 1 - start));
+        if (strchr("fFeEgGaA", *text))
+            take_argument(call, SB_REAL64, format);
+        else if (!strchr("%m", *text))
+            take_argument(call, modifiers < text && *modifiers != 'h' ? SB_I64 : SB_I32,
+                          strchr("diu", *text) ? format : 0);
+        text++;
+    }
+}
+
+// False for a kind that has no lane type.
+static bool find_fortran_type(bool is_real, uint64_t kind, sb_lane_type *type)
+{
+    for (*type = is_real ? SB_REAL32 : SB_I8; *type <= (is_real ? SB_REAL64 : SB_I64); ++*type)
+        if (sb_lane_size(*type) == kind)
+            return true;
+    return false;
+}
+
+static void read_fortran_array(output *call, const sb_fortran_array *array)
+{
+    sb_lane_type type;
+    if ((array->type != FORTRAN_INTEGER && array->type != FORTRAN_REAL) ||
+        !find_fortran_type(array->type == FORTRAN_REAL, array->element_size, &type))
+        return;
+    call->position = 1;
+    const void *element;
+    for (uint64_t i = 0; (element = sb_fortran_element(array, i)); i++)
+        if (!print(call, sb_in_memory((uint64_t)element), element, type, type + 1))
+            return;
+}
+
+void sb_read_output(sb_probe *probe, const sb_callee *callee, sb_machine machine)
+{
+    if (callee->kind < SB_CALLEE_PRINTF || callee->kind > SB_CALLEE_SAVE)
+        return;
+    sb_call arguments = sb_read_call(machine);
+    if (callee->kind == SB_CALLEE_SAVE) {
+        uint64_t start = arguments.words[callee->argument], size = arguments.words[callee->argument + 1];
+        if (sb_has_launched() && size * (callee->argument ? 1 : arguments.words[2]) > 0)
+            sb_queue_output(sb_place_of(probe), start, size * (callee->argument ? 1 : arguments.words[2]));
+        return;
+    }
+    output call = {probe, machine, sb_hash(SB_EMPTY_HASH, &probe->description->number, sizeof(uint32_t)),
+                   .words = callee->argument + 1};
+    _Unwind_Backtrace(add_frame, &call);
+    sb_lane_type type;
+    if (callee->kind == SB_CALLEE_PRINTF) {
+        call.stack = machine.general->registers[SB_RSP] + (probe->description->instruction.is_tail_call ? 8 : 0);
+        read_format(&call, (const char *)arguments.words[callee->argument]);
+    } else if (callee->kind == SB_CALLEE_INSERT) {
+        take_argument(&call, callee->type, callee->type + 1);
+    } else if (callee->kind == SB_CALLEE_WRITE_ARRAY) {
+        read_fortran_array(&call, (const sb_fortran_array *)arguments.words[1]);
+    } else if (find_fortran_type(sb_is_real(callee->type), (uint32_t)arguments.words[2], &type)) {
+        print(&call, sb_in_memory(arguments.words[1]), (const void *)arguments.words[1], type, type + 1);
+    }
+}

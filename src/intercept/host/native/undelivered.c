@@ -1,0 +1,70 @@
+#include "intercept/host/native/undelivered.h"
+
+#include "intercept/host/native/delivery.h"
+
+#include <stdlib.h>
+
+enum { MOST_LINES = 256, MOST_ELEMENTS = 64 };
+
+typedef struct line {
+    const sb_probe *probe;
+    sb_pair described;
+    sb_elements elements;
+} line;
+
+static line lines[MOST_LINES]; // the latest, since a program checks its results last
+static unsigned line_count;
+static bool has_launched;
+
+void sb_note_launch(void)
+{
+    has_launched = true;
+}
+
+bool sb_has_launched(void)
+{
+    return has_launched;
+}
+
+// Integers count only where they come from arrays, and are no pointers.
+static bool may_be_compared(const sb_host_instruction *instruction, const sb_tagged sides[2])
+{
+    sb_tag first = sides[0].tag, second = sides[1].tag;
+    if (first.lineage >= SB_FROM_GPU || second.lineage >= SB_FROM_GPU || instruction->action == SB_ACTION_DIVIDE ||
+        !(sb_may_be_result(first) || sb_may_be_result(second)))
+        return false;
+    return sb_is_real(instruction->type) || (instruction->type != SB_I64 && first.is_copy && second.is_copy &&
+                                             first.lineage != SB_FROM_INDEX && second.lineage != SB_FROM_INDEX);
+}
+
+void sb_note_host_values(sb_probe *probe, sb_pairing pairing, const sb_tagged sides[2])
+{
+    const sb_host_instruction *instruction = &probe->description->instruction;
+    if (!has_launched || !probe->block->is_traced || !may_be_compared(instruction, sides))
+        return;
+    line *found = &lines[probe->host_line];
+    if (found->probe != probe) {
+        probe->host_line = (uint8_t)(line_count++ % MOST_LINES);
+        found = &lines[probe->host_line];
+        free(found->elements.items);
+        bool is_single = sides[0].tag.is_single || sides[1].tag.is_single;
+        *found = (line){
+            probe,
+            {.pairing = pairing, .precision = is_single ? SB_PRECISION_SINGLE : sb_precision_of(instruction->type)}};
+    }
+    if (found->elements.count == MOST_ELEMENTS || (!found->elements.count && sides[0].value == sides[1].value))
+        return;
+    if (!found->elements.count)
+        found->described.place = sb_place_of(probe);
+    sb_push_element(&found->elements, (sb_element){sides[0].value, sides[1].value});
+}
+
+void sb_end_host_values(void)
+{
+    for (line *each = lines; each < lines + MOST_LINES; each++) {
+        if (each->described.place.file)
+            sb_queue_pair(&each->described, &each->elements, false);
+        free(each->elements.items);
+        *each = (line){0};
+    }
+}
