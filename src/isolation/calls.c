@@ -158,7 +158,8 @@ static const char *absolute_path(sb_arena *arena, const sb_stopped_call *stopped
 {
     int descriptor = file->descriptor ? (int)argument(stopped, file->descriptor) : AT_FDCWD;
     const char *start = descriptor == AT_FDCWD ? "cwd" : sb_arena_format(arena, "fd/%d", descriptor);
-    return *path == '/' ? path : sb_arena_format(arena, "/proc/self/%s%s%s", start, *path ? "/" : "", path);
+    return *path == '/' ? path
+                        : sb_arena_format(arena, "/proc/%d/%s%s%s", stopped->process, start, *path ? "/" : "", path);
 }
 
 static bool follows_link(const sb_file_operand *file, int flags)
@@ -228,13 +229,13 @@ static int divert_file(sb_view *view, sb_stopped_call *stopped, const sb_file_op
     if (!*given && (file->use != SB_USE_CHANGE || !file->descriptor))
         return file->use == SB_USE_CONNECT ? ECONNREFUSED : 0;
     int flags = stopped->call->number == SYS_creat ? O_WRONLY | O_CREAT | O_TRUNC : (int)argument(stopped, file->flags);
+    const char *whole = absolute_path(&view->scratch, stopped, file, given);
+    if (!*given)
+        return sb_is_open_privately(view, whole) ? 0 : SB_SKIP_CALL;
     sb_location at;
-    int failure = sb_locate(view, stopped->process, absolute_path(&view->scratch, stopped, file, given),
-                            !*given || follows_link(file, flags), &at);
+    int failure = sb_locate(view, stopped->process, whole, follows_link(file, flags), &at);
     if (failure)
         return failure;
-    if (!*given) // an open descriptor cannot be moved to a copy
-        return at.is_private ? 0 : SB_SKIP_CALL;
     failure = prepare(view, file->use, &at, flags, &path);
     if (failure || (!at.is_diverted && path == at.path))
         return failure;

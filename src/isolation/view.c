@@ -47,10 +47,11 @@ static double seconds_of(struct statx_timestamp time)
     return (double)time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
-static bool is_hidden(const sb_view *view, const struct statx *facts)
+static bool is_hidden(const sb_view *view, const char *path, const struct statx *facts)
 {
     double birth = seconds_of(facts->stx_btime);
-    return facts->stx_mask & STATX_BTIME && birth > view->hidden.start && birth < view->hidden.end;
+    return facts->stx_mask & STATX_BTIME && birth > view->hidden.start && birth < view->hidden.end &&
+           !is_within(path, view->folder);
 }
 
 // NULL if it is not a link.
@@ -70,7 +71,7 @@ static int enter(sb_view *view, sb_location *at, const char *name)
     struct statx facts;
     if (!look_at(at->path, &facts))
         return errno == ENOENT ? 0 : errno;
-    if (!is_within(at->path, view->folder) && is_hidden(view, &facts)) {
+    if (is_hidden(view, at->path, &facts)) {
         at->is_diverted = true;
         return 0;
     }
@@ -142,11 +143,17 @@ int sb_locate(sb_view *view, pid_t process, const char *path, bool follows_link,
     return 0;
 }
 
+bool sb_is_open_privately(sb_view *view, const char *link)
+{
+    const char *text = link_text(view, link);
+    return !text || is_nameless(link, text) || is_within(text, view->folder);
+}
+
 // A placeholder is of its file's type, which listings show. A link is simply copied.
 static bool add_placeholder(sb_view *view, const char *real, const char *path)
 {
     struct statx facts;
-    if (!look_at(real, &facts) || is_hidden(view, &facts))
+    if (!look_at(real, &facts) || is_hidden(view, real, &facts))
         return true;
     if (S_ISLNK(facts.stx_mode))
         return symlink(link_text(view, real) ?: real, path) == 0;

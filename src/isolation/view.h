@@ -36,6 +36,9 @@ typedef struct sb_location {
 // `path` is absolute, and /proc/self in it means `process`. It succeeds if only the last entry is missing.
 int sb_locate(sb_view *view, pid_t process, const char *path, bool follows_link, sb_location *location);
 
+// Whether the descriptor that has this link in /proc is anything but a real file's. It stays so if the file is copied.
+bool sb_is_open_privately(sb_view *view, const char *link);
+
 // The path at which the kernel finds the present contents of a located file or folder.
 const char *sb_contents_of(const sb_view *view, const char *path);
 

@@ -141,8 +141,8 @@ static void an_open_descriptor_changes_nothing(void **state)
 {
     (void)state;
     const char *before = really(dates);
-    isolated(
-        "python3 -c \"import os; file = os.open('log', os.O_RDONLY); os.fchmod(file, 0); os.utime(file, (1, 1))\"");
+    isolated("python3 -c \"import os; file = os.open('log', os.O_RDONLY); os.fchmod(file, 0o600);"
+             "open('log', 'a').write('more'); os.utime(file, (1, 1))\"");
     assert_string_equal(really(dates), before);
 }
 
