@@ -17,7 +17,7 @@ from . import callees, devices, gaps, guards, inputs, log, origins, pairs, print
 from .callees import Callee, Role
 from .host import LOGS_OPERATIONS, Kind, Pairing
 from .origins import Origin, Source, activity
-from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, is_numeric, np, numbers, owner, plain, sample_digest
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, is_numeric, np, numbers, owner, plain, sample_digest
 
 MOST_PROBES = 8  # calls in a row at one place that are watched in vain for a use of the GPU
 LAZY = (GeneratorType, map, filter)
@@ -151,7 +151,7 @@ class Call(sites.Site):
             note.pause = log.Pause()
             if callee.role == Role.COMPILED:
                 arrays = (each for each in given if SORTS[type(each)] == ARRAY and not origins.own_origin(each))
-                note.samples = [(each, sample_digest(plain(each))) for each in arrays if is_numeric(each)]
+                note.samples = [(each, sample_digest(contents(each))) for each in arrays if is_numeric(each)]
         if callee.role == Role.FOREIGN and not is_on_device and self.probes_left:
             self.probes_left -= 1
             note.probe = devices.Probe(given, is_given_addresses=name == "_FuncPtr")
@@ -236,7 +236,7 @@ class Call(sites.Site):
     def pass_on(self, note: Note, result: Any, origin: Origin) -> Any:
         name = note.callee.name
         for array, sample in note.samples:
-            if sample_digest(plain(array)) != sample:
+            if sample_digest(contents(array)) != sample:
                 origins.mark(array, origin)
         if SORTS[type(note.target)] == ARRAY:
             sites.derived(name, note.values, note.target, origin)

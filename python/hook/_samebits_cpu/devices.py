@@ -5,11 +5,12 @@ import ctypes
 import dataclasses
 import weakref
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from . import guards, host, inputs, origins, pairs, vocabulary
 from .origins import Download, Origin, Source
-from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, digest, is_numeric, np, owner, plain
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, digest, is_numeric, is_shared, owner, plain
 
 MOST_ADDRESSES = 64
 NUMBA_LAUNCHES = ("_LaunchConfiguration", "ForAll")
@@ -39,28 +40,6 @@ def unpacked(operands: Sequence[Any], depth: int = 2) -> Iterator[Any]:
             yield found() if found else each
         else:
             yield each
-
-
-def is_shared(array: Any) -> bool:
-    """Pinned, mapped or managed memory, which the device may be writing still. NumPy allocates none of those."""
-    return owner(array).base is not None
-
-
-def unseen_copy(array: Any) -> Any:
-    """Reads through Linux, so that the check for races with the device does not take it for the program's read."""
-    whole = plain(owner(array))
-    if whole.flags.forc:
-        try:
-            with open("/proc/self/mem", "rb", buffering=0) as memory:  # noqa: PTH123 (pathlib is slow to import)
-                memory.seek(whole.ctypes.data)
-                return np.frombuffer(memory.read(whole.nbytes), whole.dtype)
-        except OSError:
-            pass
-    return whole
-
-
-def contents(array: Any) -> Any:
-    return unseen_copy(array) if is_shared(array) else plain(array)
 
 
 def from_gpu(**fields: Any) -> Origin:
@@ -94,16 +73,21 @@ def start(name: str, operands: Sequence[Any]) -> DeviceCall:
         for array in hosts:
             known = origins.marks.get(id(owner(array)))
             if (not known or known[1] is origins.ECHO) and is_numeric(array):
-                call.digests.append((array, inputs.note_upload(contents(array))))
+                before = inputs.note_upload(contents(array))
+                is_a_part = is_shared(array) and array.nbytes < owner(array).nbytes
+                call.digests.append((array, digest(contents(owner(array))) if is_a_part else before))
     return call
+
+
+def has_digest(reference: Any, expected: inputs.Digest) -> bool:
+    return digest(contents(reference())) == expected
 
 
 def note_writes(call: DeviceCall) -> None:
     """A kernel may write any host array that it is given. Numba copies all of them back, the inputs too."""
     for array, before in call.digests:
         if is_shared(array):
-            reference = weakref.ref(owner(array))
-            origins.mark(array, from_gpu(is_void=lambda r=reference, b=before: digest(unseen_copy(r())) == b))
+            origins.mark(array, from_gpu(is_void=partial(has_digest, weakref.ref(owner(array)), before)))
         elif digest(plain(array)) != before:
             origins.mark(array, from_gpu())
         elif call.name in NUMBA_LAUNCHES and inputs.is_constant(plain(array)):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import origins
-from .values import digest, np, owner, plain, sample_digest
+from .values import contents, digest, np, owner, plain, sample_digest
 
 MOST_DIGESTS = 1 << 16
 MOST_COPIES, LONGEST_COPY = 16, 1 << 16
@@ -57,7 +57,7 @@ def is_given(array: Any, before: float) -> bool:
         return True
     whole = plain(owner(array))
     is_part = whole.size > array.size and whole.dtype == array.dtype and keeps_order(array)
-    return any(given.get(digest(each), before) < before for each in ((array, whole) if is_part else (array,)))
+    return any(given.get(digest(contents(each)), before) < before for each in ((array, whole) if is_part else (array,)))
 
 
 def begins_an_input(values: Any) -> bool:

@@ -95,7 +95,7 @@ class Emitter:
         key = callee.typing_key
         key = key[-1] if isinstance(key, tuple) else key
         name = key.rpartition(".")[2] if isinstance(key, str) else getattr(key, "__name__", "")
-        if not name or name in vocabulary.COPIES | vocabulary.POSITIONS | vocabulary.ARRAY_MAKERS:
+        if name[:1] in ("", "_") or name in vocabulary.COPIES | vocabulary.POSITIONS | vocabulary.ARRAY_MAKERS:
             return None
         are_numbers = bool(call.args) and all(self.is_number(self.lower.typeof(each.name)) for each in call.args)
         if name in vocabulary.EXTREMES and not are_numbers:
@@ -118,13 +118,14 @@ def index_temporaries(function: Any) -> set[str]:
     indices: set[str] = set()
     for block in function.blocks.values():
         for statement in reversed(block.body):
-            value = getattr(statement, "value", None)
-            operation = getattr(value, "op", None)
-            index = getattr(value if operation == "getitem" else statement, "index", None)
-            if hasattr(index, "name"):
-                indices.add(index.name)  # type: ignore[union-attr]
+            fields = vars(statement)  # the IR's nodes raise KeyError for an attribute that they lack
+            value: Any = fields.get("value")
+            operation = vars(value).get("op") if hasattr(value, "__dict__") else None
+            index = value.index if operation == "getitem" else fields.get("index")
+            if type(index).__name__ == "Var":
+                indices.add(vars(index)["name"])
             elif operation in ("binop", "build_tuple") and statement.target.name in indices:
-                indices.update(each.name for each in value.list_vars())  # type: ignore[union-attr]
+                indices.update(each.name for each in value.list_vars())
     return {name for name in indices if name.startswith("$")}
 
 

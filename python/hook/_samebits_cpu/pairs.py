@@ -11,7 +11,7 @@ from typing import Any
 from . import host, inputs, origins, source
 from .host import Judgement, Pairing, Precision
 from .origins import Origin, Source
-from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, numbers, plain, precision_of
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, extent, is_numeric, np, numbers, precision_of
 
 MOST_GATHERED = 1 << 16
 MOST_DEVICE_READS = 16  # at one place
@@ -29,18 +29,22 @@ def read(value: Any) -> Any:
     if SORTS[type(value)] != DEVICE_ARRAY:
         return numbers(value)
     cupy = sys.modules.get("cupy")
-    if not (cupy and isinstance(value, cupy.ndarray) and value.size) or min(value.strides, default=0) < 0:
+    if not (cupy and isinstance(value, cupy.ndarray) and value.size):
         return None
-    span = sum((length - 1) * step for length, step in zip(value.shape, value.strides, strict=True)) + value.itemsize
-    memory, stream = np.empty(span, np.uint8), cupy.cuda.get_current_stream()
-    value.data.copy_to_host_async(memory.ctypes.data, span, stream)
+    offset, size = extent(value)
+    memory, stream = np.empty(size, np.uint8), cupy.cuda.get_current_stream()
+    (value.data - offset).copy_to_host_async(memory.ctypes.data, size, stream)
     stream.synchronize()
-    return numbers(np.ndarray(value.shape, value.dtype, memory, 0, value.strides))
+    return numbers(np.ndarray(value.shape, value.dtype, memory, offset, value.strides))
 
 
 def shape_of(value: Any) -> tuple[int, ...] | None:
     """Without its axes of length 1."""
-    array = value if SORTS[type(value)] == DEVICE_ARRAY else numbers(value)
+    array = (
+        value
+        if SORTS[type(value)] == DEVICE_ARRAY or (SORTS[type(value)] == ARRAY and is_numeric(value))
+        else numbers(value)
+    )
     return None if array is None else tuple(length for length in getattr(array, "shape", (0,)) if length != 1)
 
 
@@ -314,7 +318,7 @@ class Meeting:
             are_alike = (
                 wholes and all(SORTS[type(each)] == ARRAY for each in wholes) and wholes[0].shape == wholes[1].shape
             )
-            copies = [plain(each).copy() for each in wholes] if are_alike else []
+            copies = [contents(each).copy() for each in wholes] if are_alike else []
             pair = GatheredPair(self.place, [source.text(node) for node in nodes], self.pairing, copies)
             gathering[id(self)] = pair
         if len(pair.gpu) < MOST_GATHERED:

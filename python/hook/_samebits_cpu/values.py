@@ -62,6 +62,32 @@ def owner(array: Any) -> Any:
     return array
 
 
+def is_shared(array: Any) -> bool:
+    """Whether it may be pinned, mapped or managed memory. NumPy allocates none of those."""
+    return owner(array).base is not None
+
+
+def extent(array: Any) -> tuple[int, int]:
+    """How far the lowest element lies before the first, and how many bytes all of them span."""
+    reaches = [(length - 1) * step for length, step in zip(array.shape, array.strides, strict=True)]
+    return -sum(each for each in reaches if each < 0), sum(map(abs, reaches)) + array.itemsize
+
+
+def contents(array: Any) -> Any:
+    """A plain array of the same values. Memory that the device may be using is read through Linux, or else the check
+    for races with the device would take our read for the program's."""
+    array = plain(array)
+    if not array.size or not is_shared(array):
+        return array
+    offset, size = extent(array)
+    try:
+        with open("/proc/self/mem", "rb", buffering=0) as memory:  # noqa: PTH123 (pathlib is slow to import)
+            memory.seek(array.ctypes.data - offset)
+            return np.ndarray(array.shape, array.dtype, memory.read(size), offset, array.strides)
+    except (OSError, TypeError, ValueError):  # a real card's managed memory, or a short read
+        return array
+
+
 def is_numeric(value: Any) -> bool:
     sort = SORTS[type(value)]
     if sort == SEQUENCE:
@@ -74,7 +100,7 @@ def numbers(value: Any) -> Any:
     if not is_numeric(value) or "numpy" not in sys.modules:
         return None
     try:
-        array = plain(value) if SORTS[type(value)] == ARRAY else np.asarray(value)
+        array = contents(value) if SORTS[type(value)] == ARRAY else np.asarray(value)
     except (ValueError, TypeError):  # a ragged list
         return None
     return array if array.dtype.kind in "biufc" else None
