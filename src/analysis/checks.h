@@ -25,7 +25,7 @@ bool sb_faults_end(sb_faults *faults, const sb_outcome *outcome);
 // A bit for each byte that something has written, the lowest first; NULL if all have been.
 const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_allocation *allocation);
 
-// Whether some kernel's result has reached neither the host nor another kernel.
+// Whether some kernel's result has been used by neither another kernel nor a comparison on the host.
 bool sb_faults_has_undelivered(const sb_faults *faults);
 
 // Whether there has been an SB_HOST_SKIPPED event.

@@ -6,20 +6,26 @@
 
 static uint64_t download_count;
 
-static bool is_on_device(uint64_t address)
+// The relay knows a module's variables only from its first launch on.
+static bool is_on_device(sb_range range)
 {
-    sb_extent extent = sb_extent_at(address);
-    return extent.address && extent.kind < SB_MEMORY_MANAGED;
+    sb_extent extent = sb_extent_at(range.start);
+    return extent.address ? extent.kind < SB_MEMORY_MANAGED : range.must_be_known;
 }
 
 void sb_note_copy(const CUDA_MEMCPY3D *copy, sb_place place)
 {
     sb_range to = sb_copy_destination(copy), from = sb_copy_source(copy);
     size_t size = copy->WidthInBytes * copy->Height * copy->Depth;
+<<<<<<< ours
     bool is_upload = is_on_device(to.start);
     if (!is_upload && is_on_device(from.start))
         __atomic_fetch_add(&download_count, 1, __ATOMIC_RELAXED);
     if (!size || to.size != size || from.size != size || is_upload == is_on_device(from.start))
+=======
+    bool is_upload = is_on_device(to);
+    if (!size || to.size != size || from.size != size || is_upload == is_on_device(from))
+>>>>>>> theirs
         return;
     sb_host_copy noted = {is_upload ? SB_COPY_UPLOAD : SB_COPY_DOWNLOAD, is_upload ? to.start : from.start,
                           (const void *)(is_upload ? from.start : to.start), size, place};

@@ -30,7 +30,7 @@ void samebits_pair(const sb_pair *pair);
 uint64_t samebits_download_count(void);
 
 // A result that was never copied back leaves no value of the GPU's on the host. So while this says that some kernel's
-// result has not reached the host, the next two are told what the program does with the host's own values.
+// result may not have reached the host, the next two are told what the program does with the host's own values.
 bool samebits_has_undelivered(void);
 
 // Two sides, in either order, of which neither came from the GPU.

@@ -44,7 +44,12 @@ static sb_suspicion describe(const sb_result *result, const sb_mapping *source, 
                           result->launched_at, result->launched_at, result->name};
     sb_name name = sb_quoted_name(result->name), launch = sb_name_place(result->launched_at);
     char account[384];
-    if (result->end_sent) {
+    if (!sb_is_undelivered(result)) {
+        found.place = result->sent_at;
+        SB_FORMAT(found.message, "this copies %s back, but not into the array that the program goes on to use",
+                  name.text);
+        SB_FORMAT(account, "That array still holds %s.", source ? "what was uploaded" : "what it held before");
+    } else if (result->end_sent) {
         found.place = result->sent_at;
         found.remedy = SB_REMEDY_COPY_WHOLE;
         SB_FORMAT(found.message, "this copies back only part of %s", name.text);
@@ -75,6 +80,7 @@ static void report_result(sb_transfers *transfers, const sb_result *result, cons
     sb_suspicion found = describe(result, source, consequence);
     if (source && source->last.kind != SB_COPY_DOWNLOAD && !sb_is_same_place(source->last.place, found.place))
         sb_add_line(&finding, source->last.place);
+    open.is_diverted = !sb_is_undelivered(result);
     open.address = result->address;
     open.launch_number = result->launch_number;
     report(transfers, &found, finding, open);
@@ -104,6 +110,9 @@ static const sb_mapping *source_of(sb_transfers *transfers, const sb_mismatch *m
 static bool stands_in(const sb_host_comparison *comparison, const sb_mismatch *mismatch, const sb_result *result,
                       const sb_mapping *source)
 {
+    if (!sb_is_undelivered(result))
+        return source ? source->last.kind != SB_COPY_DOWNLOAD
+                      : sb_other_is_constant(mismatch) && sb_other_is_unrelated(mismatch);
     if (source)
         return is_copy_of(source, result) || source->is_of_input || sb_other_is_unrelated(mismatch);
     if (!comparison->has_gpu_side && comparison->pair->pairing == SB_PAIRING_SUBTRACTED && !result->end_sent)
@@ -123,9 +132,10 @@ static bool blame_result(sb_transfers *transfers, const sb_host_comparison *comp
     for (uint32_t i = transfers->results.list.count; i-- > 0;) {
         const sb_result *result = &transfers->results.list.items[i];
         size_t offset;
-        if (!sb_is_undelivered(result) ||
+        bool is_undelivered = sb_is_undelivered(result);
+        if (!(comparison->has_gpu_side ? is_undelivered : sb_may_be_missed(result)) ||
             !search(transfers, mismatch, result->bytes, result->size, result->element_size, &offset) ||
-            (offset >= result->first_sent && offset < result->end_sent))
+            (is_undelivered && offset >= result->first_sent && offset < result->end_sent))
             continue;
         const sb_mapping *source = source_of(transfers, mismatch, result, comparison->has_gpu_side);
         if (!stands_in(comparison, mismatch, result, source))
@@ -152,9 +162,12 @@ static void weigh_comparison(sb_transfers *transfers, const sb_host_comparison *
         bool is_here = sb_is_same_place(open->used_at, pair->place);
         is_known |= is_here;
         if ((is_here && is_accepted && open->gap == mismatch.scale) ||
-            (open->is_delivered && comparison->has_gpu_side && (is_accepted || !mismatch.differing)))
+            (comparison->has_gpu_side &&
+             (open->is_diverted || (open->is_delivered && (is_accepted || !mismatch.differing)))))
             withdraw(transfers, open);
     }
+    SB_EACH (result, transfers->results.list)
+        result->is_compared |= comparison->has_gpu_side && result->end_sent;
     if (is_accepted || is_known || !mismatch.differing)
         return;
     uint32_t before = transfers->open.count;
@@ -177,13 +190,16 @@ static bool is_stale_output(const sb_mapping *mapping, const sb_result *result, 
     size_t start = (uintptr_t)output->host - (uintptr_t)mapping->host, end = start + output->size;
     if (mapping->address != result->address || start >= mapping->size || end > result->size)
         return false;
-    // After a short download, the output runs on into the part that was left behind.
-    if (end > mapping->size || result->end_sent)
-        return result->end_sent && !result->first_sent && start < result->end_sent && end == result->size &&
-               result->size % result->end_sent == 0 && result->size / result->end_sent == result->element_size;
+    // A program may copy back only what it needs, so a short download must have counted elements for bytes.
+    if (result->end_sent &&
+        (result->first_sent || result->end_sent * result->element_size != result->size || end <= result->end_sent))
+        return false;
+    if (end > mapping->size)
+        return result->end_sent && end == result->size;
+    start = start > result->end_sent ? start : result->end_sent;
     uint8_t *now = sb_mapping_read(mapping, end);
-    bool is_stale = now && memcmp(now + start, mapping->copied + start, output->size) == 0 &&
-                    memcmp(now + start, result->bytes + start, output->size) != 0;
+    bool is_stale = now && memcmp(now + start, mapping->copied + start, end - start) == 0 &&
+                    memcmp(now + start, result->bytes + start, end - start) != 0;
     free(now);
     return is_stale;
 }
@@ -199,8 +215,13 @@ static void weigh_output(sb_transfers *transfers, const sb_host_copy *output)
                 continue;
             char consequence[256];
             SB_FORMAT(consequence, "The program prints or saves that array at %s.", sb_name_place(output->place).text);
+            // Nobody prints an array's starting values again after each step.
+            bool is_repeated = sb_is_same_place(transfers->stale_output, output->place) &&
+                               transfers->stale_launch != result->launch_number;
+            transfers->stale_output = sb_keep_place(transfers->watch->texts, output->place);
+            transfers->stale_launch = result->launch_number;
             report_result(transfers, result, mapping, consequence, (sb_finding){0},
-                          (sb_open_transfer){.used_at = output->place, .is_of_output = true});
+                          (sb_open_transfer){.used_at = output->place, .is_of_output = !is_repeated});
             return;
         }
     }

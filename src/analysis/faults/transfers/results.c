@@ -104,13 +104,13 @@ static void retire(sb_results *results, sb_result *result)
     results->retired_count++;
 }
 
-void sb_results_end(sb_results *results, uint64_t address, size_t size, bool keeps_undelivered)
+void sb_results_end(sb_results *results, uint64_t address, size_t size, bool keeps_missed)
 {
     for (uint32_t i = results->list.count; i-- > 0;) {
         sb_result *result = &results->list.items[i];
         if (result->is_retired || result->address < address || result->address + result->size > address + size)
             continue;
-        if (keeps_undelivered && sb_is_undelivered(result) && result->size <= MOST_RETIRED_BYTES)
+        if (keeps_missed && sb_may_be_missed(result) && result->size <= MOST_RETIRED_BYTES)
             retire(results, result);
         else
             forget(results, result);

@@ -18,6 +18,7 @@ typedef struct sb_result {
     bool is_read;                // by a later launch, or by a copy within the device
     size_t first_sent, end_sent; // the bytes that downloads have spanned since the launch
     sb_place sent_at;            // the latest download, even before the launch
+    bool is_compared;            // the program has compared some value of the GPU's since it was copied back
 } sb_result;
 
 // All zeros is empty.
@@ -31,6 +32,12 @@ typedef struct sb_results {
 static inline bool sb_is_undelivered(const sb_result *result)
 {
     return !result->is_read && result->end_sent - result->first_sent < result->size;
+}
+
+// It may also have been copied back to where the program never looks, as when a call's value is dropped.
+static inline bool sb_may_be_missed(const sb_result *result)
+{
+    return sb_is_undelivered(result) || (!result->is_read && !result->is_compared);
 }
 
 // The one that the device holds at this address, or NULL.
@@ -47,7 +54,7 @@ void sb_results_send(sb_results *results, uint64_t address, size_t size, sb_plac
 // A copy within the device makes a result of its destination too. Raises.
 void sb_results_copy(sb_results *results, const sb_transfer *transfer);
 
-// For those that the range covers: keeps a copy of the undelivered ones, if asked, and forgets the rest. Raises.
-void sb_results_end(sb_results *results, uint64_t address, size_t size, bool keeps_undelivered);
+// Forgets those that the range covers. If asked, it keeps a copy of any that may be missed. Raises.
+void sb_results_end(sb_results *results, uint64_t address, size_t size, bool keeps_missed);
 
 void sb_results_clear(sb_results *results);

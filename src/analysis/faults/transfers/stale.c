@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { ALL_ARRAYS = 1 }; // the key of the trial that takes every array's changes; another's is its host address
+enum { ALL_ARRAYS = 1 }; // the key of the trial that takes every array's changes; another's is a host address or a line
 
 // An array that is large for its launch is looked at ever more seldom.
 static bool is_due(sb_mapping *mapping, const sb_launch_info *info)
@@ -47,7 +47,7 @@ static sb_suspicion suspicion_of(const change *made, sb_texts *texts)
                               sb_name_array(info, made->allocation, address)};
     if (mapping->last.kind == SB_COPY_UPLOAD && address - mapping->last.address >= mapping->last.size) {
         suspicion.remedy = SB_REMEDY_COPY_WHOLE;
-        SB_FORMAT(suspicion.message, "this uploads only part of %s", suspicion.array.text);
+        SB_FORMAT(suspicion.message, "this uploads only part of %s", sb_quoted_name(suspicion.array).text);
         SB_FORMAT(suspicion.explanation,
                   "It copies %zu of %zu bytes, so %s is not what the host holds. When the launches are replayed with "
                   "the whole array, they give your CPU result.",
@@ -109,4 +109,26 @@ void sb_try_host_changes(sb_transfers *transfers, const sb_launch_info *info, co
             try_change(transfers, &made);
         free(made.host.before);
     }
+}
+
+void sb_try_whole_copy(sb_transfers *transfers, const sb_transfer *transfer)
+{
+    enum { LARGEST_ELEMENT = 16 };
+    const sb_allocation *to = transfer->to, *from = transfer->from;
+    if (!transfers->is_explaining || transfer->to_offset || transfer->from_offset || to->size != from->size ||
+        transfer->size == to->size || to->size % transfer->size || to->size / transfer->size > LARGEST_ELEMENT ||
+        !transfer->place.file)
+        return;
+    uint64_t key = ALL_ARRAYS + (uint64_t)transfer->place.line;
+    sb_suspicion suspicion = {
+        SB_CAUSE_TRANSFER,        SB_REMEDY_COPY_WHOLE, "",
+        transfers->launches ?: 1, transfer->place,      .array = sb_name_array(NULL, from, from->address)};
+    SB_FORMAT(suspicion.message, "this copies only part of %s", sb_quoted_name(suspicion.array).text);
+    SB_FORMAT(suspicion.explanation,
+              "It copies %zu of %zu bytes. When the program's work is replayed with the whole array copied, it gives "
+              "your CPU result.",
+              transfer->size, to->size);
+    sb_trial *trial = sb_trial_of(&transfers->trials, key) ?: sb_trial_start(&transfers->trials, key, &suspicion);
+    if (trial)
+        memcpy(sb_overlay_write(&trial->overlay, to), sb_overlay_read(&trial->overlay, from), to->size);
 }

@@ -133,6 +133,13 @@ static void start_launch(check *state, const sb_launch_info *info)
     note_given(transfers, info);
     SB_EACH (touch, transfers->touches)
         sb_try_host_changes(transfers, info, touch->allocation);
+    // A module's variables are reached without a parameter.
+    SB_EACH_MAPPING_BACKWARDS (mapping, &transfers->mappings) {
+        const sb_allocation *allocation =
+            mapping->is_over ? NULL : sb_memory_find(info->launch->memory, mapping->address);
+        if (allocation && allocation->kind == SB_MEMORY_VARIABLE)
+            sb_try_host_changes(transfers, info, allocation);
+    }
 }
 
 static void note_sent(sb_transfers *transfers, uint64_t address, size_t size, sb_place place)
@@ -145,6 +152,7 @@ static void on_copy(sb_transfers *transfers, const sb_host_event *event)
 {
     const sb_host_copy *copy = event->copy;
     const sb_result *result = sb_result_at(&transfers->results, copy->address);
+    transfers->is_explaining = true;
     sb_mapping *mapping = sb_mappings_note(&transfers->mappings, copy, event->allocation, event->launches);
     if (copy->kind == SB_COPY_UPLOAD)
         sb_results_end(&transfers->results, copy->address, copy->size, true);
@@ -161,10 +169,12 @@ static void on_transfer(sb_transfers *transfers, const sb_transfer *transfer)
 {
     if (transfer->to)
         sb_results_end(&transfers->results, transfer->to->address + transfer->to_offset, transfer->size, false);
-    if (transfer->to && transfer->from)
+    if (transfer->to && transfer->from) {
+        sb_try_whole_copy(transfers, transfer);
         sb_results_copy(&transfers->results, transfer);
-    else if (transfer->from)
+    } else if (transfer->from) {
         note_sent(transfers, transfer->from->address + transfer->from_offset, transfer->size, transfer->place);
+    }
 }
 
 static void notify(void *self, const sb_host_event *event)
@@ -200,7 +210,7 @@ bool sb_has_undelivered(const sb_watch *watch)
 {
     const sb_transfers *transfers = sb_check_state(watch, &sb_transfer_check);
     SB_EACH (result, transfers->results.list)
-        if (sb_is_undelivered(result))
+        if (sb_may_be_missed(result))
             return true;
     return false;
 }
