@@ -1,4 +1,4 @@
-samebits_room(frontend PUBLIC sb_engine PkgConfig::CODE_READERS Threads::Threads ${CMAKE_DL_LIBS} PRIVATE sb_libsamebits
+samebits_room(frontend PUBLIC sb_engine sb_report PkgConfig::CODE_READERS Threads::Threads ${CMAKE_DL_LIBS} PRIVATE sb_libsamebits
   EXCEPT build/divert.c)
 target_include_directories(sb_frontend SYSTEM PUBLIC ${SAMEBITS_CUDA_INCLUDE})
 
