@@ -34,6 +34,21 @@ static void shorten_paths(json_t *value, const char *here)
         shorten_paths(json_array_get(value, i), here);
 }
 
+// A kernel in a Python string has the lines of that file. Its finding says that it is CUDA C all the same.
+static void unmark_strings(json_t *value)
+{
+    const char *key = NULL, *file = sb_json_string_or(value, "file", NULL);
+    if (sb_is_embedded(file) && json_object_get(value, "cause"))
+        json_object_set_new(value, "in_string", json_true());
+    if (sb_is_embedded(file))
+        json_object_set_new(value, "file", json_string(file + strlen(SB_EMBEDDED_MARK)));
+    json_t *inner = NULL;
+    json_object_foreach (value, key, inner)
+        unmark_strings(inner);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        unmark_strings(json_array_get(value, i));
+}
+
 // Each process names its own kernels apart, but two processes may have given one name to different kernels.
 static void disambiguate_kernels(json_t *entries, sb_arena *arena)
 {
@@ -138,6 +153,7 @@ void sb_conclude_report(json_t *report, sb_source *source, const sb_options *opt
     json_t *entries = json_incref(json_object_get(report, "entries"));
     if (!entries)
         return; // the program never ran
+    unmark_strings(report);
     json_object_del(report, "entries");
     json_object_del(report, "ending");
     char *here = getcwd(NULL, 0);

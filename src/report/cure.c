@@ -114,7 +114,7 @@ static void offer_command(const subject *about, json_t *cures, const struct reme
 static void offer_library(const subject *about, json_t *cures, const struct remedy *remedy, const char *goal)
 {
     const char *file = about->place.file;
-    if (about->language == SB_IN_CUDA_FORTRAN || (file && *file == '<' && !about->is_python))
+    if (about->language == SB_IN_CUDA_FORTRAN || (file && (*file == '<' || sb_is_python_file(file)) && !about->is_python))
         return;
     const char *text = sb_word_library_cure(about->source->arena, about->finding, remedy->library, about->language,
                                             sb_source_line(about->source, about->place));
@@ -194,8 +194,9 @@ void sb_add_cures(sb_source *source, json_t *findings, const sb_rerun *rerun)
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         sb_place place = sb_json_place(finding);
-        subject about = {source, finding, place, language_of(place.file, sb_json_string_or(finding, "kernel", "")),
-                         sb_is_python_file(place.file)};
+        const char *file = json_object_get(finding, "in_string") ? NULL : place.file;
+        subject about = {source, finding, place, language_of(file, sb_json_string_or(finding, "kernel", "")),
+                         sb_is_python_file(file)};
         json_t *cures = cures_for(&about, has_fault, rerun);
         json_object_set_new(finding, "cure", sb_json_text(as_plain_text(source->arena, cures)));
         json_object_set_new(finding, "cures", cures);

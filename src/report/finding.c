@@ -170,7 +170,7 @@ void sb_report_kernel(sb_report *report, const char *kernel, sb_place defined_at
         report->out_of_memory |= json_object_set_new_nocheck(report->kernels, kernel, known) < 0;
     }
     const char *file = defined_at.file ?: "";
-    bool is_string = *file == '<' && !sb_is_python_file(file);
+    bool is_string = (*file == '<' && !sb_is_python_file(file)) || sb_is_embedded(file);
     if (!report->out_of_memory && launched_at.file && (is_string || sb_ownership_of(file) == SB_OWNED_BY_PACKAGE))
         report->out_of_memory |= json_object_set_new(known, "called_from", place_of(launched_at)) < 0;
 }

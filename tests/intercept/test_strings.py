@@ -36,14 +36,39 @@ def test_cupys_kernels_are_explained_in_their_own_words(samebits):
     result = samebits("why", "raw.py", env={"HOME": str(samebits.folder / "home")})
     found = {(f["cause"], f["kernel"]) for f in result.report["findings"]}
     assert found == {("math-function", "power"), ("contraction", "fused"), ("race", "count")}, result.stderr
-    assert (result.finding("race")["file"], result.finding("race")["line"]) == ("<count>", 4)
+    assert (result.finding("race")["file"], result.finding("race")["line"]) == ("raw.py", 10)
     assert result.finding("race")["called_from"]["file"].endswith(".py")
-    assert "4 | total[1] += step + threadIdx.x;" in result.words
-    assert "<fused.op>:1 contraction" in result.words
-    assert "1 | squares = x * x - (T)1.1" in result.words
+    assert "10 | total[1] += step + threadIdx.x;" in result.words
+    assert "atomicAdd" in result.finding("race")["cure"]
+    assert "raw.py:12 contraction" in result.words
     assert result.finding("math-function")["element"].startswith("tones[")
     assert result.finding("contraction")["element"].startswith("squares[")
     assert not [path for path in samebits.folder.glob("home/**/*") if path.is_file()]
+
+
+TEMPLATE = '''
+    def source(kind):
+        return "#define STEP 1\\n" + f"""
+            extern "C" __global__ void shift({kind} *x) {{
+                int i = threadIdx.x;
+                x[i + STEP] = ({kind})i;
+            }}"""
+'''
+
+
+def test_a_template_in_another_module_has_that_files_lines_and_generated_code_has_its_own(samebits):
+    samebits.write("templates.py", TEMPLATE)
+    program = """
+        import cupy, templates
+        generated = "\\n".join(['extern "C" __global__ void made(int *x) {', "x[%s] = 1" % "threadIdx.x + 1" + ";}"])
+        cupy.RawKernel(templates.source("float"), "shift")((1,), (32,), (cupy.empty(32, "f4"),))
+        cupy.RawKernel(generated, "made")((1,), (32,), (cupy.empty(32, "i4"),))
+    """
+    result = samebits("why", samebits.write("main.py", program))
+    places = [(finding["file"], finding["line"]) for finding in result.report["findings"]]
+    assert places == [("templates.py", 5), ("<made>", 2)], result.stderr
+    traced = samebits("trace", "--at", "templates.py:5", "main.py")
+    assert traced.report["trace"][0]["kernel"] == "shift", traced.stderr
 
 
 def test_cupys_array_operations_are_explained_at_the_users_line(samebits):

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "frontend/debug/stub.h"
 #include "intercept/common/private.h"
+#include "intercept/compilers/embedded.h"
 #include "report/compiler_warnings.h"
 
 #include <ctype.h>
@@ -53,14 +54,20 @@ static const char *find_path(sb_arena *arena, const char *ptx, const char *name)
     return NULL;
 }
 
+static sb_embedding embedding_of(sb_arena *arena, sb_string_source source)
+{
+    return sb_starts_with(source.name, "cupy_") ? (sb_embedding){0} : sb_find_embedding(arena, source.text, samebits_host_line());
+}
+
 const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source source)
 {
     sb_settings settings;
     const char *path = find_path(arena, ptx, source.name);
     if (!path || sb_settings_import(&settings, NULL) || !settings.folder || holds(arena, source.name, source.text))
         return ptx;
-    return sb_arena_format(arena, "%.*s%s%s", (int)(path - ptx), ptx, save(arena, settings.folder, source),
+    const char *named = sb_arena_format(arena, "%.*s%s%s", (int)(path - ptx), ptx, save(arena, settings.folder, source),
                            strchr(path, '"'));
+    return sb_embed_lines(arena, named, named + (path - ptx), embedding_of(arena, source));
 }
 
 void sb_keep_warnings(sb_arena *arena, const char *log, sb_string_source source)
@@ -70,12 +77,14 @@ void sb_keep_warnings(sb_arena *arena, const char *log, sb_string_source source)
     sb_parse_warnings(arena, log, &warnings);
     if (!warnings.count || sb_settings_import(&settings, NULL) || !settings.folder)
         return;
+    sb_embedding embedding = embedding_of(arena, source);
     SB_EACH (warning, warnings) {
         if (strcmp(warning->place.file, source.name) != 0)
             continue;
         const char *file = holds(arena, source.name, source.text) ? sb_absolute_path(arena, source.name)
                                                                   : save(arena, settings.folder, source);
-        const char *line = sb_arena_format(arena, "%s(%d): warning: %s\n", file, warning->place.line, warning->text);
+        sb_place place = sb_embedded_place(embedding, (sb_place){file, warning->place.line});
+        const char *line = sb_arena_format(arena, "%s(%d): warning: %s\n", place.file, place.line, warning->text);
         sb_write(sb_arena_format(arena, "%s/nvrtc-%d" SB_COMPILER_LOG, settings.folder, getpid()), "a", line,
                  strlen(line));
     }

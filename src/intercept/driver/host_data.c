@@ -17,15 +17,10 @@ void sb_note_copy(const CUDA_MEMCPY3D *copy, sb_place place)
 {
     sb_range to = sb_copy_destination(copy), from = sb_copy_source(copy);
     size_t size = copy->WidthInBytes * copy->Height * copy->Depth;
-<<<<<<< ours
-    bool is_upload = is_on_device(to.start);
-    if (!is_upload && is_on_device(from.start))
-        __atomic_fetch_add(&download_count, 1, __ATOMIC_RELAXED);
-    if (!size || to.size != size || from.size != size || is_upload == is_on_device(from.start))
-=======
     bool is_upload = is_on_device(to);
+    if (!is_upload && is_on_device(from))
+        __atomic_fetch_add(&download_count, 1, __ATOMIC_RELAXED);
     if (!size || to.size != size || from.size != size || is_upload == is_on_device(from))
->>>>>>> theirs
         return;
     sb_host_copy noted = {is_upload ? SB_COPY_UPLOAD : SB_COPY_DOWNLOAD, is_upload ? to.start : from.start,
                           (const void *)(is_upload ? from.start : to.start), size, place};
