@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "experiments/behaviours.h"
 #include "experiments/line_weights.h"
+#include "experiments/totals.h"
 
 #include <inttypes.h>
 
@@ -21,6 +22,7 @@ typedef struct search_context {
     sb_snapshot *snapshot;
     const sb_overlay *cpu_before;
     uint64_t block_threads;
+    sb_span_list outputs;
 } search_context;
 
 static sb_overlay *replay(const search_context *within, unsigned behaviours, const sb_overlay *from, sb_blocks blocks,
@@ -84,7 +86,7 @@ static bool examine(const search_context *within, flip *found)
                          : NULL;
     }
     if (forced_run)
-        found->jump = sb_compare_outputs(within->snapshot, forced_run, unforced);
+        found->jump = sb_compare_spans(within->outputs, forced_run, unforced);
     sb_discard(unforced);
     sb_discard(forced_run);
     return found->jump.jumps;
@@ -209,7 +211,8 @@ static bool search(const search_context *within, sb_open_findings *findings, sb_
     return nearest;
 }
 
-void sb_find_discontinuity(sb_snapshot *snapshot, sb_open_findings *findings, const sb_overlay *cpu_before)
+void sb_find_discontinuity(sb_snapshot *snapshot, sb_open_findings *findings, const sb_overlay *cpu_before,
+                           const sb_overlay *cpu_after)
 {
     const sb_program *program = sb_kernel_variant(snapshot->kernel, SB_ALL_BEHAVIOURS);
     bool decides = false;
@@ -217,8 +220,11 @@ void sb_find_discontinuity(sb_snapshot *snapshot, sb_open_findings *findings, co
         decides |= sb_decides(step);
     if (!decides || snapshot->kernel->explained >> SB_CAUSE_DISCONTINUITY & 1)
         return;
+    search_context within = {snapshot, cpu_before, sb_volume(snapshot->info->launch->block),
+                             sb_outputs_apart_from_totals(snapshot)};
+    if (!sb_compare_spans(within.outputs, snapshot->gpu, cpu_after).jumps)
+        return;
     sb_announce(snapshot, "looking for tipped decisions");
-    search_context within = {snapshot, cpu_before, sb_volume(snapshot->info->launch->block)};
     uint64_t length = snapshot->blocks.count / (snapshot->work / MOST_WORK + 1) + 1,
              end = snapshot->blocks.first + snapshot->blocks.count;
     length = length < MOST_THREADS / within.block_threads ? length : MOST_THREADS / within.block_threads;

@@ -5,5 +5,6 @@
 #include "experiments/open_findings.h"
 #include "experiments/snapshot.h"
 
-// `cpu_before` is the CPU's version of the memory that the launch started from. Raises.
-void sb_find_discontinuity(sb_snapshot *snapshot, sb_open_findings *findings, const sb_overlay *cpu_before);
+// For a launch whose results differ between the GPU and the CPU's versions of memory before and after it. Raises.
+void sb_find_discontinuity(sb_snapshot *snapshot, sb_open_findings *findings, const sb_overlay *cpu_before,
+                           const sb_overlay *cpu_after);

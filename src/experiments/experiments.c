@@ -253,8 +253,8 @@ static void experiment(void *context, const sb_overlay *cpu_after)
     }
     sb_difference difference = cpu_after ? sb_compare_outputs(snapshot, snapshot->gpu, cpu_after) : (sb_difference){0};
     sb_try_behaviours(snapshot, &experiments->findings, difference.differing);
-    if (difference.jumps)
-        sb_find_discontinuity(snapshot, &experiments->findings, &cpu->overlay);
+    if (difference.differing)
+        sb_find_discontinuity(snapshot, &experiments->findings, &cpu->overlay, cpu_after);
     sb_find_narrowing(snapshot, &experiments->findings);
     sb_find_non_finite(snapshot, experiments->nan_origins);
 }

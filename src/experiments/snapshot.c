@@ -127,8 +127,13 @@ void sb_discard(sb_overlay *overlay)
 
 sb_difference sb_compare_outputs(const sb_snapshot *snapshot, const sb_overlay *one, const sb_overlay *other)
 {
+    return sb_compare_spans(snapshot->outputs, one, other);
+}
+
+sb_difference sb_compare_spans(sb_span_list spans, const sb_overlay *one, const sb_overlay *other)
+{
     sb_difference difference = {0};
-    SB_EACH (output, snapshot->outputs)
+    SB_EACH (output, spans)
         sb_measure_difference(&difference, *output, sb_overlay_read(one, output->allocation),
                               sb_overlay_read(other, output->allocation));
     return difference;

@@ -10,6 +10,8 @@ typedef struct sb_blocks {
     uint64_t first, count;
 } sb_blocks;
 
+typedef SB_LIST(sb_span) sb_span_list;
+
 typedef struct sb_snapshot {
     sb_arena arena; // for the launch
     sb_kernel *kernel;
@@ -19,7 +21,7 @@ typedef struct sb_snapshot {
     const sb_overlay *gpu; // the card's results for `blocks`; NULL, for the real memory, if that is the whole grid
     sb_blocks blocks;
     uint64_t work; // the work that those blocks took
-    SB_LIST(sb_span) outputs;
+    sb_span_list outputs;
     SB_LIST(sb_overlay *) overlays;
     sb_printout *printout; // these two are NULL unless printed values are among the outputs
     sb_allocation *printed;
@@ -54,6 +56,7 @@ sb_overlay *sb_replay_blocks(sb_snapshot *snapshot, const sb_program *program, c
 // Frees what such an overlay holds, if there is one.
 void sb_discard(sb_overlay *overlay);
 
+sb_difference sb_compare_spans(sb_span_list spans, const sb_overlay *one, const sb_overlay *other);
 sb_difference sb_compare_outputs(const sb_snapshot *snapshot, const sb_overlay *one, const sb_overlay *other);
 
 // Compares the outputs of replays of two programs. Gives no difference if either does not finish.

@@ -16,7 +16,7 @@ UNWRITTEN = """
 """
 CORRECT = """
     input-read queried blocking-calls callback polled double-buffered registered-stack own-handler threads-beside forked
-    zeroed gap-filled gap-skipped copy-filled
+    zeroed zeroed-and-forked gap-filled gap-skipped copy-filled
 """
 # A card's managed variable shares its page with the driver's data. The mock card fills memory as the host would.
 ONLY_ON_CPU = {"variable", "short-fill"}
@@ -57,3 +57,13 @@ def test_correct_programs_work_as_they_do_alone_and_get_no_finding(outcome):
 
 def test_a_crash_of_the_programs_own_still_ends_it(outcome):
     assert outcome("crash") == (3, [])
+
+
+def test_pythons_accesses_are_placed_even_without_the_gil(samebits):
+    script = SOURCE.with_suffix(".py")
+    lines = enumerate(script.read_text().splitlines(), 1)
+    expected = {("race", line.partition("  # ")[2], number) for number, line in lines if "  # " in line}
+    expected.add(("uninitialized", "counts", 53))
+    result = samebits("why", script)
+    assert result.stdout == "59997.0\n", result.stderr
+    assert {(each["cause"], each["kernel"], each["line"]) for each in result.report["findings"]} == expected

@@ -9,3 +9,6 @@ sb_place sb_python_line(bool may_take_lock);
 
 // Whether Python has run in this thread.
 bool sb_is_python_thread(void);
+
+// Whether samebits's own Python code is running on behalf of that line. It may wait for the GIL.
+bool sb_is_in_python_hook(void);

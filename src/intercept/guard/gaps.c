@@ -2,12 +2,14 @@
 
 #include "device/host_accesses.h"
 #include "frontend/debug/host_code.h"
+#include "frontend/debug/python_line.h"
 #include "intercept/driver/state.h"
 #include "intercept/guard/signals.h"
 
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -108,13 +110,24 @@ static void review(followed *each, bool is_users_code)
         settle(each, !is_read && !is_reused);
 }
 
+static void forget_accesses(const followed *each)
+{
+    ioctl(each->accesses, PERF_EVENT_IOC_RESET, 0);
+    for (unsigned i = 0; i < SB_GAP_SAMPLES; i++)
+        ioctl(each->stores[i], PERF_EVENT_IOC_RESET, 0);
+}
+
 bool sb_gap_was_touched(const siginfo_t *facts)
 {
     if (facts->si_code != TRAP_BY_PERF)
         return false;
-    // In a CUDA call the session is in use. The watchpoints keep their counts for the next signal.
-    if (sb_holds_lock())
+    // Neither samebits's own reading nor a later copy says what the program does with the gap.
+    if (sb_holds_lock() || sb_is_in_python_hook()) {
+        for (const followed *each = all; each < all + MOST_GAPS; each++)
+            if (each->gap.owner)
+                forget_accesses(each);
         return true;
+    }
     bool is_users_code = sb_interrupted_line().file;
     SB_WITH_LOCK (SB_SESSION)
         for (followed *each = all; each < all + MOST_GAPS; each++)

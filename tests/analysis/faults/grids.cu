@@ -83,6 +83,10 @@ __global__ void shrinks_at_wrong_end(int *data, int k, int n) { if (INDEX > k &&
 __global__ void precedes_full_update(int *data, int n) { add(data, INDEX, n, 1); }
 __global__ void precedes_other_update(int *data, int n, int amount) { add(data, INDEX, n, amount); }
 __global__ void follows_full_update(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void follows_other_update(int *data, int n, int amount) { add(data, INDEX, n, amount); }
+__global__ void ends_with_short_step(const int *in, int *out, int n) { if (INDEX < n) out[INDEX] = in[(INDEX + 1) % n]; }
+__global__ void stays_in_border(const int *in, int *out, int side) { smooth(in, out, COLUMN, ROW, side, side); }
+__global__ void stays_in_wide_border(int *out, int side) { if (ROW >= 3) fill_table(out, COLUMN, ROW, side, side); }
 __global__ void is_fetched_before_full_launch(int *out, int n) { fill(out, INDEX, n); }
 __global__ void rounds_down_in_sweep(int *out, int n) { fill(out, INDEX, n); }
 __global__ void drops_last_strip(int *out, int n) { fill(out, INDEX, n); }
@@ -94,6 +98,9 @@ __global__ void is_fetched_before_tail(int *out, int n) { fill(out, INDEX, n); }
 __global__ void follows_light_cone(const int *in, int *out, int n) { if (INDEX > 0 && INDEX < n - 1) out[INDEX] = in[INDEX - 1] + in[INDEX + 1]; }
 __global__ void grows_in_place(int *data, int n) { add(data, INDEX, n, 1); }
 __global__ void shrinks_in_place(int *data, int n) { add(data, INDEX, n, 1); }
+__global__ void shrinks_with_each_step(int *data, int n, int step) { add(data, INDEX, n, step); }
+__global__ void warms_up_in_border(const int *in, int *out, int side) { smooth(in, out, COLUMN, ROW, side, side); }
+__global__ void has_no_work(int *out, int n) { fill(out, INDEX, n); }
 __global__ void warms_up_in_place(int *data, int n) { add(data, INDEX, n, 1); }
 __global__ void is_reset_before_full_update(int *data, int n) { add(data, INDEX, n, 1); }
 __global__ void is_overwritten_by_full_launch(int *out, int n) { fill(out, INDEX, n); }
@@ -339,6 +346,13 @@ static void launch_short_and_full()
     precedes_other_update<<<4, 32>>>(out, n, 2);
     follows_full_update<<<4, 32>>>(out = zeros(128), 128);
     follows_full_update<<<3, 32>>>(out, 128);                    // follows_full_update: launch | data[96]
+    follows_other_update<<<4, 32>>>(out = zeros(128), 128, 1);
+    follows_other_update<<<2, 32>>>(out, 128, 2); // follows_other_update: launch | data[64]
+    int *now = ramp(128), *next = zeros(128);
+    for (int step = 0; step < 3; step++, std::swap(now, next))
+        ends_with_short_step<<<step < 2 ? 4 : 2, 32>>>(now, next, 128); // ends_with_short_step: launch | out[64]
+    stays_in_border<<<2, 32>>>(ramp(1600), zeros(1600), 40); // stays_in_border: launch | no y extent
+    stays_in_wide_border<<<2, 32>>>(zeros(1600), 40); // stays_in_wide_border: launch | no y extent
     is_fetched_before_full_launch<<<3, 32>>>(out = zeros(n), n); // is_fetched_before_full_launch: launch | out[96]
     fetch(out, n);
     is_fetched_before_full_launch<<<4, 32>>>(out, n);
@@ -393,11 +407,16 @@ static void launch_varying_grids()
         follows_light_cone<<<(step * 20 + 31) / 32, 32>>>(now, next, 1024);
         fetch(next, 1024);
     }
-    int *growing = zeros(150), *shrinking = zeros(150);
+    int *growing = zeros(150), *shrinking = zeros(150), *stepping = zeros(150);
     for (int blocks = 1; blocks <= 5; blocks++) {
         grows_in_place<<<blocks, 32>>>(growing, 150);
         shrinks_in_place<<<6 - blocks, 32>>>(shrinking, 150);
+        shrinks_with_each_step<<<6 - blocks, 32>>>(stepping, 150, 100 + blocks);
     }
+    int *field = ramp(1600), *smoothed = zeros(1600);
+    warms_up_in_border<<<1, 32>>>(field, smoothed, 40);
+    warms_up_in_border<<<dim3(3, 3), SQUARE>>>(field, smoothed, 40);
+    has_no_work<<<1, 32>>>(zeros(100), 0);
 }
 
 int main()

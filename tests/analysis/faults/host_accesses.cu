@@ -291,6 +291,14 @@ int main(int, char **argv)
         cudaMemset(fresh, 0, (N - 1) * sizeof *fresh);
         total<<<12, 256>>>(sum, fresh, N);
     }
+    CASE("zeroed-and-forked") {
+        memset(fresh, 0, N * sizeof *fresh);
+        pid_t child = fork();
+        if (!child)
+            pause();
+        total<<<12, 256>>>(sum, fresh, N);
+        kill(child, SIGKILL);
+    }
     CASE("zeroed") {
         launch(b, a, N);
         memset(fresh, 0, N * sizeof *fresh);

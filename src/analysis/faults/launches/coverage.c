@@ -1,5 +1,7 @@
 #include "analysis/faults/launches/coverage.h"
 
+#include "base/hash.h"
+
 #include <stdlib.h>
 
 enum { MOST_VISITS = 32, MOST_SPANS = 1000 };
@@ -87,19 +89,57 @@ static void add_visit(history *past, const char *kernel, const sb_footprint *foo
     visit->is_fetched = false;
 }
 
-void sb_coverage_launch(sb_coverage *coverage, const char *kernel, uint64_t arguments, const sb_footprint *footprints,
-                        size_t count)
+static sb_visit *visit_allocation(sb_coverage *coverage, const char *kernel, const sb_footprint *footprint)
 {
-    coverage->launch_number++;
+    const sb_allocation *allocation = footprint->allocation;
+    history *past = sb_side_item(&coverage->arena, &coverage->by_index, allocation->index, sizeof *past);
+    if (past->serial != allocation->serial)
+        forget(past);
+    past->serial = allocation->serial;
+    past->launch_number = coverage->launch_number;
+    add_visit(past, kernel, footprint);
+    return past->visits[0];
+}
+
+static uint64_t most_bytes(const sb_footprint *footprints, size_t count, sb_access_kind kind)
+{
+    uint64_t most = 0;
     for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
-        const sb_allocation *allocation = footprint->allocation;
-        history *past = sb_side_item(&coverage->arena, &coverage->by_index, allocation->index, sizeof *past);
-        if (past->serial != allocation->serial)
-            forget(past);
-        past->serial = allocation->serial;
-        past->launch_number = coverage->launch_number;
-        add_visit(past, kernel, footprint);
-        past->visits[0]->arguments = arguments;
+        uint64_t bytes = 0;
+        SB_EACH (span, footprint->spans[kind])
+            bytes += span->end - span->start;
+        most = bytes > most ? bytes : most;
+    }
+    return most;
+}
+
+static uint64_t hash_arguments(const sb_launch *launch)
+{
+    const sb_function *kernel = launch->program->kernel;
+    uint64_t hash = sb_hash(SB_EMPTY_HASH, &launch->block, sizeof launch->block);
+    return sb_hash(hash, launch->parameters, sb_parameter_offset(kernel, kernel->parameters.count));
+}
+
+void sb_coverage_launch(sb_coverage *coverage, const char *kernel, const sb_launch *launch,
+                        const sb_footprint *footprints, size_t count)
+{
+    uint64_t arguments = hash_arguments(launch), stored = most_bytes(footprints, count, SB_ACCESS_STORE);
+    bool reduces = 2 * most_bytes(footprints, count, SB_ACCESS_LOAD) > 3 * stored;
+    coverage->launch_number++;
+    coverage->was_idle = !stored && !most_bytes(footprints, count, SB_ACCESS_ATOMIC);
+    for (const sb_footprint *footprint = footprints; footprint < footprints + count; footprint++) {
+        sb_visit *visit = visit_allocation(coverage, kernel, footprint);
+        visit->arguments = arguments;
+        visit->reduces = reduces;
+    }
+    const sb_allocation *given;
+    for (size_t next = 0; coverage->was_idle && (given = sb_next_argument(launch, &next));) {
+        if (sb_latest_visit(coverage, given))
+            continue;
+        sb_visit *visit = visit_allocation(coverage, kernel, &(sb_footprint){given});
+        visit->arguments = arguments;
+        visit->middle = given->size / 2;
+        visit->writes = true;
     }
 }
 
@@ -140,13 +180,15 @@ bool sb_visit_reaches(const sb_visit *visit, uint64_t offset, bool writes)
 }
 
 // The passes of a tree reduction start at the same element, and the host copies the result only after the last. But a
-// launch that updates most of the same elements in place, with the same arguments, is the same job over again.
+// launch that does not reduce, or that updates most of the same elements in place with the same arguments, is the same
+// job over again.
 static bool is_earlier_pass(const sb_visit *earlier, const sb_visit *latest)
 {
     bool is_same_job = earlier->arguments == latest->arguments && 2 * latest->touched > earlier->touched &&
                        sb_visit_reaches(latest, latest->middle, true) &&
                        sb_visit_reaches(latest, latest->middle, false);
-    return earlier->kernel == latest->kernel && earlier->start == latest->start && !earlier->is_fetched && !is_same_job;
+    return earlier->kernel == latest->kernel && earlier->start == latest->start && !earlier->is_fetched &&
+           latest->reduces && !is_same_job;
 }
 
 bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *allocation, uint64_t offset, bool writes)
@@ -156,6 +198,17 @@ bool sb_is_done_earlier(const sb_coverage *coverage, const sb_allocation *alloca
         const sb_visit *latest = past->visits[0], *earlier = past->visits[i];
         if (sb_visit_reaches(earlier, offset, writes) &&
             (is_earlier_pass(earlier, latest) || !sb_visit_reaches(earlier, latest->middle, writes)))
+            return true;
+    }
+    return false;
+}
+
+bool sb_has_shrunk(const sb_coverage *coverage, const sb_allocation *allocation)
+{
+    const history *past = history_of(coverage, allocation);
+    for (unsigned i = 1; past && i < past->count; i++) {
+        const sb_visit *latest = past->visits[0], *earlier = past->visits[i];
+        if (earlier->kernel == latest->kernel && earlier->start == latest->start && earlier->end > latest->end)
             return true;
     }
     return false;

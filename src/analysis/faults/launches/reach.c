@@ -17,6 +17,7 @@ typedef struct ray {
     unsigned axis;
     bool lacks_threads; // the blocks stay where they are, and their threads' indices move out
     uint32_t block[AXES];
+    uint32_t first; // the distance at which the work begins, beyond a border that holds the whole launch
 } ray;
 
 typedef struct search {
@@ -85,7 +86,7 @@ static response respond(search *state, const ray *way, uint32_t distance, bool w
 static bool begin_ray(search *state, const ray *way, bool *writes)
 {
     sb_probe *probe = state->probe;
-    run_at(state, way, 0);
+    run_at(state, way, way->first);
     uint32_t readers = 0, writers = 0;
     for (uint32_t i = 0; i < probe->thread_count; i++) {
         readers += missed_by(state, i, false) != NULL;
@@ -108,7 +109,7 @@ static bool begin_ray(search *state, const ray *way, bool *writes)
 static bool find_end(search *state, const ray *way, bool writes, uint32_t *last)
 {
     uint64_t most = INT32_MAX / state->block[way->axis], start = way->lacks_threads ? 1 : state->grid[way->axis];
-    uint32_t works = 0, rests = 0, distance = 1;
+    uint32_t works = way->first, rests = 0, distance = works + 1;
     for (;; distance *= GROWTH) {
         if (start + (uint64_t)distance * GROWTH >= most)
             return false;
@@ -205,18 +206,28 @@ static bool is_comparable(const search *state, const ray *way)
     return !way->block[0] && !way->block[1] && !way->block[2] && state->leading_blocks >= 2 * (row < blocks ? row : 1);
 }
 
+// A launch that does nothing may lie wholly in a stencil's border, as one with no extent in y does.
+static bool find_beginning(search *state, ray *way, bool *writes)
+{
+    uint32_t most = state->probe->coverage->was_idle ? LARGEST_HALO / state->block[way->axis] : 0;
+    for (way->first = 0; way->first <= most; way->first++)
+        if (begin_ray(state, way, writes))
+            return true;
+    return false;
+}
+
 // Borders and triangles leave some rows of blocks idle, so several rays are tried.
 static bool search_axis(search *state, unsigned axis, bool lacks_threads)
 {
     ray way = {axis, lacks_threads}, previous = {AXES};
     for (unsigned turn = 0; turn < 4 && !state->has_given_up; turn++, previous = way) {
         for (unsigned other = 0; other < AXES; other++) {
-            const uint32_t count = state->grid[other], places[] = {0, count > 1, count / 2, count - 1};
+            const uint32_t count = state->grid[other], places[] = {0, count > 1 || state->probe->coverage->was_idle, count / 2, count - 1};
             way.block[other] = other == axis ? 0 : places[turn];
         }
         sb_shortage shortage = {axis, lacks_threads};
         if ((turn && !memcmp(way.block, previous.block, sizeof way.block)) || !is_comparable(state, &way) ||
-            !begin_ray(state, &way, &shortage.writes))
+            !find_beginning(state, &way, &shortage.writes))
             continue;
         if (!find_end(state, &way, shortage.writes, &state->last[axis]) ||
             !sample(state, &way, state->last[axis], &shortage))
@@ -310,14 +321,15 @@ static bool is_offset(search *state, const sb_shortage *shortage)
     if (size)
         memcpy(words, probe->launch.parameters, size);
     probe->launch.parameters = words;
+    const ray *way = &state->rays[shortage->axis];
     for (size_t at = 0; at < size / sizeof *words && at < MOST_WORDS && !state->has_given_up; at++) {
         if (words[at] > LARGEST_OFFSET)
             continue;
         sb_shortage moved = {.writes = shortage->writes};
         words[at]++;
-        run_at(state, &state->rays[shortage->axis], 0);
+        run_at(state, way, way->first);
         words[at]--;
-        collect(state, &state->rays[shortage->axis], &moved);
+        collect(state, way, &moved);
         if (moved.example.allocation == shortage->example.allocation &&
             moved.example.offset != shortage->example.offset)
             return true;

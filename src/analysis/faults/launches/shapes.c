@@ -29,6 +29,7 @@ typedef struct sb_suspect {
     bool writes;          // the missed elements are outputs; otherwise they are inputs
     bool is_piece;        // the launch may be one of several that share a job
     bool is_warm_up;      // it has a single thread, as when a program only wants the kernel compiled
+    bool has_shrunk;      // the kernel has covered more of the array before
     bool does_most;       // it has more than half of the threads that the work needs
     bool lacks_remainder; // it lacks less than one block, as when a division is rounded down
 
@@ -144,7 +145,7 @@ static bool kernel_makes_up(suspect *each, const sb_shapes *shapes, const sb_vis
     uint64_t earlier_threads = sb_volume(each->grid) * sb_volume(each->block);
     bool same_arguments = visit->arguments == each->arguments;
     bool same_block = !memcmp(&launch->block, &each->block, sizeof each->block);
-    if (same_arguments && threads < earlier_threads)
+    if ((same_arguments || each->has_shrunk) && threads < earlier_threads)
         note_varying_grid(shapes, each);
     if (!reached || each->grid_varies)
         return true;
@@ -324,6 +325,7 @@ static void accuse(sb_shapes *shapes, const char *kernel, const sb_shortage *sho
                     .grid = info->launch->grid,
                     .block = info->launch->block,
                     .is_piece = shortage->is_offset,
+                    .has_shrunk = sb_has_shrunk(&shapes->coverage, shortage->example.allocation),
                     .does_most = shortage->lacking < shortage->launched,
                     .lacks_remainder = shortage->lacking < sb_along(info->launch->block, shortage->axis),
                     .is_warm_up = sb_volume(info->launch->grid) * sb_volume(info->launch->block) == 1,
@@ -368,7 +370,7 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
         covers_all &= is_covered(next);
         hash = mix(mix(hash, next->allocation->serial), next->touched);
     }
-    if (covers_all)
+    if (covers_all && !shapes->coverage.was_idle)
         return false;
     for (unsigned axis = 0; axis < 3; axis++)
         hash = mix(mix(hash, sb_along(launch->grid, axis)), sb_along(launch->block, axis));
@@ -400,12 +402,6 @@ static bool is_shaped_by_user(const sb_launch_info *info)
            !(info->array_count && info->arrays->is_fortran);
 }
 
-static uint64_t hash_arguments(const sb_launch *launch)
-{
-    uint64_t hash = sb_hash(SB_EMPTY_HASH, &launch->block, sizeof launch->block);
-    return sb_hash(hash, launch->parameters, launch->program->parameter_size);
-}
-
 static void conclude(void *self, const sb_outcome *outcome)
 {
     sb_shapes *shapes = self;
@@ -415,7 +411,7 @@ static void conclude(void *self, const sb_outcome *outcome)
     size_t count = races->marks.regions.count;
     bool has_all_accesses = !watch->has_skipped && !races->marks.overflowed && !races->ordering.exhausted;
     const char *kernel = sb_keep_text(watch->texts, watch->info->kernel);
-    sb_coverage_launch(&shapes->coverage, kernel, hash_arguments(watch->info->launch), footprints, count);
+    sb_coverage_launch(&shapes->coverage, kernel, watch->info->launch, footprints, count);
     judge_all(shapes, judge_launch, kernel);
     watch->may_lack_threads = is_suspected(shapes, kernel) || sb_report_has(watch->report, SB_CAUSE_LAUNCH, kernel);
     if (!watch->may_lack_threads && has_all_accesses && !outcome->error.status && is_shaped_by_user(watch->info) &&

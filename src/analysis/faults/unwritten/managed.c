@@ -1,15 +1,27 @@
 #include "analysis/faults/unwritten/managed.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     PAGE_BYTES = 4096,
     PAGES_AT_ONCE = 512,
-    IN_USE_SHIFT = 62, // the top two bits of an entry in the page map say that the page is present, or swapped out
-    MOST_GAPS = 4096,  // that are guarded in one allocation; any others count as written
+    MOST_GAPS = 4096, // that are guarded in one allocation; any others count as written
 };
+
+// Bits of an entry in the page map. A page that has only been read is present, but is the kernel's shared page of
+// zeros.
+static const uint64_t is_present = UINT64_C(1) << 63, is_swapped = UINT64_C(1) << 62, is_exclusive = UINT64_C(1) << 56;
+
+// After a fork a written page may be shared too, and a real card's driver maps pages in its own way.
+static bool may_share_written_pages;
+
+static void note_fork(void)
+{
+    may_share_written_pages = true;
+}
 
 // Offsets in an allocation. A gap that has been filled is empty.
 typedef struct sb_managed_gap {
@@ -18,6 +30,9 @@ typedef struct sb_managed_gap {
 
 void sb_managed_follow(sb_contents *contents, sb_content *content, const sb_allocation *allocation)
 {
+    if (!contents->managed.capacity) // this is the first
+        pthread_atfork(note_fork, NULL, NULL);
+    may_share_written_pages |= allocation->address != (uintptr_t)allocation->bytes;
     content->undefined = content->size;
     content->managed_at = allocation->address;
     if (!content->is_listed)
@@ -37,9 +52,10 @@ static void mark_written(sb_content *content, size_t start, size_t end)
     sb_content_tidy(content);
 }
 
-// A page whose entry cannot be read counts as touched.
-static void take_touched_pages(sb_content *content, int page_map)
+// A page whose entry cannot be read counts as written.
+static void take_written_pages(sb_content *content, int page_map)
 {
+    uint64_t written = is_swapped | (may_share_written_pages ? is_present : is_exclusive);
     uint64_t entries[PAGES_AT_ONCE], first = content->managed_at / PAGE_BYTES;
     size_t lead = content->managed_at % PAGE_BYTES, count = (lead + content->size - 1) / PAGE_BYTES + 1, start = 0;
     for (size_t page = 0; page < count; page++) {
@@ -49,7 +65,7 @@ static void take_touched_pages(sb_content *content, int page_map)
                 memset(entries, UINT8_MAX, sizeof entries);
         }
         size_t offset = page ? page * PAGE_BYTES - lead : 0;
-        if (entries[page % PAGES_AT_ONCE] >> IN_USE_SHIFT && !sb_content_has(content, offset))
+        if (entries[page % PAGES_AT_ONCE] & written && !sb_content_has(content, offset))
             continue;
         mark_written(content, start, offset);
         start = (page + 1) * PAGE_BYTES - lead;
@@ -66,7 +82,7 @@ void sb_managed_take_host_writes(sb_contents *contents)
         sb_content *content = *item;
         if (content->managed_at && content->undefined && !content->is_device_written) {
             page_map = page_map < 0 ? open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC) : page_map;
-            take_touched_pages(content, page_map);
+            take_written_pages(content, page_map);
         }
         content->is_listed = content->managed_at && content->undefined;
         if (content->is_listed)
