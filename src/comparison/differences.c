@@ -1,5 +1,6 @@
 #include "comparison/differences.h"
 
+#include "base/hash.h"
 #include "comparison/gap.h"
 
 #include <stdlib.h>
@@ -70,4 +71,18 @@ bool sb_is_part_of(const sb_pair *part, const sb_pair *whole)
     search job = {part, whole};
     sb_with_arena(&job.arena, search_whole, &job);
     return job.is_part;
+}
+
+static uint64_t hash_value(double value)
+{
+    uint64_t hash = sb_hash(SB_EMPTY_HASH, &value, sizeof value) * SB_GOLDEN_RATIO;
+    return hash ^ hash >> 32;
+}
+
+bool sb_is_permutation(const sb_pair *pair)
+{
+    uint64_t balance = 0;
+    for (uint64_t i = 0; i < pair->count; i++)
+        balance += hash_value(pair->gpu[i]) - hash_value(pair->cpu[i]);
+    return balance == 0;
 }

@@ -23,3 +23,6 @@ size_t sb_find_differing(sb_differences differences, double gpu, const double *c
 
 // Whether every difference of `part` is one of `whole` too. Raises.
 bool sb_is_part_of(const sb_pair *part, const sb_pair *whole);
+
+// Whether the two sides hold the same values, in whatever order.
+bool sb_is_permutation(const sb_pair *pair);

@@ -120,7 +120,8 @@ static void trace_by_value(sb_arena *arena, sb_evidence *evidence, const sb_down
 sb_evidence sb_gather_evidence(sb_arena *arena, const sb_downloads *downloads, const sb_pair *pair,
                                sb_alignment alignment)
 {
-    sb_evidence evidence = {NULL, SB_NEW(arena, double, pair->count), SB_NEW(arena, sb_rounding, pair->count)};
+    sb_evidence evidence = {.residuals = SB_NEW(arena, double, pair->count),
+                            .rounding = SB_NEW(arena, sb_rounding, pair->count)};
     sb_value_range range = {0};
     sb_widen_range(&range, pair->gpu, pair->count);
     sb_widen_range(&range, pair->cpu, pair->count);
@@ -128,11 +129,30 @@ sb_evidence sb_gather_evidence(sb_arena *arena, const sb_downloads *downloads, c
         evidence.residuals[i] = sb_distance_from_cpu(&alignment, pair, i, pair->gpu[i]);
         evidence.rounding[i] = (sb_rounding){NAN, NAN};
     }
-    if (!alignment.download)
-        alignment = align(downloads, pair, range);
-    if (alignment.download)
-        trace_in_order(&evidence, pair, &alignment);
+    evidence.alignment = alignment.download ? alignment : align(downloads, pair, range);
+    if (evidence.alignment.download)
+        trace_in_order(&evidence, pair, &evidence.alignment);
     else
         trace_by_value(arena, &evidence, downloads, pair, range);
     return evidence;
+}
+
+const double *sb_gpu_side_again(sb_arena *arena, const sb_downloads *downloads, const sb_pair *pair,
+                                const sb_alignment *alignment)
+{
+    double *values = SB_NEW(arena, double, pair->count), *nearest = NULL, least = INFINITY;
+    SB_EACH (download, downloads->list) {
+        if ((*download)->count != pair->count * alignment->type.size)
+            continue;
+        double distance = 0;
+        for (uint64_t i = 0; i < pair->count; i++) {
+            values[i] = sb_download_value(*download, alignment->type, 0, sb_aligned_position(alignment, i));
+            distance += sb_remoteness(values[i], pair->cpu[i]);
+        }
+        if (distance > least)
+            continue;
+        least = distance;
+        nearest = memcpy(nearest ?: SB_NEW(arena, double, pair->count), values, pair->count * sizeof *values);
+    }
+    return nearest;
 }

@@ -27,6 +27,7 @@ double sb_distance_from_cpu(const sb_alignment *alignment, const sb_pair *pair, 
 
 typedef struct sb_evidence {
     const sb_download *download; // the latest that some element was traced to, or NULL
+    sb_alignment alignment;      // if all were traced to it, one for one
     double *residuals;           // from each CPU value to the nearest version of its GPU value
     sb_rounding *rounding;       // of each element; all NaN where it is not known
     bool is_reproduced;          // one version gives the CPU result
@@ -36,3 +37,7 @@ typedef struct sb_evidence {
 // Raises.
 sb_evidence sb_gather_evidence(sb_arena *arena, const sb_downloads *downloads, const sb_pair *pair,
                                sb_alignment alignment);
+
+// The GPU's side of an aligned pair as the second run gave it, or NULL. That run's downloads are plain bytes. Raises.
+const double *sb_gpu_side_again(sb_arena *arena, const sb_downloads *downloads, const sb_pair *pair,
+                                const sb_alignment *alignment);

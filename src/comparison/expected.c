@@ -29,19 +29,12 @@ typedef struct pairing {
     sb_expectations expectations;
 } pairing;
 
-// From 0, for equal values, to 1.
-static double remoteness(double gpu, double cpu)
-{
-    double gap = sb_gap(gpu, cpu);
-    return gap == 0 ? 0 : fmin(1, gap / (fabs(gpu) + fabs(cpu)));
-}
-
 // It stops once the distance passes `limit`.
 static double distance_between(const sb_alignment *alignment, const double *values, double limit)
 {
     double distance = 0;
     for (uint64_t i = 0; i < alignment->download->count && distance <= limit; i++)
-        distance += remoteness(sb_aligned_value(alignment, 0, i), values[i]);
+        distance += sb_remoteness(sb_aligned_value(alignment, 0, i), values[i]);
     return distance;
 }
 
@@ -275,25 +268,4 @@ sb_expectations sb_pair_expected(sb_arena *arena, const char *path, const sb_dow
     pairing job = {arena, path, downloads, unpaired};
     sb_finally(pair_all, close_file, &job);
     return job.expectations;
-}
-
-const double *sb_expected_again(sb_arena *arena, const sb_expected *expected, const sb_downloads *downloads)
-{
-    const sb_pair *pair = &expected->pair;
-    const sb_alignment *alignment = &expected->alignment;
-    double *values = SB_NEW(arena, double, pair->count), *nearest = NULL, least = INFINITY;
-    SB_EACH (download, downloads->list) {
-        if ((*download)->count != pair->count * alignment->type.size)
-            continue;
-        double distance = 0;
-        for (uint64_t i = 0; i < pair->count; i++) {
-            values[i] = sb_download_value(*download, alignment->type, 0, sb_aligned_position(alignment, i));
-            distance += remoteness(values[i], pair->cpu[i]);
-        }
-        if (distance > least)
-            continue;
-        least = distance;
-        nearest = memcpy(nearest ?: SB_NEW(arena, double, pair->count), values, pair->count * sizeof *values);
-    }
-    return nearest;
 }

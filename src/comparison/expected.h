@@ -13,6 +13,3 @@ typedef SB_LIST(sb_expected) sb_expectations;
 
 // Gives one pair at least. `unpaired` gets the names of the file's other arrays.
 sb_expectations sb_pair_expected(sb_arena *arena, const char *path, const sb_downloads *downloads, sb_words *unpaired);
-
-// The GPU's side of the pair as the second run gave it, or NULL. That run's downloads are plain bytes.
-const double *sb_expected_again(sb_arena *arena, const sb_expected *expected, const sb_downloads *downloads);

@@ -94,6 +94,9 @@ static const char *message_of(const subject *about)
         break;
     case SB_ACCOUNT_ACCEPTED: lead = "Your program's own test accepts the gap between its results"; break;
     case SB_ACCOUNT_ANOTHER_METHOD: lead = "Your CPU result comes from another method, so its gap is no fault"; break;
+    case SB_ACCOUNT_ARRIVAL_ORDER:
+        lead = "Your GPU result depends on the order in which threads reach an atomic";
+        break;
     case SB_ACCOUNT_FAULT: lead = "A fault is the likely cause of the gap from your CPU result"; break;
     case SB_ACCOUNT_LOGIC: lead = "Your GPU code and your CPU code compute different things"; break;
     case SB_ACCOUNT_NARROWING: lead = "Your GPU code and your CPU code work in different precisions"; break;
@@ -154,6 +157,7 @@ static const char *explanation_of(const subject *about)
                      "type."
                    : "Rounding and order account for all of that, though the CPU code fuses, groups or orders its "
                      "operations in a way of its own.";
+    case SB_ACCOUNT_ARRIVAL_ORDER: return "No tolerance covers that. Remove the dependence, and ask again.";
     case SB_ACCOUNT_UNKNOWN:
         return comparison->remark ? ""
                                   : "Some launches were not replayed whole. If work was left unchecked, add --all.";

@@ -15,6 +15,8 @@ enum {
     SOURCES = 8,
     MOST_GROWTH = 4,
     MOST_GROWTH_OF_TOTAL = 64,
+    // A double has digits to spare: no slip is as small as its last few hundred units, whereas a float's may be.
+    SPARE_UNITS = 32,
     SAMPLE = 512,
 };
 
@@ -102,10 +104,9 @@ static double size_of_terms(const sb_download *download, double value, double to
     return fabsl(value - sum) <= allowed ? norm : fabsl(value * count - sum) <= allowed ? norm / count : 0;
 }
 
-// A double has digits to spare: no slip is as small as its last few hundred units, whereas a float's may be.
 static void survey_sources(weighing *job)
 {
-    double least = job->epsilon * (job->epsilon == DBL_EPSILON ? 32 : 2);
+    double least = job->epsilon * (job->epsilon == DBL_EPSILON ? SPARE_UNITS : 2);
     bool is_scalar = job->pair->count == 1;
     uint32_t count = job->downloads->list.count;
     job->untraced_unit = least;
@@ -164,6 +165,16 @@ static bool may_be_narrowed(const weighing *job)
     return is_wider;
 }
 
+// The experiments start afresh from what the host uploads, so the rounding of each earlier download may be missing from
+// this one's. Independent errors add up as the square root of their number.
+static double growth_through_host(const weighing *job)
+{
+    double trips = 1;
+    SB_EACH (download, job->downloads->list)
+        trips += job->evidence.download && (*download)->launch < job->evidence.download->launch;
+    return sqrt(trips);
+}
+
 static void weigh(void *context)
 {
     weighing *job = context;
@@ -172,7 +183,8 @@ static void weigh(void *context)
     job->evidence = sb_gather_evidence(&job->arena, job->downloads, pair, job->alignment);
     survey(job);
     double half_the_digits = sqrt(job->epsilon) * weighed->scale, largest = 0, units = 0, differing = 0;
-    bool is_reproduced_again = job->again;
+    double growth = growth_through_host(job), spare = job->epsilon == DBL_EPSILON ? SPARE_UNITS * DBL_EPSILON : 0;
+    bool is_reproduced_again = job->again, has_stray = false;
     for (uint64_t i = 0; i < pair->count; i++) {
         double gap = sb_gap(pair->gpu[i], pair->cpu[i]), unit = unit_at(job, i);
         double again = job->again ? sb_distance_from_cpu(&job->alignment, pair, i, job->again[i]) : INFINITY;
@@ -180,18 +192,21 @@ static void weigh(void *context)
         is_reproduced_again &= again == 0;
         if (!isnan(exact))
             residual = fmin(residual, sb_distance_from_cpu(&job->alignment, pair, i, exact));
-        bool is_beyond = residual > SLACK * unit;
+        weighed->rounding = fmax(weighed->rounding, fmin(gap, unit));
+        unit = fmax(unit, isfinite(gap) ? spare * fabs(pair->gpu[i]) : 0);
+        has_stray |= residual > SLACK * unit;
+        bool is_beyond = residual > SLACK * unit * growth;
         if (is_beyond && weighed->beyond++ < SB_MOST_NAMED)
             weighed->named[weighed->beyond - 1] = i;
-        weighed->is_measured |= is_beyond && !isnan(exact);
-        weighed->rounding = fmax(weighed->rounding, fmin(gap, unit));
+        weighed->is_measured |= is_beyond && !isnan(exact) && job->evidence.download->is_whole;
         largest = fmax(largest, residual);
         units += residual > 0 ? residual / unit : 0;
         differing += gap > 0;
     }
     // An average over few elements may stray further.
-    bool is_usual = units <= USUAL_UNITS * differing + (SLACK - USUAL_UNITS) * sqrt(differing);
+    bool is_usual = !has_stray && units <= USUAL_UNITS * differing + (SLACK - USUAL_UNITS) * sqrt(differing);
     weighed->download = job->evidence.download;
+    weighed->alignment = job->evidence.alignment;
     weighed->causes = job->evidence.causes;
     weighed->is_small = weighed->gap <= half_the_digits;
     weighed->may_be_narrowed = may_be_narrowed(job);

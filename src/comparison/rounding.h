@@ -15,6 +15,7 @@ enum { SB_MOST_NAMED = 5 };
 typedef struct sb_weighed_gap {
     sb_reach reach;
     const sb_download *download; // as in sb_evidence
+    sb_alignment alignment;      // likewise
     uint32_t causes;             // likewise
     double gap, scale;           // the largest difference, and the largest finite CPU value
     double rounding;             // the most that rounding accounts for in any element

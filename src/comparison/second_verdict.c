@@ -43,23 +43,21 @@ static sb_weighed_gap weigh_again(const settling *job, const sb_comparison *firs
     return sb_weigh_gap(&job->inquiry->downloads, second, (sb_alignment){0}, NULL);
 }
 
-static repetition repeat_expected(const settling *job, const sb_comparison *first)
+static repetition repeat_download(const settling *job, const sb_comparison *first)
 {
     sb_pair pair = first->kept.pair;
-    pair.gpu = sb_expected_again(job->inquiry->arena, &(sb_expected){pair, first->alignment}, &job->downloads);
+    if (!first->weighed.alignment.download)
+        return (repetition){0};
+    pair.gpu = sb_gpu_side_again(job->inquiry->arena, &job->downloads, &pair, &first->weighed.alignment);
     return pair.gpu ? (repetition){true, weigh_again(job, first, &pair).reach, pair} : (repetition){0};
 }
 
-// A program may reach a place only when its results differ. If the second run does not, all its pairs count instead.
 static repetition repeat_pair(const settling *job, const sb_comparison *first)
 {
-    bool has_site = false;
-    SB_EACH (second, job->pairs)
-        has_site |= is_same_site(&second->pair, &first->kept.pair);
     repetition found = {.reach = SB_REACH_REPRODUCED};
     double widest = 0;
     SB_EACH (second, job->pairs) {
-        if (has_site && !is_same_site(&second->pair, &first->kept.pair))
+        if (!is_same_site(&second->pair, &first->kept.pair))
             continue;
         found.is_reached = true;
         if (!second->differing)
@@ -74,6 +72,24 @@ static repetition repeat_pair(const settling *job, const sb_comparison *first)
         }
     }
     return found;
+}
+
+// A pair may vanish because its sides agree: the program may print only what differs, and a CPU result that equals an
+// upload is taken for an input. Then the downloads tell, if they show agreement, or else all the other pairs do.
+static repetition repeat(const settling *job, const sb_comparison *first)
+{
+    if (first->kept.pair.pairing == SB_PAIRING_EXPECTED)
+        return repeat_download(job, first);
+    repetition found = repeat_pair(job, first);
+    if (found.is_reached)
+        return found;
+    found = repeat_download(job, first);
+    if (found.is_reached && found.reach <= SB_REACH_WITHIN)
+        return found;
+    bool all_agree = job->pairs.count && !found.is_reached;
+    SB_EACH (second, job->pairs)
+        all_agree &= !second->differing;
+    return (repetition){all_agree, SB_REACH_WITHIN};
 }
 
 // The second run takes the threads in order, which also hides a race. So a large gap is put down to rounding only if
@@ -201,15 +217,16 @@ static bool inherit(const settling *job, sb_comparison *comparison)
 static void settle(settling *job, sb_comparison *comparison)
 {
     comparison->is_open = false;
-    bool is_expected = comparison->kept.pair.pairing == SB_PAIRING_EXPECTED;
-    repetition again = is_expected ? repeat_expected(job, comparison) : repeat_pair(job, comparison);
+    repetition again = repeat(job, comparison);
     if (again.is_reached && again.reach <= SB_REACH_WITHIN && !job->shortfall) {
         accept_rounding(job, comparison, again.reach);
         return;
     }
     if (comparison->weighed.reach == SB_REACH_WITHIN || inherit(job, comparison))
         return;
-    if (job->folder && !comparison->lacks_cpu_code && job->located.count < MOST_LOCATED)
+    if (!again.is_reached && !job->shortfall && !comparison->lacks_cpu_code)
+        comparison->remark = "A second run did not come to this comparison.";
+    else if (job->folder && !comparison->lacks_cpu_code && job->located.count < MOST_LOCATED)
         locate(job, comparison, again.reach > SB_REACH_WITHIN ? again.pair : comparison->kept.pair);
     if (comparison->account != SB_ACCOUNT_LOGIC && comparison->account != SB_ACCOUNT_NARROWING)
         comparison->remark = comparison->remark ?: job->shortfall;

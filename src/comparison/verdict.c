@@ -56,6 +56,21 @@ static bool is_worth_second_run(const sb_inquiry *inquiry, const sb_comparison *
     return weighed->reach != SB_REACH_WITHIN && !comparison->lacks_cpu_code;
 }
 
+// An array that holds the same values in any order of the atomics cannot differ from the CPU's in more than order.
+static bool depends_on_arrival(const sb_inquiry *inquiry, const sb_comparison *comparison)
+{
+    const sb_download *download = comparison->weighed.download;
+    const json_t *entries = json_object_get(inquiry->report, "entries");
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i), *is_permuted = json_object_get(entry, "permuted");
+        if (is_permuted &&
+            (!download || strcmp(sb_json_string_or(entry, "array", download->name), download->name) == 0) &&
+            (json_is_false(is_permuted) || sb_is_permutation(&comparison->kept.pair)))
+            return true;
+    }
+    return false;
+}
+
 static void judge(sb_inquiry *inquiry, sb_comparison comparison)
 {
     const sb_pair *pair = &comparison.kept.pair;
@@ -67,6 +82,8 @@ static void judge(sb_inquiry *inquiry, sb_comparison comparison)
             comparison.account = SB_ACCOUNT_FAULT;
         } else if (pair->judgement == SB_JUDGEMENT_ACCEPTED && !is_rounding) {
             comparison.account = SB_ACCOUNT_ACCEPTED;
+        } else if (!is_rounding && depends_on_arrival(inquiry, &comparison)) {
+            comparison.account = SB_ACCOUNT_ARRIVAL_ORDER;
         } else if (json_array_size(json_object_get(inquiry->report, "errors")) && !is_rounding) {
             comparison.account = SB_ACCOUNT_UNKNOWN;
         } else {

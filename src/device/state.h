@@ -23,7 +23,7 @@ struct sb_session {
     sb_experiments *experiments; // for `why` and `trace`
     sb_exact *exact;             // for `run --as exact`
     sb_value_graph *graph;       // for the second run of `why`
-    sb_recorder recorder;        // for the second run of `why --expect`
+    sb_recorder recorder;        // for the second run of `why`
     sb_budget budget;
     unsigned threads;
     uint64_t refusals;

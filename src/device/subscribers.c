@@ -20,7 +20,7 @@ static void notify_experiments(void *self, const sb_host_event *event)
         sb_experiments_review(session->experiments);
 }
 
-// The second run of `why --expect` saves what the host can see, or else what the kernels have left in memory.
+// The second run of `why` saves what the host can see, or else what the kernels have left in memory.
 static void notify_recorder(void *self, const sb_host_event *event)
 {
     sb_session *session = self;
@@ -34,7 +34,7 @@ static void notify_recorder(void *self, const sb_host_event *event)
     } else if (event->kind == SB_HOST_END_CONTEXT || event->kind == SB_HOST_EXIT) {
         for (uint32_t i = 0; (allocation = sb_memory_at(session->memory, i)); i++)
             if (allocation->bytes && allocation->kind != SB_MEMORY_REGISTERED &&
-                (sb_host_can_write(allocation) || !recorder->has_copied_back))
+                (sb_host_can_write(allocation) || (!recorder->has_copied_back && session->settings.expect)))
                 sb_record_bytes(recorder, allocation, 0, allocation->size);
     }
 }
@@ -66,8 +66,7 @@ void sb_add_subscribers(sb_session *session)
         session->graph = sb_value_graph_new(settings->folder);
         sb_subscribe(session, (sb_host_observer){session->graph, sb_value_graph_notify});
         session->recorder = sb_recorder_for(settings, session->report);
-        if (settings->expect)
-            sb_subscribe(session, (sb_host_observer){session, notify_recorder});
+        sb_subscribe(session, (sb_host_observer){session, notify_recorder});
         return;
     }
     session->faults = sb_faults_new(session->report);

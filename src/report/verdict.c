@@ -10,6 +10,7 @@ const sb_account_info sb_accounts[SB_ACCOUNT_COUNT] = {
     [SB_ACCOUNT_REPRODUCED] = {"reproduced", "reproduced"},
     [SB_ACCOUNT_WITHIN_SPREAD] = {"within-spread", "within-spread"},
     [SB_ACCOUNT_ACCEPTED] = {"accepted", "unexplained"},
+    [SB_ACCOUNT_ARRIVAL_ORDER] = {"arrival-order", "unknown"},
     [SB_ACCOUNT_UNKNOWN] = {"unknown", "unknown"},
     [SB_ACCOUNT_NARROWING] = {"narrowing", "unexplained", true},
     [SB_ACCOUNT_UNEXPLAINED] = {"unexplained", "unexplained", true},

@@ -106,7 +106,9 @@ def test_an_archive_may_hold_several_results_and_their_inputs(samebits):
     result = why(samebits, "cpu.npz")
     found = {each["name"]: each["verdict"] for each in result.report["cpu_results"]}
     assert found == {"y in cpu.npz": "reproduced", "ramp in cpu.npz": "same"}
-    assert result.report["unchecked"] == ["x and other in cpu.npz, for which no result of a kernel was left to compare."]
+    assert result.report["unchecked"] == [
+        "x and other in cpu.npz, for which no result of a kernel was left to compare."
+    ]
     assert (result.status, result.report["expect"]["causes"]) == (0, ["contraction"])
 
 
