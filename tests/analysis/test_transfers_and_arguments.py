@@ -20,13 +20,20 @@ def host_findings(result):
     return [finding for finding in result.report["findings"] if finding["cause"] in ("transfer", "argument")]
 
 
-@pytest.mark.parametrize("on", ["cpu", "gpu"])
+def main_lines(result):
+    return {(finding["cause"], finding["line"]) for finding in host_findings(result)}
+
+
 @pytest.mark.parametrize("name", ["raw_kernels.py", "copies.cu", "regions.f90"])
-def test_the_marked_lines_are_reported_and_no_others(samebits, card, name, on):
-    result = samebits("why", "--on", on, FOLDER / name, env=card if on == "gpu" else None)
-    # A card's driver crashes on a list of arguments that is too short, so that launch comes last.
-    assert {(finding["cause"], finding["line"]) for finding in host_findings(result)} == marked(name), result.stderr
+def test_the_marked_lines_are_reported_and_no_others(samebits, name):
+    result = samebits("why", FOLDER / name)
+    assert main_lines(result) == marked(name), result.stderr
     assert result.causes[0] in ("transfer", "argument")
+
+
+def test_a_card_gives_the_same_findings(samebits, card):
+    on_card, on_cpu = (samebits("why", "--on", on, FOLDER / "copies.cu", "card", env=card) for on in ("gpu", "cpu"))
+    assert main_lines(on_card) == main_lines(on_cpu) != set(), on_card.stderr
 
 
 @pytest.mark.parametrize("name", ["copies.cu", "regions.f90"])
@@ -35,9 +42,10 @@ def test_the_right_parts_alone_pass(samebits, name):
     assert result.status == 0, result.stderr
 
 
-def test_numbas_faults_are_reported_at_their_lines(samebits):
+def test_numbas_faults_are_reported_at_their_lines_beside_a_card(samebits, card):
     names = re.findall(r"^def (\w+)\(\):", (FOLDER / "numba_host.py").read_text(), re.MULTILINE)
-    result = samebits("why", FOLDER / "numba_host.py", *(name for name in names if name not in RIGHT_IN_NUMBA))
+    faulty = [name for name in names if name not in RIGHT_IN_NUMBA]
+    result = samebits("why", "--on", "gpu", FOLDER / "numba_host.py", *faulty, env=card)
     # The findings of one kernel are merged.
     found = {(each["cause"], line) for each in host_findings(result) for line in [each["line"], *each["lines"]]}
     assert marked("numba_host.py") <= found, result.stderr

@@ -54,6 +54,7 @@ typedef struct sb_host_copy {
     size_t size;
     sb_place place;
     sb_host_type type; // of the host's elements
+    bool is_done;      // as it is beside a card, where the host's end is the one to read
 } sb_host_copy;
 
 typedef struct sb_host_comparison {

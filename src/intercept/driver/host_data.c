@@ -24,6 +24,7 @@ void sb_note_copy(const CUDA_MEMCPY3D *copy, sb_place place)
         return;
     sb_host_copy noted = {is_upload ? SB_COPY_UPLOAD : SB_COPY_DOWNLOAD, is_upload ? to.start : from.start,
                           (const void *)(is_upload ? from.start : to.start), size, place};
+    noted.is_done = sb_the_driver.settings.on_card;
     noted.type = sb_type_of_host_array(noted.host, place);
     sb_session_note_copy(sb_the_driver.session, &noted);
 }

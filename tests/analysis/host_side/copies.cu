@@ -145,8 +145,8 @@ static void double_scalar()
 
 static void missing_argument()
 {
-    float *d_x = zeros(), gain = 1;
-    void *arguments[] = {&d_x, &d_x}, *spare = &gain;
+    float *d_x = zeros(), *d_y = zeros();
+    void *arguments[] = {&d_x, &d_y};
     cudaLaunchKernel((void *)step<8>, 1, n, arguments); // argument
 }
 
@@ -200,12 +200,13 @@ static void padded_with_zeros_and_reference_in_place()
     COMPARE(y, x, n);
 }
 
-int main(int count, char **)
+// The argument is how far to go: to the end of the "right" parts, or of those that a "card" survives.
+int main(int count, char **words)
 {
     benchmark();
     freed_staging_and_partial_download();
     padded_with_zeros_and_reference_in_place();
-    if (count > 1)
+    if (count > 1 && !strcmp(words[1], "right"))
         return 0;
     short_upload();
     short_upload_over_zeros();
@@ -218,5 +219,6 @@ int main(int count, char **)
     double_scalar();
     double_upload();
     double_download();
-    missing_argument();
+    if (count == 1)
+        missing_argument();
 }

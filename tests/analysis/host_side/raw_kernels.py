@@ -14,7 +14,10 @@ KERNELS = {
     "tally": ("const int *x, int *y, int n", "atomicAdd(y + x[i], 1);"),
     "strided": ("const float *x, float *y, long long step, int n", "y[i] = 2 * x[i * step];"),
     "columns": ("const float *x, float *y, int n", "y[i] = 2 * x[i / 12 + i % 12 * 8];"),
-    "rows": ("const float *x, float *y, int n", "{ float s = 0; for (int k = 0; k < 12; k++) s += x[i * 12 + k]; y[i] = s; }"),
+    "rows": (
+        "const float *x, float *y, int n",
+        "{ float s = 0; for (int k = 0; k < 12; k++) s += x[i * 12 + k]; y[i] = s; }",
+    ),
     "keys": ("const unsigned *x, unsigned *y, int n", "y[i] = x[i] ^ (-(x[i] >> 31) | 0x80000000);"),
     "bits": ("const float *x, int *y, int a, int n", "y[i] = __float_as_int(x[i] * __int_as_float(a));"),
     "halves": ("const unsigned *x, unsigned *y, int n", "y[i] = x[2 * i] + x[2 * i + 1];"),

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OPEN = 64 };
+enum { MOST_OPEN = 64, FEW_ELEMENTS = 4 };
 static const uint64_t most_searched = UINT64_C(1) << 29;
 
 static void withdraw(sb_transfers *transfers, sb_open_transfer *open)
@@ -106,18 +106,27 @@ static const sb_mapping *source_of(sb_transfers *transfers, const sb_mismatch *m
     return NULL;
 }
 
-// The other side must be what a missing copy would leave. A result by another method, or a known solution, is not.
-static bool stands_in(const sb_host_comparison *comparison, const sb_mismatch *mismatch, const sb_result *result,
-                      const sb_mapping *source)
+// The GPU's side must be what a slip would fetch. A result by another method is not.
+static bool is_fetched_in_error(const sb_mismatch *mismatch, const sb_result *result, const sb_mapping *source)
 {
-    if (!sb_is_undelivered(result))
-        return source ? source->last.kind != SB_COPY_DOWNLOAD
-                      : sb_other_is_constant(mismatch) && sb_other_is_unrelated(mismatch);
+    return (source && (is_copy_of(source, result) || source->is_of_input)) || sb_other_is_unrelated(mismatch);
+}
+
+// The host's own values meet for many reasons, so the other side must be what a missing copy would leave: what was last
+// copied, zeros, or in an array of fractions the contents of new memory. A few whole numbers, such as a loop's
+// counters, must be all of the result or be printed.
+static bool is_left_in_error(const sb_pair *pair, const sb_mismatch *mismatch, const sb_result *result,
+                             const sb_mapping *source)
+{
+    bool is_few = mismatch->differing < FEW_ELEMENTS, is_whole = sb_wanted_is_whole(mismatch);
+    if (is_few && is_whole && pair->pairing != SB_PAIRING_PRINTED && pair->count * result->element_size != result->size)
+        return false;
     if (source)
-        return is_copy_of(source, result) || source->is_of_input || sb_other_is_unrelated(mismatch);
-    if (!comparison->has_gpu_side && comparison->pair->pairing == SB_PAIRING_SUBTRACTED && !result->end_sent)
-        return sb_other_is_constant(mismatch) && sb_other_is_unrelated(mismatch);
-    return sb_other_is_unrelated(mismatch);
+        return sb_is_undelivered(result) || source->last.kind != SB_COPY_DOWNLOAD;
+    if (sb_other_is_zero(mismatch))
+        return true;
+    return !is_few && !is_whole && sb_is_undelivered(result) && sb_other_is_unrelated(mismatch) &&
+           (pair->pairing != SB_PAIRING_SUBTRACTED || result->end_sent);
 }
 
 static sb_finding example_of(const sb_mismatch *mismatch)
@@ -138,7 +147,8 @@ static bool blame_result(sb_transfers *transfers, const sb_host_comparison *comp
             (is_undelivered && offset >= result->first_sent && offset < result->end_sent))
             continue;
         const sb_mapping *source = source_of(transfers, mismatch, result, comparison->has_gpu_side);
-        if (!stands_in(comparison, mismatch, result, source))
+        if (comparison->has_gpu_side ? !is_fetched_in_error(mismatch, result, source)
+                                     : !is_left_in_error(comparison->pair, mismatch, result, source))
             continue;
         char consequence[256];
         SB_FORMAT(consequence, "The device has your CPU result, but the comparison at %s does not get it.",
@@ -150,6 +160,34 @@ static bool blame_result(sb_transfers *transfers, const sb_host_comparison *comp
     return false;
 }
 
+static void note_compared(sb_transfers *transfers, sb_result *result)
+{
+    result->is_compared = true;
+    for (uint32_t i = transfers->open.count; i-- > 0;) {
+        sb_open_transfer *open = &transfers->open.items[i];
+        if (open->is_diverted && open->address == result->address && open->launch_number == result->launch_number)
+            withdraw(transfers, open);
+    }
+}
+
+// A GPU side that is none of the downloads has been worked out from them, and may stand for any.
+static void note_gpu_side(sb_transfers *transfers, const sb_pair *pair)
+{
+    sb_mismatch side = sb_gpu_side_of(pair);
+    bool is_found = false;
+    size_t offset;
+    SB_EACH (result, transfers->results.list) {
+        if (result->end_sent && !result->is_compared &&
+            search(transfers, &side, result->bytes, result->size, result->element_size, &offset)) {
+            note_compared(transfers, result);
+            is_found = true;
+        }
+    }
+    SB_EACH (result, transfers->results.list)
+        if (!is_found && result->end_sent)
+            note_compared(transfers, result);
+}
+
 // A finding is cleared when the program's own test accepts the gap; or when the result is copied back after all and
 // then agrees, since the earlier comparison was then meant to be with something else.
 static void weigh_comparison(sb_transfers *transfers, const sb_host_comparison *comparison)
@@ -157,20 +195,21 @@ static void weigh_comparison(sb_transfers *transfers, const sb_host_comparison *
     const sb_pair *pair = comparison->pair;
     sb_mismatch mismatch = sb_mismatch_of(pair);
     bool is_accepted = pair->judgement == SB_JUDGEMENT_ACCEPTED, is_known = false;
+    bool agrees = comparison->has_gpu_side && (is_accepted || !mismatch.differing);
     for (uint32_t i = transfers->open.count; i-- > 0;) {
         sb_open_transfer *open = &transfers->open.items[i];
         bool is_here = sb_is_same_place(open->used_at, pair->place);
         is_known |= is_here;
-        if ((is_here && is_accepted && open->gap == mismatch.scale) ||
-            (comparison->has_gpu_side &&
-             (open->is_diverted || (open->is_delivered && (is_accepted || !mismatch.differing)))))
+        if ((is_here && is_accepted && open->gap == mismatch.scale) || (open->is_delivered && agrees))
             withdraw(transfers, open);
     }
-    SB_EACH (result, transfers->results.list)
-        result->is_compared |= comparison->has_gpu_side && result->end_sent;
+    if (comparison->has_gpu_side && pair->count)
+        note_gpu_side(transfers, pair);
     if (is_accepted || is_known || !mismatch.differing)
         return;
     uint32_t before = transfers->open.count;
+    if (!comparison->has_gpu_side && pair->count < FEW_ELEMENTS)
+        mismatch.tolerance /= 64; // since a loose match of a few values would turn up by chance
     const sb_trial *trial = comparison->has_gpu_side ? sb_trial_giving(&transfers->trials, &mismatch) : NULL;
     sb_mismatch reversed = sb_mismatch_reversed(mismatch);
     if (trial) {

@@ -108,7 +108,7 @@ static uint8_t *bytes_carried(sb_mappings *mappings, const sb_host_copy *copy, c
 {
     if (copy->size > largest_mapping || (mappings->carried += copy->size) > most_carried)
         return NULL;
-    if (copy->kind == SB_COPY_UPLOAD)
+    if (copy->kind == SB_COPY_UPLOAD || copy->is_done)
         return read_host(copy->host, copy->size);
     size_t offset = allocation ? copy->address - allocation->address : 0;
     return allocation && copy->size <= allocation->size - offset ? duplicate(allocation->bytes + offset, copy->size)

@@ -52,6 +52,14 @@ sb_mismatch sb_mismatch_of(const sb_pair *pair)
     return mismatch;
 }
 
+sb_mismatch sb_gpu_side_of(const sb_pair *pair)
+{
+    sb_mismatch side = {pair->gpu, pair->gpu, pair->count};
+    for (uint64_t i = 0; i < pair->count; i += pair->count / SB_MOST_SAMPLES + 1)
+        side.samples[side.sample_count++] = i;
+    return side;
+}
+
 sb_mismatch sb_mismatch_reversed(sb_mismatch mismatch)
 {
     const double *wanted = mismatch.other;
@@ -61,10 +69,18 @@ sb_mismatch sb_mismatch_reversed(sb_mismatch mismatch)
     return mismatch;
 }
 
-bool sb_other_is_constant(const sb_mismatch *mismatch)
+bool sb_other_is_zero(const sb_mismatch *mismatch)
 {
-    for (unsigned i = 1; i < mismatch->sample_count; i++)
-        if (differs(mismatch->other[mismatch->samples[i]], mismatch->other[mismatch->samples[0]], 0))
+    for (unsigned i = 0; i < mismatch->sample_count; i++)
+        if (mismatch->other[mismatch->samples[i]] != 0)
+            return false;
+    return true;
+}
+
+bool sb_wanted_is_whole(const sb_mismatch *mismatch)
+{
+    for (unsigned i = 0; i < mismatch->sample_count; i++)
+        if (mismatch->wanted[mismatch->samples[i]] != rint(mismatch->wanted[mismatch->samples[i]]))
             return false;
     return true;
 }
@@ -192,8 +208,7 @@ static bool holds(const sb_mismatch *mismatch, const buffer *in, uint64_t *last)
     // In a large buffer, a few elements are evidence only if they are fractions, and match to the last digits.
     sb_mismatch strict = *mismatch;
     strict.tolerance = fmin(strict.tolerance, 1e-3 / (double)in->count);
-    double sample = mismatch->wanted[mismatch->samples[0]];
-    return sample != rint(sample) && holds_runs(&strict, in, last);
+    return !sb_wanted_is_whole(mismatch) && holds_runs(&strict, in, last);
 }
 
 bool sb_buffer_holds(const sb_mismatch *mismatch, const uint8_t *bytes, size_t size, unsigned element_size,

@@ -20,12 +20,17 @@ typedef struct sb_mismatch {
 // The CPU's side is the wanted one. `differing` is 0 if the sides agree.
 sb_mismatch sb_mismatch_of(const sb_pair *pair);
 
-// The same, with the other side wanted.
+// For looking for the very values of a pair's GPU side, whether or not the CPU's differ.
+sb_mismatch sb_gpu_side_of(const sb_pair *pair);
+
+// Makes the other side the wanted one.
 sb_mismatch sb_mismatch_reversed(sb_mismatch mismatch);
 
-// Whether the other side has one value throughout, or is nowhere near the wanted one.
-bool sb_other_is_constant(const sb_mismatch *mismatch);
+// These speak of the elements that differ: whether the other side is all zeros, or nowhere near the wanted one; and
+// whether the wanted side is all whole numbers, which turn up by chance.
+bool sb_other_is_zero(const sb_mismatch *mismatch);
 bool sb_other_is_unrelated(const sb_mismatch *mismatch);
+bool sb_wanted_is_whole(const sb_mismatch *mismatch);
 
 // Whether the buffer holds the wanted side, as reals or integers of `element_size` bytes. A scalar may also be a total
 // or an extreme of the buffer. `offset` gets the last place of an element that differs.

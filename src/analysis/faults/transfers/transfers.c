@@ -62,16 +62,12 @@ static sb_observer *begin(void *self, sb_watch *watch)
 // What the launch's parameters point to. For a launch that was not observed, that is all that is known of its reads.
 static void note_given(sb_transfers *transfers, const sb_launch_info *info)
 {
-    const sb_function *kernel = info->launch->program->kernel;
-    size_t words = sb_parameter_offset(kernel, kernel->parameters.count) / sizeof(uint64_t);
-    for (size_t i = 0; i < words + info->array_count; i++) {
-        uint64_t address = i < words ? 0 : info->arrays[i - words].address;
-        if (i < words)
-            memcpy(&address, (const char *)info->launch->parameters + i * sizeof address, sizeof address);
-        const sb_allocation *allocation = sb_memory_find(info->launch->memory, address);
-        if (allocation)
-            SB_PUSH(&transfers->launch_arena, transfers->touches, (sb_touch){allocation, address});
-    }
+    const sb_allocation *allocation;
+    for (size_t next = 0; (allocation = sb_next_argument(info->launch, &next));)
+        SB_PUSH(&transfers->launch_arena, transfers->touches, (sb_touch){allocation, allocation->address});
+    for (size_t i = 0; i < info->array_count; i++)
+        if ((allocation = sb_memory_find(info->launch->memory, info->arrays[i].address)))
+            SB_PUSH(&transfers->launch_arena, transfers->touches, (sb_touch){allocation, info->arrays[i].address});
 }
 
 static void note_read(sb_transfers *transfers, uint64_t address, size_t size)

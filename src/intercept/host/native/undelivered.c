@@ -57,6 +57,11 @@ void sb_note_host_values(sb_probe *probe, sb_pairing pairing, const sb_tagged si
     if (!found->elements.count)
         found->described.place = sb_place_of(probe);
     sb_push_element(&found->elements, (sb_element){sides[0].value, sides[1].value});
+    // A full line goes at once, while the device still holds what it held at the comparison.
+    if (found->elements.count == MOST_ELEMENTS && found->described.place.file) {
+        sb_queue_pair(&found->described, &found->elements, false);
+        found->described.place.file = NULL;
+    }
 }
 
 void sb_end_host_values(void)
