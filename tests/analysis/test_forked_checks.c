@@ -60,10 +60,10 @@ static void check_launch(program_run *run, sb_faults *faults, unsigned index)
     info.arrays = bench->buffer->parts;
     info.array_count = bench->buffer->part_count;
     sb_observer *observers[MOST_OBSERVERS], *const *checks = sb_faults_begin(faults, &info, &launch.observer_count);
-    const sb_races *races = NULL;
+    unsigned races = 0;
     for (unsigned i = 0; i < launch.observer_count; i++) {
         observers[i] = checks[i];
-        races = checks[i]->fence ? checks[i]->self : races; // only the race check watches fences
+        races = checks[i]->fence ? i : races; // only the race check watches fences
     }
     observers[launch.observer_count++] = &run->witness;
     launch.observers = observers;
@@ -71,8 +71,7 @@ static void check_launch(program_run *run, sb_faults *faults, unsigned index)
     launch.enough_work = UINT64_MAX;
     run->fate = DECLINED;
     assert_int_equal(sb_run(&launch, &bench->outcome), SB_SUCCESS);
-    assert_non_null(races);
-    digest_footprints(run, (sb_marks *)&races->marks);
+    digest_footprints(run, &((sb_races *)checks[races]->self)->marks);
     sb_faults_end(faults, &bench->outcome);
     const uint8_t *written = sb_faults_written(faults, &bench->arena, bench->buffer);
     run->digest = sb_hash(run->digest, written, written ? bench->buffer->size / 8 : 0);

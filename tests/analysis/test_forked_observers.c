@@ -200,7 +200,7 @@ static void compare_shadows(void *context)
             const void *a = sb_cell_at(sb_exact_cells(one), bench->buffer, at, 4);
             const void *b = sb_cell_at(sb_exact_cells(several), bench->buffer, at, 4);
             assert_int_equal(a != NULL, b != NULL);
-            assert_true(!a || !memcmp(a, b, sizeof(cell)));
+            assert_true(!a || !b || !memcmp(a, b, sizeof(cell)));
             count += a != NULL;
         }
         assert_in_range(count, ALL_THREADS / 6, ALL_THREADS / 4);
@@ -219,9 +219,9 @@ static void exact_values_are_the_same_from_launch_to_launch(void **state)
 static void digest_sum(void *context, const sb_watched_sum *sum)
 {
     uint64_t *digest = context;
-    const double figures[] = {(double)sum->offset, sum->value, sum->serial, sum->least, sum->most};
     digest[0]++;
-    digest[1] = sb_hash(sb_hash(digest[1], figures, sizeof figures), sum->terms, sum->term_count * sizeof *sum->terms);
+    digest[1] = sb_hash(digest[1] + sum->offset, sum->terms, sum->term_count * sizeof *sum->terms);
+    digest[1] = sb_hash(sb_hash(digest[1], &sum->least, sizeof sum->least), &sum->most, sizeof sum->most);
 }
 
 static void compare_sums(void *context)

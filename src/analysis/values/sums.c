@@ -299,7 +299,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     if (!has_room(sums))
         return;
     // A fork has none of the earlier nodes.
-    if (sums->original && access->allocation && access->kind != SB_ACCESS_STORE &&
+    if (sums->original && access->space == SB_MOD_GLOBAL && access->kind != SB_ACCESS_STORE &&
         sb_cells_any_in(sums->original->cells, access->allocation))
         sb_abandon_fork();
     if (access->kind == SB_ACCESS_ATOMIC && form->operation == SB_MOD_ADD && sb_is_real(form->type)) {
