@@ -123,6 +123,8 @@ void sb_arrivals_replay(sb_arrivals *arrivals, sb_snapshot *snapshot)
         weigh_lines(arrivals, kernel, snapshot, counts);
     SB_EACH (output, snapshot->outputs) {
         const sb_allocation *allocation = output->allocation;
+        if (output > snapshot->outputs.items && output[-1].allocation == allocation)
+            continue; // another of the arrays packed into it
         if (!finished || (is_backwards && !kernel->lines.count) ||
             !differs(snapshot, allocation, launch.overlay, is_backwards)) {
             sb_overlay_drop(launch.overlay, allocation);
