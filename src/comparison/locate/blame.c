@@ -177,6 +177,28 @@ static uint32_t last_computation(const sb_matches *matches, uint32_t store)
     return node;
 }
 
+// A store to the thread's own element is taken to be right, and the latest load of some other element to be wrong.
+static uint32_t misplaced_access(const sb_matches *matches, uint32_t store)
+{
+    enum { DEEPEST = 256 };
+    const sb_gpu_operation *nodes = matches->nodes;
+    uint32_t pending[DEEPEST + 2] = {nodes[store].operands[0]}, count = 1, computed = last_computation(matches, store);
+    bool is_shared = false; // threads with the same operands share a node, which has the first one's number
+    for (uint32_t other = computed + 1; other < matches->count && sb_kind_at(matches, other) != SB_OPERATION_LAUNCH; other++)
+        is_shared |= other != store && nodes[other].site == nodes[store].site && nodes[other].operands[0] == pending[0];
+    if (!is_shared && nodes[computed].thread != nodes[store].element)
+        return store;
+    for (uint32_t next = 0; next < count && count < DEEPEST; next++) {
+        const sb_gpu_operation *at = &nodes[pending[next]];
+        if (sb_kind_at(matches, pending[next]) == SB_OPERATION_LOAD && at->element != nodes[store].element)
+            return pending[next];
+        for (unsigned i = 0; i < 2 && sb_kind_at(matches, pending[next]) != SB_OPERATION_LOAD; i++)
+            if (at->operands[i])
+                pending[count++] = at->operands[i];
+    }
+    return store;
+}
+
 sb_blame sb_blame_result(const sb_matches *matches, const sb_results *results)
 {
     const sb_pair *pair = results->pair;
@@ -190,6 +212,7 @@ sb_blame sb_blame_result(const sb_matches *matches, const sb_results *results)
         return blame;
     if (store && belongs_elsewhere(matches, pair, store)) {
         blame.slip = SB_SLIP_PLACE;
+        blame.node = misplaced_access(matches, store);
         return blame;
     }
     if (blame_omission(matches, unmatched_source(matches->cpu, cpu), store, &blame))

@@ -47,15 +47,26 @@ static sb_parting first_parting(const sb_matches *matches, const sb_results *res
     return parting;
 }
 
+// Whether rounding could account for any gap at all, and not by the cancellation in one sum. It then hides a slip too.
+static bool is_chaotic(const comparison *made)
+{
+    enum { FEW_TERMS = 16 };
+    uint32_t store = made->results.stores[made->results.worst];
+    return store && made->matches.terms[store] < FEW_TERMS &&
+           !(sb_tolerance_at(&made->matches, store) < fabs(made->matches.nodes[store].value));
+}
+
 static comparison compare(locator *work, sb_precision precision)
 {
     comparison made = {sb_match_values(&work->arena, &work->cpu, work->gpu_log, sb_unit_of(precision))};
     made.results = sb_trace_results(&work->arena, &made.matches, work->pair);
     made.is_rounding = sb_is_amplified_rounding(&made.matches, &made.results);
-    sb_parting parting = made.is_rounding ? (sb_parting){0} : first_parting(&made.matches, &made.results);
-    made.has_parting = parting.count;
-    if (made.has_parting)
+    sb_parting parting =
+        made.is_rounding && !is_chaotic(&made) ? (sb_parting){0} : first_parting(&made.matches, &made.results);
+    if (parting.count)
         made.counterpart = sb_find_counterpart(&work->arena, &made.matches, &parting);
+    made.is_rounding &= !made.counterpart.record;
+    made.has_parting = parting.count && !made.is_rounding;
     return made;
 }
 
@@ -114,6 +125,8 @@ static sb_location_outcome judge(locator *work)
         return SB_ANOTHER_METHOD;
     if (made.has_parting)
         return conclude(work, SB_CAUSE_LOGIC, &made, sb_blame_parting(&made.matches, &made.counterpart));
+    if (!work->cpu.count && made.results.gap < sqrt(sb_unit_of(SB_PRECISION_SINGLE)))
+        return SB_NOT_LOCATED;
     // The programs agree as far as they were followed, and rounding may have grown since.
     if (!made.matches.is_whole && !sb_pattern_of(&work->arena, &made.results))
         return SB_NOT_LOCATED;

@@ -10,10 +10,11 @@ static const double GROSS_GAP = 0.25;
 static const double MOST_UNLIKE = 0.25;
 
 enum { SET_BITS = 27 };
+enum { SUMS, PRODUCTS, FUNCTIONS, KINDS };
 
 // The distinct values in a result's history, by the kind of operation that gave them.
 typedef struct profile {
-    double sums, products, functions;
+    double counts[KINDS];
     bool is_found;      // the result is in the log
     bool has_aggregate; // whose steps cannot be counted
     bool has_solver;    // an aggregate that is a method of its own
@@ -22,11 +23,11 @@ typedef struct profile {
 static void count(profile *into, sb_operation_kind kind, const char *name)
 {
     static const char *const solvers[] = {"solve", "inv", "lstsq", "fft", "ode", "quad", "expm", "eig", "root"};
-    into->sums += kind == SB_OPERATION_ADD || kind == SB_OPERATION_SUBTRACT;
+    into->counts[SUMS] += kind == SB_OPERATION_ADD || kind == SB_OPERATION_SUBTRACT;
     // A square may be written as a power.
     bool is_product = kind == SB_OPERATION_MULTIPLY || kind == SB_OPERATION_DIVIDE || strstr(name, "pow");
-    into->products += is_product;
-    into->functions += kind == SB_OPERATION_FUNCTION && !is_product;
+    into->counts[PRODUCTS] += is_product;
+    into->counts[FUNCTIONS] += kind == SB_OPERATION_FUNCTION && !is_product;
     into->has_aggregate |= kind == SB_OPERATION_AGGREGATE;
     for (size_t i = 0; kind == SB_OPERATION_AGGREGATE && i < SB_COUNT(solvers); i++)
         into->has_solver |= strstr(name, solvers[i]) != NULL;
@@ -86,10 +87,15 @@ static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_p
     return found;
 }
 
-static bool are_alike(profile a, profile b)
+// Unless the GPU's log is whole, its counts are lower bounds.
+static bool are_alike(profile cpu, profile gpu, bool is_whole)
 {
-    return fabs(a.sums - b.sums) + fabs(a.products - b.products) + fabs(a.functions - b.functions) <=
-           MOST_UNLIKE * (a.sums + b.sums + a.products + b.products + a.functions + b.functions);
+    double unlike = 0, total = 0;
+    for (unsigned i = 0; i < KINDS; i++) {
+        unlike += is_whole ? fabs(gpu.counts[i] - cpu.counts[i]) : fmax(gpu.counts[i] - cpu.counts[i], 0);
+        total += gpu.counts[i] + (is_whole ? cpu.counts[i] : fmin(cpu.counts[i], gpu.counts[i]));
+    }
+    return unlike <= MOST_UNLIKE * total;
 }
 
 // Different methods differ nearly everywhere. A background that neither changes counts only once.
@@ -129,7 +135,7 @@ bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *re
         return is_gross && pair->count > 1;
     if (cpu.has_aggregate)
         return has_common_values || is_gross || is_rejected;
-    if (are_alike(cpu, gpu_profile(arena, matches, results)))
+    if (are_alike(cpu, gpu_profile(arena, matches, results), matches->is_whole))
         return has_common_values || has_common_inputs || is_gross;
     return is_gross && (has_common_values || pair->count > 1);
 }

@@ -83,7 +83,7 @@ static const char *relation(sb_arena *arena, const sb_results *results)
     int64_t row = pair->dimensions > 1 ? (int64_t)pair->shape[pair->dimensions - 1] : 0;
     for (int64_t size = 1; size <= FURTHEST_SHIFT + 1; size++)
         for (int64_t sign = -1, places = size > FURTHEST_SHIFT ? row : size; sign < 2; sign += 2)
-            if (fits(results, shifted, (double)(sign * places)))
+            if (places && fits(results, shifted, (double)(sign * places)))
                 return sb_arena_format(arena, "The GPU's result is the CPU's shifted %s by %" PRId64 ".",
                                        sign < 0 ? "later" : "earlier", places);
     double gpu = pair->gpu[results->worst], cpu = pair->cpu[results->worst];

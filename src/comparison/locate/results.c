@@ -72,7 +72,8 @@ bool sb_is_amplified_rounding(const sb_matches *matches, const sb_results *resul
     const sb_pair *pair = results->pair;
     for (uint64_t i = 0; i < pair->count; i++) {
         uint32_t store = results->stores[i];
-        double summing = pair->precision == SB_PRECISION_INTEGER ? 0 : matches->terms[store] * matches->unit / 2;
+        // The errors of a long serial sum need not be random.
+        double summing = matches->errors[store] ? matches->terms[store] * matches->unit / 8 : 0;
         if (results->is_wrong[i] && !(store && fabs(pair->gpu[i] - pair->cpu[i]) <=
                                                    2 * sb_tolerance_at(matches, store) + summing * fabs(pair->gpu[i])))
             return false;

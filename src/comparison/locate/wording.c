@@ -80,7 +80,7 @@ static const char *account(const writer *w)
                                "The CPU code computes %s, and up to launch %" PRIu64 " the kernels never do. Check the "
                                "bounds and the conditions around this line, and that no term is missing.",
                                cpu ?: number(w, blame->cpu), launch);
-    case SB_SLIP_PLACE: return "It is a value of the CPU's result, but belongs in another element. Check the indices.";
+    case SB_SLIP_PLACE: return "The GPU's result has values of the CPU's, but in other elements.";
     case SB_SLIP_UNWRITTEN: return "This store writes other elements, but not the wrong ones. Check its conditions.";
     case SB_SLIP_UNFOLLOWED:
         return "The two computations could not be followed side by side, so the slip may lie before this line.";
@@ -97,7 +97,7 @@ static const char *headline(sb_cause cause, const sb_matches *matches, const sb_
     static const char *const messages[] = {
         [SB_SLIP_OPERATION] = "the GPU code and the CPU code first compute different things here",
         [SB_SLIP_OPERAND] = "the GPU code takes another value here than the CPU code does",
-        [SB_SLIP_PLACE] = "a right value goes to the wrong place here",
+        [SB_SLIP_PLACE] = "an index here takes another element than the CPU code does",
         [SB_SLIP_OMISSION] = "the CPU code does an operation that the GPU code leaves out here",
         [SB_SLIP_UNWRITTEN] = "this leaves out elements that the CPU code computes",
         [SB_SLIP_UNFOLLOWED] = "the result that differs from the CPU's by more than rounding comes from here"};
