@@ -9,13 +9,6 @@ uint32_t sb_origin_of(const sb_matches *matches, uint32_t node)
     return node;
 }
 
-uint32_t sb_launch_of(const sb_matches *matches, uint32_t node)
-{
-    while (node && sb_kind_at(matches, node) != SB_OPERATION_LAUNCH)
-        node--;
-    return node;
-}
-
 static bool is_on_same_line(const sb_matches *matches, uint32_t one, uint32_t other)
 {
     const sb_site *a = sb_gpu_site(matches, one), *b = sb_gpu_site(matches, other);

@@ -31,6 +31,3 @@ sb_blame sb_blame_result(const sb_matches *matches, const sb_results *results);
 
 // The node that first had the value which this one repeats.
 uint32_t sb_origin_of(const sb_matches *matches, uint32_t node);
-
-// The node of the launch that a node belongs to.
-uint32_t sb_launch_of(const sb_matches *matches, uint32_t node);

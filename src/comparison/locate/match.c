@@ -2,8 +2,10 @@
 
 #include <string.h>
 
-static const double NEGLIGIBLE_CHANCE = 1e-3, GREATEST_CHANCE = 0.3, LEAST_CONFIDENCE = 0.9;
-enum { SIGMAS = 4 };
+static const double GREATEST_CHANCE = 0.3, LEAST_CONFIDENCE = 0.9;
+
+// As logarithms of the odds. A small group that matches throughout cannot reach the second.
+enum { SURPRISE_OF_ALL = 6, SURPRISE_OF_SOME = 14 };
 
 // The values that one site computes in one launch.
 typedef struct group {
@@ -36,6 +38,13 @@ uint32_t sb_repeated_operand(const sb_matches *matches, uint32_t node)
         if (at->operands[i] && fabs(operand_value(matches, node, i)) == fabs(at->value))
             return at->operands[i];
     return 0;
+}
+
+uint32_t sb_launch_of(const sb_matches *matches, uint32_t node)
+{
+    while (node && sb_kind_at(matches, node) != SB_OPERATION_LAUNCH)
+        node--;
+    return node;
 }
 
 static double function_sensitivity(const char *name, double argument, double result, double other, unsigned operand)
@@ -177,13 +186,14 @@ static float look_up(matcher *work, uint32_t node, group *peers)
                     (sb_kind_at(out, node) == SB_OPERATION_STORE || is_identical(out, at->operands[1]));
     double chance = -expm1(-density * fmax(2 * window, spacing));
     peers->count++;
+    chance = is_exact ? -expm1(-density * spacing) : chance;
     peers->chance += chance;
     if (distance > window)
         return distance <= tolerance || fabs(at->value) <= tolerance ? AMBIGUOUS : MISS;
     peers->hits++;
     if (is_exact)
         out->errors[node] = 0;
-    return (float)(is_exact ? -expm1(-density * spacing) : chance);
+    return (float)chance;
 }
 
 static group *group_of(matcher *work, uint32_t node)
@@ -194,12 +204,16 @@ static group *group_of(matcher *work, uint32_t node)
     return peers;
 }
 
+// The hits must be too many for chance, by Chernoff's bound, and this one must most likely be among the real ones.
 static bool is_believed(const group *peers, double chance)
 {
-    if (chance < NEGLIGIBLE_CHANCE)
-        return true;
-    double excess = peers->hits - peers->chance, share = excess / (peers->count - peers->chance);
-    return excess > SIGMAS * sqrt(peers->chance * (1 - peers->chance / peers->count)) + 1 &&
+    double hits = peers->hits, count = peers->count, expected = peers->chance;
+    if (hits <= expected)
+        return false;
+    double surprise = hits * log(hits / expected) +
+                      (hits < count ? (count - hits) * log((count - hits) / (count - expected)) : 0);
+    double share = (hits - expected) / (count - expected);
+    return surprise > (hits == count ? SURPRISE_OF_ALL : SURPRISE_OF_SOME) &&
            share > LEAST_CONFIDENCE * (share + (1 - share) * chance);
 }
 

@@ -1,7 +1,7 @@
 // Looks up each value of the kernels' dataflow graph among the values that the CPU code computed.
 //
-// A float32 value may be found there by chance. So a match counts only if chance is negligible, or if far more of the
-// values that one site computes in one launch match than chance would give.
+// A float32 value may be found there by chance. So a match counts only if far more of the values that one site
+// computes in one launch match than chance would give.
 #pragma once
 
 #include "comparison/locate/cpu_values.h"
@@ -59,6 +59,9 @@ static inline bool sb_is_access(sb_operation_kind kind)
 
 // The operand whose magnitude a node merely repeats, or 0.
 uint32_t sb_repeated_operand(const sb_matches *matches, uint32_t node);
+
+// The node of the launch that a node belongs to.
+uint32_t sb_launch_of(const sb_matches *matches, uint32_t node);
 
 // The magnitude of the derivative of a node's value by one of its operands.
 double sb_sensitivity(const sb_matches *matches, uint32_t node, unsigned operand);

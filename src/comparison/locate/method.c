@@ -15,7 +15,7 @@ enum { SUMS, PRODUCTS, FUNCTIONS, KINDS };
 // The distinct values in a result's history, by the kind of operation that gave them.
 typedef struct profile {
     double counts[KINDS];
-    bool is_found;      // the result is in the log
+    bool is_found;      // the result is in the log, with all its history
     bool has_aggregate; // whose steps cannot be counted
     bool has_solver;    // an aggregate that is a method of its own
 } profile;
@@ -80,6 +80,7 @@ static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_p
             continue;
         entry->is_visited = true;
         const sb_cpu_operation *record = &cpu->records[entry->record];
+        found.is_found &= !sb_cpu_site(cpu, record)->is_cut_short;
         count(&found, sb_cpu_site(cpu, record)->kind, sb_log_text(cpu->log, sb_cpu_site(cpu, record)->name) ?: "");
         SB_PUSH(arena, pending, record->operands[0]);
         SB_PUSH(arena, pending, record->operands[1]);

@@ -3,8 +3,8 @@
 // A value has rejoined if a later one pins it down to this relative precision.
 static const double PINNED = 1e-2;
 
-// A site is cleared if one in so many of its foreign values rejoins.
-enum { ONE_IN = 50 };
+// A value rejoins within a few launches or not at all, which keeps one false match from clearing a whole history.
+enum { MOST_LAUNCHES = 4 };
 
 enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4 };
 
@@ -21,6 +21,7 @@ typedef struct search {
     sb_evidence evidence;
     uint8_t *flags;
     float *slack; // by node, if it rejoins: how far it could be from the CPU's value
+    uint8_t *launches; // by node, if it rejoins: after how many
     site_tally *sites;
     sb_parting parting;
 } search;
@@ -31,12 +32,14 @@ static bool is_final_store(const sb_matches *matches, uint32_t node)
            !matches->nodes[node].is_overwritten;
 }
 
-static void pin(search *work, uint32_t node, double slack)
+static void pin(search *work, uint32_t node, double slack, unsigned launches)
 {
-    if (!node || !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
+    if (!node || launches > MOST_LAUNCHES || !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
         return;
-    if (!(work->flags[node] & REJOINS) || slack < work->slack[node])
-        work->slack[node] = (float)slack;
+    bool is_first = !(work->flags[node] & REJOINS);
+    work->slack[node] = is_first ? (float)slack : fminf(work->slack[node], (float)slack);
+    if (is_first || launches < work->launches[node])
+        work->launches[node] = (uint8_t)launches;
     work->flags[node] |= REJOINS;
 }
 
@@ -47,7 +50,8 @@ static bool is_cpu_total(const search *work, uint32_t first, uint32_t end, uint1
     const site_tally *tally = &work->sites[site];
     const sb_cpu_value *nearest = sb_nearest_cpu_value(matches->cpu, tally->total);
     double tolerance = SB_ERRORS_ALLOWED * sqrt(tally->total_error * tally->stores);
-    if (tally->stores < 2 || !nearest || sb_distance(nearest->magnitude, tally->total) > tolerance)
+    if (tally->stores < 2 || !nearest || sb_distance(nearest->magnitude, tally->total) > tolerance ||
+        !(tolerance < sqrt(matches->unit) * fabs(tally->total)))
         return false;
     const double *operands = matches->cpu->records[nearest->record].operands;
     for (uint32_t node = first; node < end; node++)
@@ -76,7 +80,7 @@ static void pin_partial_sums(search *work, uint32_t first, uint32_t end)
         if (is_cpu_total(work, node, end, site))
             for (uint32_t store = node; store < end; store++)
                 if (matches->nodes[store].site == site)
-                    pin(work, store, 0);
+                    pin(work, store, 0, 0);
         work->sites[site] = (site_tally){0};
     }
 }
@@ -95,9 +99,10 @@ static void work_back(search *work)
     for (uint64_t i = 0; work->evidence == SB_FROM_WRONG_RESULTS && i < results->pair->count; i++)
         if (results->is_wrong[i])
             work->flags[results->stores[i]] |= LEADS_ASTRAY;
-    for (uint32_t node = matches->count; node-- > 1;) {
+    for (uint32_t node = matches->count, launch = node; node-- > 1;) {
+        launch = node < launch ? sb_launch_of(matches, node) : launch;
         if (matches->matches[node] == SB_MATCH_SHARED)
-            pin(work, node, sb_tolerance_at(matches, node));
+            pin(work, node, sb_tolerance_at(matches, node), 0);
         site_tally *tally = &work->sites[matches->nodes[node].site];
         bool rejoins = work->flags[node] & REJOINS, is_foreign = matches->matches[node] == SB_MATCH_FOREIGN;
         tally->foreign += is_foreign;
@@ -106,7 +111,7 @@ static void work_back(search *work)
         for (unsigned i = 0; i < 2; i++) {
             uint32_t operand = matches->nodes[node].operands[i];
             if (rejoins && operand)
-                pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i));
+                pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i), work->launches[node] + (operand < launch));
             // A right value at an address that was computed wrongly leads astray too.
             if (work->flags[node] & LEADS_ASTRAY && (!rejoins || (i && sb_is_access(sb_kind_at(matches, node)))))
                 work->flags[operand] |= LEADS_ASTRAY;
@@ -114,11 +119,18 @@ static void work_back(search *work)
     }
 }
 
+// A slip further on may keep most of a right site's values from rejoining, so a few clear it. But where symmetry makes
+// a wrong site's values match now and then, about as many others rejoin by the same accident.
+static bool is_cleared(const search *work, uint16_t site)
+{
+    const site_tally *tally = &work->sites[site];
+    return tally->rejoined >= fmax(tally->foreign / 50.0, fmin(work->matches->sites[site].shared, tally->foreign / 4.0));
+}
+
 static bool is_suspect(const search *work, uint32_t node)
 {
-    const site_tally *tally = &work->sites[work->matches->nodes[node].site];
     return work->matches->matches[node] == SB_MATCH_FOREIGN && work->flags[node] == LEADS_ASTRAY &&
-           (uint64_t)tally->rejoined * ONE_IN < tally->foreign;
+           !is_cleared(work, work->matches->nodes[node].site);
 }
 
 static void work_forward(search *work)
@@ -144,6 +156,7 @@ static void find(void *context)
     const sb_matches *matches = work->matches;
     work->flags = SB_NEW(&work->arena, uint8_t, matches->count);
     work->slack = SB_NEW(&work->arena, float, matches->count);
+    work->launches = SB_NEW(&work->arena, uint8_t, matches->count);
     work->sites = SB_NEW(&work->arena, site_tally, matches->log->site_count);
     for (uint32_t first = 1, node = 2; node <= matches->count; node++)
         if (node == matches->count || sb_kind_at(matches, node) == SB_OPERATION_LAUNCH) {

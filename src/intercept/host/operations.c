@@ -1,5 +1,7 @@
 // Writes the log of the CPU's operations. It keeps each site's earliest, since two programs most often part early, and
 // since a float32 value can only be recognised among a few million others.
+#include "base/bits.h"
+#include "base/hash.h"
 #include "base/settings.h"
 #include "comparison/log.h"
 #include "intercept/host/cpu_code.h"
@@ -7,9 +9,12 @@
 #include <math.h>
 #include <pthread.h>
 
-// Once the log is half full, a site gets the smaller share.
-enum { CAPACITY = 1 << 23, SHARE = 1 << 19, SMALLER_SHARE = 1 << 14 };
+// A site may fill a part of the room that is left, up to a limit. Repeats take no room, but time, so they have a limit
+// of their own.
+enum { CAPACITY = 10 << 20, PARTS = 6, MOST_LOGGED = 1 << 19, MOST_EXECUTIONS = 1 << 21, RECENT_BITS = 20 };
 
+static uint32_t executions[SB_MOST_SITES];
+static uint32_t recent[1 << RECENT_BITS]; // hashes of records. A race between threads only lets a repeat through.
 static sb_log *operations;
 static pthread_mutex_t sites_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -34,30 +39,53 @@ uint32_t samebits_cpu_site(const sb_site_description *description)
     return site;
 }
 
+static uint64_t room_in_log(uint32_t site)
+{
+    uint64_t count = __atomic_load_n(&operations->count, __ATOMIC_RELAXED);
+    uint64_t share = count < CAPACITY ? (CAPACITY - count) / PARTS : 0, logged = operations->sites[site].logged;
+    share = share < MOST_LOGGED ? share : MOST_LOGGED;
+    return logged < share ? share - logged : 0;
+}
+
 size_t samebits_cpu_room(uint32_t site)
 {
     if (!site)
         return 0;
-    uint64_t count = __atomic_load_n(&operations->count, __ATOMIC_RELAXED);
-    uint64_t share = count < CAPACITY / 2 ? SHARE : count < CAPACITY ? SMALLER_SHARE : 0;
-    uint64_t logged = __atomic_load_n(&operations->sites[site].logged, __ATOMIC_RELAXED);
-    return logged < share ? share - logged : 0;
+    size_t room = executions[site] < MOST_EXECUTIONS ? room_in_log(site) : 0;
+    operations->sites[site].is_cut_short |= !room;
+    return room;
+}
+
+static bool is_repeat(const sb_cpu_operation *record)
+{
+    uint64_t hash = record->site;
+    for (unsigned i = 0; i < 3; i++) {
+        hash = (hash ^ sb_bits_of_double(i ? record->operands[i - 1] : record->result)) * SB_GOLDEN_RATIO;
+        hash ^= hash >> 32;
+    }
+    uint32_t *slot = &recent[hash >> (64 - RECENT_BITS)];
+    bool is_there = *slot == (uint32_t)hash;
+    *slot = (uint32_t)hash;
+    return is_there;
 }
 
 bool samebits_cpu_operations(uint32_t site, size_t count, const double *results, const double *first,
                              const double *second)
 {
-    if (!site)
+    size_t room = samebits_cpu_room(site);
+    if (!room)
         return false;
-    size_t room = samebits_cpu_room(site), taken = count < room ? count : room;
-    uint64_t start = __atomic_fetch_add(&operations->count, taken, __ATOMIC_RELAXED);
-    sb_cpu_operation *records = (sb_cpu_operation *)operations->records;
-    for (size_t i = 0; i < taken && start + i < CAPACITY; i++)
-        records[start + i] = (sb_cpu_operation){results[i], {first ? first[i] : NAN, second ? second[i] : NAN}, site};
-    __atomic_fetch_add(&operations->sites[site].logged, taken, __ATOMIC_RELAXED);
-    bool has_room = samebits_cpu_room(site);
-    operations->sites[site].is_cut_short |= !has_room;
-    return has_room;
+    for (size_t i = 0; i < count && i < room; i++) {
+        sb_cpu_operation record = {results[i], {first ? first[i] : NAN, second ? second[i] : NAN}, site};
+        uint64_t at = is_repeat(&record) ? CAPACITY : __atomic_fetch_add(&operations->count, 1, __ATOMIC_RELAXED);
+        if (at < CAPACITY) {
+            ((sb_cpu_operation *)operations->records)[at] = record;
+            operations->sites[site].logged++;
+        }
+    }
+    // A caller with more than there is room for leaves out the rest.
+    executions[site] = count < room ? executions[site] + (uint32_t)count : MOST_EXECUTIONS;
+    return samebits_cpu_room(site);
 }
 
 bool samebits_cpu_operation(uint32_t site, double result, double first, double second)
