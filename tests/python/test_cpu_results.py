@@ -76,3 +76,26 @@ def test_pytest_assertions_are_pairs_whatever_is_cached(samebits, card):
     assert pairs_of(result) == {5: ("on_gpu(x)[1:]", "3 * x[1:]", "subtracted")}
     assert (result.status, result.report["cpu_result"]["verdict"]) == (0, "accepted")
     assert {path: path.read_bytes() for path in samebits.folder.glob("__pycache__/*")} == cached
+
+
+def test_a_cell_of_ipython_is_followed(samebits):
+    cell = samebits.write("cell.ipy", PORT.format(offset=0) + "np.allclose(on_gpu(x), 3 * x)\n")
+    result = samebits("why", sys.executable, "-m", "IPython", "--quick", cell, env={"IPYTHONDIR": str(samebits.folder)})
+    assert list(pairs_of(result).values()) == [("on_gpu(x)", "3 * x", "tested")]
+
+
+@pytest.mark.parametrize(
+    ("decorator", "body"),
+    [
+        ("", "return [v * 3 + 0.25 for v in x.tolist()]"),
+        ("@njit(cache=True)", "return np.add(x * 3, 0.25)"),
+    ],
+)
+def test_the_second_run_logs_the_cpus_line(samebits, decorator, body):
+    """The first run has filled Numba's cache by then."""
+    text = f"{decorator}\ndef on_cpu(x):\n    {body}\nprint(np.allclose(on_gpu(x), on_cpu(x)))\n"
+    program = samebits.write("port.py", PORT.format(offset=0.5) + text)
+    lines = program.read_text().splitlines()
+    finding = samebits("why", program).finding("logic")
+    assert "+ 0.5" in lines[finding["line"] - 1]
+    assert body in lines[finding["cpu_line"] - 1]

@@ -10,8 +10,8 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
-from types import GeneratorType
-from typing import Any
+from types import GeneratorType, MethodType
+from typing import Any, NamedTuple
 
 from . import callees, devices, gaps, guards, inputs, log, origins, pairs, printing, sites, source, vocabulary
 from .callees import Callee, Role
@@ -20,6 +20,7 @@ from .origins import Origin, Source, activity
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, is_numeric, np, numbers, owner, plain, sample_digest
 
 MOST_PROBES = 8  # calls in a row at one place that are watched in vain for a use of the GPU
+MOST_MEASURES = 64
 LAZY = (GeneratorType, map, filter)
 CONTAINERS = (list, dict, set, tuple, str)
 SCALAR_MODULES = ("builtins", "math", "cmath", "_operator")
@@ -49,6 +50,24 @@ class Pending:
     note: Note | None
 
 
+class Measured(NamedTuple):
+    """An array that a function makes one number of."""
+
+    size: int
+    sample: inputs.Digest | None  # None if it is the GPU's
+
+    @staticmethod
+    def of(array: Any) -> "Measured":
+        is_the_gpus = origins.is_from_gpu(origins.own_origin(array))
+        return Measured(array.size, None if is_the_gpus else sample_digest(contents(array)))
+
+
+def measured(origin: Origin, function: object, array: Measured | None) -> Origin:
+    if array is None or (origin.source == Source.GPU) != (array.sample is None):
+        return origin
+    return dataclasses.replace(origin, measure=(function, array.size), sample=array.sample)
+
+
 def is_part_of(result: Any, values: Sequence[Any]) -> bool:
     if SORTS[type(result)] != ARRAY:
         return any(result is each for each in values)
@@ -61,12 +80,17 @@ class Call(sites.Site):
         self.nodes: list[ast.AST] = module.as_written(nodes)
         self.first_starred = next((i for i, each in enumerate(node.args) if isinstance(each, ast.Starred)), len(nodes))
         self.logs: dict[tuple[str, Kind], log.Log] = {}
-        self.probes_left, self.wakes_left = MOST_PROBES, guards.BUSY_BUDGET // 4
-        self.is_to_users = False
+        self.probes_left, self.measures_left, self.wakes_left = MOST_PROBES, MOST_MEASURES, guards.BUSY_BUDGET // 4
+        # Of the latest call.
+        self.is_to_users, self.function_id = False, 0
+        self.first_array: Measured | None = None
 
     @functools.cached_property
     def spots(self) -> list[printing.Spot]:
-        return [printing.Spot(self.module.place(each), each, (self.module.file, self.line)) for each in self.nodes]
+        return [
+            printing.Spot(self.module.place(each), each, (self.module.file, self.line), position=i)
+            for i, each in enumerate(self.nodes)
+        ]
 
     @property
     def sides(self) -> list[ast.AST]:
@@ -86,22 +110,23 @@ class Call(sites.Site):
             callee, receiver = callees.identify(function)
         except Exception:
             return function
-        self.is_to_users = callee.role == Role.USERS
+        self.is_to_users, self.first_array = callee.role == Role.USERS, None
+        self.function_id = id(function.__func__ if type(function) is MethodType else function)
         is_plain = type(receiver) in CONTAINERS and callee.name not in vocabulary.PRINTS
         if self.is_to_users or is_plain or function is range or not callable(function):
             return function
         return functools.partial(self.take, function, callee, receiver)
 
-    def wake_for(self, argument: Any) -> Any:
-        """The user's function that gets this argument may be asleep. Two blocks must not wake each other for ever."""
-        if (
-            self.is_to_users
-            and guards.sleeping
-            and self.wakes_left
-            and origins.is_from_gpu(origins.origin_of(argument))
-        ):
+    def pass_argument(self, argument: Any) -> Any:
+        """The user's function that gets it may be asleep. Two blocks must not wake each other for ever, though."""
+        if not self.is_to_users:
+            return argument
+        if guards.sleeping and self.wakes_left and origins.is_from_gpu(origins.origin_of(argument)):
             self.wakes_left -= 1
             guards.wake_all()
+        if self.measures_left and not self.first_array and SORTS[type(argument)] == ARRAY and is_numeric(argument):
+            self.measures_left -= 1
+            self.first_array = Measured.of(argument)
         return argument
 
     def take(self, function: Any, callee: Callee, receiver: Any, /, *arguments: Any, **keywords: Any) -> Pending:
@@ -114,7 +139,10 @@ class Call(sites.Site):
         return Pending(functools.partial(function, *arguments, **keywords), note)
 
     def run(self, pending: Any, *wholes: Any) -> sites.Step:
-        if type(pending) is not Pending:
+        if type(pending) is not Pending:  # it is the result
+            origin = origins.own_origin(pending) if self.first_array and SORTS[type(pending)] == NUMBER else None
+            if origin and origin.source in (Source.CPU, Source.GPU):
+                pending = origins.mark(pending, measured(origin, self.function_id, self.first_array))
             return [pending].pop
         if pending.note is None:
             return pending.call  # type: ignore[no-any-return]
@@ -228,9 +256,9 @@ class Call(sites.Site):
             # Code that we cannot see into, such as a distance, makes one number out of two arrays that look alike.
             is_summary = SORTS[type(result)] == NUMBER or type(result) in (bool, np.bool_)
             pair = self.subtracted.find(sides) if is_summary and name not in vocabulary.AGGREGATES else None
-            if pair and pair.resembles():
+            if pair and (name in vocabulary.DISTANCES or pair.resembles()):
                 pair.confirm()
-                return origins.GAP
+                return Origin(Source.GAP, pairs=(pair,)) if name in vocabulary.DISTANCES else origins.GAP
         return None
 
     def pass_on(self, note: Note, result: Any, origin: Origin) -> Any:
@@ -242,8 +270,10 @@ class Call(sites.Site):
             sites.derived(name, note.values, note.target, origin)
         if name in vocabulary.FILLS or name == "empty_like":
             return result
+        if name == "view" and SORTS[type(result)] == ARRAY and note.values[0].dtype.kind == "f":
+            return origins.mark(result, dataclasses.replace(origin, bits_of=note.values[0].dtype))
         if origin.source == Source.GPU and self.is_summary(note, result):
-            origin = dataclasses.replace(origin, summary=vocabulary.SUMMARIES.get(name, name))
+            origin = self.summarised(origin, note)
         if not is_part_of(result, note.values):
             if type(result) is tuple and not is_numeric(result):  # such as several arrays, some of them operands
                 for each in result:
@@ -265,6 +295,13 @@ class Call(sites.Site):
             and any(SORTS[type(each)] != NUMBER and (is_numeric(each) or type(each) in LAZY) for each in note.values)
         )
 
+    def summarised(self, origin: Origin, note: Note) -> Origin:
+        name = vocabulary.SUMMARIES.get(note.callee.name, note.callee.name)
+        is_library = note.callee.role == Role.NUMERIC
+        origin = dataclasses.replace(origin, summary=name if is_library else None)
+        arrays = [each for each in note.values if SORTS[type(each)] == ARRAY and is_numeric(each)]
+        return measured(origin, name if is_library else self.function_id, Measured.of(arrays[0]) if arrays else None)
+
     def note_cpu_result(self, note: Note, result: Any) -> Any:
         callee = note.callee
         if SORTS[type(note.target)] == ARRAY and note.target.nbytes == owner(note.target).nbytes:
@@ -277,10 +314,7 @@ class Call(sites.Site):
         if LOGS_OPERATIONS and callee.role in (Role.NUMERIC, Role.FOREIGN):
             self.log(note, note.target if result is None else result)
         if self.is_summary(note, result):
-            arrays = [plain(each) for each in note.values if SORTS[type(each)] == ARRAY and is_numeric(each)]
-            sample = sample_digest(arrays[0]) if len(arrays) == 1 else None
-            name = vocabulary.SUMMARIES.get(callee.name, callee.name) if callee.role == Role.NUMERIC else None
-            return origins.mark(result, Origin(Source.CPU, summary=name, sample=sample))
+            return origins.mark(result, self.summarised(origins.CPU, note))
         origin = origins.CPU if callee.role == Role.COMPILED else note.origin
         return origins.mark(result, origin) if origin else result
 

@@ -1,11 +1,12 @@
 """Follows a pair's difference to the program's own test of it."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 from . import origins, pairs, vocabulary
 from .origins import Origin, Source
-from .values import DEVICE_ARRAY, SORTS, np
+from .values import ARRAY, DEVICE_ARRAY, SORTS, np
 
 
 def pairs_behind(value: Any) -> tuple[pairs.Pair, ...]:
@@ -20,26 +21,35 @@ def confirm(origin: Origin) -> None:
 
 def after(name: str, origin: Origin, operands: Sequence[Any]) -> Origin:
     """The origin of the result of an operation on a gap."""
-    is_square = name in ("mul", "multiply") and all(map(pairs_behind, operands))
-    if name in vocabulary.MAGNITUDES or is_square:
+    are_all_gaps = all(map(pairs_behind, operands))
+    is_product, is_sum = name in ("mul", "multiply"), name in ("add", "sub", "subtract")
+    if name in vocabulary.MAGNITUDES or name in vocabulary.SIGNED_SUMMARIES or (is_product and are_all_gaps):
         confirm(origin)
-    elif name in vocabulary.EXTREMES:
-        for pair in origin.pairs:
-            if not pair.is_confirmed and pair.resembles():
-                pair.confirm()
     is_inverted = name in ("truediv", "divide", "sub", "subtract") and not pairs_behind(operands[0])
     if name in vocabulary.LOGARITHMS or (is_inverted and not origin.is_ratio):
         return origins.GAP  # as for a signal-to-noise ratio, of which more is better
+    if origin.is_ratio and is_sum:
+        return dataclasses.replace(origin, is_ratio=False)
+    is_unconfirmed = not any(pair.is_confirmed for pair in origin.pairs)
+    if (is_product or is_sum) and is_unconfirmed and not are_all_gaps:
+        arrays = (each for each in operands if SORTS[type(each)] in (ARRAY, DEVICE_ARRAY) and not pairs_behind(each))
+        if next(arrays, None) is not None:  # the difference was only a step in a computation
+            return Origin(Source.GPU, origin.download)
     return origin
 
 
 def of_difference(meeting: pairs.Meeting, name: str, values: Sequence[Any], wholes: Sequence[Any]) -> Origin | None:
     """The origin of a difference or a ratio, if it is of a pair."""
-    pair = meeting.find(values, wholes)
     is_ratio = name not in ("sub", "subtract")
-    if not pair or (is_ratio and not pair.resembles()):  # dividing by another array is ordinary arithmetic
+    behind = pairs_behind(values[0]) + pairs_behind(values[1])
+    if behind and (is_ratio or any(pair.is_confirmed for pair in behind)):  # as in a relative error
         return None
-    return Origin(Source.GAP, pairs=(pair,), is_ratio=is_ratio)
+    pair = meeting.find(values, wholes)
+    # Dividing by another array is ordinary arithmetic.
+    if not pair or (is_ratio and not meeting.is_less_one and not pair.resembles()):
+        return None
+    origin = origins.merge(map(origins.origin_of, values))
+    return Origin(Source.GAP, origin and origin.download, (pair,), is_ratio=is_ratio)
 
 
 def is_all(outcome: Any, expected: bool) -> bool | None:
@@ -54,7 +64,7 @@ class Test:
     def __init__(self, meeting: pairs.Meeting, values: Sequence[Any], wholes: Sequence[Any], has_tolerance: bool):
         self.key, self.has_tolerance = id(meeting), has_tolerance
         self.pairs = pairs_behind(values[0]) + pairs_behind(values[1])
-        if not self.pairs and (pair := meeting.find(values, wholes, may_broadcast=has_tolerance)):
+        if pair := meeting.find(values, wholes, may_broadcast=has_tolerance and not self.pairs):
             self.pairs = (pair,)
         elif not has_tolerance:  # as in `mismatches == 0`, which adds nothing to the test that counted them
             for each in self.pairs:
@@ -92,7 +102,7 @@ def judge_by_bound(test: object, values: Sequence[Any]) -> None:
         if gap is None or bound is None:
             return
     # Zero is where the search for the largest gap starts, and `count < 1` asks again what the counted test did.
-    if not np.any(bound > 0) or (origin.is_count and np.all(bound == 1)):
+    if origin.is_ratio or not np.any(bound > 0) or (origin.is_count and np.all(bound == 1)):
         confirm(origin)
         return
     with np.errstate(all="ignore"):

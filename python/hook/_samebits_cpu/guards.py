@@ -69,11 +69,14 @@ def mark_item(origin: origins.Origin, item: Any) -> Any:
 def with_marked_items(iterable: Any) -> Any:
     """Iterating gives new objects, which need the mark of what they come from."""
     sort = SORTS[type(iterable)]
-    if sort == SEQUENCE or (sort == ARRAY and iterable.ndim):
+    if type(iterable).__name__ == "flatiter":
+        origin = origins.own_origin(iterable.base)
+    elif sort == SEQUENCE or (sort == ARRAY and iterable.ndim) or origins.is_iterator(iterable):
         origin = origins.own_origin(iterable)
     else:
-        origin = origins.own_origin(iterable.base) if type(iterable).__name__ == "flatiter" else None
-    if origin is None:
+        return iterable
+    if origin is None or origin is origins.ECHO:
+        origins.after_use(origin, (iterable,))
         return iterable
     items = iter(iterable)
     return itertools.chain(map(functools.partial(mark_item, origin), itertools.islice(items, BUSY_BUDGET)), items)

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .values import ARRAY, DEVICE_ARRAY, NUMBER, SEQUENCE, SORTS, owner
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, OTHER, SEQUENCE, SORTS, owner
 
 FIRST_SWEEP = 1 << 14
 ITEMS_SEARCHED = 8  # of a list, for a mark
@@ -41,10 +41,12 @@ class Origin:
     source: Source
     download: Download | None = None
     pairs: tuple[Any, ...] = ()  # those whose gap this value grows with
-    summary: str | None = None  # the function that made this scalar out of an array, such as "sum"
+    summary: str | None = None  # the library's function that made this scalar out of an array, such as "sum"
+    measure: tuple[object, int] | None = None  # the last function that did, be it the user's, and the array's size
     sample: tuple[int, int] | None = None  # that array's sample_digest, if it was the CPU's
-    is_ratio: bool = False  # a gap that is near 1, at least at first
+    is_ratio: bool = False  # a gap that is 1 where the two agree
     is_count: bool = False  # a gap that is the outcome of a test, or computed from it
+    bits_of: Any = None  # a floating-point dtype whose values the program has viewed as integers
     is_void: Callable[[], bool] | None = None  # whether the kernel that was given this array has left it as it was
 
 
@@ -152,6 +154,10 @@ def mark_number(number: Any, origin: Origin) -> Any:
     return number
 
 
+def is_iterator(value: Any) -> bool:
+    return hasattr(type(value), "__next__")
+
+
 def mark_object(value: Any, origin: Origin) -> Any:
     key, drop = id(value), marks.pop
     marks[key] = (weakref.ref(value, lambda _: drop(key, None)), origin)
@@ -165,7 +171,7 @@ def mark(value: Any, origin: Origin) -> Any:
         return mark_number(value, origin)
     if origin.source < Source.GPU:
         return value
-    if sort == SEQUENCE:
+    if sort == SEQUENCE or (sort == OTHER and not type(value).__weakrefoffset__ and is_iterator(value)):
         if value:
             marks[id(value)] = (value, origin)
     elif sort == ARRAY or (type(value).__weakrefoffset__ and not callable(value)):

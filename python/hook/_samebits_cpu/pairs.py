@@ -14,6 +14,7 @@ from .origins import Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, extent, is_numeric, np, numbers, precision_of
 
 MOST_GATHERED = 1 << 16
+LARGEST_KEPT = 1 << 22  # of which several are kept, for the sake of a later test of the same values
 MOST_DEVICE_READS = 16  # at one place
 MOST_HOST_PAIRS = 4
 RESEMBLANCE = 0.1  # the largest typical relative gap between two sets of values that look alike
@@ -66,6 +67,13 @@ def as_doubles(gpu: Any, cpu: Any) -> list[Any]:
     return [each.astype(np.float64, order="C") for each in sides]
 
 
+def as_floats(gpu: Any, cpu: Any, dtype: Any) -> tuple[Any, Any]:
+    """Undoes a view as integers, unless they are too small to be the bits of normal numbers."""
+    if abs(cpu.astype(np.float64)).max() < 2.0 ** np.finfo(dtype).nmant:
+        return gpu, cpu
+    return gpu.astype(f"u{dtype.itemsize}").view(dtype), cpu.astype(f"u{dtype.itemsize}").view(dtype)
+
+
 def narrower(gpu: Any, cpu: Any) -> Precision:
     both = {precision_of(gpu.dtype), precision_of(cpu.dtype)}
     return max(both - {Precision.INTEGER}, default=Precision.INTEGER)
@@ -82,7 +90,7 @@ def send(
 ) -> None:
     gpu, cpu = doubles
     shape = gpu.shape if gpu.ndim <= host.MOST_DIMENSIONS else (gpu.size,)
-    encoded = (name.encode(errors="replace") for name in names)
+    encoded = (name.encode(errors="replace") if names[0] != names[1] else None for name in names)
     report(
         host.Pair(
             place,
@@ -233,7 +241,7 @@ def is_cpu_result(value: Any, origin: Origin | None, node: ast.AST) -> bool:
 
 def is_summary_of_input(gpu: Origin, cpu: Origin | None) -> bool:
     """As in a check that mass is conserved: the same sum, of the GPU's result and of its input."""
-    return bool(cpu and gpu.summary and gpu.summary == cpu.summary and cpu.sample in inputs.samples)
+    return bool(cpu and gpu.measure and gpu.measure == cpu.measure and cpu.sample in inputs.samples)
 
 
 @dataclasses.dataclass
@@ -243,6 +251,7 @@ class Meeting:
     place: host.Place
     nodes: Sequence[ast.AST]
     pairing: Pairing
+    is_less_one: bool = False  # a ratio, as in `a / b - 1`
     device_reads: int = 0
     host_pairs: int = 0
 
@@ -250,6 +259,8 @@ class Meeting:
         found = [origins.origin_of(each) for each in values]
         if self.pairing == Pairing.TESTED and not any(map(origins.is_from_gpu, found)):
             found = [origins.ON_DEVICE if origin is origins.ECHO else origin for origin in found]
+        # The difference of a GPU result and some other array may be a result itself, such as a residual.
+        found = [Origin(Source.GPU, o.download) if o and o.source == Source.GAP and o.download else o for o in found]
         sources = [origin and origin.source for origin in found]
         if all(each in (None, Source.CPU) for each in sources):
             self.check_delivery(values)
@@ -271,6 +282,8 @@ class Meeting:
             gpu, cpu = read(gpu), read(cpu)
             if gpu is None or cpu is None or not gpu.size:
                 return None
+            if gpu_origin.bits_of is not None and gpu.dtype.kind in "iu" and cpu.dtype.kind in "iu":
+                gpu, cpu = as_floats(gpu, cpu, gpu_origin.bits_of)
             if gpu.size > 1:
                 return self.pair_arrays(gpu, cpu, gpu_origin, cpu_origin, nodes)
             gpu, cpu = gpu.flat[0], cpu.flat[0]
@@ -305,6 +318,8 @@ class Meeting:
             if earlier.has_values_of(pair):
                 return earlier
         pair.downloads.update([origin.download] if origin.download else [])
+        if gpu.size > LARGEST_KEPT:
+            recent.clear()
         recent.append(pair)
         return pair
 

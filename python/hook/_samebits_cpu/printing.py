@@ -10,7 +10,7 @@ import dataclasses
 import math
 from typing import Any
 
-from . import host, inputs, origins, pairs, source
+from . import gaps, host, inputs, origins, pairs, source
 from .host import Judgement, Pairing
 from .origins import Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, numbers
@@ -31,6 +31,7 @@ class Spot:
     node: ast.AST
     statement: tuple[str, int]
     form: str = ""  # the format specification
+    position: int = 0  # among the values of its call, or of its format
     deliveries_checked: int = 0
 
 
@@ -76,9 +77,7 @@ def show(spot: Spot, value: Any) -> None:
         return
     origin = origins.origin_of(value)
     if origin and origin.source == Source.GAP:
-        for pair in origin.pairs:
-            if pair.resembles():  # the difference of unrelated values is a result like any other
-                pair.confirm()
+        gaps.confirm(origin)
         return
     is_gpu = origins.is_from_gpu(origin)
     if not is_gpu:
@@ -114,7 +113,8 @@ def is_a_counter(values: Any) -> bool:
 
 def are_set_out_alike(gpu: Series, cpu: Series, values: Any) -> bool:
     assert gpu.origin
-    if not gpu.is_beside(cpu) or gpu.spot.form != cpu.spot.form or is_a_counter(values):
+    is_parallel = gpu.spot.statement == cpu.spot.statement or gpu.spot.position == cpu.spot.position
+    if not (gpu.is_beside(cpu) and is_parallel) or gpu.spot.form != cpu.spot.form or is_a_counter(values):
         return False
     if cpu.origin and cpu.origin.summary:
         return gpu.origin.summary in (None, cpu.origin.summary)
@@ -144,6 +144,11 @@ def gap_if_candidate(gpu: Series, cpu: Series) -> float | None:
     return gap if are_set_out_alike(gpu, cpu, second) else None
 
 
+def rank(gap: float, gpu: Series, cpu: Series) -> tuple[bool, ...]:
+    """The lowest is the likeliest pair."""
+    return gap > AGREEMENT, source.outline(gpu.spot.node) != source.outline(cpu.spot.node)
+
+
 def send(gpu: Series, cpu: Series) -> None:
     names = [source.text(each.spot.node) for each in (gpu, cpu)]
     are_scalars = not np.ndim(gpu.values[0]) and len(gpu.values) > 1
@@ -160,12 +165,17 @@ def send_printed() -> None:
         if series.values and not (download and download.is_paired):
             sides[is_gpu].append(series)
     printed.clear()
+    if not sides[True]:
+        return
 
-    found = ((gap_if_candidate(gpu, cpu), gpu, cpu) for gpu in sides[True] for cpu in sides[False])
-    candidates = sorted((each for each in found if each[0] is not None), key=lambda each: each[0] or 0.0)
+    with np.errstate(all="ignore"):
+        found = [(gap_if_candidate(gpu, cpu), gpu, cpu) for gpu in sides[True] for cpu in sides[False]]
+    candidates = sorted(
+        ((rank(gap, *pair), gap, *pair) for gap, *pair in found if gap is not None), key=lambda each: each[:2]
+    )
     while candidates:
-        gap, gpu, cpu = candidates.pop(0)
-        others = [each for each in candidates if each[1] is not gpu and each[2] is not cpu]
-        if (gap or 0.0) <= pairs.RESEMBLANCE or len(others) == len(candidates):
+        best, gap, gpu, cpu = candidates.pop(0)
+        rivals = [each for each in candidates if each[2] is gpu or each[3] is cpu]
+        if gap <= pairs.RESEMBLANCE or all(each[0] > best for each in rivals):
             send(gpu, cpu)
-        candidates = others
+        candidates = [each for each in candidates if each[2] is not gpu and each[3] is not cpu]

@@ -31,7 +31,7 @@ OPERATORS = {
     ast.GtE: "ge",
 }
 NUMERIC_ATTRIBUTES = ("real", "imag", "value", "values")
-UNTOUCHED_FIELDS = ("annotation", "returns", "decorator_list", "bases", "pattern", "format_spec", "type_params")
+UNTOUCHED_FIELDS = ("annotation", "returns", "decorator_list", "bases", "pattern", "type_params")
 LOAD, STORE = ast.Load(), ast.Store()
 
 
@@ -75,6 +75,7 @@ class Rewriter:
         self.is_in_index = False
         self.variables: dict[str, guards.Variable] | None = None  # those that the innermost loop assigns
         self.statement_line = 0
+        self.less_one: Sequence[ast.AST] = ()  # the sides of the latest subtraction of which one is 1
 
     def rewrite(self, tree: Any) -> Any:
         return changed(tree, body=self.statements(tree.body))
@@ -299,6 +300,10 @@ class Rewriter:
             return node
         sides, name = (node.left, node.right), OPERATORS[type(node.op)]
         site = sites.Operator(self.module, node, name, sides, self.is_in_index, self.statement_line)
+        if site.meeting:
+            site.meeting.is_less_one = node in self.less_one
+        if name == "sub" and any(isinstance(each, ast.Constant) and each.value == 1 for each in sides):
+            self.less_one = sides
         return self.step(site.start, node, *map(self.visit, sides), *self.wholes(sides if site.meeting else ()))
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
@@ -314,17 +319,22 @@ class Rewriter:
         site = sites.Comparison(self.module, node, OPERATORS[type(node.ops[0])], sides)
         return self.step(site.start, node, *map(self.visit, sides), *self.wholes(sides))
 
-    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+    def field(self, node: Any, position: int) -> Any:
+        if not isinstance(node, ast.FormattedValue):
+            return node
         self.operations += 1
-        site = sites.Field(self.module, node, self.statement_line)
+        site = sites.Field(self.module, node, self.statement_line, position)
         return changed(node, value=self.through(site.show, self.visit(node.value)))
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+        return changed(node, values=[self.field(each, position) for position, each in enumerate(node.values)])
 
     def argument(self, site: calls.Call, node: Any) -> Any:
         if isinstance(node, ast.Starred):
             return changed(node, value=self.through(guards.with_marked_items, self.visit(node.value)))
         if isinstance(node, ast.keyword):
             return changed(node, value=self.argument(site, node.value))
-        return node if is_constant(node) else self.through(site.wake_for, self.visit(node))
+        return node if is_constant(node) else self.through(site.pass_argument, self.visit(node))
 
     def visit_Call(self, node: ast.Call) -> Any:
         nodes = [

@@ -84,7 +84,10 @@ class Operator(Site):
             self.meeting = pairs.Meeting(module.place(node), module.as_written(list(sides)), Pairing.SUBTRACTED)
         elif name == "mod" and line:
             fields = sides[1].elts if isinstance(sides[1], ast.Tuple) else sides[1:]
-            self.spots = [printing.Spot(module.place(each), each, (module.file, line)) for each in fields]
+            self.spots = [
+                printing.Spot(module.place(each), each, (module.file, line), position=i)
+                for i, each in enumerate(fields)
+            ]
 
     def start(self, first: Any, second: Any, *wholes: Any) -> Step:
         if are_ordinary(first, second) and not wholes:
@@ -108,9 +111,7 @@ class Operator(Site):
         if type(result) in (list, tuple):  # its items keep their own marks
             return result
         origin = origins.merge(map(origins.origin_of, values))
-        gap = None
-        if self.meeting and not (origin and origin.source == Source.GAP):
-            gap = gaps.of_difference(self.meeting, self.name, values, wholes)
+        gap = gaps.of_difference(self.meeting, self.name, values, wholes) if self.meeting else None
         if SORTS[type(result)] == DEVICE_ARRAY:
             return on_device(self.name, values, result, gap)
         if gap:
@@ -250,6 +251,8 @@ class Comparison(Site):
         if self.name in ("eq", "ne"):
             is_approximate = [type(each).__name__.startswith("Approx") for each in values]  # pytest's
             sides = [each.expected if is_it else each for each, is_it in zip(values, is_approximate, strict=True)]
+            if wholes and type(values[0]) is bytes:  # a.tobytes() == b.tobytes()
+                sides, wholes = list(wholes), ()
             outcome = gaps.Test(self.meeting, sides, wholes, any(is_approximate)).conclude(result, self.name == "eq")
         else:
             gaps.judge_by_bound(self, values)
@@ -265,9 +268,9 @@ class Comparison(Site):
 class Field:
     """A replacement field of an f-string."""
 
-    def __init__(self, module: Module, node: ast.FormattedValue, line: int) -> None:
+    def __init__(self, module: Module, node: ast.FormattedValue, line: int, position: int) -> None:
         form = ast.dump(node.format_spec) if node.format_spec else ""
-        self.spot = printing.Spot(module.place(node), node.value, (module.file, line), form)
+        self.spot = printing.Spot(module.place(node), node.value, (module.file, line), form, position)
 
     def show(self, value: Any) -> Any:
         with contextlib.suppress(Exception):

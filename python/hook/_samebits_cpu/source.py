@@ -39,8 +39,10 @@ class Module:
         return changed(node, **{field: self.as_written(value) for field, value in ast.iter_fields(node)})
 
     def array_of(self, node: Any) -> ast.Name | None:
-        """The `a` of `a[i][j]`, which can be read again with no effect."""
+        """The `a` of `a[i][j]` or of `a.tobytes()`, which can be read again with no effect."""
         node = self.as_written(node)
+        if called_name(node) == "tobytes" and isinstance(getattr(node.func, "value", None), ast.Name):
+            return node.func.value  # type: ignore[no-any-return]
         if not isinstance(node, ast.Subscript):
             return None
         while isinstance(node, ast.Subscript):

@@ -58,6 +58,11 @@ EQUALITY = words(
 BOUNDS = words("assertLess assertLessEqual assertGreater assertGreaterEqual assert_array_less")
 # What a program does to a difference when it is after the difference's size.
 MAGNITUDES = words("abs absolute fabs norm square pow power dot vdot hypot std var count_nonzero any")
+SIGNED_SUMMARIES = words("max min amax amin nanmax nanmin ptp sum mean")
+DISTANCES = words(
+    """dist euclidean sqeuclidean chebyshev cityblock minkowski mean_squared_error root_mean_squared_error
+    mean_absolute_error max_error normalized_root_mse"""
+)
 LOGARITHMS = words("log log2 log10")
 PRINTS = words("print pprint format repr str debug info warning error")
 SAVES = words("save savez savez_compressed savetxt tofile")

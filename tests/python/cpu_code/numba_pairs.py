@@ -27,6 +27,17 @@ def idle(x, y):
     pass
 
 
+def add_halves(x, partial):
+    total = 0.0
+    for i in range(cuda.grid(1), x.size, 2):
+        total += x[i]
+    partial[cuda.grid(1)] = total
+
+
+def energy(field):
+    return 0.5 * (field**2).sum()
+
+
 def ported(n=N):
     """A new input, the GPU's result and the CPU's."""
     x = rng.uniform(1, 2, n)
@@ -69,6 +80,23 @@ def differences():
     _, g, c = ported()
     c -= g  # g ~ c: subtracted
     assert (c * c).sum() < 1e-9
+    _, g, c = ported()
+    assert np.allclose(g - np.arange(N), c - np.arange(N))  # g - np.arange(N) ~ c - np.arange(N): tested
+
+
+@scenario
+def bits():
+    _, g, c = ported()
+    assert g.tobytes() == c.tobytes()  # g.tobytes() ~ c.tobytes(): tested
+    _, g, c = ported()
+    assert abs(g.view(np.int64) - c.view(np.int64)).max() <= 2  # * ~ c.view(np.int64): subtracted
+
+
+@scenario
+def partial_sums():
+    x, partial = rng.uniform(1, 2, N), cuda.device_array(2)
+    cuda.jit(add_halves)[1, 2](cuda.to_device(x), partial)
+    assert np.isclose(partial.copy_to_host().sum(), x.sum())  # partial.copy_to_host().sum() ~ x.sum(): tested
 
 
 @scenario
@@ -155,6 +183,8 @@ def no_pairs():
     expected = 1.25
     assert g[0] != expected and (g > 0).sum() == g.size
     assert abs(g.sum() - x.sum()) > 1
+    assert abs(energy(g) - energy(x)) > 1
+    assert ((g - rng.random(N)) * x).max() > 0
     assert any(g[i] != x[i] for i in range(N))
     corrected = (g - rng.random(N)) / np.hanning(N + 2)[1:-1]
     labels = (g * 4).astype(int)
