@@ -3,7 +3,7 @@
 import enum
 import functools
 import sys
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from . import files
@@ -11,8 +11,9 @@ from . import files
 GPU_PACKAGES = ("cupy", "cupyx", "cupy_backends", "pycuda", "cuda", "numba_cuda", "numba_cuda_mlir", "_samebits_hook")
 NUMERIC_PACKAGES = ("builtins", "math", "cmath", "statistics", "_operator", "numpy", "scipy")
 CLOCK_MODULES = ("time", "timeit", "datetime", "resource")
+C_FUNCTION = "_FuncPtr"  # of ctypes
 # Objects of these types have a name and a module of their own.
-NAMED_TYPES = ("ufunc", "_ArrayFunctionDispatcher", "cython_function_or_method", "fused_cython_function")
+NAMED_TYPES = ("function", "ufunc", "_ArrayFunctionDispatcher", "cython_function_or_method", "fused_cython_function")
 
 
 class Role(enum.Enum):
@@ -46,8 +47,12 @@ def classify(module: str, name: str, is_ufunc: bool) -> Callee:
     elif package in NUMERIC_PACKAGES:
         role = Role.NUMERIC
     else:
-        role = Role.OTHER if package in sys.stdlib_module_names and name != "_FuncPtr" else Role.FOREIGN
+        role = Role.OTHER if package in sys.stdlib_module_names and name != C_FUNCTION else Role.FOREIGN
     return Callee(role, name, module, is_ufunc)
+
+
+def identity(function: Any) -> int:
+    return id(function.__func__ if type(function) is MethodType else function)
 
 
 def identify(function: Any) -> tuple[Callee, Any]:
@@ -59,7 +64,7 @@ def identify(function: Any) -> tuple[Callee, Any]:
     elif kind is BuiltinFunctionType and not isinstance(function.__self__, ModuleType | None):
         receiver = function.__self__
         return classify(str(type(receiver).__module__), function.__name__, False), receiver
-    if kind in (FunctionType, BuiltinFunctionType) or issubclass(kind, type) or kind.__name__ in NAMED_TYPES:
+    if kind is BuiltinFunctionType or issubclass(kind, type) or kind.__name__ in NAMED_TYPES:
         module = getattr(function, "__module__", None) or kind.__module__
         is_ufunc = kind.__name__ == "ufunc"
         return classify(str(kind.__module__ if is_ufunc else module), function.__name__, is_ufunc), receiver

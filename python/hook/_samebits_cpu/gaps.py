@@ -21,26 +21,33 @@ def confirm(origin: Origin) -> None:
 
 def after(name: str, origin: Origin, operands: Sequence[Any]) -> Origin:
     """The origin of the result of an operation on a gap."""
-    are_all_gaps = all(map(pairs_behind, operands))
-    is_product, is_sum = name in ("mul", "multiply"), name in ("add", "sub", "subtract")
-    if name in vocabulary.MAGNITUDES or name in vocabulary.SIGNED_SUMMARIES or (is_product and are_all_gaps):
+    others = [each for each in operands if not pairs_behind(each)]
+    is_product, is_sum = name in ("mul", "multiply"), name == "add" or name in vocabulary.DIFFERENCES
+    if name in vocabulary.MAGNITUDES or name in vocabulary.SIGNED_SUMMARIES or (is_product and not others):
         confirm(origin)
-    is_inverted = name in ("truediv", "divide", "sub", "subtract") and not pairs_behind(operands[0])
+    is_inverted = (name in vocabulary.DIFFERENCES or name in vocabulary.RATIOS) and not pairs_behind(operands[0])
+    arrays = [each for each in others if SORTS[type(each)] in (ARRAY, DEVICE_ARRAY)]
+    if arrays and not any(pair.is_confirmed for pair in origin.pairs):
+        is_rescaled = name in vocabulary.RATIOS and not any(pair.has_scale(arrays[0]) for pair in origin.pairs)
+        if is_product or is_sum or is_rescaled:  # the difference was only a step in a computation
+            return Origin(Source.GPU, origin.download)
     if name in vocabulary.LOGARITHMS or (is_inverted and not origin.is_ratio):
         return origins.GAP  # as for a signal-to-noise ratio, of which more is better
-    if origin.is_ratio and is_sum:
-        return dataclasses.replace(origin, is_ratio=False)
-    is_unconfirmed = not any(pair.is_confirmed for pair in origin.pairs)
-    if (is_product or is_sum) and is_unconfirmed and not are_all_gaps:
-        arrays = (each for each in operands if SORTS[type(each)] in (ARRAY, DEVICE_ARRAY) and not pairs_behind(each))
-        if next(arrays, None) is not None:  # the difference was only a step in a computation
-            return Origin(Source.GPU, origin.download)
-    return origin
+    return dataclasses.replace(origin, is_ratio=False) if origin.is_ratio and is_sum else origin
+
+
+def of_distance(meeting: pairs.Meeting, name: str, values: Sequence[Any]) -> Origin | None:
+    """The origin of what a function makes of two arrays, if they are a pair."""
+    pair = meeting.find(values)
+    if not pair or not (name in vocabulary.DISTANCES or pair.resembles()):
+        return None
+    pair.confirm()
+    return Origin(Source.GAP, pairs=(pair,)) if name in vocabulary.DISTANCES else origins.GAP
 
 
 def of_difference(meeting: pairs.Meeting, name: str, values: Sequence[Any], wholes: Sequence[Any]) -> Origin | None:
     """The origin of a difference or a ratio, if it is of a pair."""
-    is_ratio = name not in ("sub", "subtract")
+    is_ratio = name in vocabulary.RATIOS
     behind = pairs_behind(values[0]) + pairs_behind(values[1])
     if behind and (is_ratio or any(pair.is_confirmed for pair in behind)):  # as in a relative error
         return None
@@ -49,7 +56,7 @@ def of_difference(meeting: pairs.Meeting, name: str, values: Sequence[Any], whol
     if not pair or (is_ratio and not meeting.is_less_one and not pair.resembles()):
         return None
     origin = origins.merge(map(origins.origin_of, values))
-    return Origin(Source.GAP, origin and origin.download, (pair,), is_ratio=is_ratio)
+    return Origin(Source.GAP, origin.download if origin else None, (pair,), is_ratio=is_ratio)
 
 
 def is_all(outcome: Any, expected: bool) -> bool | None:

@@ -1,12 +1,12 @@
-"""Recognises, by their values, the arrays that are no CPU result: the GPU's inputs, and the program's literals."""
+"""Recognises, by their values, the arrays that are no CPU result: the GPU's inputs, its saved results, and literals."""
 
 from typing import Any
 
 from . import origins
-from .values import contents, digest, np, owner, plain, sample_digest
+from .values import ARRAY, SORTS, contents, digest, is_numeric, np, owner, plain, sample_digest
 
 MOST_DIGESTS = 1 << 16
-MOST_COPIES, LONGEST_COPY = 16, 1 << 16
+MOST_COPIES, LONGEST_COPY = 128, 1 << 15
 LONGEST_LITERAL = 1 << 12
 
 Digest = tuple[int, int]
@@ -15,6 +15,7 @@ given: dict[Digest, int] = {}  # when each was first uploaded; 0 for a literal
 samples: set[Digest] = set()
 heads: list[Any] = []  # the leading values of the first uploads
 fills: set[tuple[int, complex]] = set()  # the size and the value of each array such as np.zeros(n)
+saved: dict[Digest, origins.Origin] = {}  # the GPU's results that the program has written to files
 
 
 def is_constant(array: Any) -> bool:
@@ -41,6 +42,17 @@ def note_fill(array: Any) -> None:
         fills.add((array.size, array.flat[0].item()))
 
 
+def note_saved(value: Any) -> None:
+    origin = origins.own_origin(value) if SORTS[type(value)] == ARRAY and is_numeric(value) else None
+    if origin and origin.source == origins.Source.GPU and len(saved) < MOST_DIGESTS:
+        saved[digest(contents(value))] = origin
+
+
+def origin_of_loaded(value: Any) -> origins.Origin | None:
+    is_readable = saved and type(value) is np.ndarray and is_numeric(value)
+    return saved.get(digest(value)) if is_readable else None
+
+
 def was_uploaded(array: Any) -> bool:
     return sample_digest(array) in samples and digest(array) in given and not is_constant(array)
 
@@ -65,4 +77,4 @@ def begins_an_input(values: Any) -> bool:
 
 
 def are_in_an_input(values: Any) -> bool:
-    return any(np.isin(values, head).all() for head in heads)
+    return any(values[0] in head and np.isin(values, head).all() for head in heads)

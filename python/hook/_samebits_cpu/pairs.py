@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from . import host, inputs, origins, source
+from . import host, inputs, origins, source, summaries
 from .host import Judgement, Pairing, Precision
 from .origins import Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, extent, is_numeric, np, numbers, precision_of
@@ -150,6 +150,10 @@ class Pair:
     def resembles(self) -> bool:
         raise NotImplementedError
 
+    def has_scale(self, divisor: Any) -> bool:
+        """Whether dividing the difference by this array may give a relative error."""
+        return True
+
 
 class ArrayPair(Pair):
     def __init__(self, place: host.Place, names: Sequence[str], pairing: Pairing, gpu: Any, cpu: Any) -> None:
@@ -161,6 +165,13 @@ class ArrayPair(Pair):
 
     def resembles(self) -> bool:
         return typical_gap(*self.doubles) <= RESEMBLANCE
+
+    def has_scale(self, divisor: Any) -> bool:
+        array = numbers(divisor)
+        if array is None or array.size != self.doubles[0].size or self.resembles():
+            return True
+        sizes = [abs(each) for each in self.doubles]
+        return any(typical_gap(abs(array), each) <= RESEMBLANCE for each in (*sizes, np.maximum(*sizes), sum(sizes)))
 
     def has_values_of(self, other: "ArrayPair") -> bool:
         return all(a.shape == b.shape and a.data == b.data for a, b in zip(self.bits(), other.bits(), strict=True))
@@ -239,11 +250,6 @@ def is_cpu_result(value: Any, origin: Origin | None, node: ast.AST) -> bool:
     return not (origins.is_literal(value) or source.is_given(node))
 
 
-def is_summary_of_input(gpu: Origin, cpu: Origin | None) -> bool:
-    """As in a check that mass is conserved: the same sum, of the GPU's result and of its input."""
-    return bool(cpu and gpu.measure and gpu.measure == cpu.measure and cpu.sample in inputs.samples)
-
-
 @dataclasses.dataclass
 class Meeting:
     """A place in the source where two values come together."""
@@ -269,7 +275,7 @@ class Meeting:
         step = 1 if sources[0] == Source.GPU else -1
         (gpu, cpu), (gpu_origin, cpu_origin), nodes = values[::step], found[::step], self.nodes[::step]
         assert gpu_origin
-        if not is_cpu_result(cpu, cpu_origin, nodes[1]) or is_summary_of_input(gpu_origin, cpu_origin):
+        if not is_cpu_result(cpu, cpu_origin, nodes[1]) or summaries.are_of_result_and_input(gpu_origin, cpu_origin):
             return None
         if SORTS[type(gpu)] != NUMBER or SORTS[type(cpu)] != NUMBER:
             shapes = shape_of(gpu), shape_of(cpu)

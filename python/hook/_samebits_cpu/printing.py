@@ -7,10 +7,11 @@ statement or in neighbouring ones, in one format, with no other candidate for ei
 import ast
 import collections
 import dataclasses
+import itertools
 import math
 from typing import Any
 
-from . import gaps, host, inputs, origins, pairs, source
+from . import gaps, host, inputs, origins, pairs, source, summaries
 from .host import Judgement, Pairing
 from .origins import Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, numbers
@@ -30,9 +31,14 @@ class Spot:
     place: host.Place
     node: ast.AST
     statement: tuple[str, int]
-    form: str = ""  # the format specification
-    position: int = 0  # among the values of its call, or of its format
+    position: int  # among the values of its call, or of its format
+    form: str  # the format specification
     deliveries_checked: int = 0
+
+
+def spot_of(module: source.Module, node: ast.AST, line: int, position: int, form: str = "") -> Spot:
+    """`line` is the statement's first."""
+    return Spot(module.place(node), node, (module.file, line), position, form)
 
 
 @dataclasses.dataclass(eq=False)
@@ -43,6 +49,9 @@ class Series:
     origin: Origin | None
     values: list[Any] = dataclasses.field(default_factory=list)
     neighbours: set[tuple[str, int]] = dataclasses.field(default_factory=set)
+
+    def is_of_an_input(self) -> bool:
+        return not (self.origin or np.ndim(self.values[0])) and inputs.are_in_an_input(np.array(self.values))
 
     def is_beside(self, other: "Series") -> bool:
         return other.spot.statement in self.neighbours or self.spot.statement in other.neighbours
@@ -55,7 +64,8 @@ latest_on_host: collections.deque[tuple[Spot, Any]] = collections.deque(maxlen=2
 
 def check_output(spot: Spot, value: Any) -> None:
     """A host array that the program prints or saves may be one that a kernel's result was meant to reach."""
-    if SORTS[type(value)] == ARRAY and value.flags.forc and not origins.is_from_gpu(origins.own_origin(value)):
+    is_the_hosts = SORTS[type(value)] == ARRAY and not origins.is_from_gpu(origins.own_origin(value))
+    if is_the_hosts and value.flags.forc and pairs.has_undelivered():
         host.checks.samebits_host_output(spot.place, value.ctypes.data, value.nbytes)
 
 
@@ -67,7 +77,8 @@ def check_delivery(spot: Spot, value: Any) -> None:
     array = numbers(value)
     if array is not None and array.size <= LARGEST_ARRAY:
         for earlier, other in latest_on_host:
-            pairs.Meeting(spot.place, (earlier.node, spot.node), Pairing.PRINTED).check_delivery((other, array))
+            if earlier is not spot or array.ndim:
+                pairs.Meeting(spot.place, (earlier.node, spot.node), Pairing.PRINTED).check_delivery((other, array))
         latest_on_host.append((spot, array.copy()))
 
 
@@ -80,7 +91,7 @@ def show(spot: Spot, value: Any) -> None:
         gaps.confirm(origin)
         return
     is_gpu = origins.is_from_gpu(origin)
-    if not is_gpu:
+    if not is_gpu and origin is not origins.CLOCK:
         check_delivery(spot, value)
     if not is_gpu and not pairs.is_cpu_result(value, origin, spot.node):
         return
@@ -111,32 +122,34 @@ def is_a_counter(values: Any) -> bool:
     return values.ndim == 1 and values.size > 2 and np.allclose(np.diff(values), values[1] - values[0], atol=0)
 
 
+def have_one_outline(gpu: Series, cpu: Series) -> bool:
+    return source.outline(gpu.spot.node) == source.outline(cpu.spot.node)
+
+
 def are_set_out_alike(gpu: Series, cpu: Series, values: Any) -> bool:
     assert gpu.origin
     is_parallel = gpu.spot.statement == cpu.spot.statement or gpu.spot.position == cpu.spot.position
     if not (gpu.is_beside(cpu) and is_parallel) or gpu.spot.form != cpu.spot.form or is_a_counter(values):
         return False
+    if not isinstance(cpu.spot.node, ast.Name) and source.is_within(cpu.spot.node, gpu.spot.node):
+        return False
     if cpu.origin and cpu.origin.summary:
         return gpu.origin.summary in (None, cpu.origin.summary)
-    is_from_array = values.ndim > 1 or cpu.origin is None
-    if is_from_array:
-        is_element = not isinstance(cpu.spot.node, ast.Name) and source.outline(gpu.spot.node) == source.outline(
-            cpu.spot.node
-        )
-        return values.ndim > 1 or values.size > 1 or is_element
+    if values.ndim > 1:
+        return True
+    if cpu.origin is None:  # it may be a parameter, unless it is an element of an array
+        return values.size > 1 or (not isinstance(cpu.spot.node, ast.Name) and have_one_outline(gpu, cpu))
     return values.dtype.kind in "iu" or not is_round(values)
 
 
 def gap_if_candidate(gpu: Series, cpu: Series) -> float | None:
     assert gpu.origin
-    if len(gpu.values) != len(cpu.values) or pairs.is_summary_of_input(gpu.origin, cpu.origin):
+    if len(gpu.values) != len(cpu.values) or summaries.are_of_result_and_input(gpu.origin, cpu.origin):
         return None
     first, second = np.array(gpu.values), np.array(cpu.values)
     if first.size != second.size or object in (first.dtype, second.dtype):
         return None
     if (first.dtype.kind in "biu") != (second.dtype.kind in "biu"):
-        return None
-    if second.ndim == 1 and cpu.origin is None and inputs.are_in_an_input(second):
         return None
     gap = pairs.typical_gap(first, second)
     if gap <= AGREEMENT and (gpu.is_beside(cpu) or not is_round(second)):
@@ -144,9 +157,12 @@ def gap_if_candidate(gpu: Series, cpu: Series) -> float | None:
     return gap if are_set_out_alike(gpu, cpu, second) else None
 
 
-def rank(gap: float, gpu: Series, cpu: Series) -> tuple[bool, ...]:
-    """The lowest is the likeliest pair."""
-    return gap > AGREEMENT, source.outline(gpu.spot.node) != source.outline(cpu.spot.node)
+@dataclasses.dataclass(eq=False)
+class Candidate:
+    rank: tuple[bool, bool]  # the lowest is the likeliest
+    gap: float
+    gpu: Series
+    cpu: Series
 
 
 def send(gpu: Series, cpu: Series) -> None:
@@ -162,20 +178,21 @@ def send_printed() -> None:
     sides: dict[bool, list[Series]] = {True: [], False: []}
     for (_, is_gpu, _), series in printed.items():
         download = series.origin and series.origin.download
-        if series.values and not (download and download.is_paired):
+        if series.values and not (download and download.is_paired) and not series.is_of_an_input():
             sides[is_gpu].append(series)
     printed.clear()
     if not sides[True]:
         return
 
+    candidates = []
     with np.errstate(all="ignore"):
-        found = [(gap_if_candidate(gpu, cpu), gpu, cpu) for gpu in sides[True] for cpu in sides[False]]
-    candidates = sorted(
-        ((rank(gap, *pair), gap, *pair) for gap, *pair in found if gap is not None), key=lambda each: each[:2]
-    )
+        for gpu, cpu in itertools.product(sides[True], sides[False]):
+            if (gap := gap_if_candidate(gpu, cpu)) is not None:
+                candidates.append(Candidate((gap > AGREEMENT, not have_one_outline(gpu, cpu)), gap, gpu, cpu))
+    candidates.sort(key=lambda each: (each.rank, each.gap))
     while candidates:
-        best, gap, gpu, cpu = candidates.pop(0)
-        rivals = [each for each in candidates if each[2] is gpu or each[3] is cpu]
-        if gap <= pairs.RESEMBLANCE or all(each[0] > best for each in rivals):
-            send(gpu, cpu)
-        candidates = [each for each in candidates if each[2] is not gpu and each[3] is not cpu]
+        best = candidates.pop(0)
+        rivals = [each for each in candidates if each.gpu is best.gpu or each.cpu is best.cpu]
+        if best.gap <= pairs.RESEMBLANCE or all(each.rank > best.rank for each in rivals):
+            send(best.gpu, best.cpu)
+        candidates = [each for each in candidates if each not in rivals]

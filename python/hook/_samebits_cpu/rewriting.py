@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import calls, devices, guards, origins, sites
+from .library_calls import Written
 from .source import Module, changed
 
 OPERATORS = {
@@ -337,10 +338,7 @@ class Rewriter:
         return node if is_constant(node) else self.through(site.pass_argument, self.visit(node))
 
     def visit_Call(self, node: ast.Call) -> Any:
-        nodes = [
-            each.value if isinstance(each, ast.Starred | ast.keyword) else each for each in node.args + node.keywords
-        ]
-        site = calls.Call(self.module, node, nodes, self.is_in_index, self.statement_line)
+        site = calls.Call(Written(self.module, node, self.is_in_index, self.statement_line))
         callee = self.through(site.choose, self.visit(node.func))
         call = changed(
             node,
@@ -352,4 +350,4 @@ class Rewriter:
             # Python places the call of a method at the method's name.
             call.lineno = node.func.end_lineno
             call.col_offset = max((node.func.end_col_offset or 0) - len(node.func.attr), 0)
-        return self.step(site.run, call, call, *self.wholes(nodes[:2]))
+        return self.step(site.run, call, call, *self.wholes(site.written.nodes[:2]))

@@ -84,10 +84,7 @@ class Operator(Site):
             self.meeting = pairs.Meeting(module.place(node), module.as_written(list(sides)), Pairing.SUBTRACTED)
         elif name == "mod" and line:
             fields = sides[1].elts if isinstance(sides[1], ast.Tuple) else sides[1:]
-            self.spots = [
-                printing.Spot(module.place(each), each, (module.file, line), position=i)
-                for i, each in enumerate(fields)
-            ]
+            self.spots = [printing.spot_of(module, each, line, index) for index, each in enumerate(fields)]
 
     def start(self, first: Any, second: Any, *wholes: Any) -> Step:
         if are_ordinary(first, second) and not wholes:
@@ -270,7 +267,7 @@ class Field:
 
     def __init__(self, module: Module, node: ast.FormattedValue, line: int, position: int) -> None:
         form = ast.dump(node.format_spec) if node.format_spec else ""
-        self.spot = printing.Spot(module.place(node), node.value, (module.file, line), form, position)
+        self.spot = printing.spot_of(module, node.value, line, position, form)
 
     def show(self, value: Any) -> Any:
         with contextlib.suppress(Exception):

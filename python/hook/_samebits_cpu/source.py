@@ -79,3 +79,7 @@ def is_given(node: ast.AST) -> bool:
 def outline(node: ast.AST) -> list[str]:
     """The expression's structure, without its names."""
     return [type(each).__name__ for each in ast.walk(node)]
+
+
+def is_within(part: ast.AST, whole: ast.AST) -> bool:
+    return ast.dump(part) in (ast.dump(each) for each in ast.walk(whole) if each is not whole)

@@ -15,6 +15,7 @@ from . import compiling, host, loading, numba_log, origins, pairs, printing, val
 def send_the_rest() -> None:
     with contextlib.suppress(Exception):
         pairs.send_gathered()
+    with contextlib.suppress(Exception):
         printing.send_printed()
 
 

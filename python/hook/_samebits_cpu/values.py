@@ -25,20 +25,20 @@ __all__ = ["np"]
 
 NUMBER, ARRAY, DEVICE_ARRAY, SEQUENCE, OTHER = range(5)
 SORT_OF_BASE = {
-    ("builtins", "bool"): OTHER,
-    ("builtins", "int"): NUMBER,
-    ("builtins", "float"): NUMBER,
-    ("builtins", "complex"): NUMBER,
     ("builtins", "list"): SEQUENCE,
     ("builtins", "tuple"): SEQUENCE,
     ("numpy", "number"): NUMBER,
     ("numpy", "ndarray"): ARRAY,
 }
+HOST_BUFFERS = ("NoneType", "bytes", "bytearray", "mmap", "_MemInfo")  # the last is of Numba's CPU target
 LONGEST_SAMPLE = 256
 
 
 class Sorts(dict[type, int]):
     def __missing__(self, kind: type) -> int:
+        if kind is int or kind is float or kind is complex:  # and not their subclasses, which are flags and codes
+            self[kind] = NUMBER
+            return NUMBER
         bases = (SORT_OF_BASE.get((str(base.__module__), base.__name__)) for base in kind.__mro__)
         sort = next((each for each in bases if each is not None), OTHER)
         if sort == OTHER and any("__cuda_array_interface__" in vars(base) for base in kind.__mro__):
@@ -63,8 +63,8 @@ def owner(array: Any) -> Any:
 
 
 def is_shared(array: Any) -> bool:
-    """Whether it may be pinned, mapped or managed memory. NumPy allocates none of those."""
-    return owner(array).base is not None
+    """Whether it may be pinned, mapped or managed memory."""
+    return type(owner(array).base).__name__ not in HOST_BUFFERS
 
 
 def extent(array: Any) -> tuple[int, int]:

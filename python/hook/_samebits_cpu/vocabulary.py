@@ -34,6 +34,7 @@ COPIES = FILLS | words(
     tile repeat take take_along_axis compress choose diag diagonal tril triu meshgrid sort item tolist fftshift
     ifftshift real imag load loadtxt genfromtxt fromfile frombuffer fromiter toarray"""
 )
+OVERWRITES = words("copyto fill")  # their first operand
 # Their results say where or how many, and say nothing of the values.
 POSITIONS = words(
     """len range shape size ndim id hash type isinstance argmax argmin nanargmax nanargmin unravel_index index"""
@@ -55,6 +56,9 @@ EQUALITY = words(
     """eq ne equal not_equal array_equal array_equiv assert_equal assert_array_equal assertEqual assertListEqual
     assertTupleEqual assertSequenceEqual"""
 )
+TESTS = CLOSENESS | EQUALITY
+DIFFERENCES = words("sub subtract")
+RATIOS = words("truediv divide")
 BOUNDS = words("assertLess assertLessEqual assertGreater assertGreaterEqual assert_array_less")
 # What a program does to a difference when it is after the difference's size.
 MAGNITUDES = words("abs absolute fabs norm square pow power dot vdot hypot std var count_nonzero any")
@@ -65,6 +69,7 @@ DISTANCES = words(
 )
 LOGARITHMS = words("log log2 log10")
 PRINTS = words("print pprint format repr str debug info warning error")
+LOADS = words("load loadtxt genfromtxt fromfile")
 SAVES = words("save savez savez_compressed savetxt tofile")
 
 # Of the GPU's libraries.

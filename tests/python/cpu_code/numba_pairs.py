@@ -180,6 +180,8 @@ def no_pairs():
     assert not np.allclose(g, x)
     assert abs(g[1:-1] - x[1:-1]).max() > 0
     assert not np.allclose(g, np.zeros(N)) and not np.allclose(g[:2], [1.0, 2.0])
+    np.save("result.npy", g)
+    assert np.array_equal(np.load("result.npy"), g)
     expected = 1.25
     assert g[0] != expected and (g > 0).sum() == g.size
     assert abs(g.sum() - x.sum()) > 1
