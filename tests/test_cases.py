@@ -35,6 +35,7 @@ def assert_as_recorded(result, name):
     assert set(result.causes) <= true_here - set(case.get("never", [])), result.stderr
     assert len({(f["cause"], f["kernel"]) for f in findings}) == len(findings)
     assert all(f["message"] and f["cure"] for f in findings)
+    assert not result.report["second_run"] or {"logic", "narrowing"} & lines.keys(), result.stderr
     if "values" in case:
         assert case["values"] in [{key: f.get("example", {}).get(key) for key in case["values"]} for f in findings]
     if case["repeatable"]:

@@ -28,7 +28,7 @@ static void judge_file(void *context)
 {
     job *work = context;
     struct stat facts;
-    bool is_new = stat(work->path, &facts) == 0 && S_ISREG(facts.st_mode) &&
+    bool is_new = work->first->command && stat(work->path, &facts) == 0 && S_ISREG(facts.st_mode) &&
                   (double)facts.st_mtim.tv_sec + 1e-9 * (double)facts.st_mtim.tv_nsec > work->first->period.start;
     sb_judge_expected(&work->inquiry, work->path, is_new);
 }

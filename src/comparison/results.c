@@ -145,12 +145,12 @@ static const char *explanation_of(const subject *about)
     case SB_ACCOUNT_SAME:
     case SB_ACCOUNT_FAULT: return "";
     case SB_ACCOUNT_REPRODUCED:
-        return SAY("%s for all of that: with a CPU's arithmetic, the GPU code gives %s %s.",
+        return SAY("%s for all of that: with a CPU's arithmetic, the GPU code gives your CPU result %s.",
                    !about->causes.count
                        ? "The GPU's arithmetic accounts"
                        : SAY("The cause%s %s account%s", sb_plural(about->causes.count),
                              sb_words_list(about->arena, about->causes, " and "), about->causes.count == 1 ? "s" : ""),
-                   about->cpu, comparison->alignment.printed ? "to the digits printed" : "bit for bit");
+                   comparison->alignment.printed ? "to the digits printed" : "bit for bit");
     case SB_ACCOUNT_WITHIN_SPREAD:
         return comparison->weighed.reach == SB_REACH_DOUBTFUL
                    ? "Rounding and order could give a gap of this size, but so could a slip or a narrower "
