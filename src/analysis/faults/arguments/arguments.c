@@ -20,7 +20,7 @@ typedef struct sb_argument_state {
     sb_arena scratch;
     SB_LIST(sb_host_array) arrays;
     const sb_footprints *footprints;
-    bool has_fault;
+    bool has_fault, is_watching;
 } sb_argument_state;
 
 static sb_transfers *transfers_of(const sb_argument_state *state)
@@ -52,7 +52,10 @@ static void add_passed(sb_argument_state *state, const sb_launch_info *info, con
 {
     const sb_function *kernel = info->launch->program->kernel;
     uint64_t address = sb_address_passed(info, argument);
-    sb_host_array array = {{.address = address, .element_size = argument->type.size, .dimensions = argument->dimensions}, argument->type, sb_memory_find(info->launch->memory, address)};
+    sb_host_array array = {
+        {.address = address, .element_size = argument->type.size, .dimensions = argument->dimensions},
+        argument->type,
+        sb_memory_find(info->launch->memory, address)};
     if (!array.allocation || !array.type.size)
         return;
     memcpy(array.view.shape, argument->shape, sizeof argument->shape);
@@ -118,7 +121,8 @@ static void start_launch(sb_argument_state *state, const sb_launch_info *info)
     sb_arena_free(&state->scratch);
     state->arrays = (__typeof__(state->arrays)){0};
     state->has_fault = false;
-    if (info->is_trusted || !is_worth_a_look(state, info))
+    state->is_watching = !info->is_trusted && is_worth_a_look(state, info);
+    if (!state->is_watching && !sb_has_row_major_trial(&transfers_of(state)->trials, info))
         return;
     state->has_fault = info->passed && sb_check_scalars(&state->scratch, info, state->watch->report);
     for (uint32_t i = 0; info->passed && !state->has_fault && i < info->passed->count; i++)
@@ -130,7 +134,7 @@ static void start_launch(sb_argument_state *state, const sb_launch_info *info)
         is_in_doubt |= !array->is_row_major || !array->is_as_declared;
         sb_try_row_major(&transfers_of(state)->trials, &state->scratch, state->watch->texts, info, array);
     }
-    state->arrays.count = is_in_doubt ? state->arrays.count : 0;
+    state->is_watching &= is_in_doubt;
 }
 
 // A framework puts an array in row-major order before it copies it back, which would undo what the trial has shown.
@@ -186,8 +190,8 @@ static void notify(void *self, const sb_host_event *event)
 static sb_observer *begin(void *self, sb_watch *watch)
 {
     sb_argument_state *state = self;
-    sb_footprints *footprints =
-        sb_footprints_new(&watch->arena, watch->info->launch->program, state->arrays.items, state->arrays.count);
+    sb_footprints *footprints = sb_footprints_new(&watch->arena, watch->info->launch->program, state->arrays.items,
+                                                  state->is_watching ? state->arrays.count : 0);
     watch->faulted |= state->has_fault;
     state->footprints = footprints;
     return &footprints->observer;
@@ -198,7 +202,7 @@ static void report(void *self, const sb_outcome *outcome)
     (void)outcome;
     const sb_argument_state *state = self;
     SB_EACH (array, state->arrays)
-        if (sb_check_elements(state->watch, state->footprints, array) ||
+        if (!state->is_watching || sb_check_elements(state->watch, state->footprints, array) ||
             sb_check_strides(state->watch, state->footprints, array))
             return;
 }

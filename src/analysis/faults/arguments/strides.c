@@ -131,6 +131,11 @@ static bool has_room(const sb_host_array *array, size_t offset)
     return (size_t)-view.first <= offset && (size_t)view.end <= room && array->count * array->type.size <= room;
 }
 
+bool sb_has_row_major_trial(sb_trials *trials, const sb_launch_info *info)
+{
+    return sb_trial_of(trials, (uintptr_t)info->launch->program);
+}
+
 void sb_try_row_major(sb_trials *trials, sb_arena *arena, sb_texts *texts, const sb_launch_info *info,
                       const sb_host_array *array)
 {

@@ -11,3 +11,4 @@ bool sb_check_strides(sb_watch *watch, const sb_footprints *footprints, const sb
 // such arrays, this puts each into one trial, in row-major order.
 void sb_try_row_major(sb_trials *trials, sb_arena *arena, sb_texts *texts, const sb_launch_info *info,
                       const sb_host_array *array);
+bool sb_has_row_major_trial(sb_trials *trials, const sb_launch_info *info);
