@@ -39,6 +39,10 @@ static bool print(output *call, sb_spot spot, const void *bytes, sb_lane_type ty
         tag.lineage = SB_FROM_DATA;
     if (tag.lineage < SB_FROM_GPU && tag.is_copy && sb_has_launched() && call->probe->block->is_traced)
         sb_queue_output(sb_place_of(call->probe), tag.origin, tag.is_single ? sizeof(float) : sb_lane_size(type));
+    // Fortran passes the variable itself, which may be a copy of something else.
+    if (tag.lineage < SB_FROM_GPU && spot.storage == SB_IN_MEMORY && !call->stack && sb_has_launched() &&
+        call->probe->block->is_traced)
+        sb_queue_output(sb_place_of(call->probe), (uint64_t)bytes, sb_lane_size(type));
     return sb_note_printed(call->probe,
                            &(sb_printed){{sb_number_at(bytes, type), tag}, type, call->chain + call->position, format});
 }
