@@ -67,3 +67,9 @@ def test_pythons_accesses_are_placed_even_without_the_gil(samebits):
     result = samebits("why", script)
     assert result.stdout == "59997.0\n", result.stderr
     assert {(each["cause"], each["kernel"], each["line"]) for each in result.report["findings"]} == expected
+
+
+def test_an_openacc_queue_is_not_waited_for_by_libgomps_own_callback(samebits):
+    driver = samebits.command.resolve().parent.parent / "lib/samebits/libcuda.so.1"
+    result = samebits("why", f"--flags=-Wl,--no-as-needed {driver}", SOURCE.with_suffix(".f90"))
+    assert [(each["cause"], each["line"]) for each in result.report["findings"]] == [("race", 27)], result.stderr

@@ -1,5 +1,8 @@
 // The calls that put launches and host functions into a stream.
+#include "frontend/debug/objects.h"
 #include "intercept/driver/stream.h"
+
+#include <string.h>
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)
 {
@@ -75,5 +78,11 @@ CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *
     SB_REQUIRE(callback && !flags, INVALID_VALUE);
     if (hStream->origin)
         return sb_capture_invalidate(hStream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return cuLaunchHostFunc(hStream, call_back, &call);
+    // libgomp follows each asynchronous region with a callback that only frees memory, and tells the program nothing.
+    if (!strstr(sb_object_holding((uintptr_t)callback).dlpi_name ?: "", "/libgomp"))
+        return cuLaunchHostFunc(hStream, call_back, &call);
+    sb_this_thread.is_tidying = true;
+    sb_call_unlocked(call_back, &call);
+    sb_this_thread.is_tidying = false;
+    return CUDA_SUCCESS;
 }

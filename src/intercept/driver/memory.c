@@ -33,7 +33,7 @@ static CUresult release(CUdeviceptr address, sb_memory_kind kind, sb_memory_kind
     sb_receive_signals();
     if (block->is_stream_ordered)
         sb_session_end_lifetime(sb_the_driver.session, address, (sb_origin){sb_this_thread.place, SB_HOST_TIMELINE});
-    else
+    else if (!sb_this_thread.is_tidying)
         sb_order_after_context(block->handle.context, SB_HOST_TIMELINE);
     sb_block_free(block);
     return CUDA_SUCCESS;

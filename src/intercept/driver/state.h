@@ -36,6 +36,7 @@ typedef struct sb_host_thread {
     unsigned long long id; // unique, unlike this structure's address; 0 until it has a per-thread stream
     unsigned refusals;     // how many of its calls have been reported as refused
     bool per_thread_stream;
+    bool is_tidying; // it runs libgomp's callback, which on a card runs later and makes the program wait for nothing
     CUstreamCaptureMode capture_mode;
 } sb_host_thread;
 

@@ -221,8 +221,9 @@ static void close_runs(int protection)
         else
             abandon(span);
     }
-    for (uint32_t i = first; i < guard.runs.count; i++)
-        protect(guard.runs.items[i], protection);
+    SB_EACH (run, guard.runs)
+        if (run >= guard.runs.items + first)
+            protect(*run, protection);
 }
 
 static void close_pages(void *context)
@@ -232,7 +233,8 @@ static void close_pages(void *context)
     if (!guard.is_in_use)
         pthread_atfork(NULL, NULL, sb_guard_open);
     sb_install_handlers();
-    guard.is_in_use = guard.is_closed = true;
+    guard.is_in_use = true;
+    guard.is_closed = true;
     for (unsigned i = 0; i < MOST_LOANS; i++) {
         pages lent = pages_around(loans[i].start, loans[i].end);
         EACH_SPAN_WITHIN(span, lent.start, lent.end)

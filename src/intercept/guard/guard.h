@@ -15,7 +15,7 @@ int sb_guard_hold(int change);
 void sb_guard_end_hold(const int *change);
 
 // Does so until the function returns.
-#define SB_WITH_PAGES_OPEN __attribute__((cleanup(sb_guard_end_hold))) const int hold_ = sb_guard_hold(1)
+#define SB_WITH_PAGES_OPEN __attribute__((cleanup(sb_guard_end_hold), unused)) const int hold_ = sb_guard_hold(1)
 
 // These two need no lock. The first says whether this process follows the host's accesses at all.
 bool sb_guard_is_wanted(void);

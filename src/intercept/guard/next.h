@@ -11,8 +11,9 @@
     static Type *next_##name(void)                                                                                     \
     {                                                                                                                  \
         static Type *_Atomic known;                                                                                    \
-        return known ? known                                                                                           \
-                     : (known = (Type *)(dlsym(RTLD_NEXT, #name) ?: dlsym(dlopen(LIBC_SO, RTLD_LAZY), #name)));        \
+        if (!known)                                                                                                    \
+            known = (Type *)(dlsym(RTLD_NEXT, #name) ?: dlsym(dlopen(LIBC_SO, RTLD_LAZY), #name));                     \
+        return known;                                                                                                  \
     }                                                                                                                  \
     __attribute__((constructor)) static void look_up_##name(void)                                                      \
     {                                                                                                                  \

@@ -41,7 +41,10 @@ __global__ void total(int *sum, const int *from, int n)
         atomicAdd(sum, from[i]); // unwritten-total unwritten-half short-fill gap-read-by-kernel
 }
 
-__global__ void count() { atomicAdd(&hits, 1); }
+__global__ void count()
+{
+    atomicAdd(&hits, 1);
+}
 
 __global__ void publish(int *data, volatile int *flag)
 {
@@ -96,86 +99,104 @@ int main(int, char **argv)
     cudaEventCreate(&event);
     cudaDeviceSynchronize();
 
-    CASE("last-element") {
+    CASE("last-element")
+    {
         launch(b, a, N);
         sink = b[N - 1]; // last-element
     }
-    CASE("input-overwritten") {
+    CASE("input-overwritten")
+    {
         launch(b, a, N);
         a[7] = 0; // input-overwritten
     }
-    CASE("variable") {
+    CASE("variable")
+    {
         count<<<1, 32>>>();
         printf("%d\n", hits); // variable
     }
-    CASE("mapped") {
+    CASE("mapped")
+    {
         launch(p, a, N);
         sink = std::accumulate(p, p + N, 0); // mapped
     }
-    CASE("upload-overwritten") {
+    CASE("upload-overwritten")
+    {
         cudaMemcpyAsync(d, p, N * sizeof *p, cudaMemcpyHostToDevice, one);
         memset(p, 0, N * sizeof *p); // upload-overwritten
     }
-    CASE("wrong-stream") {
+    CASE("wrong-stream")
+    {
         launch(b, a, N, other);
         cudaMemcpyAsync(p, d, N * sizeof *p, cudaMemcpyDeviceToHost, one);
         cudaStreamSynchronize(other);
         sink = b[0];
         sink = p[0]; // wrong-stream
     }
-    CASE("early-event") {
+    CASE("early-event")
+    {
         cudaEventRecord(event, one);
         launch(b, a, N, one);
         cudaEventSynchronize(event);
         sink = b[5]; // early-event
     }
-    CASE("after-its-neighbours") {
+    CASE("after-its-neighbours")
+    {
         launch(b + HALF, a, HALF);
         for (int i = HALF - 100; i <= HALF; i++)
             sink = b[i]; // after-its-neighbours
     }
-    CASE("registered") {
+    CASE("registered")
+    {
         int *own = (int *)calloc(N, sizeof *own);
         cudaHostRegister(own, N * sizeof *own, 0);
         cudaMemcpyAsync(own, d, N * sizeof *own, cudaMemcpyDeviceToHost, one);
         sink = own[HALF]; // registered
     }
-    CASE("saved-early") {
+    CASE("saved-early")
+    {
         FILE *file = tmpfile();
         launch(b, a, N);
         REQUIRE(fwrite(b, sizeof *b, N, file) == N); // saved-early
     }
-    CASE("loaded-early") {
+    CASE("loaded-early")
+    {
         FILE *file = fopen("/dev/zero", "r");
         cudaMemcpyAsync(d, p, N * sizeof *p, cudaMemcpyHostToDevice, one);
         REQUIRE(read(fileno(file), p, N * sizeof *p) == N * sizeof *p); // loaded-early
     }
-    CASE("other-thread") {
+    CASE("other-thread")
+    {
         launch(b, a, N);
         std::thread([=] { sink = b[9]; }).join(); // other-thread
     }
-    CASE("prefetched") {
+    CASE("prefetched")
+    {
         cudaMemPrefetchAsync(a, N * sizeof *a, {cudaMemLocationTypeDevice, 0}, 0);
         launch(b, a, N);
         sink = b[0]; // prefetched
     }
 
-    CASE("input-read") {
+    CASE("input-read")
+    {
         launch(b, a, N);
         REQUIRE(std::accumulate(a, a + N, 0) == N * (N - 1) / 2);
     }
-    CASE("queried") {
+    CASE("queried")
+    {
         launch(b, a, N, one);
-        while (cudaStreamQuery(one) == cudaErrorNotReady) {}
+        while (cudaStreamQuery(one) == cudaErrorNotReady) {
+        }
         REQUIRE(b[1] == 2);
         launch(a, b, N, one);
         cudaEventRecord(event, one);
         cudaStreamWaitEvent(other, event);
         cudaEventRecord(event, other);
-        while (cudaEventQuery(event) == cudaErrorNotReady) {}
+        while (cudaEventQuery(event) == cudaErrorNotReady) {
+        }
         REQUIRE(a[1] == 4);
     }
-    CASE("blocking-calls") {
+    CASE("blocking-calls")
+    {
         int first;
         launch(b, a, N);
         cudaMemcpy(&first, d, sizeof first, cudaMemcpyDeviceToHost);
@@ -184,19 +205,25 @@ int main(int, char **argv)
         cudaFree(d);
         REQUIRE(a[1] == 4);
     }
-    CASE("callback") {
+    CASE("callback")
+    {
         launch(b, a, N, one);
-        cudaLaunchHostFunc(one, [](void *data) { sink = ((int *)data)[1]; }, b);
-        while (!sink) {}
+        cudaLaunchHostFunc(
+            one, [](void *data) { sink = ((int *)data)[1]; }, b);
+        while (!sink) {
+        }
         REQUIRE(sink == 2 && b[2] == 4);
     }
-    CASE("polled") {
+    CASE("polled")
+    {
         p[1] = 0;
         publish<<<1, 1>>>(b, p + 1);
-        while (!((volatile int *)p)[1]) {}
+        while (!((volatile int *)p)[1]) {
+        }
         REQUIRE(b[0] == 42);
     }
-    CASE("double-buffered") {
+    CASE("double-buffered")
+    {
         std::ifstream input("/dev/zero");
         FILE *output = tmpfile();
         cudaStream_t streams[] = {one, other};
@@ -216,7 +243,8 @@ int main(int, char **argv)
         cudaDeviceSynchronize();
         REQUIRE(p[HALF - 1] == 2 * (HALF + 5) && p[HALF] == 14);
     }
-    CASE("registered-stack") {
+    CASE("registered-stack")
+    {
         int own[N];
         cudaHostRegister(own, sizeof own, 0);
         launch(own, d, N);
@@ -224,7 +252,8 @@ int main(int, char **argv)
         cudaHostUnregister(own);
         REQUIRE(own[HALF] == 0);
     }
-    CASE("own-handler") {
+    CASE("own-handler")
+    {
         static char stack[1 << 14];
         stack_t alternate = {stack, 0, sizeof stack};
         struct sigaction action = {}, before;
@@ -245,7 +274,8 @@ int main(int, char **argv)
             raise(SIGTRAP);
         REQUIRE(b[HALF] == 3);
     }
-    CASE("threads-beside") {
+    CASE("threads-beside")
+    {
         std::thread workers[4];
         for (int t = 0; t < 4; t++)
             workers[t] = std::thread([=] {
@@ -264,34 +294,40 @@ int main(int, char **argv)
         for (std::thread &worker : workers)
             worker.join();
     }
-    CASE("forked") {
+    CASE("forked")
+    {
         int status;
         launch(p, d, HALF);
         if (!fork())
             _exit(p[HALF] != HALF);
         REQUIRE(wait(&status) > 0 && status == 0);
     }
-    CASE("crash") {
+    CASE("crash")
+    {
         launch(b, a, N);
         *(volatile int *)mmap(0, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
     }
 
     int *sum = managed(1), *fresh = managed(N);
-    CASE("unwritten-total") {
+    CASE("unwritten-total")
+    {
         launch(b, a, N);
         total<<<12, 256>>>(sum, b, N);
         cudaDeviceSynchronize();
     }
     *sum = 0;
-    CASE("unwritten-half") {
+    CASE("unwritten-half")
+    {
         memset(fresh, 0, N);
         total<<<12, 256>>>(sum, fresh, N);
     }
-    CASE("short-fill") {
+    CASE("short-fill")
+    {
         cudaMemset(fresh, 0, (N - 1) * sizeof *fresh);
         total<<<12, 256>>>(sum, fresh, N);
     }
-    CASE("zeroed-and-forked") {
+    CASE("zeroed-and-forked")
+    {
         memset(fresh, 0, N * sizeof *fresh);
         pid_t child = fork();
         if (!child)
@@ -299,7 +335,8 @@ int main(int, char **argv)
         total<<<12, 256>>>(sum, fresh, N);
         kill(child, SIGKILL);
     }
-    CASE("zeroed") {
+    CASE("zeroed")
+    {
         launch(b, a, N);
         memset(fresh, 0, N * sizeof *fresh);
         total<<<12, 256>>>(sum, fresh, N);

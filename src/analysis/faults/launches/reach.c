@@ -222,7 +222,8 @@ static bool search_axis(search *state, unsigned axis, bool lacks_threads)
     ray way = {axis, lacks_threads}, previous = {AXES};
     for (unsigned turn = 0; turn < 4 && !state->has_given_up; turn++, previous = way) {
         for (unsigned other = 0; other < AXES; other++) {
-            const uint32_t count = state->grid[other], places[] = {0, count > 1 || state->probe->coverage->was_idle, count / 2, count - 1};
+            const uint32_t count = state->grid[other],
+                           places[] = {0, count > 1 || state->probe->coverage->was_idle, count / 2, count - 1};
             way.block[other] = other == axis ? 0 : places[turn];
         }
         sb_shortage shortage = {axis, lacks_threads};

@@ -23,7 +23,9 @@ sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocat
         (allocation->kind == SB_MEMORY_DEVICE && !contents->has_unseen_writers) || allocation->kind == SB_MEMORY_HEAP;
     free(content->states);
     free(content->gaps);
-    *content = (sb_content){.is_listed = content->is_listed};
+    bool is_listed = content->is_listed;
+    memset(content, 0, sizeof *content);
+    content->is_listed = is_listed;
     content->serial = allocation->serial;
     content->size = allocation->size;
     content->undefined = starts_empty ? allocation->size : 0;
