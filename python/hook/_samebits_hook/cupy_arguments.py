@@ -49,7 +49,7 @@ class RawKernel(CompiledKernel):  # type: ignore[misc, valid-type]
 class ModuleKernel:
     """Stands for a kernel of a RawModule, which CuPy makes from its own class."""
 
-    __class__ = RawKernel  # type: ignore[assignment]
+    __class__ = RawKernel
 
     def __init__(self, kernel: Any) -> None:
         vars(self)["compiled"] = kernel

@@ -82,23 +82,26 @@ static run best_run(const uint8_t *likenesses, lines own, lines file, const sb_p
 static uint32_t embed(sb_arena *arena, lines own, const char *path, int call, sb_embedding *embedding)
 {
     lines file = lines_of(arena, sb_try_read(arena, path, LARGEST_FILE, NULL) ?: "");
-    if ((uint64_t)own.count * file.count > MOST_PAIRS)
+    if (!own.items || !file.items || (uint64_t)own.count * file.count > MOST_PAIRS)
         return 0;
     uint8_t *likenesses = SB_NEW(arena, uint8_t, (size_t)own.count * file.count);
     for (size_t i = 0; i < (size_t)own.count * file.count; i++)
         likenesses[i] = likeness_of(&own.items[i / file.count], &file.items[i % file.count]);
     *embedding = (sb_embedding){SB_NEW(arena, sb_place, own.count + 1), own.count + 1};
     uint32_t total = 0;
-    for (run found; (found = best_run(likenesses, own, file, embedding->items, call)).score >= SURE; total += found.score) {
+    for (run found; (found = best_run(likenesses, own, file, embedding->items, call)).score >= SURE;
+         total += found.score) {
         // The braces that close the run stand where its lines lead.
-        while (found.last + 1 < own.count && found.last + 1 + found.shift < file.count && *own.items[found.last + 1].text == '}' &&
-               *file.items[found.last + 1 + found.shift].text == '}')
+        while (found.last + 1 < own.count && found.last + 1 + found.shift < file.count &&
+               *own.items[found.last + 1].text == '}' && *file.items[found.last + 1 + found.shift].text == '}')
             found.last++;
         for (uint32_t i = found.first; i <= found.last; i++) {
             const line *there = &file.items[i + found.shift];
             const char *start = strstr(there->text, own.items[i].text) ?: there->text;
             if (!embedding->items[i + 1].line)
-                embedding->items[i + 1] = (sb_place){path, (int)(i + found.shift + 1), there->indentation + (int)(start - there->text) - own.items[i].indentation};
+                embedding->items[i + 1] =
+                    (sb_place){path, (int)(i + found.shift + 1),
+                               there->indentation + (int)(start - there->text) - own.items[i].indentation};
         }
     }
     return total;

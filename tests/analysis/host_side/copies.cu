@@ -200,10 +200,32 @@ static void padded_with_zeros_and_reference_in_place()
     COMPARE(y, x, n);
 }
 
+__global__ void logistic(float *x)
+{
+    x[threadIdx.x] = 3.9f * (x[threadIdx.x] - x[threadIdx.x] * x[threadIdx.x]);
+}
+
+// Rounding makes the two results differ widely.
+static void reference_in_step_with_the_kernels()
+{
+    float *x = fresh(), y[n], *d_x = zeros();
+    for (int i = 0; i < n; i++)
+        x[i] /= 2.5f;
+    cudaMemcpy(d_x, x, bytes, up);
+    for (int steps = 0; steps < 60; steps++) {
+        logistic<<<1, n>>>(d_x);
+        for (int i = 0; i < n; i++)
+            x[i] = 3.9f * (x[i] - x[i] * x[i]);
+    }
+    cudaMemcpy(y, d_x, bytes, down);
+    COMPARE(y, x, n);
+}
+
 // The argument is how far to go: to the end of the "right" parts, or of those that a "card" survives.
 int main(int count, char **words)
 {
     benchmark();
+    reference_in_step_with_the_kernels();
     freed_staging_and_partial_download();
     padded_with_zeros_and_reference_in_place();
     if (count > 1 && !strcmp(words[1], "right"))

@@ -21,6 +21,7 @@ static void forget(sb_results *results, sb_result *result)
 {
     if (result->is_retired) {
         free((void *)result->bytes);
+        result->bytes = NULL;
         results->retired_bytes -= result->size;
         results->retired_count--;
     }
@@ -125,7 +126,8 @@ void sb_results_end(sb_results *results, uint64_t address, size_t size, bool kee
 
 void sb_results_clear(sb_results *results)
 {
-    while (results->list.count)
-        forget(results, &results->list.items[results->list.count - 1]);
+    SB_EACH (result, results->list)
+        if (result->is_retired)
+            free((void *)result->bytes);
     sb_arena_free(&results->arena);
 }

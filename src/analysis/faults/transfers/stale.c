@@ -1,5 +1,8 @@
 #include "analysis/faults/transfers/stale.h"
 
+#include "analysis/values/real.h"
+
+#include <math.h>
 #include <stdlib.h>
 
 enum { ALL_ARRAYS = 1 }; // the key of the trial that takes every array's changes; another's is a host address or a line
@@ -95,6 +98,36 @@ static void try_change(sb_transfers *transfers, const change *made)
     transfers->latest_change = key;
 }
 
+// Whether most of the elements that the host has changed have these values in the result too, within rounding.
+static bool is_echoed(const change *made, const uint8_t *values, const sb_result *result)
+{
+    unsigned size = result->element_size;
+    sb_type type = size == sizeof(double) ? SB_TYPE_F64 : SB_TYPE_F32;
+    size_t changed = 0, alike = 0;
+    for (size_t at = 0; at + size <= result->size; at += size) {
+        if (memcmp(made->host.before + at, made->host.after + at, size) == 0)
+            continue;
+        uint64_t host = 0, device = 0;
+        memcpy(&host, values + at, size);
+        memcpy(&device, result->bytes + at, size);
+        changed++;
+        alike += host == device || fabs(sb_real_of_bits(host, type) / sb_real_of_bits(device, type) - 1) < 1e-3;
+    }
+    return 2 * alike > changed;
+}
+
+// The CPU code may step the uploaded array in place, beside the kernels or a step ahead of them. A trial would then be
+// handed the CPU's result bit by bit.
+static bool is_cpu_version(const sb_transfers *transfers, const change *made, bool has_changed_before)
+{
+    SB_EACH (result, transfers->results.list)
+        if (result->size == made->host.size && result->launch_number > made->mapping->launches &&
+            (is_echoed(made, made->host.after, result) ||
+             (has_changed_before && is_echoed(made, made->host.before, result))))
+            return true;
+    return false;
+}
+
 void sb_try_host_changes(sb_transfers *transfers, const sb_launch_info *info, const sb_allocation *allocation)
 {
     SB_EACH_MAPPING_BACKWARDS (mapping, &transfers->mappings) {
@@ -103,10 +136,16 @@ void sb_try_host_changes(sb_transfers *transfers, const sb_launch_info *info, co
             !is_due(mapping, info))
             continue;
         const sb_array_view *array = sb_array_at(info, allocation, mapping->address);
+        bool has_changed_before = mapping->seen;
         change made = {info, allocation, mapping, sb_mapping_changes(&transfers->mappings, mapping, allocation),
                        array && array->element_size ? array->element_size : sizeof(float)};
-        if (made.host.before)
+        if (made.host.before && is_cpu_version(transfers, &made, has_changed_before)) {
+            mapping->is_over = true;
+            sb_trial_end(&transfers->trials, (uintptr_t)mapping->host);
+            sb_trial_end(&transfers->trials, ALL_ARRAYS);
+        } else if (made.host.before) {
             try_change(transfers, &made);
+        }
         free(made.host.before);
     }
 }

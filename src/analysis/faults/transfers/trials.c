@@ -31,6 +31,13 @@ sb_trial *sb_trial_of(sb_trials *trials, uint64_t key)
     return NULL;
 }
 
+void sb_trial_end(sb_trials *trials, uint64_t key)
+{
+    EACH_TRIAL (trial, trials)
+        if (trial->key == key)
+            discard(trial);
+}
+
 static sb_trial *vacant(sb_trials *trials)
 {
     for (sb_trial *trial = trials->items; trial < trials->items + SB_MOST_TRIALS; trial++)

@@ -48,6 +48,8 @@ sb_trial *sb_trial_of(sb_trials *trials, uint64_t key);
 // A new trial, before a launch, in place of the oldest if need be. NULL once trials have had their share of the time.
 sb_trial *sb_trial_start(sb_trials *trials, uint64_t key, const sb_suspicion *suspicion);
 
+void sb_trial_end(sb_trials *trials, uint64_t key);
+
 // A new trial that starts as a copy of another; NULL unless one is free. Raises.
 sb_trial *sb_trial_branch(sb_trials *trials, uint64_t key, const sb_trial *from, sb_memory *memory);
 
