@@ -350,9 +350,9 @@ static void launch_short_and_full()
     follows_other_update<<<2, 32>>>(out, 128, 2); // follows_other_update: launch | data[64]
     int *now = ramp(128), *next = zeros(128);
     for (int step = 0; step < 3; step++, std::swap(now, next))
-        ends_with_short_step < <<step<2 ? 4 : 2, 32>>>(now, next, 128); // ends_with_short_step: launch | out[64]
-    stays_in_border<<<2, 32>>>(ramp(1600), zeros(1600), 40);            // stays_in_border: launch | no y extent
-    stays_in_wide_border<<<2, 32>>>(zeros(1600), 40);                   // stays_in_wide_border: launch | no y extent
+        ends_with_short_step<<<step == 2 ? 2 : 4, 32>>>(now, next, 128); // ends_with_short_step: launch | out[64]
+    stays_in_border<<<2, 32>>>(ramp(1600), zeros(1600), 40);             // stays_in_border: launch | no y extent
+    stays_in_wide_border<<<2, 32>>>(zeros(1600), 40);                    // stays_in_wide_border: launch | no y extent
     is_fetched_before_full_launch<<<3, 32>>>(out = zeros(n), n); // is_fetched_before_full_launch: launch | out[96]
     fetch(out, n);
     is_fetched_before_full_launch<<<4, 32>>>(out, n);

@@ -222,8 +222,10 @@ static bool search_axis(search *state, unsigned axis, bool lacks_threads)
     ray way = {axis, lacks_threads}, previous = {AXES};
     for (unsigned turn = 0; turn < 4 && !state->has_given_up; turn++, previous = way) {
         for (unsigned other = 0; other < AXES; other++) {
+            // An idle launch may lack a second axis too, so the ray is moved out of the launch along it.
             const uint32_t count = state->grid[other],
-                           places[] = {0, count > 1 || state->probe->coverage->was_idle, count / 2, count - 1};
+                           second = state->probe->coverage->was_idle ? count == 1 : count > 1;
+            const uint32_t places[] = {0, second, count / 2, count - 1};
             way.block[other] = other == axis ? 0 : places[turn];
         }
         sb_shortage shortage = {axis, lacks_threads};
