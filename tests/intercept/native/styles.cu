@@ -159,6 +159,13 @@ void pairs(const std::string &style, const floats &x, const floats &g, const flo
         cudaDeviceSynchronize();
         for (int i = 0; i < n; i++)
             wrong += std::fabs(out[i] - in[i] * 3) > 1e-5;
+    } else if (style == "late") {
+        for (int step = 0, last = slip; step < 70; step++) {
+            slip = step == 69 ? last : 0;
+            floats next = on_gpu(x);
+            for (int i = 0; i < n; i++)
+                wrong += std::fabs(next[i] - c[i]) > 1e-5;
+        }
     } else if (style == "lists") {
         show(x);
         show(c);
@@ -189,6 +196,26 @@ void others(const std::string &style, const floats &x, const floats &g)
         floats next = on_gpu(x);
         for (int i = 0; i < n; i++)
             answer = std::fmax(answer, std::fabs(next[i] - previous[i]));
+    } else if (style == "tail") {
+        floats previous(n);
+        for (int i = 0; i < n; i++)
+            previous[i] = g[i];
+        slip = 0;
+        floats next = on_gpu(x);
+        for (int i = n / 2; i < n; i++)
+            answer = std::fmax(answer, std::fabs(next[i] - previous[i]));
+    } else if (style == "steps") {
+        floats previous(n);
+        for (float &value : previous)
+            value = drand48();
+        for (int step = 0; step < 70; step++) {
+            slip = step % 2 * 7;
+            floats next = on_gpu(x);
+            for (int i = 0; i < n; i++) {
+                answer += std::fabs(next[i] - previous[i]) > 1e-5;
+                previous[i] = 0.999f * next[i];
+            }
+        }
     } else if (style == "literal") {
         for (int i = 0; i < n; i++)
             answer += std::fabs(g[i] - 3.0f) > 1e-5;

@@ -106,6 +106,11 @@ uint32_t sb_buffer_serial(void)
     return serial;
 }
 
+bool sb_buffer_had(const sb_buffer *buffer, uint64_t offset, const uint8_t *bytes)
+{
+    return buffer->hashes[offset / WORD] == hash_word(bytes, buffer->size - offset);
+}
+
 const sb_buffer *sb_buffer_at(uint64_t address, bool wants_upload)
 {
     for (unsigned i = count; i-- > 0;) {
@@ -113,8 +118,7 @@ const sb_buffer *sb_buffer_at(uint64_t address, bool wants_upload)
         if (address - buffer->start >= buffer->size || (buffer->lineage == SB_FROM_INPUT) != wants_upload)
             continue;
         uint64_t offset = (address - buffer->start) / WORD * WORD;
-        if (!buffer->hashes ||
-            buffer->hashes[offset / WORD] == hash_word((uint8_t *)buffer->start + offset, buffer->size - offset))
+        if (!buffer->hashes || sb_buffer_had(buffer, offset, (const uint8_t *)buffer->start + offset))
             return buffer;
     }
     return NULL;

@@ -25,5 +25,8 @@ uint32_t sb_buffer_serial(void);
 const sb_buffer *sb_buffer_at(uint64_t address, bool wants_upload);
 const sb_buffer *sb_buffer_numbered(uint32_t serial);
 
+// Whether the word at this offset of a buffer with hashes had these bytes.
+bool sb_buffer_had(const sb_buffer *buffer, uint64_t offset, const uint8_t *bytes);
+
 // Whether these bytes were all or part of a recent upload.
 bool sb_was_uploaded(const void *bytes, size_t size);

@@ -5,6 +5,7 @@
 #include "intercept/host/cpu_code.h"
 #include "intercept/host/native/buffers.h"
 #include "intercept/host/native/calls.h"
+#include "intercept/host/native/copy_loops.h"
 #include "intercept/host/native/delivery.h"
 #include "intercept/host/native/flow.h"
 #include "intercept/host/native/logging.h"
@@ -103,6 +104,7 @@ void samebits_gpu_values(sb_movement movement, uint64_t address, uint64_t from, 
     if (reason < 0)
         return;
     sb_lock_probes();
+    sb_end_copy_loops();
     switch (movement) {
     case SB_MOVEMENT_LAUNCH: sb_note_launch(); break;
     case SB_MOVEMENT_UPLOAD: sb_add_buffer(address, size, SB_FROM_INPUT, true); break;
@@ -159,6 +161,22 @@ static void follow_previous(sb_probe *previous, sb_machine machine)
         sb_flow_after(previous, &self.execution);
 }
 
+static void follow(sb_probe *probe, sb_machine machine)
+{
+    sb_action action = probe->description->instruction.action;
+    self.is_following = probe->block->is_traced;
+    if (self.is_following)
+        sb_pace_before(probe);
+    if (action == SB_ACTION_CALL)
+        sb_flow_into_call(probe, &self.call, machine);
+    else if (self.is_following && action && action < SB_ACTION_REPEAT_MOVE)
+        sb_flow_before(probe, &self.execution);
+    else if (probe->is_watched)
+        sb_flow_untraced(probe, &self.execution);
+    if (self.is_following)
+        sb_pace_after(probe);
+}
+
 static void run(sb_probe *probe, sb_machine machine)
 {
     sb_probe *previous = self.running && self.running + 1 == probe ? self.running : NULL;
@@ -170,22 +188,14 @@ static void run(sb_probe *probe, sb_machine machine)
         follow_previous(previous, machine);
         sb_unlock_probes();
     }
-    self.is_following = probe->block->is_traced || probe->is_watched;
-    if (self.is_following || probe->is_logged)
+    self.is_following = false;
+    bool is_wanted = probe->block->is_traced || probe->is_watched;
+    if (is_wanted || probe->is_logged)
         begin(probe, machine);
-    if (!self.is_following)
+    if (!is_wanted)
         return;
     sb_lock_probes();
-    bool is_traced = probe->block->is_traced;
-    if (is_traced)
-        sb_pace_before(probe);
-    sb_action action = probe->description->instruction.action;
-    if (action == SB_ACTION_CALL)
-        sb_flow_into_call(probe, &self.call, machine);
-    else if (action && action < SB_ACTION_REPEAT_MOVE)
-        sb_flow_before(probe, &self.execution);
-    if (is_traced)
-        sb_pace_after(probe);
+    follow(probe, machine);
     sb_unlock_probes();
     sb_deliver();
 }

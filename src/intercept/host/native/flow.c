@@ -1,5 +1,6 @@
 #include "intercept/host/native/flow.h"
 
+#include "intercept/host/native/copy_loops.h"
 #include "intercept/host/native/lineage.h"
 #include "intercept/host/native/meetings.h"
 #include "intercept/host/native/pacing.h"
@@ -158,9 +159,26 @@ void sb_flow_after(sb_probe *probe, const sb_execution *execution)
     unsigned size = goes_by_words(instruction) ? WORD : sb_lane_size(instruction->result_type);
     for (unsigned lane = 0, lanes = lanes_of(instruction, instruction->result); lane < lanes; lane++) {
         sb_tag tag = tag_of_result(probe, execution, lane);
+        if (probe->block->is_last_pass && !lane && instruction->result.storage == SB_IN_MEMORY &&
+            instruction->is_in_array && tag.lineage == SB_FROM_GPU && tag.is_copy)
+            sb_note_copy_loop(execution->address, tag);
         tag.is_lasting = probe->block->is_last_pass && (tag.lineage >= SB_FROM_GPU || tag.lineage == SB_FROM_INDEX);
-        if (probe->block->is_traced)
-            sb_set_tag(spot_of(instruction->result, execution, lane * size), execution->result.at + (size_t)lane * size,
-                       size, tag);
+        sb_set_tag(spot_of(instruction->result, execution, lane * size), execution->result.at + (size_t)lane * size,
+                   size, tag);
+    }
+}
+
+void sb_flow_untraced(sb_probe *probe, const sb_execution *execution)
+{
+    const sb_host_instruction *instruction = execution->instruction;
+    bool is_fma = instruction->action == SB_ACTION_FMA;
+    for (unsigned lane = 0; lane < instruction->lanes; lane++) {
+        sb_tagged first = {is_fma ? sb_product_of(execution, lane) : sb_source_number(execution, 0, lane),
+                           {.lineage = SB_FROM_DATA}};
+        sb_tagged second = {sb_source_number(execution, is_fma ? 2 : 1, lane), first.tag};
+        if (instruction->action == SB_ACTION_EQUAL || instruction->action == SB_ACTION_ORDER)
+            sb_compare_values(probe, first, second, lane);
+        else
+            sb_subtract_values(probe, instruction->action == SB_ACTION_DIVIDE, first, second);
     }
 }

@@ -8,3 +8,6 @@
 // Before the instruction runs, and once its result is known, if it has one.
 void sb_flow_before(sb_probe *probe, const sb_execution *execution);
 void sb_flow_after(sb_probe *probe, const sb_execution *execution);
+
+// In place of those two, for a watched probe in a block that is not traced.
+void sb_flow_untraced(sb_probe *probe, const sb_execution *execution);

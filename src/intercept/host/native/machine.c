@@ -1,6 +1,9 @@
 #include "intercept/host/native/machine.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 static void read_operand(sb_bytes *into, sb_host_operand operand, const sb_execution *execution, sb_machine machine)
 {
@@ -82,4 +85,14 @@ const void *sb_fortran_element(const sb_fortran_array *array, uint64_t number)
         number /= (uint64_t)extent;
     }
     return number ? NULL : array->start + offset * (array->span ?: (int64_t)array->element_size);
+}
+
+uint8_t *sb_read_safely(uint64_t address, size_t size)
+{
+    uint8_t *bytes = malloc(size);
+    struct iovec to = {bytes, size}, from = {(void *)address, size};
+    if (bytes && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size)
+        return bytes;
+    free(bytes);
+    return NULL;
 }

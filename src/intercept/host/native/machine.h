@@ -80,3 +80,6 @@ double sb_product_of(const sb_execution *execution, unsigned lane);
 
 // The element of this number in storage order, or NULL past the end.
 const void *sb_fortran_element(const sb_fortran_array *array, uint64_t number);
+
+// A copy from malloc, or NULL, of memory that the program is not reading now and that may not be there.
+uint8_t *sb_read_safely(uint64_t address, size_t size);

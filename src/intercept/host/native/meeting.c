@@ -4,13 +4,12 @@
 #include "intercept/host/native/buffers.h"
 #include "intercept/host/native/delivery.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 // Past MOST_ELEMENTS only those that differ are kept, and past twice as many, each displaces a smaller difference.
-enum { MOST_ELEMENTS = 1 << 20, FEWEST_IN_INPUT = 4 };
+enum { MOST_ELEMENTS = 1 << 21, LONG_ARRAY = 1 << 14, FEWEST_IN_INPUT = 4 };
 
 bool sb_are_alike(double gpu, double cpu)
 {
@@ -57,6 +56,8 @@ static void end_batch(sb_meeting *meeting)
 
 void sb_add_element(sb_meeting *meeting, sb_tagged gpu, sb_tagged cpu)
 {
+    if (meeting->is_complete)
+        return;
     if (meeting->latest)
         end_batch(meeting);
     double gap = sb_gap(gpu.value, cpu.value);
@@ -67,8 +68,10 @@ void sb_add_element(sb_meeting *meeting, sb_tagged gpu, sb_tagged cpu)
     if (kept->count) {
         uint64_t step = gpu.tag.origin - kept->items[kept->count - 1].origin, size = sb_lane_size(meeting->type);
         meeting->is_scattered |= (step != size && step != -size) || step != cpu.tag.origin - meeting->cpu_origin;
+        meeting->is_descending |= kept->count == 1 && gpu.tag.origin && gpu.tag.origin < meeting->first_origin;
         meeting->varies |= cpu.value != kept->items[0].cpu;
     }
+    meeting->first_origin = kept->count ? meeting->first_origin : gpu.tag.origin;
     if (cpu.tag.origin && kept->count)
         meeting->cpu_step = cpu.tag.origin - meeting->cpu_origin;
     meeting->cpu_origin = cpu.tag.origin ?: meeting->cpu_origin + meeting->cpu_step;
@@ -80,43 +83,77 @@ void sb_add_element(sb_meeting *meeting, sb_tagged gpu, sb_tagged cpu)
     keep(meeting, (sb_element){gpu.value, cpu.value, gpu.tag.origin});
 }
 
-// The CPU's array may be shorter than the GPU's, so it is read in a way that cannot fault.
-static uint8_t *read_safely(uint64_t address, size_t size)
+// The two arrays that a loop has so far been walking from one end, as long as the GPU's buffer.
+typedef struct arrays {
+    uint8_t *gpu, *cpu; // copies, from malloc
+    uint64_t count;     // 0 if they cannot be had
+} arrays;
+
+static sb_element element_in(const arrays *both, sb_lane_type type, uint64_t index)
 {
-    uint8_t *bytes = malloc(size);
-    struct iovec to = {bytes, size}, from = {(void *)address, size};
-    if (bytes && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size)
-        return bytes;
-    free(bytes);
-    return NULL;
+    uint64_t at = index * sb_lane_size(type);
+    return (sb_element){sb_number_at(both->gpu + at, type), sb_number_at(both->cpu + at, type), at + 1};
 }
 
-// A loop over two whole arrays may leave at its first failure, and the program may then free them.
-static void take_whole_arrays(sb_meeting *meeting)
+static void free_arrays(arrays *both)
+{
+    free(both->gpu);
+    free(both->cpu);
+}
+
+static arrays read_arrays(const sb_meeting *meeting, uint64_t fewest, uint64_t most)
 {
     const sb_buffer *buffer = sb_buffer_numbered(meeting->buffer);
     const sb_element *first = meeting->elements.items, *last = first + meeting->elements.count - 1;
-    uint64_t size = sb_lane_size(meeting->type);
-    if (!buffer || meeting->is_scattered || buffer->size / size > MOST_ELEMENTS ||
+    uint64_t size = sb_lane_size(meeting->type), count = buffer ? buffer->size / size : 0;
+    if (!count || count < fewest || count > most || meeting->is_scattered ||
         (first->origin != buffer->start && first->origin != buffer->start + buffer->size - size))
-        return;
+        return (arrays){0};
     uint64_t offset = last->origin - buffer->start;
-    uint8_t *gpu = read_safely(buffer->start, buffer->size),
-            *cpu = read_safely(meeting->cpu_origin - offset, buffer->size);
-    bool is_right = gpu && cpu && offset <= buffer->size - size &&
-                    sb_gap(sb_number_at(gpu + offset, meeting->type), last->gpu) == 0 &&
-                    sb_gap(sb_number_at(cpu + offset, meeting->type), last->cpu) == 0;
+    arrays both = {sb_read_safely(buffer->start, buffer->size),
+                   sb_read_safely(meeting->cpu_origin - offset, buffer->size)};
+    if (both.gpu && both.cpu && offset / size < count) {
+        sb_element found = element_in(&both, meeting->type, offset / size);
+        both.count = sb_gap(found.gpu, last->gpu) == 0 && sb_gap(found.cpu, last->cpu) == 0 ? count : 0;
+    }
+    return both;
+}
+
+// A loop may leave at its first failure, and the program may then free the arrays.
+static void take_whole_arrays(sb_meeting *meeting)
+{
+    __attribute__((cleanup(free_arrays))) arrays both = read_arrays(meeting, 2, MOST_ELEMENTS);
+    const sb_element *last = &meeting->elements.items[meeting->elements.count - 1];
     uint64_t alike = 0;
-    for (uint64_t at = 0; is_right && at + size <= buffer->size; at += size) {
-        sb_element element = {sb_number_at(gpu + at, meeting->type), sb_number_at(cpu + at, meeting->type), at + 1};
+    for (uint64_t i = 0; i < both.count; i++) {
+        sb_element element = element_in(&both, meeting->type, i);
         alike += sb_are_alike(element.gpu, element.cpu);
-        is_right = sb_push_element(&meeting->whole, element);
+        sb_push_element(&meeting->whole, element);
     }
     // What follows a short array must not turn a small gap into a large one.
-    if (!is_right || (sb_are_alike(last->gpu, last->cpu) && alike < meeting->whole.count))
+    if (meeting->whole.count < both.count || (sb_are_alike(last->gpu, last->cpu) && alike < both.count))
         meeting->whole.count = 0;
-    free(gpu);
-    free(cpu);
+}
+
+bool sb_take_agreeing_arrays(sb_meeting *meeting)
+{
+    enum { FEW_ULPS = 8, MOST_BYTES = 1 << 28 };
+    if (meeting->is_complete)
+        return true;
+    __attribute__((cleanup(free_arrays))) arrays both =
+        read_arrays(meeting, LONG_ARRAY, MOST_BYTES / sb_lane_size(meeting->type));
+    double ulp = meeting->type == SB_REAL32 ? FLT_EPSILON : meeting->type == SB_REAL64 ? DBL_EPSILON : 0;
+    for (uint64_t i = 0; i < both.count; i++) {
+        sb_element element = element_in(&both, meeting->type, i);
+        if (sb_gap(element.gpu, element.cpu) > FEW_ULPS * ulp * fabs(element.cpu) || !isfinite(element.cpu))
+            return false;
+    }
+    meeting->is_complete = both.count;
+    if (meeting->is_complete)
+        meeting->elements.count = meeting->seen = 0;
+    for (; meeting->is_complete && meeting->seen < both.count; meeting->alike = ++meeting->seen)
+        keep(meeting, element_in(&both, meeting->type, meeting->seen));
+    return meeting->is_complete;
 }
 
 void sb_judge_element(sb_meeting *meeting, bool is_accepted)
@@ -125,7 +162,8 @@ void sb_judge_element(sb_meeting *meeting, bool is_accepted)
     if (meeting->latest == SB_JUDGEMENT_REJECTED && meeting->batch > 1)
         return;
     meeting->latest = is_accepted ? SB_JUDGEMENT_ACCEPTED : SB_JUDGEMENT_REJECTED;
-    if (!is_accepted && !meeting->has_rejected && !meeting->whole.capacity && meeting->elements.count)
+    if (!is_accepted && !meeting->has_rejected && !meeting->whole.capacity && !meeting->is_complete &&
+        meeting->elements.count)
         take_whole_arrays(meeting);
 }
 
@@ -172,9 +210,11 @@ static void put_in_memory_order(sb_meeting *meeting)
 {
     sb_element *items = meeting->elements.items;
     uint64_t count = meeting->elements.count;
+    if (meeting->is_complete)
+        return;
     if (!meeting->has_untraced) {
         qsort(items, count, sizeof *items, compare_origins);
-    } else if (count > 1 && items[1].origin && items[1].origin < items[0].origin) {
+    } else if (meeting->is_descending) {
         for (uint64_t i = 0; i < count / 2; i++) {
             sb_element swapped = items[i];
             items[i] = items[count - 1 - i];
@@ -190,7 +230,7 @@ static sb_judgement judgement_of(const sb_meeting *meeting, bool is_tested_last)
     if (meeting->has_rejected)
         return SB_JUDGEMENT_REJECTED;
     bool covers_all = meeting->untested_gap <= meeting->tested_gap || (is_tested_last && meeting->tested_batches <= 1);
-    return meeting->has_accepted && covers_all ? SB_JUDGEMENT_ACCEPTED : SB_JUDGEMENT_NONE;
+    return meeting->has_accepted && covers_all && !meeting->is_complete ? SB_JUDGEMENT_ACCEPTED : SB_JUDGEMENT_NONE;
 }
 
 void sb_report_meeting(sb_meeting *meeting)

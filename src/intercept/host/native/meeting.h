@@ -27,11 +27,14 @@ typedef struct sb_meeting {
     sb_elements elements, whole;   // the second has both arrays as they were when the program's test first failed
     uint64_t seen;                 // elements, of which only so many are kept
     uint64_t alike, results;       // how many have sides that are close, and a CPU side that may be a result
+    uint64_t first_origin, chain;
+    uint64_t downloads;            // how many there had been at its latest element
     uint64_t cpu_origin, cpu_step; // of the latest element, extrapolated if it was not traced
     bool varies;                   // the CPU's side is not one value throughout
-    bool is_single, is_ratio;
+    bool is_single, is_ratio, is_descending;
     bool is_scattered;    // the elements are not plain loads from neighbouring places of two arrays
     bool has_untraced;    // some lack their origins
+    bool is_complete;     // it has both arrays whole, and takes no more elements
     bool is_search;       // one value of the GPU's has met several of the CPU's
     bool takes_magnitude; // of the difference
     bool is_used;         // the difference is tested or printed
@@ -51,6 +54,10 @@ bool sb_push_element(sb_elements *elements, sb_element element);
 
 void sb_add_element(sb_meeting *meeting, sb_tagged gpu, sb_tagged cpu);
 void sb_judge_element(sb_meeting *meeting, bool is_accepted);
+
+// Completes a meeting of two long arrays that agree to a few ulps, so that its loop need not be watched. Returns
+// whether it is complete.
+bool sb_take_agreeing_arrays(sb_meeting *meeting);
 
 // Whether what has been seen so far is a GPU result held against a CPU result.
 bool sb_is_pair(const sb_meeting *meeting);

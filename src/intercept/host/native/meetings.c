@@ -47,6 +47,7 @@ static sb_meeting *begin_meeting(sb_meeting begun)
             report_and_end(older);
     }
     begun.number = ++latest_number;
+    begun.downloads = sb_download_count();
     meetings[begun.number % MOST_MEETINGS] = begun;
     return numbered(begun.number);
 }
@@ -61,9 +62,11 @@ static bool is_next_to_latest(const sb_meeting *meeting, uint64_t origin)
     return meeting->elements.count && are_near(origin, meeting->elements.items[meeting->elements.count - 1].origin);
 }
 
-// An array may have come in several downloads.
+// An array may have come in several downloads, and a meeting that began untraced does not know its buffer.
 static bool belongs_to(const sb_meeting *meeting, sb_tag gpu)
 {
+    if (!meeting->buffer)
+        return meeting->downloads == sb_download_count();
     return meeting->buffer == gpu.buffer || (meeting->seen > 1 && is_next_to_latest(meeting, gpu.origin));
 }
 
@@ -80,10 +83,11 @@ static sb_meeting *meeting_for(sb_probe *probe, sb_meeting wanted, sb_tag gpu)
             !sb_is_same_place(found->place, wanted.place) || !belongs_to(found, gpu))
             continue;
         // A helper may be called again with the same result of the GPU's.
-        if (found->seen > 1 && found->elements.items[0].origin == gpu.origin && found->phase != sb_phase())
+        if (found->seen > 1 && found->first_origin == gpu.origin && found->phase != sb_phase())
             break;
         return found;
     }
+    wanted.chain = sb_chain_of(probe);
     return begin_meeting(wanted);
 }
 
@@ -112,15 +116,35 @@ static int gpu_side(const sb_tagged sides[2])
     return -1;
 }
 
+// A check that follows each download is a meeting each time, also once it is no longer traced.
+static sb_meeting *repeat_meeting(sb_probe *probe, const sb_meeting *earlier)
+{
+    sb_meeting *meeting = begin_meeting((sb_meeting){.place = earlier->place,
+                                                     .pairing = earlier->pairing,
+                                                     .type = earlier->type,
+
+                                                     .results = earlier->results,
+                                                     .is_single = earlier->is_single,
+                                                     .is_ratio = earlier->is_ratio,
+                                                     .is_descending = earlier->is_descending,
+                                                     .takes_magnitude = earlier->takes_magnitude,
+                                                     .is_used = earlier->is_used});
+    probe->meeting = meeting->number;
+    return meeting;
+}
+
 // The next element of the probe's meeting, whose tags may be missing or out of date.
 static sb_meeting *continue_meeting(sb_probe *probe, sb_meeting *meeting, const sb_tagged sides[2])
 {
     sb_tagged gpu = sides[probe->side], cpu = sides[!probe->side];
     const sb_element *latest = &meeting->elements.items[meeting->elements.count - 1];
-    if (meeting->prober != probe && latest->gpu == gpu.value && latest->cpu == cpu.value)
+    uint64_t latest_origin = latest->origin;
+    if (meeting->downloads != sb_download_count())
+        meeting = repeat_meeting(probe, meeting);
+    else if (meeting->prober != probe && latest->gpu == gpu.value && latest->cpu == cpu.value)
         return meeting;
     bool is_traced =
-        probe->block->is_traced && !gpu.tag.is_lasting && gpu.tag.is_copy && gpu.tag.origin != latest->origin;
+        probe->block->is_traced && !gpu.tag.is_lasting && gpu.tag.is_copy && gpu.tag.origin != latest_origin;
     if (!is_traced)
         gpu.tag = cpu.tag = (sb_tag){.lineage = SB_FROM_INPUT};
     meeting->prober = probe;
@@ -146,6 +170,26 @@ static bool goes_on(const sb_probe *probe, const sb_meeting *meeting, const sb_t
            (probe->is_watched && cpu.is_copy && meeting->cpu_step && are_near(cpu.origin, meeting->cpu_origin));
 }
 
+// Where a line holds one step's result against the previous, its first step has the initial values, and after untraced
+// steps the previous result has lost its tags. Neither is a CPU result.
+static void note_gpu_only(sb_probe *probe, sb_meeting *earlier, const sb_tagged sides[2])
+{
+    sb_tag first = sides[0].tag, second = sides[1].tag;
+    if (first.lineage != SB_FROM_GPU || second.lineage != SB_FROM_GPU || first.buffer == second.buffer)
+        return;
+    if (!probe->gpu_only++ || probe->gpu_only_phase != sb_phase())
+        probe->gpu_only_chain = sb_chain_of(probe);
+    probe->gpu_only_phase = sb_phase();
+    if (earlier && earlier->chain == probe->gpu_only_chain && earlier->downloads != sb_download_count() &&
+        probe->gpu_only >= (earlier->seen < WATCH_AFTER ? earlier->seen : WATCH_AFTER))
+        earlier->results = 0;
+}
+
+static bool is_gpu_only(const sb_probe *probe)
+{
+    return probe->gpu_only > 1 && 4 * probe->gpu_only >= probe->met && probe->gpu_only_chain == sb_chain_of(probe);
+}
+
 static sb_meeting *meet(sb_probe *probe, sb_meeting wanted, const sb_tagged sides[2])
 {
     int side = gpu_side(sides);
@@ -154,32 +198,39 @@ static sb_meeting *meet(sb_probe *probe, sb_meeting wanted, const sb_tagged side
         return continue_meeting(probe, meeting, sides);
     if (side < 0 || !probe->block->is_traced) {
         sb_set_watched(probe, false);
+        note_gpu_only(probe, meeting, sides);
         sb_note_host_values(probe, wanted.pairing, sides);
         return NULL;
     }
     sb_tagged gpu = sides[side], cpu = sides[!side];
     bool is_known = meeting && belongs_to(meeting, gpu.tag);
     bool is_candidate = sb_may_be_result(cpu.tag) || cpu.tag.lineage == SB_FROM_GPU || cpu.tag.is_copy;
-    bool was_scalar = meeting && meeting->seen == 1;
+    bool recurs = meeting && (meeting->seen == 1 || sb_is_pair(meeting));
     wanted.buffer = gpu.tag.buffer;
-    if (probe->is_search || !(is_known || is_candidate))
+    if (probe->is_search || !(is_known || (is_candidate && !is_gpu_only(probe))))
         return NULL;
     meeting = meeting_for(probe, wanted, gpu.tag);
-    if (probe->meeting != meeting->number && !was_scalar) {
+    if (probe->meeting != meeting->number && !recurs) {
         sb_set_watched(probe, false);
         probe->streak = 0;
     }
     probe->meeting = meeting->number;
     probe->side = (uint8_t)side;
+    probe->met++;
     meeting->phase = sb_phase();
+    meeting->downloads = sb_download_count();
     meeting->prober = probe;
     const sb_element *before = gpu.tag.is_lasting ? NULL : met_before(meeting, gpu.tag.origin);
     if (!before)
         sb_add_element(meeting, gpu, cpu);
     else if (sb_gap(before->gpu, gpu.value) == 0 && sb_gap(before->cpu, cpu.value) > 0 && !probe->is_watched)
         probe->is_search = meeting->is_search = true;
-    if (!probe->is_watched && ++probe->streak >= WATCH_AFTER &&
-        (meeting->seen == 1 ? meeting->results : sb_is_pair(meeting)))
+    bool is_sure = meeting->seen == 1 ? meeting->results : sb_is_pair(meeting);
+    if (probe->is_watched || (++probe->streak < WATCH_AFTER && !probe->block->is_last_pass) || !is_sure)
+        return meeting;
+    if (sb_take_agreeing_arrays(meeting))
+        sb_wake_at_next_download();
+    else
         sb_set_watched(probe, true);
     return meeting;
 }
@@ -219,7 +270,7 @@ static void judge(sb_probe *probe, sb_meeting *meeting, sb_tagged difference, do
         sb_judge_element(meeting, fabs(difference.value) <= fabs(tolerance));
     probe->meeting = meeting->number;
     probe->judged = meeting->seen;
-    probe->is_judge = true;
+    probe->judged_probe = meeting->prober;
     probe->streak = 0;
     if (meeting->prober->is_watched && (tolerance != 0 || asks_if_equal))
         sb_set_watched(probe, true);
@@ -228,24 +279,24 @@ static void judge(sb_probe *probe, sb_meeting *meeting, sb_tagged difference, do
 // Whether the comparison is of a difference.
 static bool tests_difference(sb_probe *probe, const sb_tagged sides[2], unsigned lane)
 {
-    sb_meeting *meeting = numbered(probe->meeting);
-    if (probe->is_judge && probe->is_watched && meeting && sb_phase() - meeting->phase <= FEW_PHASES &&
-        (meeting->seen != probe->judged || lane)) {
+    sb_meeting *meeting = probe->judged_probe && probe->is_watched ? numbered(probe->judged_probe->meeting) : NULL;
+    if (meeting && sb_phase() - meeting->phase <= FEW_PHASES &&
+        (meeting->number != probe->meeting || meeting->seen != probe->judged || lane)) {
         judge(probe, meeting, (sb_tagged){sides[probe->side].value}, sides[!probe->side].value);
         return true;
     }
     int side = !sides[0].tag.meeting;
     meeting = probe->block->is_traced ? numbered(sides[side].tag.meeting) : NULL;
     if (!meeting) {
-        if (probe->is_judge && ++probe->streak > WATCH_AFTER)
+        if (probe->judged_probe && ++probe->streak > WATCH_AFTER)
             sb_set_watched(probe, false);
-        return probe->is_judge && probe->is_watched;
+        return probe->judged_probe && probe->is_watched;
     }
     if (probe->description->instruction.action == SB_ACTION_EQUAL && sides[!side].value != 0)
         return false;
     if (sides[!side].tag.meeting) {
         // What seemed to be its test of the first element was the start of the search.
-        if (probe->is_judge && !probe->finds_maximum && meeting->tested_batches == 1)
+        if (probe->judged_probe && !probe->finds_maximum && meeting->tested_batches == 1)
             meeting->has_accepted = meeting->has_rejected = false;
         probe->finds_maximum = true;
         sb_set_watched(probe, false);

@@ -6,31 +6,16 @@
 #include "intercept/host/native/shadow.h"
 #include "intercept/host/native/undelivered.h"
 
-#include <unwind.h>
-
-enum { MOST_FRAMES = 12, REAL_REGISTERS = 8, FORTRAN_INTEGER = 1, FORTRAN_REAL = 3 };
+enum { REAL_REGISTERS = 8, FORTRAN_INTEGER = 1, FORTRAN_REAL = 3 };
 
 typedef struct output {
     sb_probe *probe;
     sb_machine machine;
-    uint64_t chain; // a hash of the calls that led here
-    unsigned frames;
+    uint64_t chain;
     unsigned words, reals; // how many of each kind of register the arguments so far have used
     uint64_t stack;        // the next argument there
     unsigned position;
 } output;
-
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
-{
-    output *call = context;
-    uintptr_t address = _Unwind_GetIP(frame);
-    // The frames before the probe's own are this library's.
-    if (call->frames || address == call->machine.general->unwinding_from) {
-        call->chain = sb_hash(call->chain, &address, sizeof address);
-        call->frames++;
-    }
-    return call->frames < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
 
 static bool print(output *call, sb_spot spot, const void *bytes, sb_lane_type type, uint64_t format)
 {
@@ -120,9 +105,7 @@ void sb_read_output(sb_probe *probe, const sb_callee *callee, sb_machine machine
             sb_queue_output(sb_place_of(probe), start, size * (callee->argument ? 1 : arguments.words[2]));
         return;
     }
-    output call = {probe, machine, sb_hash(SB_EMPTY_HASH, &probe->description->number, sizeof(uint32_t)),
-                   .words = callee->argument + 1};
-    _Unwind_Backtrace(add_frame, &call);
+    output call = {probe, machine, sb_chain_of(probe), .words = callee->argument + 1};
     sb_lane_type type;
     if (callee->kind == SB_CALLEE_PRINTF) {
         call.stack = machine.general->registers[SB_RSP] + (probe->description->instruction.is_tail_call ? 8 : 0);

@@ -1,5 +1,7 @@
 #include "intercept/host/native/pacing.h"
 
+#include "intercept/host/native/copy_loops.h"
+
 enum {
     FIRST_RUNS = 2,
     IDLE_HEAT = 40,       // the runs after which a block may fall asleep
@@ -11,16 +13,17 @@ enum {
 
 static sb_block *asleep;
 static uint32_t phase;
+static bool wakes_at_download;
 static uint64_t traced, downloads;
 static _Thread_local uint32_t interest; // probes left until it is idle
 
 static void wake(void)
 {
+    sb_end_copy_loops();
     __atomic_add_fetch(&phase, 1, __ATOMIC_RELAXED);
     for (; asleep; asleep = asleep->next_asleep) {
         asleep->is_traced = true;
         asleep->is_last_pass = false;
-        asleep->heat = 0;
         sb_switch_block(asleep);
     }
 }
@@ -36,6 +39,9 @@ void sb_pace_before(sb_probe *probe)
         block->runs++;
         wake();
     }
+    if (block->phase != phase && !block->is_last_pass)
+        block->heat = 0;
+    block->phase = phase;
     bool is_hurried = traced > FULL_PACE;
     uint32_t most = interest ? (is_hurried ? 2 * IDLE_HEAT : BUSY_HEAT) : is_hurried ? IDLE_HEAT / 4 : IDLE_HEAT;
     block->is_last_pass |= ++block->heat > most;
@@ -59,8 +65,19 @@ void sb_pace_interest(void)
 
 void sb_pace_download(void)
 {
-    if (++downloads <= FIRST_DOWNLOADS || (downloads & (downloads - 1)) == 0)
+    if (++downloads <= FIRST_DOWNLOADS || (downloads & (downloads - 1)) == 0 || wakes_at_download)
         wake();
+    wakes_at_download = false;
+}
+
+void sb_wake_at_next_download(void)
+{
+    wakes_at_download = true;
+}
+
+uint64_t sb_download_count(void)
+{
+    return downloads;
 }
 
 uint32_t sb_phase(void)

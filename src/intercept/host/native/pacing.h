@@ -13,6 +13,8 @@ void sb_pace_after(sb_probe *probe);
 // This thread has read a value that derives from the GPU.
 void sb_pace_interest(void);
 void sb_pace_download(void);
+void sb_wake_at_next_download(void);
+uint64_t sb_download_count(void);
 
 // It changes whenever the program may have moved on. This one needs no lock.
 uint32_t sb_phase(void);

@@ -1,13 +1,15 @@
 #include "intercept/host/native/probes.h"
 
+#include "base/hash.h"
 #include "frontend/debug/host_code.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <unwind.h>
 
-enum { MOST_PROBES = 1 << 24 };
+enum { MOST_PROBES = 1 << 24, MOST_FRAMES = 12 };
 
 static sb_probe *probes; // room for the most, of which only the used pages cost memory
 static uint32_t probe_count;
@@ -44,7 +46,7 @@ void sb_switch_block(const sb_block *block)
         sb_probe_description *probe = block->probes[i].description;
         bool is_wanted = block->is_traced || block->probes[i].is_logged || block->probes[i].is_watched;
         set_switch(target_of(&probe->skip), is_wanted || follows_wanted ? 0 : (uint8_t)probe->length);
-        follows_wanted = is_wanted && sb_has_result(&probe->instruction);
+        follows_wanted = (block->is_traced || block->probes[i].is_logged) && sb_has_result(&probe->instruction);
     }
     set_switch(target_of(&block->description->start) + SB_SWITCH_OFFSET, is_on ? SB_SWITCH_ON : SB_SWITCH_OFF);
 }
@@ -138,4 +140,29 @@ sb_place sb_place_of(sb_probe *probe)
         probe->place = sb_line_of_call(target_of(&probe->description->original) + 1);
     probe->is_located = true;
     return probe->place.file ? probe->place : sb_caller_line();
+}
+
+typedef struct chain {
+    uintptr_t innermost; // the frames before it are this library's own
+    uint64_t hash;
+    unsigned frames;
+} chain;
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
+{
+    chain *calls = context;
+    uintptr_t address = _Unwind_GetIP(frame);
+    if (calls->frames || address == calls->innermost) {
+        calls->hash = sb_hash(calls->hash, &address, sizeof address);
+        calls->frames++;
+    }
+    return calls->frames < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+uint64_t sb_chain_of(const sb_probe *probe)
+{
+    uintptr_t innermost = (uintptr_t)target_of(&probe->description->original) + 1;
+    chain calls = {innermost, sb_hash(SB_EMPTY_HASH, &innermost, sizeof innermost)};
+    _Unwind_Backtrace(add_frame, &calls);
+    return calls.hash;
 }

@@ -1,5 +1,5 @@
 // The probes of the instrumented code in this process, and their switches. A probe is on while its block is traced,
-// or while it or the one before it is logged or watched.
+// while it is watched, and while it or the one before it is logged.
 #pragma once
 
 #include "base/place.h"
@@ -18,13 +18,16 @@ typedef struct sb_probe {
     sb_place site_place;
 
     // For meetings.c.
-    uint32_t meeting;   // the latest that it added to or judged
-    uint32_t streak;    // its elements until it is watched, and then its runs in a row that were of no use
-    uint64_t judged;    // how many elements that meeting then had
-    uint8_t side;       // which source was then the GPU's value, or the difference
-    bool is_judge;      // it has tested a difference
-    bool finds_maximum; // it has compared two differences
-    bool is_search;     // it has held one value of the GPU's against several
+    uint32_t meeting;        // the latest that it added to or judged
+    uint32_t streak;         // its elements until it is watched, and then its runs in a row that were of no use
+    uint64_t judged;         // how many elements that meeting then had
+    uint64_t met, gpu_only;  // traced elements with one side, or both, from the GPU
+    uint64_t gpu_only_chain; // the calls that led to the latter
+    uint32_t gpu_only_phase;
+    uint8_t side;                        // which source was then the GPU's value, or the difference
+    const struct sb_probe *judged_probe; // whose difference it has tested
+    bool finds_maximum;                  // it has compared two differences
+    bool is_search;                      // it has held one value of the GPU's against several
 
     uint8_t host_line; // for undelivered.c
 } sb_probe;
@@ -34,8 +37,8 @@ typedef struct sb_block {
     sb_probe *probes;
     bool is_traced;
     bool is_last_pass;
-    uint32_t runs; // while traced
-    uint32_t heat; // the runs since it was last woken
+    uint32_t runs;        // while traced
+    uint32_t heat, phase; // its runs within that phase
     struct sb_block *next_asleep;
 } sb_block;
 
@@ -58,3 +61,5 @@ uintptr_t sb_original_address(uintptr_t address);
 
 // The user's line that the probe, which is running, is at or was called from.
 sb_place sb_place_of(sb_probe *probe);
+// A hash of the running probe and of the calls that led to it.
+uint64_t sb_chain_of(const sb_probe *probe);
