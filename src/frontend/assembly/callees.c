@@ -13,11 +13,11 @@
 #define BINARY(name) BOTH(name, MATH, 2)
 #define TO_INTEGER(name) \
     {#name, SB_CALLEE_ROUND, SB_REAL64, SB_I64, 1, #name}, {#name "f", SB_CALLEE_ROUND, SB_REAL32, SB_I64, 1, #name}
-#define BLAS(name) \
-    {"d" #name "_", SB_CALLEE_TOTAL, SB_REAL64, SB_REAL64, 1, #name}, \
-    {"s" #name "_", SB_CALLEE_TOTAL, SB_REAL32, SB_REAL32, 1, #name}, \
-    {"cblas_d" #name, SB_CALLEE_TOTAL, SB_REAL64, SB_REAL64, 1, #name}, \
-    {"cblas_s" #name, SB_CALLEE_TOTAL, SB_REAL32, SB_REAL32, 1, #name}
+#define BLAS(name, kind) \
+    {"d" #name "_", SB_CALLEE_##kind, SB_REAL64, SB_REAL64, 1, #name}, \
+    {"s" #name "_", SB_CALLEE_##kind, SB_REAL32, SB_REAL32, 1, #name}, \
+    {"cblas_d" #name, SB_CALLEE_##kind, SB_REAL64, SB_REAL64, 1, #name}, \
+    {"cblas_s" #name, SB_CALLEE_##kind, SB_REAL32, SB_REAL32, 1, #name}
 #define GIVES(symbol, kind, type) {symbol, SB_CALLEE_##kind, SB_##type, SB_##type}
 #define TAKES(symbol, kind, type, argument) {symbol, SB_CALLEE_##kind, SB_##type, SB_##type, argument}
 #define INSERT(letter, type) \
@@ -37,7 +37,7 @@ static const sb_callee callees[] = {
     BOTH(nearbyint, ROUND, 1), TO_INTEGER(lround), TO_INTEGER(llround), TO_INTEGER(lrint), TO_INTEGER(llrint),
     BOTH(fmin, EXTREME, 2), BOTH(fmax, EXTREME, 2),
 
-    BLAS(dot), BLAS(nrm2), BLAS(asum),
+    BLAS(dot, TOTAL), BLAS(nrm2, TOTAL), BLAS(asum, TOTAL), BLAS(gemm, GEMM), BLAS(gemv, GEMV),
     {"_gfortran_matmul_r4", SB_CALLEE_MATMUL, SB_REAL32, SB_REAL32, 0, "matmul"},
     {"_gfortran_matmul_r8", SB_CALLEE_MATMUL, SB_REAL64, SB_REAL64, 0, "matmul"},
 

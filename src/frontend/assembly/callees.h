@@ -9,7 +9,9 @@ typedef enum sb_callee_kind {
     SB_CALLEE_ROUND,   // likewise, to a whole number
     SB_CALLEE_EXTREME, // likewise
     SB_CALLEE_SINCOS,
-    SB_CALLEE_TOTAL,       // returns a real, from an array that `argument` points to
+    SB_CALLEE_TOTAL, // returns a real, from an array that `argument` points to
+    SB_CALLEE_GEMM,
+    SB_CALLEE_GEMV,
     SB_CALLEE_MATMUL,      // gfortran's, which fills the array of the first descriptor
     SB_CALLEE_COPY,        // as memcpy
     SB_CALLEE_COMPARE,     // as memcmp

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 // It starts each sb_block_description, and must change whenever this file's layout or numbering does.
-#define SB_BLOCK_MAGIC UINT64_C(0x02b7e2d95c4bf36a)
+#define SB_BLOCK_MAGIC UINT64_C(0x03b7e2d95c4bf36a)
 
 // The no-op is `nopl disp32(%rcx,%rbp,8)`. With another ModRM byte it is a shorter no-op, and a `jmp rel32`.
 enum { SB_SWITCH_OFFSET = 2, SB_SWITCH_OFF = 0x84, SB_SWITCH_ON = 0x00 };

@@ -227,7 +227,7 @@ static bool choose_terms(reading *in)
         term++;
         meaning->sources[i] = read_register(term, strcspn(term, ",)"));
     }
-    return meaning->type == SB_I32 && meaning->sources[0].storage;
+    return meaning->type == SB_I32 && meaning->sources[0].storage && meaning->result.storage == SB_IN_GENERAL;
 }
 
 static bool choose_implicit_operands(reading *in)
@@ -308,7 +308,8 @@ static void recognise_idioms(const reading *in)
     else if (meaning->action == SB_ACTION_SHUFFLE && meaning->result.storage == SB_IN_MEMORY)
         sources[0] = (sb_host_operand){0}; // a store does not read its destination
     bool is_stack_pointer = meaning->result.storage == SB_IN_GENERAL && meaning->result.number == SB_RSP;
-    if (is_stack_pointer || !meaning->lanes || meaning->result.storage == SB_IMMEDIATE)
+    bool is_too_wide = meaning->lanes * sb_lane_size(meaning->type) > SB_VECTOR_SIZE;
+    if (is_stack_pointer || is_too_wide || !meaning->lanes || meaning->result.storage == SB_IMMEDIATE)
         meaning->action = SB_ACTION_NONE;
 }
 

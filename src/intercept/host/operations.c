@@ -19,16 +19,24 @@ static sb_log *operations;
 static pthread_mutex_t sites_lock = PTHREAD_MUTEX_INITIALIZER;
 
 // A child of fork goes on in its parent's log.
-__attribute__((constructor)) static void open_log(void)
+static void open_log(void)
 {
     sb_settings settings;
     if (!sb_settings_import(&settings, NULL) && settings.logs_operations)
         operations = sb_log_create(settings.folder, SB_CPU_LOG, CAPACITY, sizeof(sb_cpu_operation));
 }
 
+// The constructors of the user's libraries may ask before this library's own would run.
 bool samebits_logs_operations(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_log);
     return operations;
+}
+
+__attribute__((constructor)) static void open_log_early(void)
+{
+    samebits_logs_operations();
 }
 
 uint32_t samebits_cpu_site(const sb_site_description *description)

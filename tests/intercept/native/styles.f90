@@ -19,7 +19,7 @@ program styles
 
   gpu_total = 0
   gpu_count = 0
-  !$acc parallel loop copy(x) copyout(gpu) reduction(+:gpu_total, gpu_count)
+  !$acc parallel loop num_gangs(2) copy(x) copyout(gpu) reduction(+:gpu_total, gpu_count)
   do i = 1, n
     gpu(i) = x(i) * x(i) + 2
     gpu_total = gpu_total + gpu(i)

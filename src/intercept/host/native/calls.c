@@ -64,7 +64,7 @@ void sb_flow_into_call(sb_probe *probe, const sb_call *call, sb_machine machine)
     case SB_CALLEE_STORE_CLOCK: results[0] = (sb_tag){.lineage = SB_FROM_CLOCK}; break;
     case SB_CALLEE_COMPARE: sb_compare_memory(probe, call->words[0], call->words[1], call->words[2]); break;
     case SB_CALLEE_ABORT: sb_conclude(); break;
-    default: sb_read_output(probe, callee, machine); break;
+    default: sb_read_output(probe, callee, call, machine); break;
     }
 }
 

@@ -142,7 +142,7 @@ static void begin(sb_probe *probe, sb_machine machine)
 {
     const sb_host_instruction *instruction = &probe->description->instruction;
     if (instruction->action == SB_ACTION_CALL || instruction->action == SB_ACTION_REPEAT_MOVE)
-        self.call = sb_read_call(machine);
+        sb_read_call(&self.call, instruction, machine);
     self.execution.instruction = instruction;
     sb_read_sources(&self.execution, machine);
     bool has_effect = instruction->action == SB_ACTION_CALL ? instruction->immediate : sb_has_result(instruction);

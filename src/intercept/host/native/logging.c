@@ -4,7 +4,9 @@
 #include "intercept/host/cpu_code.h"
 #include "intercept/host/native/pacing.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 
 typedef struct operation {
     sb_operation_kind kind;
@@ -135,6 +137,41 @@ static void log_function(sb_probe *probe, const sb_callee *callee, const sb_call
     }
 }
 
+// What a matrix product has written: so many runs of neighbouring elements.
+typedef struct matrix {
+    const uint8_t *start;
+    int64_t runs, length, stride;
+} matrix;
+
+static int integer_at(uint64_t address)
+{
+    return *(const int *)address;
+}
+
+static matrix result_of_blas(const sb_callee *callee, const uint64_t *words)
+{
+    enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
+    bool is_fortran = sb_ends_with(callee->symbol, "_");
+    if (callee->kind == SB_CALLEE_GEMM && is_fortran)
+        return (matrix){(const uint8_t *)words[11], integer_at(words[3]), integer_at(words[2]), integer_at(words[12])};
+    if (callee->kind == SB_CALLEE_GEMM) {
+        bool by_rows = (int)words[0] == ROW_MAJOR;
+        return (matrix){(const uint8_t *)words[10], (int)words[by_rows ? 3 : 4], (int)words[by_rows ? 4 : 3],
+                        (int)words[11]};
+    }
+    if (is_fortran)
+        return (matrix){(const uint8_t *)words[9],
+                        integer_at(words[toupper(*(const uint8_t *)words[0]) == 'N' ? 1 : 2]), 1,
+                        abs(integer_at(words[10]))};
+    return (matrix){(const uint8_t *)words[8], (int)words[(int)words[1] == NO_TRANSPOSE ? 2 : 3], 1,
+                    abs((int)words[9])};
+}
+
+static void log_aggregate(sb_probe *probe, const sb_callee *callee, double result)
+{
+    log_operation(probe, 0, callee->type, (operation){SB_OPERATION_AGGREGATE, callee->name, result, NAN, NAN});
+}
+
 void sb_log_call(sb_probe *probe, const sb_call *call, sb_machine machine)
 {
     const sb_callee *callee = sb_callee_of((unsigned)probe->description->instruction.immediate);
@@ -148,12 +185,15 @@ void sb_log_call(sb_probe *probe, const sb_call *call, sb_machine machine)
                                       sb_number_at(call->reals, type), NAN});
     } else if (callee->kind == SB_CALLEE_MATMUL) {
         for (uint64_t i = 0; probe->is_logged && (element = sb_fortran_element((void *)call->words[0], i)); i++)
-            log_operation(probe, 0, type,
-                          (operation){SB_OPERATION_AGGREGATE, callee->name, sb_number_at(element, type), NAN, NAN});
+            log_aggregate(probe, callee, sb_number_at(element, type));
+    } else if (callee->kind == SB_CALLEE_GEMM || callee->kind == SB_CALLEE_GEMV) {
+        matrix result = result_of_blas(callee, call->words);
+        for (int64_t i = 0; probe->is_logged && result.length > 0 && i < result.runs * result.length; i++) {
+            int64_t index = i / result.length * result.stride + i % result.length;
+            log_aggregate(probe, callee, sb_number_at(result.start + index * sb_lane_size(type), type));
+        }
     } else if (callee->kind == SB_CALLEE_TOTAL) {
-        log_operation(
-            probe, 0, type,
-            (operation){SB_OPERATION_AGGREGATE, callee->name, sb_returned_number(machine, type, 0), NAN, NAN});
+        log_aggregate(probe, callee, sb_returned_number(machine, type, 0));
     } else {
         log_function(probe, callee, call, machine);
     }

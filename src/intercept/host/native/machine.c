@@ -1,5 +1,7 @@
 #include "intercept/host/native/machine.h"
 
+#include "frontend/assembly/callees.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <sys/uio.h>
@@ -30,14 +32,15 @@ void sb_read_result(sb_execution *execution, sb_machine machine)
     read_operand(&execution->result, execution->instruction->result, execution, machine);
 }
 
-sb_call sb_read_call(sb_machine machine)
+void sb_read_call(sb_call *call, const sb_host_instruction *instruction, sb_machine machine)
 {
-    sb_call call;
     for (unsigned i = 0; i < SB_ARGUMENT_REGISTERS; i++)
-        call.words[i] = machine.general->registers[sb_argument_register(i)];
-    for (unsigned i = 0; i < SB_MOST_SOURCES; i++)
-        memcpy(&call.reals[i], machine.vectors[i], sizeof call.reals[i]);
-    return call;
+        call->words[i] = machine.general->registers[sb_argument_register(i)];
+    memcpy(call->reals, machine.vectors, sizeof call->reals);
+    sb_callee_kind kind = sb_callee_of((unsigned)instruction->immediate)->kind;
+    if (kind == SB_CALLEE_GEMM || kind == SB_CALLEE_GEMV)
+        memcpy(call->words + SB_ARGUMENT_REGISTERS, (const void *)machine.general->registers[SB_RSP],
+               (SB_MOST_ARGUMENTS - SB_ARGUMENT_REGISTERS) * sizeof *call->words);
 }
 
 double sb_number_at(const void *bytes, sb_lane_type type)

@@ -28,9 +28,9 @@ typedef struct sb_execution {
 } sb_execution;
 
 // The integer and pointer arguments of a call, and its first reals.
-enum { SB_ARGUMENT_REGISTERS = 6 };
+enum { SB_ARGUMENT_REGISTERS = 6, SB_MOST_ARGUMENTS = 13 };
 typedef struct sb_call {
-    uint64_t words[SB_ARGUMENT_REGISTERS];
+    uint64_t words[SB_MOST_ARGUMENTS]; // those on the stack only for BLAS
     sb_bytes reals[SB_MOST_SOURCES];
 } sb_call;
 
@@ -67,7 +67,7 @@ static inline unsigned sb_lane_offset(sb_host_operand operand, sb_lane_type type
 
 void sb_read_sources(sb_execution *execution, sb_machine machine);
 void sb_read_result(sb_execution *execution, sb_machine machine);
-sb_call sb_read_call(sb_machine machine);
+void sb_read_call(sb_call *call, const sb_host_instruction *instruction, sb_machine machine);
 
 // Bytes are taken as unsigned, and wider integers as signed.
 double sb_number_at(const void *bytes, sb_lane_type type);

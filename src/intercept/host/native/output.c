@@ -15,12 +15,13 @@ typedef struct output {
     unsigned words, reals; // how many of each kind of register the arguments so far have used
     uint64_t stack;        // the next argument there
     unsigned position;
+    bool is_array;
 } output;
 
 static bool print(output *call, sb_spot spot, const void *bytes, sb_lane_type type, uint64_t format)
 {
     sb_tag tag = sb_tag_at(spot, bytes, sb_lane_size(type));
-    if (spot.storage == SB_IN_MEMORY && !call->stack && tag.lineage == SB_FROM_FORMULA && call->position)
+    if (call->is_array && tag.lineage == SB_FROM_FORMULA)
         tag.lineage = SB_FROM_DATA;
     if (tag.lineage < SB_FROM_GPU && tag.is_copy && sb_has_launched() && call->probe->block->is_traced)
         sb_queue_output(sb_place_of(call->probe), tag.origin, tag.is_single ? sizeof(float) : sb_lane_size(type));
@@ -87,34 +88,34 @@ static void read_fortran_array(output *call, const sb_fortran_array *array)
     if ((array->type != FORTRAN_INTEGER && array->type != FORTRAN_REAL) ||
         !find_fortran_type(array->type == FORTRAN_REAL, array->element_size, &type))
         return;
-    call->position = 1;
+    call->is_array = true;
     const void *element;
     for (uint64_t i = 0; (element = sb_fortran_element(array, i)); i++)
         if (!print(call, sb_in_memory((uint64_t)element), element, type, type + 1))
             return;
 }
 
-void sb_read_output(sb_probe *probe, const sb_callee *callee, sb_machine machine)
+void sb_read_output(sb_probe *probe, const sb_callee *callee, const sb_call *arguments, sb_machine machine)
 {
     if (callee->kind < SB_CALLEE_PRINTF || callee->kind > SB_CALLEE_SAVE)
         return;
-    sb_call arguments = sb_read_call(machine);
     if (callee->kind == SB_CALLEE_SAVE) {
-        uint64_t start = arguments.words[callee->argument], size = arguments.words[callee->argument + 1];
-        if (sb_has_launched() && size * (callee->argument ? 1 : arguments.words[2]) > 0)
-            sb_queue_output(sb_place_of(probe), start, size * (callee->argument ? 1 : arguments.words[2]));
+        // fwrite has a count after the size.
+        uint64_t size = arguments->words[callee->argument + 1] * (callee->argument ? 1 : arguments->words[2]);
+        if (size && sb_has_launched())
+            sb_queue_output(sb_place_of(probe), arguments->words[callee->argument], size);
         return;
     }
     output call = {probe, machine, sb_chain_of(probe), .words = callee->argument + 1};
     sb_lane_type type;
     if (callee->kind == SB_CALLEE_PRINTF) {
         call.stack = machine.general->registers[SB_RSP] + (probe->description->instruction.is_tail_call ? 8 : 0);
-        read_format(&call, (const char *)arguments.words[callee->argument]);
+        read_format(&call, (const char *)arguments->words[callee->argument]);
     } else if (callee->kind == SB_CALLEE_INSERT) {
         take_argument(&call, callee->type, callee->type + 1);
     } else if (callee->kind == SB_CALLEE_WRITE_ARRAY) {
-        read_fortran_array(&call, (const sb_fortran_array *)arguments.words[1]);
-    } else if (find_fortran_type(sb_is_real(callee->type), (uint32_t)arguments.words[2], &type)) {
-        print(&call, sb_in_memory(arguments.words[1]), (const void *)arguments.words[1], type, type + 1);
+        read_fortran_array(&call, (const sb_fortran_array *)arguments->words[1]);
+    } else if (find_fortran_type(sb_is_real(callee->type), (uint32_t)arguments->words[2], &type)) {
+        print(&call, sb_in_memory(arguments->words[1]), (const void *)arguments->words[1], type, type + 1);
     }
 }

@@ -6,4 +6,4 @@
 #include "intercept/host/native/probes.h"
 
 // Before the call. It does nothing for a function that does not print.
-void sb_read_output(sb_probe *probe, const sb_callee *callee, sb_machine machine);
+void sb_read_output(sb_probe *probe, const sb_callee *callee, const sb_call *arguments, sb_machine machine);

@@ -36,7 +36,7 @@ static void release_registers(void *kept)
     free(kept);
 }
 
-__attribute__((constructor)) static void make_key(void)
+static void make_key(void)
 {
     pthread_key_create(&owner, release_registers);
 }
@@ -44,8 +44,11 @@ __attribute__((constructor)) static void make_key(void)
 // NULL if there is no memory.
 static word *word_in_register(sb_spot spot)
 {
-    if (!own && (own = calloc(1, sizeof *own)))
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!own && (own = calloc(1, sizeof *own))) {
+        pthread_once(&once, make_key);
         pthread_setspecific(owner, own);
+    }
     return !own                            ? NULL
            : spot.storage == SB_IN_GENERAL ? &own->general[spot.number][spot.offset / WORD % 2]
                                            : &own->vectors[spot.number][spot.offset / WORD];
