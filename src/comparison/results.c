@@ -153,8 +153,7 @@ static const char *explanation_of(const subject *about)
                    comparison->alignment.printed ? "to the digits printed" : "bit for bit");
     case SB_ACCOUNT_WITHIN_SPREAD:
         return comparison->weighed.reach == SB_REACH_DOUBTFUL
-                   ? "Rounding and order could give a gap of this size, but so could a slip or a narrower "
-                     "type."
+                   ? "Rounding and order could give a gap of this size, but so could a slip or a narrower type."
                    : "Rounding and order account for all of that, though the CPU code fuses, groups or orders its "
                      "operations in a way of its own.";
     case SB_ACCOUNT_ARRIVAL_ORDER: return "No tolerance covers that. Remove the dependence, and ask again.";

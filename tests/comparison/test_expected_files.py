@@ -4,6 +4,7 @@ import gzip
 import struct
 from fractions import Fraction
 
+import h5py
 import numpy as np
 import pytest
 
@@ -72,6 +73,11 @@ def table(path):
     path.write_text(",a,b,c\n" + "".join(f"{i},{a!s},{b!s},{c!s}\n" for i, (a, b, c) in enumerate(RAMP.reshape(4, 3))))
 
 
+def save_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file["y"] = CURVE
+
+
 FILES = {
     "full.txt": (lambda path: np.savetxt(path, CURVE), "curve", "reproduced"),
     "short.txt": (lambda path: np.savetxt(path, CURVE, "%.5f", header="run 7"), "curve", "same"),
@@ -81,6 +87,7 @@ FILES = {
     "curve.bin": (CURVE.tofile, "curve", "reproduced"),
     "ramp.bin": (lambda path: (np.arange(1, 13) / 3).tofile(path), "ramp", "within-spread"),
     "curve.dat": (lambda path: path.write_bytes(fortran_record(FUSED)), "curve", "same"),
+    "curve.h5": (save_hdf5, "curve", "reproduced"),
     "complex.npy": (lambda path: np.save(path, FUSED.view(complex)), "curve", "same"),
     "columns.npy": (lambda path: np.save(path, FUSED.reshape(4, 6).T), "curve", "same"),
     "wide.npy": (lambda path: np.save(path, STEPS), "steps", "same"),
@@ -95,7 +102,7 @@ def test_each_file_is_held_against_its_own_result(samebits):
     for name, (save, _, _) in FILES.items():
         save(samebits.folder / name)
     result = why(samebits, *FILES)
-    found = {each["name"]: (each["array"], each["verdict"]) for each in result.report["cpu_results"]}
+    found = {each["name"].split()[-1]: (each["array"], each["verdict"]) for each in result.report["cpu_results"]}
     assert found == {name: (array, verdict) for name, (_, array, verdict) in FILES.items()}, result.stderr
     assert result.report["expect"]["verdict"] == "unexplained"
     assert not result.report["second_run"]
