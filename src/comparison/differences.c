@@ -1,5 +1,6 @@
 #include "comparison/differences.h"
 
+#include "base/bits.h"
 #include "base/hash.h"
 #include "comparison/gap.h"
 
@@ -61,12 +62,18 @@ static void search_whole(void *context)
         job->is_part &= is_found[i] || (i && !by_values(&wanted.elements[i - 1], &wanted.elements[i]));
 }
 
+bool sb_has_same_values(const sb_pair *one, const sb_pair *other)
+{
+    size_t size = one->count * sizeof(double);
+    return one->count == other->count && memcmp(one->gpu, other->gpu, size) == 0 &&
+           memcmp(one->cpu, other->cpu, size) == 0;
+}
+
 bool sb_is_part_of(const sb_pair *part, const sb_pair *whole)
 {
-    size_t size = part->count * sizeof(double);
     if (part->count > whole->count)
         return false;
-    if (memcmp(part->gpu, whole->gpu, size) == 0 && memcmp(part->cpu, whole->cpu, size) == 0)
+    if (sb_has_same_values(part, whole))
         return true;
     search job = {part, whole};
     sb_with_arena(&job.arena, search_whole, &job);
@@ -75,7 +82,7 @@ bool sb_is_part_of(const sb_pair *part, const sb_pair *whole)
 
 static uint64_t hash_value(double value)
 {
-    uint64_t hash = sb_hash(SB_EMPTY_HASH, &value, sizeof value) * SB_GOLDEN_RATIO;
+    uint64_t bits = sb_bits_of_double(value), hash = (bits ^ bits >> 32) * SB_GOLDEN_RATIO;
     return hash ^ hash >> 32;
 }
 

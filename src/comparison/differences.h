@@ -21,6 +21,8 @@ sb_differences sb_differences_of(sb_arena *arena, const sb_pair *pair);
 // The first element with these values, or `count` if there is none. `cpu` may be NULL, for any.
 size_t sb_find_differing(sb_differences differences, double gpu, const double *cpu);
 
+bool sb_has_same_values(const sb_pair *one, const sb_pair *other);
+
 // Whether every difference of `part` is one of `whole` too. Raises.
 bool sb_is_part_of(const sb_pair *part, const sb_pair *whole);
 

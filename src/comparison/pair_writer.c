@@ -45,8 +45,10 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 
 static site *site_of(sb_pair_writer *writer, const sb_pair *pair)
 {
-    int numbers[] = {pair->place.line, pair->place.column, (int)pair->precision, !pair->dimensions};
-    uint64_t key = sb_hash(SB_EMPTY_HASH, numbers, sizeof numbers);
+    char numbers[48];
+    snprintf(numbers, sizeof numbers, "%d %d %d %d", pair->place.line, pair->place.column, (int)pair->precision,
+             !pair->dimensions);
+    uint64_t key = hash_text(SB_EMPTY_HASH, numbers);
     key = hash_text(hash_text(hash_text(key, pair->place.file), pair->gpu_name), pair->cpu_name);
     for (size_t i = writer->site_count; i-- > 0;)
         if (writer->sites[i].key == key)
@@ -73,7 +75,7 @@ static slot *reserve(sb_pair_writer *writer, site *where, role which, size_t wan
     slot *place = &where->slots[which];
     size_t most = writer->mapped_size < BUDGET ? MOST_ELEMENTS : FEWEST_ELEMENTS;
     size_t capacity = wanted < most ? wanted : most;
-    if (capacity <= place->capacity)
+    if (place->file && capacity <= place->capacity)
         return place;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%d-%td-%d." SB_PAIR_ENDING, writer->folder, getpid(), where - writer->sites, which);

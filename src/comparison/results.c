@@ -112,10 +112,10 @@ static const char *message_of(const subject *about)
 static const char *share_of_rounding(const subject *about)
 {
     const sb_weighed_gap *weighed = &about->comparison->weighed;
+    if (!weighed->beyond)
+        return "Rounding could give a gap as large.";
     if (weighed->rounding >= weighed->gap)
-        return weighed->beyond
-                   ? SAY("Rounding could give a gap as large, but not in %" PRIu64 " of those values.", weighed->beyond)
-                   : "Rounding could give a gap as large.";
+        return SAY("Rounding could give a gap as large, but not in %" PRIu64 " of those values.", weighed->beyond);
     return weighed->rounding > 0 ? SAY("Rounding accounts for %.0e of that.", weighed->rounding)
                                  : "Rounding accounts for none of that.";
 }
@@ -189,11 +189,12 @@ static json_t *describe(const sb_inquiry *inquiry, const sb_comparison *comparis
     if (comparison->remark)
         explanation = sb_arena_format(arena, "%s%s%s", explanation, *explanation ? " " : "", comparison->remark);
     return json_pack(
-        "{ss so? so? so? so? ss sI sI so so so so so sI so}", "verdict", sb_accounts[comparison->account].name, "name",
-        sb_json_text(pair->cpu_name), "array", sb_json_text(pair->gpu_name), "file", sb_json_text(pair->place.file),
-        "line", pair->place.file ? json_integer(pair->place.line) : NULL, "found", pairings[pair->pairing], "compared",
-        (json_int_t)comparison->kept.count, "differing", (json_int_t)comparison->kept.differing, "absolute",
-        sb_json_real(comparison->weighed.gap), "rounding",
+        "{ss sb so? so? so? so? ss sI sI so so so so so sI so}", "verdict", sb_accounts[comparison->account].name,
+        "doubtful", comparison->account == SB_ACCOUNT_WITHIN_SPREAD && comparison->weighed.reach == SB_REACH_DOUBTFUL,
+        "name", sb_json_text(pair->cpu_name), "array", sb_json_text(pair->gpu_name), "file",
+        sb_json_text(pair->place.file), "line", pair->place.file ? json_integer(pair->place.line) : NULL, "found",
+        pairings[pair->pairing], "compared", (json_int_t)comparison->kept.count, "differing",
+        (json_int_t)comparison->kept.differing, "absolute", sb_json_real(comparison->weighed.gap), "rounding",
         sb_json_real(comparison->weighed.reach <= SB_REACH_WITHIN
                          ? comparison->weighed.gap
                          : fmin(comparison->weighed.gap, comparison->weighed.rounding)),

@@ -186,10 +186,13 @@ static void weigh(void *context)
     double growth = growth_through_host(job), spare = job->epsilon == DBL_EPSILON ? SPARE_UNITS * DBL_EPSILON : 0;
     bool is_reproduced_again = job->again, has_stray = false;
     for (uint64_t i = 0; i < pair->count; i++) {
-        double gap = sb_gap(pair->gpu[i], pair->cpu[i]), unit = unit_at(job, i);
+        double gap = sb_gap(pair->gpu[i], pair->cpu[i]);
         double again = job->again ? sb_distance_from_cpu(&job->alignment, pair, i, job->again[i]) : INFINITY;
-        double exact = job->evidence.rounding[i].exact, residual = fmin(job->evidence.residuals[i], again);
         is_reproduced_again &= again == 0;
+        if (gap == 0)
+            continue;
+        double unit = unit_at(job, i), exact = job->evidence.rounding[i].exact;
+        double residual = fmin(job->evidence.residuals[i], again);
         if (!isnan(exact))
             residual = fmin(residual, sb_distance_from_cpu(&job->alignment, pair, i, exact));
         weighed->rounding = fmax(weighed->rounding, fmin(gap, unit));
@@ -201,7 +204,7 @@ static void weigh(void *context)
         weighed->is_measured |= is_beyond && !isnan(exact) && job->evidence.download->is_whole;
         largest = fmax(largest, residual);
         units += residual > 0 ? residual / unit : 0;
-        differing += gap > 0;
+        differing++;
     }
     // An average over few elements may stray further.
     bool is_usual = !has_stray && units <= USUAL_UNITS * differing + (SLACK - USUAL_UNITS) * sqrt(differing);

@@ -64,7 +64,8 @@ static repetition repeat_pair(const settling *job, const sb_comparison *first)
             continue;
         sb_weighed_gap weighed = weigh_again(job, first, &second->pair);
         // If the program now accepts what it rejected, the arithmetic made the difference that it cares about.
-        bool is_now_accepted = second->pair.judgement == SB_JUDGEMENT_ACCEPTED && first->kept.pair.judgement == SB_JUDGEMENT_REJECTED;
+        bool is_now_accepted =
+            second->pair.judgement == SB_JUDGEMENT_ACCEPTED && first->kept.pair.judgement == SB_JUDGEMENT_REJECTED;
         sb_reach reach = is_now_accepted || weighed.reach < SB_REACH_WITHIN ? SB_REACH_WITHIN : weighed.reach;
         if (reach > found.reach || (reach == found.reach && weighed.gap / weighed.scale > widest)) {
             found = (repetition){true, reach, second->pair};

@@ -71,12 +71,24 @@ static bool depends_on_arrival(const sb_inquiry *inquiry, const sb_comparison *c
     return false;
 }
 
+// A program often holds the same two arrays against each other twice in a row, to count and to measure.
+static sb_weighed_gap weigh(const sb_inquiry *inquiry, const sb_comparison *comparison)
+{
+    const sb_comparison *last =
+        inquiry->comparisons.count ? &inquiry->comparisons.items[inquiry->comparisons.count - 1] : NULL;
+    const sb_pair *pair = &comparison->kept.pair;
+    if (last && last->kept.differing && !is_expected(comparison) && last->kept.pair.precision == pair->precision &&
+        sb_has_same_values(&last->kept.pair, pair))
+        return last->weighed;
+    return sb_weigh_gap(&inquiry->downloads, pair, comparison->alignment, NULL);
+}
+
 static void judge(sb_inquiry *inquiry, sb_comparison comparison)
 {
     const sb_pair *pair = &comparison.kept.pair;
     comparison.account = SB_ACCOUNT_SAME;
     if (comparison.kept.differing) {
-        comparison.weighed = sb_weigh_gap(&inquiry->downloads, pair, comparison.alignment, NULL);
+        comparison.weighed = weigh(inquiry, &comparison);
         bool is_rounding = comparison.weighed.reach <= SB_REACH_WITHIN;
         if (has_fault(inquiry) && (!is_rounding || is_expected(&comparison))) {
             comparison.account = SB_ACCOUNT_FAULT;

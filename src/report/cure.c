@@ -114,7 +114,8 @@ static void offer_command(const subject *about, json_t *cures, const struct reme
 static void offer_library(const subject *about, json_t *cures, const struct remedy *remedy, const char *goal)
 {
     const char *file = about->place.file;
-    if (about->language == SB_IN_CUDA_FORTRAN || (file && (*file == '<' || sb_is_python_file(file)) && !about->is_python))
+    if (about->language == SB_IN_CUDA_FORTRAN ||
+        (file && (*file == '<' || sb_is_python_file(file)) && !about->is_python))
         return;
     const char *text = sb_word_library_cure(about->source->arena, about->finding, remedy->library, about->language,
                                             sb_source_line(about->source, about->place));

@@ -92,7 +92,7 @@ FILES = {
     "columns.npy": (lambda path: np.save(path, FUSED.reshape(4, 6).T), "curve", "same"),
     "wide.npy": (lambda path: np.save(path, STEPS), "steps", "same"),
     "serials.npy": (lambda path: np.save(path, SERIALS), "serials", "same"),
-    "last-bit.npy": (lambda path: np.save(path, SERIALS + [0, 0, 1]), "serials", "unexplained"),
+    "last-bit.npy": (lambda path: np.save(path, SERIALS + np.array([0, 0, 1])), "serials", "unexplained"),
     "cast.npy": (lambda path: np.save(path, X.astype(np.float32).astype(float) ** 2 + 0.1), "curve", "unexplained"),
     "slip.npy": (lambda path: np.save(path, np.arange(1, 13, dtype=np.float32) * 0.33333), "ramp", "unexplained"),
 }

@@ -32,6 +32,13 @@ def test_the_first_run_settles_what_it_can(samebits, port, account, verdict, ope
     assert report["checked"] == report["launches"]
 
 
+def test_another_grouping_or_formula_needs_no_second_run(samebits):
+    report = samebits("why", PROGRAM.with_name("right_ports.py")).report
+    accounts = [each["verdict"] for each in report["cpu_results"] if each["differing"]]
+    assert len(accounts) >= 12
+    assert (set(accounts), report["second_run"]) == ({"reproduced", "within-spread"}, False)
+
+
 def test_no_difference_is_claimed_where_no_result_was_compared(samebits):
     result = samebits("why", PROGRAM, "uncompared")
     assert result.report["cpu_result"] is None
