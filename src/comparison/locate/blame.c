@@ -110,12 +110,32 @@ static sb_blame blame_operand(const sb_matches *matches, const sb_counterpart *c
     return blame;
 }
 
+// An operation of the first sum, product or the like of whose results the kernels lack more than one in ten; or NULL.
+static const sb_cpu_operation *unmatched_aggregate(const sb_cpu_values *cpu)
+{
+    for (uint32_t site = 1; site < cpu->log->site_count; site++) {
+        if (!sb_is_plain_aggregate(cpu->log, &cpu->log->sites[site]))
+            continue;
+        const sb_cpu_operation *found = NULL;
+        uint64_t unmatched = 0;
+        for (const sb_cpu_operation *record = cpu->records; record < cpu->records + cpu->record_count; record++)
+            if (record->site == site && unmatched_source(cpu, record->result) && !unmatched++)
+                found = record;
+        if (unmatched * 10 > cpu->log->sites[site].logged)
+            return found;
+    }
+    return NULL;
+}
+
 sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *counterpart)
 {
     uint32_t node = counterpart->node;
     const sb_cpu_operation *record = counterpart->record;
     const sb_gpu_operation *at = &matches->nodes[node];
     sb_blame blame = {SB_SLIP_OPERATION, node, node, 0, record, at->value, record ? record->result : NAN};
+    const sb_cpu_operation *aggregate = counterpart->is_alike ? NULL : unmatched_aggregate(matches->cpu);
+    if (aggregate)
+        return (sb_blame){SB_SLIP_AGGREGATE, node, node, 0, aggregate, NAN, NAN};
     if (!record)
         return blame;
     // The CPU code takes the same operand on into an operation that the kernels do elsewhere: its loop goes on.
@@ -170,6 +190,36 @@ static uint32_t last_computation(const sb_matches *matches, uint32_t store)
     return node;
 }
 
+// Of the lines that computed a stored value within its launch, the one that did the most operations.
+static uint32_t busiest_line(const sb_matches *matches, uint32_t store)
+{
+    enum { MOST_NODES = 256 };
+    uint32_t slice[MOST_NODES + 2] = {store}, count = 1, busiest = store, most = 0,
+                                launch = sb_launch_of(matches, store);
+    for (uint32_t next = 0; next < count && count < MOST_NODES; next++)
+        for (unsigned i = 0; i < 2; i++) {
+            uint32_t operand = matches->nodes[slice[next]].operands[i], at = 0;
+            while (at < count && slice[at] != operand)
+                at++;
+            if (operand > launch && at == count && sb_kind_at(matches, operand) != SB_OPERATION_INPUT)
+                slice[count++] = operand;
+        }
+    for (uint32_t i = 1; i < count; i++) {
+        uint32_t on_line = 0;
+        for (uint32_t j = 1; j < count; j++)
+            on_line += is_on_same_line(matches, slice[i], slice[j]) && !sb_is_access(sb_kind_at(matches, slice[j]));
+        busiest = on_line > most ? slice[i] : busiest;
+        most = on_line > most ? on_line : most;
+    }
+    return busiest;
+}
+
+sb_blame sb_blame_integers(const sb_matches *matches, sb_integer_parting parting)
+{
+    return (sb_blame){
+        SB_SLIP_INTEGERS, busiest_line(matches, parting.store), parting.store, 0, parting.record, NAN, NAN};
+}
+
 // A store to the thread's own element is taken to be right, and the latest load of some other element to be wrong.
 static uint32_t misplaced_access(const sb_matches *matches, uint32_t store)
 {
@@ -177,7 +227,8 @@ static uint32_t misplaced_access(const sb_matches *matches, uint32_t store)
     const sb_gpu_operation *nodes = matches->nodes;
     uint32_t pending[DEEPEST + 2] = {nodes[store].operands[0]}, count = 1, computed = last_computation(matches, store);
     bool is_shared = false; // threads with the same operands share a node, which has the first one's number
-    for (uint32_t other = computed + 1; other < matches->count && sb_kind_at(matches, other) != SB_OPERATION_LAUNCH; other++)
+    for (uint32_t other = computed + 1; other < matches->count && sb_kind_at(matches, other) != SB_OPERATION_LAUNCH;
+         other++)
         is_shared |= other != store && nodes[other].site == nodes[store].site && nodes[other].operands[0] == pending[0];
     if (!is_shared && nodes[computed].thread != nodes[store].element)
         return store;

@@ -5,10 +5,13 @@
 #pragma once
 
 #include "comparison/locate/counterpart.h"
+#include "comparison/locate/integers.h"
 
 typedef enum sb_slip {
     SB_SLIP_OPERATION,  // it gives another value than the CPU's
     SB_SLIP_OPERAND,    // it takes another value than the CPU's
+    SB_SLIP_AGGREGATE,  // the CPU code does it within one call, whose results the kernels never reach
+    SB_SLIP_INTEGERS,   // the integers that it leads to are not the CPU's
     SB_SLIP_PLACE,      // an access has the wrong element
     SB_SLIP_OMISSION,   // the CPU code does an operation that the kernels leave out
     SB_SLIP_UNWRITTEN,  // a store leaves out elements
@@ -25,6 +28,8 @@ typedef struct sb_blame {
 } sb_blame;
 
 sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *counterpart);
+
+sb_blame sb_blame_integers(const sb_matches *matches, sb_integer_parting parting);
 
 // For a wrong result with no foreign value in its history.
 sb_blame sb_blame_result(const sb_matches *matches, const sb_results *results);

@@ -143,7 +143,9 @@ sb_counterpart sb_find_counterpart(sb_arena *arena, const sb_matches *matches, c
     double most = 0;
     for (uint32_t site = 1; log && site < log->site_count; site++) {
         const offers *best = sites[site];
-        if (!best)
+        // A cast of an input has its value, but is no part of the computation.
+        if (!best ||
+            (log->sites[site].kind == SB_OPERATION_CONVERT && sb_kind_at(matches, found.node) != SB_OPERATION_CONVERT))
             continue;
         double total = 0;
         uint32_t chosen = 0;
@@ -157,7 +159,10 @@ sb_counterpart sb_find_counterpart(sb_arena *arena, const sb_matches *matches, c
             continue;
         most = total;
         found = line_up(matches, parting->nodes[chosen], &matches->cpu->records[best->records[chosen]]);
-        found.is_certain = best->ties[chosen] <= FEW_TIES || (found.is_common[0] && found.is_common[1]);
+        bool has_both = found.is_common[0] && found.is_common[1];
+        sb_operation_kind kind = sb_kind_at(matches, found.node);
+        found.is_certain = best->ties[chosen] <= FEW_TIES || has_both;
+        found.is_alike = has_both || kind == log->sites[site].kind || (is_sum(kind) && is_sum(log->sites[site].kind));
     }
     return found;
 }

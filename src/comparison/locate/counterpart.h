@@ -7,6 +7,7 @@ typedef struct sb_counterpart {
     uint32_t node;                  // one of the parting's
     const sb_cpu_operation *record; // NULL if none was found
     bool is_certain;                // it has an operand in common that few other operations have
+    bool is_alike;                  // it is the same kind of operation, or has both operands in common
     bool is_common[2];              // by operand of the node
     double others[2];               // what the CPU has in place of each of them; NaN if unknown
 } sb_counterpart;

@@ -98,6 +98,18 @@ double sb_density_around(const sb_cpu_values *values, const sb_cpu_value *value)
                         : 1 / value->magnitude;
 }
 
+bool sb_is_plain_aggregate(const sb_log *log, const sb_site *site)
+{
+    static const char *const stems[] = {"sum",  "dot",     "matmul", "gem",  "inner",  "prod",
+                                        "mean", "average", "conv",   "corr", "filter", "count",
+                                        "hist", "var",     "reduce", "trap", "dist"};
+    const char *name = site->kind == SB_OPERATION_AGGREGATE ? sb_log_text(log, site->name) : NULL;
+    for (size_t i = 0; name && i < SB_COUNT(stems); i++)
+        if (strstr(name, stems[i]) || strcmp(name, "norm") == 0 || strcmp(name, "std") == 0)
+            return true;
+    return false;
+}
+
 bool sb_is_round(double value)
 {
     return !(sb_bits_of_double(value) << (64 - DBL_MANT_DIG + ROUND_BITS)) || isnan(value);

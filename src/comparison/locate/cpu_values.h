@@ -39,6 +39,9 @@ static inline const sb_site *sb_cpu_site(const sb_cpu_values *values, const sb_c
     return &values->log->sites[record->site];
 }
 
+// Whether a site is a sum, a product or the like, which a kernel would write out as a loop.
+bool sb_is_plain_aggregate(const sb_log *log, const sb_site *site);
+
 // Whether it has so few significant bits that unrelated computations are likely to give it too.
 bool sb_is_round(double value);
 

@@ -40,10 +40,14 @@ static sb_parting first_parting(const sb_matches *matches, const sb_results *res
     if (!matches->cpu->count)
         return (sb_parting){0};
     bool is_reached = matches->is_whole && results->wrong_stored * 2 >= results->wrong;
-    sb_parting parting = sb_find_parting(matches, results, is_reached ? SB_FROM_WRONG_RESULTS : SB_FROM_ALL_STORES);
+    sb_evidence evidence = is_reached ? SB_FROM_WRONG_RESULTS : SB_FROM_ALL_STORES;
+    sb_parting parting = sb_find_parting(matches, results, evidence, SB_LAUNCHES_TO_REJOIN);
+    // An error that is the same everywhere drops out of later differences, and so seems to rejoin.
+    if (!parting.count && is_reached)
+        parting = sb_find_parting(matches, results, evidence, 0);
     // A count takes nothing from the floats that it counts but the outcome of their comparisons.
-    if (!parting.count && results->pair->precision == SB_PRECISION_INTEGER)
-        parting = sb_find_parting(matches, results, SB_FROM_COMPARISONS);
+    if (!parting.count && is_reached)
+        parting = sb_find_parting(matches, results, SB_FROM_COMPARISONS, SB_LAUNCHES_TO_REJOIN);
     return parting;
 }
 
@@ -123,6 +127,9 @@ static sb_location_outcome judge(locator *work)
         return SB_ONLY_ROUNDING;
     if (!sb_is_port(&work->arena, &made.matches, &made.results, made.has_parting ? &made.counterpart : NULL))
         return SB_ANOTHER_METHOD;
+    sb_integer_parting integers = sb_find_integer_parting(&work->arena, &made.matches);
+    if (integers.store && (!made.has_parting || integers.store < sb_launch_of(&made.matches, made.counterpart.node)))
+        return conclude(work, SB_CAUSE_LOGIC, &made, sb_blame_integers(&made.matches, integers));
     if (made.has_parting)
         return conclude(work, SB_CAUSE_LOGIC, &made, sb_blame_parting(&made.matches, &made.counterpart));
     if (!work->cpu.count && made.results.gap < sqrt(sb_unit_of(SB_PRECISION_SINGLE)))

@@ -3,9 +3,6 @@
 // A value has rejoined if a later one pins it down to this relative precision.
 static const double PINNED = 1e-2;
 
-// A value rejoins within a few launches or not at all, which keeps one false match from clearing a whole history.
-enum { MOST_LAUNCHES = 4 };
-
 enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4 };
 
 typedef struct site_tally {
@@ -19,8 +16,9 @@ typedef struct search {
     const sb_matches *matches;
     const sb_results *results;
     sb_evidence evidence;
+    unsigned launches_to_rejoin;
     uint8_t *flags;
-    float *slack; // by node, if it rejoins: how far it could be from the CPU's value
+    float *slack;      // by node, if it rejoins: how far it could be from the CPU's value
     uint8_t *launches; // by node, if it rejoins: after how many
     site_tally *sites;
     sb_parting parting;
@@ -34,7 +32,7 @@ static bool is_final_store(const sb_matches *matches, uint32_t node)
 
 static void pin(search *work, uint32_t node, double slack, unsigned launches)
 {
-    if (!node || launches > MOST_LAUNCHES || !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
+    if (!node || launches > work->launches_to_rejoin || !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
         return;
     bool is_first = !(work->flags[node] & REJOINS);
     work->slack[node] = is_first ? (float)slack : fminf(work->slack[node], (float)slack);
@@ -111,7 +109,8 @@ static void work_back(search *work)
         for (unsigned i = 0; i < 2; i++) {
             uint32_t operand = matches->nodes[node].operands[i];
             if (rejoins && operand)
-                pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i), work->launches[node] + (operand < launch));
+                pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i),
+                    work->launches[node] + (operand < launch));
             // A right value at an address that was computed wrongly leads astray too.
             if (work->flags[node] & LEADS_ASTRAY && (!rejoins || (i && sb_is_access(sb_kind_at(matches, node)))))
                 work->flags[operand] |= LEADS_ASTRAY;
@@ -124,7 +123,8 @@ static void work_back(search *work)
 static bool is_cleared(const search *work, uint16_t site)
 {
     const site_tally *tally = &work->sites[site];
-    return tally->rejoined >= fmax(tally->foreign / 50.0, fmin(work->matches->sites[site].shared, tally->foreign / 4.0));
+    return tally->rejoined >=
+           fmax(tally->foreign / 50.0, fmin(work->matches->sites[site].shared, tally->foreign / 4.0));
 }
 
 static bool is_suspect(const search *work, uint32_t node)
@@ -167,9 +167,11 @@ static void find(void *context)
     work_forward(work);
 }
 
-sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence)
+sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence,
+                           unsigned launches_to_rejoin)
 {
-    search work = {.matches = matches, .results = results, .evidence = evidence};
+    search work = {
+        .matches = matches, .results = results, .evidence = evidence, .launches_to_rejoin = launches_to_rejoin};
     sb_with_arena(&work.arena, find, &work);
     return work.parting;
 }

@@ -20,5 +20,9 @@ typedef enum sb_evidence {
     SB_FROM_COMPARISONS,
 } sb_evidence;
 
+// A value rejoins within a few launches or not at all, which keeps one false match from clearing a whole history.
+enum { SB_LAUNCHES_TO_REJOIN = 4 };
+
 // Raises.
-sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence);
+sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence,
+                           unsigned launches_to_rejoin);

@@ -80,6 +80,17 @@ static const char *account(const writer *w)
                                "The CPU code computes %s, and up to launch %" PRIu64 " the kernels never do. Check the "
                                "bounds and the conditions around this line, and that no term is missing.",
                                cpu ?: number(w, blame->cpu), launch);
+    case SB_SLIP_AGGREGATE:
+        return sb_arena_format(
+            w->arena,
+            "The CPU code does this in one call of %s, whose steps cannot be seen. From launch %" PRIu64
+            " on, what the GPU makes of this line's values is not among that call's results.",
+            sb_log_text(w->matches->cpu->log, sb_cpu_site(w->matches->cpu, blame->record)->name), launch);
+    case SB_SLIP_INTEGERS:
+        return sb_arena_format(w->arena,
+                               "Line %d stores as many integers as the CPU code computes, but not the same ones. Those "
+                               "that were stored before launch %" PRIu64 " agree, as far as they could be compared.",
+                               sb_gpu_site(w->matches, blame->first)->line, launch);
     case SB_SLIP_PLACE: return "The GPU's result has values of the CPU's, but in other elements.";
     case SB_SLIP_UNWRITTEN: return "This store writes other elements, but not the wrong ones. Check its conditions.";
     case SB_SLIP_UNFOLLOWED:
@@ -97,6 +108,8 @@ static const char *headline(sb_cause cause, const sb_matches *matches, const sb_
     static const char *const messages[] = {
         [SB_SLIP_OPERATION] = "the GPU code and the CPU code first compute different things here",
         [SB_SLIP_OPERAND] = "the GPU code takes another value here than the CPU code does",
+        [SB_SLIP_AGGREGATE] = "the GPU code and the CPU code first compute different things from here",
+        [SB_SLIP_INTEGERS] = "the GPU code and the CPU code first compute different integers here",
         [SB_SLIP_PLACE] = "an index here takes another element than the CPU code does",
         [SB_SLIP_OMISSION] = "the CPU code does an operation that the GPU code leaves out here",
         [SB_SLIP_UNWRITTEN] = "this leaves out elements that the CPU code computes",
@@ -135,7 +148,7 @@ void sb_report_blame(sb_arena *arena, sb_report *report, sb_cause cause, const s
     add_line(matches, &finding, blame->first);
     sb_value *value = finding.example;
     int digits = matches->unit > 1e-10 ? 9 : 0;
-    if (blame->slip != SB_SLIP_OMISSION)
+    if (blame->slip != SB_SLIP_OMISSION && !(isnan(blame->gpu) && isnan(blame->cpu)))
         *value++ = (sb_value){"gpu", "GPU", .real = blame->gpu, .digits = digits};
     if (!isnan(blame->cpu))
         *value = (sb_value){"cpu", "CPU", .real = blame->cpu, .digits = digits};

@@ -83,9 +83,13 @@ bool samebits_cpu_operations(uint32_t site, size_t count, const double *results,
     size_t room = samebits_cpu_room(site);
     if (!room)
         return false;
+    // The elements of an array of integers are compared as a multiset, so their repeats matter.
+    bool are_counted =
+        operations->sites[site].precision == SB_PRECISION_INTEGER && (count > 1 || !first || isnan(*first));
     for (size_t i = 0; i < count && i < room; i++) {
         sb_cpu_operation record = {results[i], {first ? first[i] : NAN, second ? second[i] : NAN}, site};
-        uint64_t at = is_repeat(&record) ? CAPACITY : __atomic_fetch_add(&operations->count, 1, __ATOMIC_RELAXED);
+        uint64_t at =
+            !are_counted && is_repeat(&record) ? CAPACITY : __atomic_fetch_add(&operations->count, 1, __ATOMIC_RELAXED);
         if (at < CAPACITY) {
             ((sb_cpu_operation *)operations->records)[at] = record;
             operations->sites[site].logged++;
