@@ -99,3 +99,23 @@ def test_the_second_run_logs_the_cpus_line(samebits, decorator, body):
     finding = samebits("why", program).finding("logic")
     assert "+ 0.5" in lines[finding["line"] - 1]
     assert body in lines[finding["cpu_line"] - 1]
+
+
+@pytest.mark.frameworks
+def test_torch_compile_sees_the_original_code(samebits):
+    program = samebits.write(
+        "compiled.py",
+        """
+        import torch
+
+        @torch.compile(backend="eager", fullgraph=True)
+        def twice(t):
+            return 2 * defined_later(t)
+
+        def defined_later(t):
+            return t + 1
+
+        print(twice(torch.ones(1)).item())
+        """,
+    )
+    assert samebits("why", program).stdout == "4.0\n"

@@ -21,11 +21,15 @@ IGNORE_WARNINGS = ("ignore", None, Warning, None, 0)
 
 real_code = vars(FunctionType)["__code__"]
 originals: dict[int, tuple[CodeType, CodeType]] = {}  # by the id of instrumented code: that code and its original
+is_dynamo_in_use = False
 
 
 def original_code(function: FunctionType) -> CodeType:
     code: CodeType = real_code.__get__(function)
-    return originals.get(id(code), (code, code))[1]
+    original = originals.get(id(code), (code, code))[1]
+    if is_dynamo_in_use and original is not code:
+        real_code.__set__(function, original)
+    return original
 
 
 @functools.cache
@@ -35,20 +39,18 @@ def hide_instrumented_code() -> None:
     ctypes.pythonapi["PyType_Modified"](ctypes.py_object(FunctionType))
 
 
-def restore_functions() -> None:
-    """Has the functions that exist now run their original code."""
-    for each in gc.get_objects():
-        if type(each) is FunctionType and id(real_code.__get__(each)) in originals:
-            each.__code__ = original_code(each)
-
-
 def spare_dynamo(eval_frame: Any) -> None:
-    """torch.compile reads the code that is about to run, and not `__code__`."""
+    """torch.compile also reads the code that really runs. So once it is used, every function that exists goes back to
+    its original code, and so does any later one whose code is asked for."""
     wrap = eval_frame.OptimizeContext.__call__
 
     @functools.wraps(wrap)
     def restore_and_wrap(context: Any, function: Any) -> Any:
-        restore_functions()
+        global is_dynamo_in_use
+        is_dynamo_in_use = True
+        for each in gc.get_objects():
+            if type(each) is FunctionType:
+                original_code(each)
         return wrap(context, function)
 
     eval_frame.OptimizeContext.__call__ = restore_and_wrap

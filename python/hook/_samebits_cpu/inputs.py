@@ -11,7 +11,7 @@ LONGEST_LITERAL = 1 << 12
 
 Digest = tuple[int, int]
 
-given: dict[Digest, int] = {}  # when each was first uploaded; 0 for a literal
+given: dict[Digest, int] = {}  # when each was first uploaded; 0 for a literal or random numbers
 samples: set[Digest] = set()
 heads: list[Any] = []  # the leading values of the first uploads
 fills: set[tuple[int, complex]] = set()  # the size and the value of each array such as np.zeros(n)
@@ -35,6 +35,12 @@ def note_upload(array: Any) -> Digest:
 def note_literal(array: Any) -> None:
     if array.size <= LONGEST_LITERAL and len(given) < MOST_DIGESTS:
         given[digest(array)] = 0
+
+
+def note_random(array: Any) -> None:
+    if len(given) < MOST_DIGESTS:
+        given[digest(array)] = 0
+        samples.add(sample_digest(array))
 
 
 def note_fill(array: Any) -> None:

@@ -223,6 +223,8 @@ class LibraryCall:
                 inputs.note_fill(plain(result))
             elif self.name in vocabulary.ARRAY_MAKERS and source.is_given(self.written.nodes[0]):
                 inputs.note_literal(plain(result))
+            elif self.callee.module.startswith("numpy.random"):
+                inputs.note_random(plain(result))
         if LOGS_OPERATIONS and self.callee.role in (Role.NUMERIC, Role.FOREIGN) and self.computes(result):
             self.log(self.target if result is None else result)
         if self.is_summary(result):

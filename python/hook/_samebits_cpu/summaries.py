@@ -4,7 +4,7 @@ mass is conserved, is no pair."""
 import dataclasses
 from typing import Any, NamedTuple
 
-from . import inputs, origins
+from . import inputs, origins, vocabulary
 from .origins import Origin, Source
 from .values import contents, sample_digest
 
@@ -29,4 +29,7 @@ def measured(origin: Origin, function: object, array: Measured | None) -> Origin
 
 
 def are_of_result_and_input(gpu: Origin, cpu: Origin | None) -> bool:
-    return bool(cpu and gpu.measure and gpu.measure == cpu.measure and cpu.sample in inputs.samples)
+    if not (cpu and cpu.measure and gpu.measure and cpu.sample in inputs.samples):
+        return False
+    (function, size), (cpus_function, cpus_size) = gpu.measure, cpu.measure
+    return function == cpus_function and (size == cpus_size or function not in vocabulary.REDUCTIONS_IN_PARTS)

@@ -45,6 +45,7 @@ EXTREMES = words("min max")
 NUMERIC_BUILTINS = words("abs complex divmod float int max min pow round sum")
 # Their results hold only values of their first operand.
 MOVES = words("take take_along_axis reshape roll repeat tile delete broadcast_to item")
+REDUCTIONS_IN_PARTS = words("sum prod max min mean")  # the host may finish one that the GPU has begun
 SUMMARIES = {"fsum": "sum", "nansum": "sum", "amax": "max", "amin": "min", "average": "mean"}  # by their other names
 
 # Tests of their first two arguments.

@@ -186,15 +186,16 @@ def no_pairs():
     assert g[0] != expected and (g > 0).sum() == g.size
     assert abs(g.sum() - x.sum()) > 1
     assert abs(energy(g) - energy(x)) > 1
-    assert ((g - rng.random(N)) * x).max() > 0
+    assert ((g - np.linspace(0, 1, N)) * x).max() > 0
     assert any(g[i] != x[i] for i in range(N))
-    corrected = (g - rng.random(N)) / np.hanning(N + 2)[1:-1]
+    corrected = (g - np.linspace(0, 1, N)) / np.hanning(N + 2)[1:-1]
     labels = (g * 4).astype(int)
     assert sum(labels[i] == k for i in range(N) for k in range(8)) == N
     t, dt = 0.0, x[1] / 100
     for i in range(5):
         t += dt
         print(f"{t:.4f} {x[i]:.4f} {corrected[i]:.4f}")
+    print(rng.normal(size=N).std(), np.diff(g).std())
     print(x[:5], g[:5], np.float32(1e-3), len(g))
 
 
