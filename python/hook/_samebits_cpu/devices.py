@@ -51,13 +51,14 @@ class DeviceCall:
     """What a call of a GPU library was given."""
 
     name: str
+    is_elementwise: bool
     devices: list[Any]
     hosts: list[Any]
     targets: list[Any]  # the host arrays that it copies to
     digests: list[tuple[Any, inputs.Digest]]  # the others that are the CPU's, as they were
 
 
-def start(name: str, operands: Sequence[Any]) -> DeviceCall:
+def start(name: str, operands: Sequence[Any], is_elementwise: bool = False) -> DeviceCall:
     origins.activity.progress += 1
     pairs.send_gathered()
     if guards.sleeping:
@@ -68,7 +69,7 @@ def start(name: str, operands: Sequence[Any]) -> DeviceCall:
     lowered = name.lower()
     is_download = name in vocabulary.DOWNLOADS or "dtoh" in lowered
     is_download |= lowered.startswith("cudamemcpy") and any(values[0] is each for each in hosts)
-    call = DeviceCall(name, devices, hosts, hosts if is_download else [], [])
+    call = DeviceCall(name, is_elementwise, devices, hosts, hosts if is_download else [], [])
     if not is_download and name not in vocabulary.FILLS and not name.endswith("_like"):
         for array in hosts:
             known = origins.marks.get(id(owner(array)))
@@ -100,21 +101,23 @@ def device_origin(call: DeviceCall, module: str) -> Origin | None:
         if call.hosts:
             is_the_cpus = not any(origins.is_from_gpu(origins.own_origin(each)) for each in call.hosts)
             return origins.UPLOADED if call.name in vocabulary.UPLOADS and is_the_cpus else None
-        return origins.GENERATED if "random" in module or call.name in ("arange", "linspace") else None
-    origin = origins.merge(map(origins.own_origin, call.devices))
-    if origin is origins.GENERATED:
-        return origin if len(call.devices) == 1 and call.name in vocabulary.RESCALINGS else None
+        return origins.GENERATED[0] if "random" in module or call.name in ("arange", "linspace") else None
+    found = [origins.own_origin(each) for each in call.devices]
+    if all(each in origins.GENERATED for each in found) and (call.is_elementwise or call.name in vocabulary.TRANSFERS):
+        steps = max(map(origins.GENERATED.index, found)) + call.is_elementwise
+        return origins.GENERATED[steps] if steps < len(origins.GENERATED) else None
+    origin = origins.merge(found)
     return origin if origin and origin.source == Source.GAP else None
 
 
 def finish(call: DeviceCall, module: str, result: Any, gap: Origin | None) -> Any:
     """`gap` is the origin of the result if it is computed from a pair."""
     origin = gap or device_origin(call, module)
-    is_generated = origin is origins.GENERATED
+    is_generated = origin in origins.GENERATED
     sort = SORTS[type(result)]
     for array in call.devices:
         known = origins.own_origin(array)
-        if known is origins.UPLOADED or (known is origins.GENERATED and sort == ARRAY):
+        if known is origins.UPLOADED or (known in origins.GENERATED and (sort == ARRAY or array is result)):
             origins.unmark(array)
     if call.name not in vocabulary.UPLOADS and "htod" not in call.name.lower():
         note_writes(call)
@@ -126,7 +129,8 @@ def finish(call: DeviceCall, module: str, result: Any, gap: Origin | None) -> An
     for array in call.targets or ([result] if sort == ARRAY and has_data else []):
         is_readable = is_numeric(array) and array.size and not is_shared(array)
         if is_readable and (is_generated or inputs.was_uploaded(plain(array))):
-            inputs.note_upload(plain(array))
+            if is_generated:
+                inputs.note_generated(plain(array))
             origins.mark_object(owner(array), origins.ECHO)
         else:
             origins.mark(array, downloaded)

@@ -52,10 +52,12 @@ def of_difference(meeting: pairs.Meeting, name: str, values: Sequence[Any], whol
     if behind and (is_ratio or any(pair.is_confirmed for pair in behind)):  # as in a relative error
         return None
     pair = meeting.find(values, wholes)
+    origin = origins.merge(map(origins.origin_of, values))
+    if pair and not origins.is_from_gpu(origin) and not pair.resembles():  # an input, of which this is the first use
+        return None
     # Dividing by another array is ordinary arithmetic.
     if not pair or (is_ratio and not meeting.is_less_one and not pair.resembles()):
         return None
-    origin = origins.merge(map(origins.origin_of, values))
     return Origin(Source.GAP, origin.download if origin else None, (pair,), is_ratio=is_ratio)
 
 

@@ -91,7 +91,8 @@ class Variable:
         self.origin = origins.CPU
 
     def assigned(self, value: Any) -> Any:
-        self.origin = origins.own_origin(value) or origins.CPU
+        is_unmarked = type(value) in (float, int) and id(value) not in origins.marks
+        self.origin = origins.CPU if is_unmarked else origins.own_origin(value) or origins.CPU
         return value
 
     def restore(self, value: Any) -> bool:

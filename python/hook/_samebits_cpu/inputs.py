@@ -11,7 +11,8 @@ LONGEST_LITERAL = 1 << 12
 
 Digest = tuple[int, int]
 
-given: dict[Digest, int] = {}  # when each was first uploaded; 0 for a literal or random numbers
+given: dict[Digest, int] = {}  # when each was first uploaded, or drawn at random; 0 for a literal
+generated: set[Digest] = set()
 samples: set[Digest] = set()
 heads: list[Any] = []  # the leading values of the first uploads
 fills: set[tuple[int, complex]] = set()  # the size and the value of each array such as np.zeros(n)
@@ -37,10 +38,16 @@ def note_literal(array: Any) -> None:
         given[digest(array)] = 0
 
 
-def note_random(array: Any) -> None:
-    if len(given) < MOST_DIGESTS:
-        given[digest(array)] = 0
-        samples.add(sample_digest(array))
+def note_generated(array: Any) -> None:
+    """For an array that was made on the device."""
+    key = note_upload(array)
+    if len(generated) < MOST_DIGESTS:
+        generated.add(key)
+
+
+def are_both_generated(gpu: Any, cpu: Any) -> bool:
+    """Then the array was no input after all, but a result on which the two sides agree."""
+    return bool(generated) and digest(gpu) in generated and digest(gpu) == digest(cpu)
 
 
 def note_fill(array: Any) -> None:

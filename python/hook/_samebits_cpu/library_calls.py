@@ -82,7 +82,8 @@ class LibraryCall:
         if len(self.values) > 1:
             self.start_test()
         if is_on_device:
-            self.device_call = devices.start(self.name, [] if self.test and self.test.pairs else self.values)
+            operands = [] if self.name in vocabulary.TESTS else self.values  # what a test uploads is no input
+            self.device_call = devices.start(self.name, operands, callee.is_ufunc)
         else:
             self.start_on_host()
 
@@ -224,7 +225,7 @@ class LibraryCall:
             elif self.name in vocabulary.ARRAY_MAKERS and source.is_given(self.written.nodes[0]):
                 inputs.note_literal(plain(result))
             elif self.callee.module.startswith("numpy.random"):
-                inputs.note_random(plain(result))
+                inputs.note_upload(plain(result))
         if LOGS_OPERATIONS and self.callee.role in (Role.NUMERIC, Role.FOREIGN) and self.computes(result):
             self.log(self.target if result is None else result)
         if self.is_summary(result):

@@ -52,7 +52,8 @@ class Origin:
 
 CPU, ECHO, CLOCK, ON_DEVICE, GAP = (Origin(source) for source in Source)
 UPLOADED = Origin(Source.CPU)  # a device array that holds the CPU's values, and that nothing has used yet
-GENERATED = Origin(Source.CPU)  # a device array of random numbers, or a range
+# A device array of random numbers or a range, by how many elementwise operations have followed. It is likely an input.
+GENERATED = tuple(Origin(Source.CPU) for _ in range(8))
 NO_DOWNLOAD = Download(sys.maxsize)
 clock = itertools.count(1)  # orders uploads and downloads
 

@@ -243,7 +243,7 @@ def send_gathered() -> None:
 
 def is_cpu_result(value: Any, origin: Origin | None, node: ast.AST) -> bool:
     """As far as can be told without reading the value."""
-    if origin is not None and (origin.source != Source.CPU or origin is origins.GENERATED):
+    if origin is not None and (origin.source != Source.CPU or origin in origins.GENERATED):
         return False
     if type(value) in (list, tuple):
         return not all(map(origins.is_literal, value[: origins.ITEMS_SEARCHED]))
@@ -263,8 +263,8 @@ class Meeting:
 
     def find(self, values: Sequence[Any], wholes: Sequence[Any] = (), may_broadcast: bool = False) -> Pair | None:
         found = [origins.origin_of(each) for each in values]
-        if self.pairing == Pairing.TESTED and not any(map(origins.is_from_gpu, found)):
-            found = [origins.ON_DEVICE if origin is origins.ECHO else origin for origin in found]
+        if not any(map(origins.is_from_gpu, found)):
+            found = [origins.ON_DEVICE if each is origins.ECHO or each in origins.GENERATED else each for each in found]
         # The difference of a GPU result and some other array may be a result itself, such as a residual.
         found = [Origin(Source.GPU, o.download) if o and o.source == Source.GAP and o.download else o for o in found]
         sources = [origin and origin.source for origin in found]
@@ -317,7 +317,8 @@ class Meeting:
 
     def pair_arrays(self, gpu: Any, cpu: Any, origin: Origin, cpu_origin: Origin | None, nodes: Any) -> Pair | None:
         time = origin.download.time if origin.download else math.inf
-        if cpu_origin is not origins.UPLOADED and cpu.size > 1 and inputs.is_given(cpu, time):
+        may_be_given = cpu_origin is not origins.UPLOADED and cpu.size > 1
+        if may_be_given and inputs.is_given(cpu, time) and not inputs.are_both_generated(gpu, cpu):
             return None
         pair = ArrayPair(self.place, [source.text(node) for node in nodes], self.pairing, gpu, cpu)
         for earlier in recent:

@@ -67,7 +67,7 @@ def on_device(name: str, values: Sequence[Any], result: Any, gap: Origin | None 
     origin = origins.merge(map(origins.origin_of, values))
     if not gap and origin and origin.pairs:
         gap = gaps.after(name, origin, values)
-    return devices.finish(devices.start(name, values), "", result, gap)
+    return devices.finish(devices.start(name, values, name not in ("matmul", "getitem")), "", result, gap)
 
 
 class Operator(Site):

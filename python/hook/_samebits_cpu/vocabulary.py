@@ -76,8 +76,7 @@ SAVES = words("save savez savez_compressed savetxt tofile")
 # Of the GPU's libraries.
 DOWNLOADS = words("copy_to_host copy_to_host_async get asnumpy get_async")
 UPLOADS = ARRAY_MAKERS | words("to_device copy_to_device to_gpu to_gpu_async set set_async pinned")
-# Random numbers stay an input through these.
-RESCALINGS = DOWNLOADS | CONVERSIONS | COPIES | ARRAY_MAKERS | words("add sub mul truediv")
+TRANSFERS = DOWNLOADS | CONVERSIONS | COPIES | ARRAY_MAKERS  # which pass values on as they are
 
 
 def kind_of(name: str, is_elementwise: bool) -> Kind:

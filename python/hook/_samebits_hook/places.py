@@ -8,16 +8,16 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
+from _samebits_cpu.files import is_users
+
 from . import exits
 from .driver import Locator, library
-
-NOT_THE_USERS = (f"{Path(os.__file__).parent}/", f"{Path(__file__).parent}/", "<")
 
 
 @functools.cache
 def users_path(file: str) -> int | None:
     """The driver's lasting copy of the path, unless the file is Python's own or an installed package's."""
-    if file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file:
+    if file.startswith("<") or not is_users(file):
         return None
     path: int | None = library.samebits_keep_path(os.fsencode(Path(file).absolute()))
     return path

@@ -22,6 +22,8 @@ def ported():
 d, c = ported()
 cp.testing.assert_allclose(d, c)  # d ~ c: tested
 d, c = ported()
+assert cp.allclose(c, d)  # d ~ c: tested
+d, c = ported()
 assert cp.asnumpy(d)[5].item() == c[5]  # cp.asnumpy(d)[5].item() ~ c[5]: tested
 assert float(d[6]) == c[6]  # float(d[6]) ~ c[6]: tested
 d, c = ported()
@@ -37,7 +39,7 @@ assert np.array_equal(c, out)  # out ~ c: tested
 d, c = ported()
 print(c[7], d[7])  # d[7] ~ c[7]: printed
 
-made, y = cp.arange(N, dtype=float), cp.empty(N)
+made, y = cp.sqrt(cp.arange(N, dtype=float)), cp.empty(N)
 root((1,), (N,), (made, y))
 assert np.allclose(y.get(), np.sqrt(made.get()))  # y.get() ~ np.sqrt(made.get()): tested
 
