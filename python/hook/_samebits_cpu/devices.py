@@ -13,6 +13,7 @@ from .origins import Download, Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, contents, digest, is_numeric, is_shared, owner, plain
 
 MOST_ADDRESSES = 64
+LARGEST_PROBED = 1 << 27  # a larger array is likely a mapped file
 NUMBA_LAUNCHES = ("_LaunchConfiguration", "ForAll")
 
 # Arrays whose address the program has asked for, by that address.
@@ -147,7 +148,9 @@ class Probe:
         self.operands = operands
         self.downloads: int = host.library.samebits_download_count()
         values = [*unpacked(operands), *(each() for each in addresses.values() if is_given_addresses)]
-        arrays = (each for each in values if SORTS[type(each)] == ARRAY and is_numeric(each) and each.size)
+        arrays = (
+            each for each in values if SORTS[type(each)] == ARRAY and is_numeric(each) and each.size <= LARGEST_PROBED
+        )
         self.digests = [(each, digest(contents(each))) for each in arrays]
 
     def has_downloaded(self) -> bool:

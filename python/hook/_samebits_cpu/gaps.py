@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from . import origins, pairs, vocabulary
+from . import meetings, origins, pairs, vocabulary
 from .origins import Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, SORTS, np
 
@@ -36,7 +36,7 @@ def after(name: str, origin: Origin, operands: Sequence[Any]) -> Origin:
     return dataclasses.replace(origin, is_ratio=False) if origin.is_ratio and is_sum else origin
 
 
-def of_distance(meeting: pairs.Meeting, name: str, values: Sequence[Any]) -> Origin | None:
+def of_distance(meeting: meetings.Meeting, name: str, values: Sequence[Any]) -> Origin | None:
     """The origin of what a function makes of two arrays, if they are a pair."""
     pair = meeting.find(values)
     if not pair or not (name in vocabulary.DISTANCES or pair.resembles()):
@@ -45,7 +45,7 @@ def of_distance(meeting: pairs.Meeting, name: str, values: Sequence[Any]) -> Ori
     return Origin(Source.GAP, pairs=(pair,)) if name in vocabulary.DISTANCES else origins.GAP
 
 
-def of_difference(meeting: pairs.Meeting, name: str, values: Sequence[Any], wholes: Sequence[Any]) -> Origin | None:
+def of_difference(meeting: meetings.Meeting, name: str, values: Sequence[Any], wholes: Sequence[Any]) -> Origin | None:
     """The origin of a difference or a ratio, if it is of a pair."""
     is_ratio = name in vocabulary.RATIOS
     behind = pairs_behind(values[0]) + pairs_behind(values[1])
@@ -70,7 +70,7 @@ def is_all(outcome: Any, expected: bool) -> bool | None:
 class Test:
     """One run of a test of equality or closeness, whose operands are a pair, or a gap and zero."""
 
-    def __init__(self, meeting: pairs.Meeting, values: Sequence[Any], wholes: Sequence[Any], has_tolerance: bool):
+    def __init__(self, meeting: meetings.Meeting, values: Sequence[Any], wholes: Sequence[Any], has_tolerance: bool):
         self.key, self.has_tolerance = id(meeting), has_tolerance
         self.pairs = pairs_behind(values[0]) + pairs_behind(values[1])
         if pair := meeting.find(values, wholes, may_broadcast=has_tolerance and not self.pairs):

@@ -1,5 +1,6 @@
 """Recognises, by their values, the arrays that are no CPU result: the GPU's inputs, its saved results, and literals."""
 
+import math
 from typing import Any
 
 from . import origins
@@ -36,6 +37,7 @@ def note_upload(array: Any) -> Digest:
 def note_literal(array: Any) -> None:
     if array.size <= LONGEST_LITERAL and len(given) < MOST_DIGESTS:
         given[digest(array)] = 0
+        samples.add(sample_digest(array))
 
 
 def note_generated(array: Any) -> None:
@@ -66,8 +68,12 @@ def origin_of_loaded(value: Any) -> origins.Origin | None:
     return saved.get(digest(value)) if is_readable else None
 
 
+def upload_time(array: Any) -> float:
+    return given.get(digest(array), math.inf) if sample_digest(array) in samples else math.inf
+
+
 def was_uploaded(array: Any) -> bool:
-    return sample_digest(array) in samples and digest(array) in given and not is_constant(array)
+    return upload_time(array) < math.inf and not is_constant(array)
 
 
 def keeps_order(view: Any) -> bool:
@@ -82,7 +88,7 @@ def is_given(array: Any, before: float) -> bool:
         return True
     whole = plain(owner(array))
     is_part = whole.size > array.size and whole.dtype == array.dtype and keeps_order(array)
-    return any(given.get(digest(contents(each)), before) < before for each in ((array, whole) if is_part else (array,)))
+    return upload_time(array) < before or (is_part and upload_time(contents(whole)) < before)
 
 
 def begins_an_input(values: Any) -> bool:

@@ -8,7 +8,20 @@ from collections.abc import Sequence
 from types import GeneratorType
 from typing import Any
 
-from . import callees, devices, gaps, inputs, log, origins, pairs, printing, sites, source, summaries, vocabulary
+from . import (
+    callees,
+    devices,
+    gaps,
+    inputs,
+    log,
+    meetings,
+    origins,
+    printing,
+    sites,
+    source,
+    summaries,
+    vocabulary,
+)
 from .callees import Callee, Role
 from .host import LOGS_OPERATIONS, Kind, Pairing
 from .origins import Origin, Source, activity
@@ -36,9 +49,9 @@ class Written:
         return [printing.spot_of(self.module, each, self.line, index) for index, each in enumerate(self.nodes)]
 
     @functools.cached_property
-    def meetings(self) -> dict[Pairing, pairs.Meeting]:
+    def meetings(self) -> dict[Pairing, meetings.Meeting]:
         sides = (self.nodes * 2)[:2] if self.first_starred else self.nodes[:1] * 2  # one may stand for both
-        return {pairing: pairs.Meeting(self.module.place(self.node), sides, pairing) for pairing in Pairing}
+        return {pairing: meetings.Meeting(self.module.place(self.node), sides, pairing) for pairing in Pairing}
 
     def show(self, arguments: Sequence[Any]) -> None:
         named, starred = self.spots[: self.first_starred], self.spots[self.first_starred :][:1]

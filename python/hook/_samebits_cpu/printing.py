@@ -11,7 +11,7 @@ import itertools
 import math
 from typing import Any
 
-from . import gaps, host, inputs, origins, pairs, source, summaries
+from . import gaps, host, inputs, meetings, origins, pairs, source, summaries
 from .host import Judgement, Pairing
 from .origins import Origin, Source
 from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, numbers
@@ -65,12 +65,12 @@ latest_on_host: collections.deque[tuple[Spot, Any]] = collections.deque(maxlen=2
 def check_output(spot: Spot, value: Any) -> None:
     """A host array that the program prints or saves may be one that a kernel's result was meant to reach."""
     is_the_hosts = SORTS[type(value)] == ARRAY and not origins.is_from_gpu(origins.own_origin(value))
-    if is_the_hosts and value.flags.forc and pairs.has_undelivered():
+    if is_the_hosts and value.flags.forc and meetings.has_undelivered():
         host.checks.samebits_host_output(spot.place, value.ctypes.data, value.nbytes)
 
 
 def check_delivery(spot: Spot, value: Any) -> None:
-    if spot.deliveries_checked >= pairs.MOST_HOST_PAIRS or not pairs.has_undelivered():
+    if spot.deliveries_checked >= meetings.MOST_HOST_PAIRS or not meetings.has_undelivered():
         return
     spot.deliveries_checked += 1
     check_output(spot, value)
@@ -78,7 +78,7 @@ def check_delivery(spot: Spot, value: Any) -> None:
     if array is not None and array.size <= LARGEST_ARRAY:
         for earlier, other in latest_on_host:
             if earlier is not spot or array.ndim:
-                pairs.Meeting(spot.place, (earlier.node, spot.node), Pairing.PRINTED).check_delivery((other, array))
+                meetings.Meeting(spot.place, (earlier.node, spot.node), Pairing.PRINTED).check_delivery((other, array))
         latest_on_host.append((spot, array.copy()))
 
 
@@ -93,7 +93,7 @@ def show(spot: Spot, value: Any) -> None:
     is_gpu = origins.is_from_gpu(origin)
     if not is_gpu and origin is not origins.CLOCK:
         check_delivery(spot, value)
-    if not is_gpu and not pairs.is_cpu_result(value, origin, spot.node):
+    if not is_gpu and not meetings.is_cpu_result(value, origin, spot.node):
         return
     key = (spot, is_gpu, shape)
     if key not in printed and len(printed) >= MOST_SERIES:

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import starmap
 from typing import Any
 
-from . import devices, gaps, log, origins, pairs, printing, source, vocabulary
+from . import devices, gaps, log, meetings, origins, printing, source, vocabulary
 from .host import LOGS_OPERATIONS, Kind, Pairing
 from .origins import Origin, Source, marks
 from .source import Module
@@ -81,7 +81,7 @@ class Operator(Site):
         if LOGS_OPERATIONS:
             self.log = log.Log(module.place(node), vocabulary.kind_of(name, True), name, not is_in_index)
         if name in ("sub", "truediv"):
-            self.meeting = pairs.Meeting(module.place(node), module.as_written(list(sides)), Pairing.SUBTRACTED)
+            self.meeting = meetings.Meeting(module.place(node), module.as_written(list(sides)), Pairing.SUBTRACTED)
         elif name == "mod" and line:
             fields = sides[1].elts if isinstance(sides[1], ast.Tuple) else sides[1:]
             self.spots = [printing.spot_of(module, each, line, index) for index, each in enumerate(fields)]
@@ -236,7 +236,7 @@ class Comparison(Site):
             each.args[0] if source.called_name(each) == "approx" and each.args else each
             for each in module.as_written(list(sides))
         ]
-        self.meeting = pairs.Meeting(module.place(node), nodes, Pairing.TESTED)
+        self.meeting = meetings.Meeting(module.place(node), nodes, Pairing.TESTED)
 
     def start(self, first: Any, second: Any, *wholes: Any) -> Step:
         if are_ordinary(first, second) and not wholes:
