@@ -12,7 +12,7 @@ typedef struct sb_site {
     int32_t line, column;
     uint8_t kind, precision;
     bool is_cut_short; // it may have run more often than it was logged
-    uint64_t logged;
+    uint64_t logged;   // in the GPU's log, this counts repeats too
 } sb_site;
 
 typedef struct sb_log {

@@ -233,12 +233,19 @@ static void settle(settling *job, sb_comparison *comparison)
         comparison->remark = comparison->remark ?: job->shortfall;
 }
 
-// Whole arrays tell the locator more than their elements and totals do.
+// Whole arrays tell the locator more than their elements and totals do, and floats more than integers.
+static uint64_t worth(const sb_comparison *comparison)
+{
+    return comparison->kept.pair.precision == SB_PRECISION_INTEGER && comparison->kept.count > 4
+               ? 4
+               : comparison->kept.count;
+}
+
 static sb_comparison *largest_open(const sb_inquiry *inquiry)
 {
     sb_comparison *largest = NULL;
     SB_EACH (each, inquiry->comparisons)
-        if (each->is_open && (!largest || each->kept.count > largest->kept.count))
+        if (each->is_open && (!largest || worth(each) > worth(largest)))
             largest = each;
     return largest;
 }

@@ -85,6 +85,7 @@ static uint32_t add_node(sb_value_graph *graph, sb_gpu_operation node)
     uint64_t bits = sb_bits_of_double(node.value), element = is_access(graph, &node) ? node.element : 0;
     uint64_t hash = ((bits ^ bits >> 32) + node.site) * SB_GOLDEN_RATIO;
     hash = (hash + ((uint64_t)node.operands[0] << 32 | node.operands[1]) + element) * SB_GOLDEN_RATIO;
+    graph->log->sites[node.site].logged++;
     uint32_t *recent = &graph->recent[hash >> (64 - RECENT_BITS)];
     const sb_gpu_operation *twin = &graph->nodes[*recent];
     if (*recent > graph->launch_node && twin->site == node.site && sb_bits_of_double(twin->value) == bits &&

@@ -32,27 +32,73 @@ static const sb_cpu_operation *unmatched_source(const sb_cpu_values *cpu, double
     return entry && !entry->is_matched ? &cpu->records[entry->record] : NULL;
 }
 
-// Works back from a CPU operation whose result the kernels lack, to the earliest that one of their sites should have
-// done. Failing that, to one that goes on from the value of the node `held`. Returns whether it found either.
+static bool is_operand(const sb_matches *matches, const sb_cpu_operation *record, uint32_t node)
+{
+    double value = matches->nodes[node].value, tolerance = sb_tolerance_at(matches, node);
+    return node && !sb_is_round(value) && tolerance < 1e-3 * fabs(value) &&
+           (sb_distance(record->operands[0], value) <= tolerance ||
+            sb_distance(record->operands[1], value) <= tolerance);
+}
+
+// The first operation up to `end` that takes the operands of this CPU operation, at a site that never gives the CPU's
+// values; or 0.
+static uint32_t rival_of(const sb_matches *matches, const sb_cpu_operation *record, uint32_t end)
+{
+    uint32_t rival = 0;
+    for (uint32_t node = 1; node < end; node++) {
+        const sb_gpu_operation *at = &matches->nodes[node];
+        if (sb_kind_at(matches, node) >= SB_OPERATION_AGGREGATE || matches->sites[at->site].shared ||
+            (sb_kind_at(matches, node) == SB_OPERATION_CONVERT && sb_repeated_operand(matches, node)))
+            continue;
+        bool first = is_operand(matches, record, at->operands[0]),
+             second = is_operand(matches, record, at->operands[1]);
+        if (first && second)
+            return node;
+        rival = rival || !(first || second) ? rival : node;
+    }
+    return rival;
+}
+
+// The nearest earlier node on the first line that runs as often as this node's: the first in its loop or branch.
+static uint32_t first_alongside(const sb_matches *matches, uint32_t node)
+{
+    enum { NEARBY = 256 };
+    uint32_t first = node, launch = sb_launch_of(matches, node);
+    const sb_site *own = sb_gpu_site(matches, node);
+    for (uint32_t other = node; other > launch && node - other < NEARBY; other--) {
+        const sb_site *site = sb_gpu_site(matches, other);
+        if (site->logged == own->logged && site->file == own->file && site->line < sb_gpu_site(matches, first)->line &&
+            site->kind <= SB_OPERATION_LOAD && site->precision != SB_PRECISION_INTEGER)
+            first = other;
+    }
+    return first;
+}
+
+// Works back from a CPU operation whose result the kernels lack, to the first that they leave out. It blames the site
+// that does that operation for other values, or else one that does something else with its operands, or else the node
+// `held`, if the CPU goes on from its value. Returns whether it found any.
 static bool blame_omission(const sb_matches *matches, const sb_cpu_operation *record, uint32_t held, sb_blame *blame)
 {
     sb_blame found = {0};
-    uint32_t site = 0, partner = 0;
+    const sb_cpu_operation *earliest = NULL;
+    uint32_t site = 0, partner = 0, origin = sb_origin_of(matches, held);
     for (unsigned steps = 0; record && steps < LONGEST_CHAIN; steps++) {
         if (record->site != site)
             partner = partner_of(matches, site = record->site, blame->first);
-        bool goes_on = false;
-        for (unsigned i = 0; i < 2 && held && !sb_is_round(matches->nodes[held].value); i++)
-            goes_on |= sb_distance(record->operands[i], matches->nodes[held].value) <= sb_tolerance_at(matches, held);
-        uint32_t origin = sb_origin_of(matches, held);
-        if (partner || (goes_on && !found.node && matches->nodes[origin].operands[0]))
-            found = (sb_blame){SB_SLIP_OMISSION, partner ?: origin, blame->first, 0, record, NAN, record->result};
+        if (partner || (!found.node && matches->nodes[origin].operands[0] && is_operand(matches, record, held)))
+            found = (sb_blame){SB_SLIP_OMISSION, partner ?: origin, blame->first, partner, record, NAN, record->result};
+        earliest = record;
         const sb_cpu_operation *first = unmatched_source(matches->cpu, record->operands[0]),
                                *second = unmatched_source(matches->cpu, record->operands[1]);
         first = first && first < record ? first : NULL;
         second = second && second < record ? second : NULL;
         record = !first || (second && second < first) ? second : first;
     }
+    uint32_t rival = earliest && !partner ? rival_of(matches, earliest, blame->first) : 0;
+    if (rival)
+        found = (sb_blame){SB_SLIP_OPERATION, rival, rival, 0, earliest, matches->nodes[rival].value, earliest->result};
+    else if (found.node && found.node != origin)
+        found.node = first_alongside(matches, found.node);
     *blame = found.node ? found : *blame;
     return found.node;
 }
@@ -95,14 +141,20 @@ static sb_blame blame_operand(const sb_matches *matches, const sb_counterpart *c
 {
     uint32_t operand = matches->nodes[blame.node].operands[which], other = matches->nodes[blame.node].operands[!which];
     double cpu = counterpart->others[which];
-    if (counterpart->is_certain && blame_omission(matches, unmatched_source(matches->cpu, cpu), operand, &blame))
+    // An argument is the same in every thread, so any of the counterpart's operations shows it.
+    bool is_known =
+        counterpart->is_certain || (counterpart->is_alike && sb_kind_at(matches, operand) == SB_OPERATION_INPUT &&
+                                    !sb_gpu_site(matches, operand)->name);
+    if (is_known && blame_omission(matches, unmatched_source(matches->cpu, cpu), operand, &blame))
         return blame;
     blame =
         (sb_blame){SB_SLIP_OPERAND, blame.node, blame.first, operand, blame.record, matches->nodes[operand].value, cpu};
     uint32_t load = load_behind(matches, operand), choice = wrong_choice(matches, operand, cpu);
     if (choice)
         blame.node = choice;
-    else if (load && (counterpart->is_certain || !load_behind(matches, other)))
+    else if (load && load_behind(matches, other))
+        blame.source = 0; // the CPU code has both elements, so either may be the wrong one
+    else if (load && sb_gpu_site(matches, load)->line <= sb_gpu_site(matches, blame.node)->line)
         blame.node = blame.source = load;
     else if (!load && sb_kind_at(matches, operand) != SB_OPERATION_INPUT &&
              !matches->sites[matches->nodes[operand].site].shared)
@@ -133,7 +185,9 @@ sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *count
     const sb_cpu_operation *record = counterpart->record;
     const sb_gpu_operation *at = &matches->nodes[node];
     sb_blame blame = {SB_SLIP_OPERATION, node, node, 0, record, at->value, record ? record->result : NAN};
-    const sb_cpu_operation *aggregate = counterpart->is_alike ? NULL : unmatched_aggregate(matches->cpu);
+    bool may_be_term = sb_kind_at(matches, node) <= SB_OPERATION_MULTIPLY;
+    const sb_cpu_operation *aggregate =
+        may_be_term && !counterpart->is_alike ? unmatched_aggregate(matches->cpu) : NULL;
     if (aggregate)
         return (sb_blame){SB_SLIP_AGGREGATE, node, node, 0, aggregate, NAN, NAN};
     if (!record)

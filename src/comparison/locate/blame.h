@@ -20,9 +20,9 @@ typedef enum sb_slip {
 
 typedef struct sb_blame {
     sb_slip slip;
-    uint32_t node;                  // its line is the one to name; 0 if there is none
-    uint32_t first;                 // the first foreign value, or the wrong store
-    uint32_t source;                // the node that has the wrong operand's value, or 0
+    uint32_t node;   // its line is the one to name; 0 if there is none
+    uint32_t first;  // the first foreign value, or the wrong store
+    uint32_t source; // the node that has the wrong operand's value, or that does the omitted operation elsewhere; or 0
     const sb_cpu_operation *record; // the CPU's side, or NULL
     double gpu, cpu;                // NaN where there is none
 } sb_blame;

@@ -60,6 +60,19 @@ static bool is_chaotic(const comparison *made)
            !(sb_tolerance_at(&made->matches, store) < fabs(made->matches.nodes[store].value));
 }
 
+// Whether the parting is over a value from the host, which may have made it of an earlier launch's results.
+static bool comes_from_host(const comparison *made)
+{
+    const sb_matches *matches = &made->matches;
+    for (unsigned i = 0; i < 2; i++) {
+        uint32_t origin = sb_origin_of(matches, matches->nodes[made->counterpart.node].operands[i]);
+        bool is_literal = sb_kind_at(matches, origin) == SB_OPERATION_INPUT && sb_gpu_site(matches, origin)->name;
+        if (origin && !made->counterpart.is_common[i] && !matches->nodes[origin].operands[0] && !is_literal)
+            return true;
+    }
+    return false;
+}
+
 static comparison compare(locator *work, sb_precision precision)
 {
     comparison made = {sb_match_values(&work->arena, &work->cpu, work->gpu_log, sb_unit_of(precision))};
@@ -69,6 +82,11 @@ static comparison compare(locator *work, sb_precision precision)
         made.is_rounding && !is_chaotic(&made) ? (sb_parting){0} : first_parting(&made.matches, &made.results);
     if (parting.count)
         made.counterpart = sb_find_counterpart(&work->arena, &made.matches, &parting);
+    if (parting.count && comes_from_host(&made)) {
+        sb_parting earlier = sb_find_parting(&made.matches, &made.results, SB_FROM_ALL_STORES, SB_LAUNCHES_TO_REJOIN);
+        if (earlier.count && earlier.nodes[0] < sb_launch_of(&made.matches, parting.nodes[0]))
+            made.counterpart = sb_find_counterpart(&work->arena, &made.matches, &earlier);
+    }
     made.is_rounding &= !made.counterpart.record;
     made.has_parting = parting.count && !made.is_rounding;
     return made;

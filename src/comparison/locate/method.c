@@ -3,6 +3,8 @@
 #include "base/bits.h"
 #include "base/hash.h"
 
+#include <stdlib.h>
+
 // Two methods for one quantity agree better than this, or nobody would compare them.
 static const double GROSS_GAP = 0.25;
 
@@ -15,6 +17,7 @@ enum { SUMS, PRODUCTS, FUNCTIONS, KINDS };
 // The distinct values in a result's history, by the kind of operation that gave them.
 typedef struct profile {
     double counts[KINDS];
+    double per_site;    // the median count of the CPU's sites
     bool is_found;      // the result is in the log, with all its history
     bool has_aggregate; // whose steps cannot be counted
     bool has_solver;    // an aggregate that is a method of its own
@@ -61,6 +64,12 @@ static profile gpu_profile(sb_arena *arena, const sb_matches *matches, const sb_
     return found;
 }
 
+static int descending(const void *one, const void *other)
+{
+    uint32_t a = *(const uint32_t *)one, b = *(const uint32_t *)other;
+    return (a < b) - (a > b);
+}
+
 // The CPU's log has no edges, so an operand is taken to come from the first operation that gave its value.
 static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_pair *pair)
 {
@@ -73,6 +82,7 @@ static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_p
         logged += !sb_is_round(pair->cpu[i]) && sb_cpu_value_of(cpu, pair->cpu[i]);
     }
     found.is_found = logged && logged * 2 >= distinctive;
+    uint32_t *by_site = SB_NEW(arena, uint32_t, cpu->log ? cpu->log->site_count : 1), sites = 0;
     while (pending.count) {
         double value = pending.items[--pending.count];
         sb_cpu_value *entry = sb_is_round(value) ? NULL : sb_cpu_value_of(cpu, value);
@@ -82,8 +92,13 @@ static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_p
         const sb_cpu_operation *record = &cpu->records[entry->record];
         found.is_found &= !sb_cpu_site(cpu, record)->is_cut_short;
         count(&found, sb_cpu_site(cpu, record)->kind, sb_log_text(cpu->log, sb_cpu_site(cpu, record)->name) ?: "");
+        sites += !by_site[record->site]++;
         SB_PUSH(arena, pending, record->operands[0]);
         SB_PUSH(arena, pending, record->operands[1]);
+    }
+    if (sites) {
+        qsort(by_site, cpu->log->site_count, sizeof *by_site, descending);
+        found.per_site = by_site[sites / 2];
     }
     return found;
 }
@@ -97,6 +112,14 @@ static bool are_alike(profile cpu, profile gpu, bool is_whole)
         total += gpu.counts[i] + (is_whole ? cpu.counts[i] : fmin(cpu.counts[i], gpu.counts[i]));
     }
     return unlike <= MOST_UNLIKE * total;
+}
+
+// Whether the counts differ by no more than a term of so many sums and products would make them.
+static bool differ_by_a_term(profile cpu, profile gpu, double operations)
+{
+    return fabs(cpu.counts[FUNCTIONS] - gpu.counts[FUNCTIONS]) < cpu.per_site / 2 &&
+           fabs(cpu.counts[SUMS] - gpu.counts[SUMS]) + fabs(cpu.counts[PRODUCTS] - gpu.counts[PRODUCTS]) <
+               (operations + 0.5) * cpu.per_site;
 }
 
 // Different methods differ nearly everywhere. A background that neither changes counts only once.
@@ -136,7 +159,8 @@ bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *re
         return is_gross && pair->count > 1;
     if (cpu.has_aggregate)
         return has_common_values || is_gross || is_rejected;
-    if (are_alike(cpu, gpu_profile(arena, matches, results), matches->is_whole))
+    profile gpu = gpu_profile(arena, matches, results);
+    if (are_alike(cpu, gpu, matches->is_whole) || differ_by_a_term(cpu, gpu, has_common_values ? 3 : 2))
         return has_common_values || has_common_inputs || is_gross;
-    return is_gross && (has_common_values || pair->count > 1);
+    return has_common_values ? is_gross || is_rejected : is_gross && pair->count > 1;
 }

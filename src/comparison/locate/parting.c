@@ -41,22 +41,33 @@ static void pin(search *work, uint32_t node, double slack, unsigned launches)
     work->flags[node] |= REJOINS;
 }
 
-// Whether the CPU code computes the total of a site's stores, and not by adding up these very stores.
-static bool is_cpu_total(const search *work, uint32_t first, uint32_t end, uint16_t site)
+static bool is_stored(const sb_matches *matches, uint32_t first, uint32_t end, uint16_t site, const double *values)
 {
-    const sb_matches *matches = work->matches;
-    const site_tally *tally = &work->sites[site];
-    const sb_cpu_value *nearest = sb_nearest_cpu_value(matches->cpu, tally->total);
-    double tolerance = SB_ERRORS_ALLOWED * sqrt(tally->total_error * tally->stores);
-    if (tally->stores < 2 || !nearest || sb_distance(nearest->magnitude, tally->total) > tolerance ||
-        !(tolerance < sqrt(matches->unit) * fabs(tally->total)))
-        return false;
-    const double *operands = matches->cpu->records[nearest->record].operands;
     for (uint32_t node = first; node < end; node++)
         if (matches->nodes[node].site == site &&
-            (matches->nodes[node].value == operands[0] || matches->nodes[node].value == operands[1]))
-            return false;
-    return true;
+            (matches->nodes[node].value == values[0] || matches->nodes[node].value == values[1]))
+            return true;
+    return false;
+}
+
+// Looks for the total of a site's stores among the CPU's values, apart from the host's adding up of these very stores.
+static bool match_total(const search *work, uint32_t first, uint32_t end, uint16_t site)
+{
+    enum { NEIGHBOURS = 2 };
+    const sb_cpu_values *cpu = work->matches->cpu;
+    const site_tally *tally = &work->sites[site];
+    const sb_cpu_value *nearest = sb_nearest_cpu_value(cpu, tally->total);
+    double tolerance = SB_ERRORS_ALLOWED * sqrt(tally->total_error * tally->stores);
+    if (tally->stores < 2 || !nearest || !(tolerance < sqrt(work->matches->unit) * fabs(tally->total)))
+        return false;
+    bool is_found = false;
+    for (int64_t at = nearest - cpu->sorted - NEIGHBOURS; at <= nearest - cpu->sorted + NEIGHBOURS; at++) {
+        sb_cpu_value *value = at >= 0 && at < cpu->count ? &cpu->sorted[at] : NULL;
+        if (value && sb_distance(value->magnitude, tally->total) <= tolerance &&
+            !is_stored(work->matches, first, end, site, cpu->records[value->record].operands))
+            is_found = value->is_matched = true;
+    }
+    return is_found;
 }
 
 // Partial sums that the host adds up rejoin outside the graph.
@@ -75,7 +86,7 @@ static void pin_partial_sums(search *work, uint32_t first, uint32_t end)
         uint16_t site = matches->nodes[node].site;
         if (!work->sites[site].stores)
             continue;
-        if (is_cpu_total(work, node, end, site))
+        if (match_total(work, node, end, site))
             for (uint32_t store = node; store < end; store++)
                 if (matches->nodes[store].site == site)
                     pin(work, store, 0, 0);

@@ -67,7 +67,7 @@ static const char *whereabouts(sb_arena *arena, const sb_results *results)
     }
     if (at_edges == results->wrong)
         return "Only elements at the edges differ.";
-    if (first && results->wrong * 10 >= (pair->count - first) * 9)
+    if (first && results->is_wrong[pair->count - 1] && results->wrong * 10 >= (pair->count - first) * 9)
         return first == 1 ? "Only the first element is right."
                           : sb_arena_format(arena, "Only the first %" PRIu64 " elements are right.", first);
     return NULL;

@@ -22,7 +22,8 @@ static const char *formula(const writer *w, sb_operation_kind kind, const char *
     static const char symbols[] = {
         [SB_OPERATION_ADD] = '+', [SB_OPERATION_SUBTRACT] = '-', [SB_OPERATION_MULTIPLY] = '*', '/'};
     if (kind < sizeof symbols && !isnan(first) && !isnan(second))
-        return sb_arena_format(w->arena, "%s %c %s", number(w, first), symbols[kind], number(w, second));
+        return sb_arena_format(w->arena, second < 0 ? "%s %c (%s)" : "%s %c %s", number(w, first), symbols[kind],
+                               number(w, second));
     if (!name || isnan(first))
         return NULL;
     return sb_arena_format(w->arena, "%s(%s%s%s)", name, number(w, first), isnan(second) ? "" : ", ",
@@ -146,6 +147,7 @@ void sb_report_blame(sb_arena *arena, sb_report *report, sb_cause cause, const s
                           .weight = sb_causes[cause].weight,
                           .details = json_pack("{sI}", "launch", (json_int_t)launch_number(matches, blame->first))};
     add_line(matches, &finding, blame->first);
+    add_line(matches, &finding, blame->source);
     sb_value *value = finding.example;
     int digits = matches->unit > 1e-10 ? 9 : 0;
     if (blame->slip != SB_SLIP_OMISSION && !(isnan(blame->gpu) && isnan(blame->cpu)))
