@@ -15,14 +15,23 @@ static bool is_on_same_line(const sb_matches *matches, uint32_t one, uint32_t ot
     return a->line == b->line && a->file == b->file;
 }
 
-// The latest node up to `end` whose site computes what this CPU site does, or 0.
+// The latest node up to `end` whose site computes what this CPU site does, or else what a copy of it does that the
+// compiler has unrolled; or 0.
 static uint32_t partner_of(const sb_matches *matches, uint32_t cpu_site, uint32_t end)
 {
-    for (uint32_t node = end; node; node--)
-        if (matches->matches[node] == SB_MATCH_SHARED && sb_kind_at(matches, node) != SB_OPERATION_STORE &&
-            matches->sites[matches->nodes[node].site].partner == cpu_site)
+    const sb_site *sites = matches->cpu->log->sites, *own = &sites[cpu_site];
+    uint32_t of_copy = 0;
+    for (uint32_t node = end; node; node--) {
+        const sb_site *partner = &sites[matches->sites[matches->nodes[node].site].partner];
+        if (matches->matches[node] != SB_MATCH_SHARED || sb_kind_at(matches, node) == SB_OPERATION_STORE)
+            continue;
+        if (partner == own)
             return node;
-    return 0;
+        if (!of_copy && own->column && partner->column == own->column && partner->line == own->line &&
+            partner->file == own->file && partner->kind == own->kind)
+            of_copy = node;
+    }
+    return of_copy;
 }
 
 // The operation that gave a CPU value which the kernels neither compute nor load; else NULL.
@@ -141,10 +150,8 @@ static sb_blame blame_operand(const sb_matches *matches, const sb_counterpart *c
 {
     uint32_t operand = matches->nodes[blame.node].operands[which], other = matches->nodes[blame.node].operands[!which];
     double cpu = counterpart->others[which];
-    // An argument is the same in every thread, so any of the counterpart's operations shows it.
-    bool is_known =
-        counterpart->is_certain || (counterpart->is_alike && sb_kind_at(matches, operand) == SB_OPERATION_INPUT &&
-                                    !sb_gpu_site(matches, operand)->name);
+    bool is_literal = sb_kind_at(matches, operand) == SB_OPERATION_INPUT && sb_gpu_site(matches, operand)->name;
+    bool is_known = counterpart->is_certain || (counterpart->is_alike && !is_literal);
     if (is_known && blame_omission(matches, unmatched_source(matches->cpu, cpu), operand, &blame))
         return blame;
     blame =

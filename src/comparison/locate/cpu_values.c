@@ -1,6 +1,7 @@
 #include "comparison/locate/cpu_values.h"
 
 #include "base/bits.h"
+#include "base/hash.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -22,8 +23,39 @@ static bool is_new_value(const sb_cpu_operation *record)
 static int by_magnitude(const void *one, const void *other)
 {
     const sb_cpu_value *a = one, *b = other;
-    return a->magnitude != b->magnitude ? (a->magnitude < b->magnitude ? -1 : 1)
-                                        : (a->record > b->record) - (a->record < b->record);
+    if (a->magnitude != b->magnitude)
+        return a->magnitude < b->magnitude ? -1 : 1;
+    return a->is_constant != b->is_constant ? a->is_constant - b->is_constant
+                                            : (a->record > b->record) - (a->record < b->record);
+}
+
+typedef SB_LIST(sb_cpu_value) value_list;
+
+// A subtraction is left out, since that is how a program compares, with the GPU's values as operands.
+static value_list find_constants(sb_arena *arena, const sb_cpu_values *values)
+{
+    enum { SLOT_BITS = 14, OFTEN = 8 };
+    struct {
+        double magnitude;
+        uint32_t site, uses;
+    } *slots = sb_arena_alloc(arena, 1 << SLOT_BITS, sizeof *slots), *slot = NULL;
+    value_list constants = {0};
+    for (uint32_t index = 0; index < values->record_count; index++) {
+        const sb_cpu_operation *record = &values->records[index];
+        sb_operation_kind kind = sb_cpu_site(values, record)->kind;
+        for (unsigned i = kind == SB_OPERATION_DIVIDE;
+             i < 2 && kind <= SB_OPERATION_DIVIDE && kind != SB_OPERATION_SUBTRACT; i++) {
+            double magnitude = fabs(record->operands[i]);
+            uint64_t bits = sb_bits_of_double(magnitude);
+            slot = &slots[((bits ^ bits >> 32) + record->site) * SB_GOLDEN_RATIO >> (64 - SLOT_BITS)];
+            slot->uses = slot->magnitude == magnitude && slot->site == record->site ? slot->uses + 1 : 1;
+            slot->magnitude = magnitude;
+            slot->site = record->site;
+            if (slot->uses == OFTEN && isfinite(magnitude) && magnitude != 0)
+                SB_PUSH(arena, constants, (sb_cpu_value){magnitude, index, .is_constant = true});
+        }
+    }
+    return constants;
 }
 
 // Sorts each bucket, whose end `starts` holds on entry, and drops the repeats.
@@ -52,6 +84,9 @@ sb_cpu_values sb_index_cpu_values(sb_arena *arena, const sb_log *log)
     for (const sb_cpu_operation *record = values.records; record < end; record++)
         if (is_new_value(record))
             values.starts[bucket_of(fabs(record->result)) + 1]++;
+    value_list constants = find_constants(arena, &values);
+    SB_EACH (constant, constants)
+        values.starts[bucket_of(constant->magnitude) + 1]++;
     for (uint32_t bucket = 0; bucket < BUCKETS; bucket++)
         values.starts[bucket + 1] += values.starts[bucket];
     values.sorted = SB_NEW(arena, sb_cpu_value, values.starts[BUCKETS] + 1);
@@ -62,6 +97,8 @@ sb_cpu_values sb_index_cpu_values(sb_arena *arena, const sb_log *log)
             values.sorted[values.starts[bucket_of(fabs(record->result))]++] =
                 (sb_cpu_value){fabs(record->result), (uint32_t)(record - values.records), ordinal};
     }
+    SB_EACH (constant, constants)
+        values.sorted[values.starts[bucket_of(constant->magnitude)]++] = *constant;
     sort_buckets(&values);
     return values;
 }
@@ -87,7 +124,7 @@ sb_cpu_value *sb_nearest_cpu_value(const sb_cpu_values *values, double value)
 sb_cpu_value *sb_cpu_value_of(const sb_cpu_values *values, double value)
 {
     sb_cpu_value *nearest = sb_nearest_cpu_value(values, value);
-    return nearest && nearest->magnitude == fabs(value) ? nearest : NULL;
+    return nearest && !nearest->is_constant && nearest->magnitude == fabs(value) ? nearest : NULL;
 }
 
 double sb_density_around(const sb_cpu_values *values, const sb_cpu_value *value)

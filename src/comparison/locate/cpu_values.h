@@ -8,7 +8,8 @@
 typedef struct sb_cpu_value {
     double magnitude;
     uint32_t record;          // the first operation that gave it
-    uint32_t ordinal : 29;    // of that operation among its site's
+    uint32_t ordinal : 28;    // of that operation among its site's
+    bool is_constant : 1;     // no operation gave it, but many of a site's take it: the compiler may have computed it
     bool is_matched : 1;      // the kernels compute it too
     bool is_kernel_input : 1; // the kernels load it
     bool is_visited : 1;      // for a search
@@ -28,7 +29,7 @@ sb_cpu_values sb_index_cpu_values(sb_arena *arena, const sb_log *log);
 // NULL if there are no values, or `value` is not finite.
 sb_cpu_value *sb_nearest_cpu_value(const sb_cpu_values *values, double value);
 
-// The entry with exactly this magnitude, or NULL.
+// The computed value with exactly this magnitude, or NULL.
 sb_cpu_value *sb_cpu_value_of(const sb_cpu_values *values, double value);
 
 // The number of values in a unit of length, around this one.

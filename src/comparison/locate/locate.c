@@ -35,22 +35,6 @@ static void open_longest(locator *work, const char *ending, sb_log **longest)
     }
 }
 
-static sb_parting first_parting(const sb_matches *matches, const sb_results *results)
-{
-    if (!matches->cpu->count)
-        return (sb_parting){0};
-    bool is_reached = matches->is_whole && results->wrong_stored * 2 >= results->wrong;
-    sb_evidence evidence = is_reached ? SB_FROM_WRONG_RESULTS : SB_FROM_ALL_STORES;
-    sb_parting parting = sb_find_parting(matches, results, evidence, SB_LAUNCHES_TO_REJOIN);
-    // An error that is the same everywhere drops out of later differences, and so seems to rejoin.
-    if (!parting.count && is_reached)
-        parting = sb_find_parting(matches, results, evidence, 0);
-    // A count takes nothing from the floats that it counts but the outcome of their comparisons.
-    if (!parting.count && is_reached)
-        parting = sb_find_parting(matches, results, SB_FROM_COMPARISONS, SB_LAUNCHES_TO_REJOIN);
-    return parting;
-}
-
 // Whether rounding could account for any gap at all, and not by the cancellation in one sum. It then hides a slip too.
 static bool is_chaotic(const comparison *made)
 {
@@ -73,22 +57,46 @@ static bool comes_from_host(const comparison *made)
     return false;
 }
 
+// Adopts the parting that these rules find, if there is one before the node `end`.
+static sb_parting search(locator *work, comparison *made, sb_search_rules rules, uint32_t end)
+{
+    sb_parting parting = sb_find_parting(&made->matches, &made->results, rules);
+    if (parting.count && parting.nodes[0] < end) {
+        made->counterpart = sb_find_counterpart(&work->arena, &made->matches, &parting);
+        made->has_parting = true;
+    }
+    return parting;
+}
+
+static void find_parting(locator *work, comparison *made)
+{
+    bool is_reached = made->matches.is_whole && made->results.wrong_stored * 2 >= made->results.wrong;
+    sb_search_rules rules = {is_reached ? SB_FROM_WRONG_RESULTS : SB_FROM_ALL_STORES};
+    sb_parting parting = search(work, made, rules, UINT32_MAX);
+    // The CPU's compiler may have folded all that depends on no data.
+    if (made->has_parting && !parting.has_data && !made->counterpart.is_alike)
+        search(work, made, (sb_search_rules){rules.evidence, .needs_data = true}, UINT32_MAX);
+    if (!is_reached)
+        return;
+    // An error that is the same everywhere drops out of later differences, and so seems to rejoin.
+    if (!made->has_parting)
+        search(work, made, (sb_search_rules){rules.evidence, .is_local = true}, UINT32_MAX);
+    // A count takes nothing from the floats that it counts but the outcome of their comparisons.
+    if (!made->has_parting)
+        search(work, made, (sb_search_rules){SB_FROM_COMPARISONS}, UINT32_MAX);
+    if (made->has_parting && comes_from_host(made))
+        search(work, made, (sb_search_rules){SB_FROM_ALL_STORES}, sb_launch_of(&made->matches, made->counterpart.node));
+}
+
 static comparison compare(locator *work, sb_precision precision)
 {
     comparison made = {sb_match_values(&work->arena, &work->cpu, work->gpu_log, sb_unit_of(precision))};
     made.results = sb_trace_results(&work->arena, &made.matches, work->pair);
     made.is_rounding = sb_is_amplified_rounding(&made.matches, &made.results);
-    sb_parting parting =
-        made.is_rounding && !is_chaotic(&made) ? (sb_parting){0} : first_parting(&made.matches, &made.results);
-    if (parting.count)
-        made.counterpart = sb_find_counterpart(&work->arena, &made.matches, &parting);
-    if (parting.count && comes_from_host(&made)) {
-        sb_parting earlier = sb_find_parting(&made.matches, &made.results, SB_FROM_ALL_STORES, SB_LAUNCHES_TO_REJOIN);
-        if (earlier.count && earlier.nodes[0] < sb_launch_of(&made.matches, parting.nodes[0]))
-            made.counterpart = sb_find_counterpart(&work->arena, &made.matches, &earlier);
-    }
+    if (work->cpu.count && (!made.is_rounding || is_chaotic(&made)))
+        find_parting(work, &made);
     made.is_rounding &= !made.counterpart.record;
-    made.has_parting = parting.count && !made.is_rounding;
+    made.has_parting &= !made.is_rounding;
     return made;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const double GREATEST_CHANCE = 0.3, LEAST_CONFIDENCE = 0.9;
+static const double GREATEST_CHANCE = 0.3, LEAST_CONFIDENCE = 0.9, SURE = 0.998;
 
 // As logarithms of the odds. A small group that matches throughout cannot reach the second.
 enum { SURPRISE_OF_ALL = 6, SURPRISE_OF_SOME = 14 };
@@ -204,17 +204,16 @@ static group *group_of(matcher *work, uint32_t node)
     return peers;
 }
 
-// The hits must be too many for chance, by Chernoff's bound, and this one must most likely be among the real ones.
-static bool is_believed(const group *peers, double chance)
+// How likely a hit is to be real: not at all, unless its group has too many for chance, by Chernoff's bound.
+static double confidence_in(const group *peers, double chance)
 {
     double hits = peers->hits, count = peers->count, expected = peers->chance;
     if (hits <= expected)
-        return false;
-    double surprise = hits * log(hits / expected) +
-                      (hits < count ? (count - hits) * log((count - hits) / (count - expected)) : 0);
+        return 0;
+    double surprise =
+        hits * log(hits / expected) + (hits < count ? (count - hits) * log((count - hits) / (count - expected)) : 0);
     double share = (hits - expected) / (count - expected);
-    return surprise > (hits == count ? SURPRISE_OF_ALL : SURPRISE_OF_SOME) &&
-           share > LEAST_CONFIDENCE * (share + (1 - share) * chance);
+    return surprise > (hits == count ? SURPRISE_OF_ALL : SURPRISE_OF_SOME) ? share / (share + (1 - share) * chance) : 0;
 }
 
 static void note_shared(sb_matches *out, uint32_t node)
@@ -226,6 +225,8 @@ static void note_shared(sb_matches *out, uint32_t node)
     out->shared += sb_kind_at(out, node) != SB_OPERATION_STORE;
     value->is_matched = true;
     site->shared++;
+    if (value->is_constant)
+        return;
     // Boyer and Moore's majority vote.
     if (!site->votes)
         *site = (sb_site_match){partner, site->shared};
@@ -272,9 +273,12 @@ static void match_launch(matcher *work, uint32_t end)
         if (is_input(out, node))
             note_input(out, node);
     }
-    for (uint32_t node = work->launch + 1; node < end; node++)
-        if (work->chances[node] >= 0 && is_believed(group_of(work, node), work->chances[node]))
+    for (uint32_t node = work->launch + 1; node < end; node++) {
+        double confidence = work->chances[node] >= 0 ? confidence_in(group_of(work, node), work->chances[node]) : 0;
+        if (confidence > LEAST_CONFIDENCE)
             note_shared(out, node);
+        out->is_sure[node] = confidence > SURE;
+    }
     for (uint32_t node = work->launch + 1; node < end; node++)
         if (out->matches[node] != SB_MATCH_SHARED)
             out->matches[node] = (uint8_t)classify_rest(work, node);
@@ -288,6 +292,7 @@ sb_matches sb_match_values(sb_arena *arena, sb_cpu_values *cpu, const sb_log *gp
                      SB_NEW(arena, sb_site_match, gpu->site_count), .is_whole = !gpu->is_cut_short},
                     SB_NEW(arena, group, gpu->site_count),
                     SB_NEW(arena, float, count)};
+    work.out.is_sure = SB_NEW(arena, bool, count);
     for (uint32_t i = 0; i < cpu->count; i++)
         cpu->sorted[i].is_matched = false;
     for (work.launch = 1; work.launch < count;) {

@@ -37,6 +37,7 @@ typedef struct sb_matches {
     sb_site_match *sites;
     uint64_t shared; // computed values
     bool is_whole;   // the graph has every operation of every launch
+    bool *is_sure;   // by node: it is shared so surely that it vouches for the values that it depends on
 } sb_matches;
 
 // Raises.

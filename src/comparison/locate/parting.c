@@ -3,10 +3,13 @@
 // A value has rejoined if a later one pins it down to this relative precision.
 static const double PINNED = 1e-2;
 
-enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4 };
+// A value rejoins within a few launches or not at all, which keeps one false match from clearing a whole history.
+enum { MOST_LAUNCHES = 4 };
+
+enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4, HAS_DATA = 8 };
 
 typedef struct site_tally {
-    uint32_t foreign, rejoined;
+    uint32_t foreign, rejoined, proven;
     double total, total_error; // of the stores of one launch
     uint32_t stores;
 } site_tally;
@@ -15,8 +18,7 @@ typedef struct search {
     sb_arena arena;
     const sb_matches *matches;
     const sb_results *results;
-    sb_evidence evidence;
-    unsigned launches_to_rejoin;
+    sb_search_rules rules;
     uint8_t *flags;
     float *slack;      // by node, if it rejoins: how far it could be from the CPU's value
     uint8_t *launches; // by node, if it rejoins: after how many
@@ -32,7 +34,8 @@ static bool is_final_store(const sb_matches *matches, uint32_t node)
 
 static void pin(search *work, uint32_t node, double slack, unsigned launches)
 {
-    if (!node || launches > work->launches_to_rejoin || !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
+    if (!node || launches > (work->rules.is_local ? 0 : MOST_LAUNCHES) ||
+        !(slack <= PINNED * fabs(work->matches->nodes[node].value)))
         return;
     bool is_first = !(work->flags[node] & REJOINS);
     work->slack[node] = is_first ? (float)slack : fminf(work->slack[node], (float)slack);
@@ -96,30 +99,50 @@ static void pin_partial_sums(search *work, uint32_t first, uint32_t end)
 
 static bool is_start(const search *work, uint32_t node)
 {
-    return work->evidence == SB_FROM_ALL_STORES
+    return work->rules.evidence == SB_FROM_ALL_STORES
                ? is_final_store(work->matches, node)
-               : work->evidence == SB_FROM_COMPARISONS && sb_kind_at(work->matches, node) == SB_OPERATION_COMPARE;
+               : work->rules.evidence == SB_FROM_COMPARISONS && sb_kind_at(work->matches, node) == SB_OPERATION_COMPARE;
+}
+
+// Whether a value rejoins more closely than any of the CPU's is to it, so that the CPU got there without it. Otherwise
+// it may be a little wrong, where that hardly matters.
+static bool is_proven(const search *work, uint32_t node)
+{
+    double value = work->matches->nodes[node].value;
+    const sb_cpu_value *nearest = sb_nearest_cpu_value(work->matches->cpu, value);
+    return nearest && work->slack[node] < sb_distance(nearest->magnitude, value);
+}
+
+// Whether a node is the difference of two near elements, whose errors may be near too.
+static bool cancels_errors(const sb_matches *matches, uint32_t node)
+{
+    const uint32_t *operands = matches->nodes[node].operands;
+    return sb_kind_at(matches, node) <= SB_OPERATION_SUBTRACT &&
+           fabs(matches->nodes[node].value) < fabs(matches->nodes[operands[0]].value) / 4 &&
+           sb_kind_at(matches, operands[0]) == SB_OPERATION_LOAD &&
+           sb_kind_at(matches, operands[1]) == SB_OPERATION_LOAD;
 }
 
 static void work_back(search *work)
 {
     const sb_matches *matches = work->matches;
     const sb_results *results = work->results;
-    for (uint64_t i = 0; work->evidence == SB_FROM_WRONG_RESULTS && i < results->pair->count; i++)
+    for (uint64_t i = 0; work->rules.evidence == SB_FROM_WRONG_RESULTS && i < results->pair->count; i++)
         if (results->is_wrong[i])
             work->flags[results->stores[i]] |= LEADS_ASTRAY;
     for (uint32_t node = matches->count, launch = node; node-- > 1;) {
         launch = node < launch ? sb_launch_of(matches, node) : launch;
-        if (matches->matches[node] == SB_MATCH_SHARED)
+        if (matches->is_sure[node])
             pin(work, node, sb_tolerance_at(matches, node), 0);
         site_tally *tally = &work->sites[matches->nodes[node].site];
         bool rejoins = work->flags[node] & REJOINS, is_foreign = matches->matches[node] == SB_MATCH_FOREIGN;
         tally->foreign += is_foreign;
         tally->rejoined += is_foreign && rejoins;
+        tally->proven += is_foreign && rejoins && is_proven(work, node);
         work->flags[node] |= is_start(work, node) ? LEADS_ASTRAY : 0;
         for (unsigned i = 0; i < 2; i++) {
             uint32_t operand = matches->nodes[node].operands[i];
-            if (rejoins && operand)
+            if (rejoins && operand && !cancels_errors(matches, node))
                 pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i),
                     work->launches[node] + (operand < launch));
             // A right value at an address that was computed wrongly leads astray too.
@@ -134,13 +157,15 @@ static void work_back(search *work)
 static bool is_cleared(const search *work, uint16_t site)
 {
     const site_tally *tally = &work->sites[site];
-    return tally->rejoined >=
-           fmax(tally->foreign / 50.0, fmin(work->matches->sites[site].shared, tally->foreign / 4.0));
+    return tally->rejoined >= tally->foreign * 0.75 ||
+           tally->proven >= fmax(tally->foreign / 50.0, fmin(work->matches->sites[site].shared, tally->foreign / 4.0));
 }
 
 static bool is_suspect(const search *work, uint32_t node)
 {
-    return work->matches->matches[node] == SB_MATCH_FOREIGN && work->flags[node] == LEADS_ASTRAY &&
+    return work->matches->matches[node] == SB_MATCH_FOREIGN &&
+           (work->flags[node] & (LEADS_ASTRAY | REJOINS)) == LEADS_ASTRAY &&
+           (work->flags[node] & HAS_DATA || !work->rules.needs_data) &&
            !is_cleared(work, work->matches->nodes[node].site);
 }
 
@@ -152,8 +177,12 @@ static void work_forward(search *work)
         if (parting->count && sb_kind_at(matches, node) == SB_OPERATION_LAUNCH)
             break;
         const sb_gpu_operation *at = &matches->nodes[node];
-        bool follows = (work->flags[at->operands[0]] | work->flags[at->operands[1]]) & IS_TAINTED;
+        uint8_t inherited = work->flags[at->operands[0]] | work->flags[at->operands[1]];
+        work->flags[node] |= sb_kind_at(matches, node) == SB_OPERATION_LOAD ? HAS_DATA : inherited & HAS_DATA;
+        bool follows = inherited & IS_TAINTED;
         bool is_first = !follows && is_suspect(work, node);
+        if (is_first && !parting->count)
+            parting->has_data = work->flags[node] & HAS_DATA;
         if (is_first && (!parting->count || matches->nodes[parting->nodes[0]].site == at->site))
             parting->nodes[parting->count++] = node;
         if (is_first || (follows && matches->matches[node] != SB_MATCH_SHARED))
@@ -178,11 +207,9 @@ static void find(void *context)
     work_forward(work);
 }
 
-sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence,
-                           unsigned launches_to_rejoin)
+sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_search_rules rules)
 {
-    search work = {
-        .matches = matches, .results = results, .evidence = evidence, .launches_to_rejoin = launches_to_rejoin};
+    search work = {.matches = matches, .results = results, .rules = rules};
     sb_with_arena(&work.arena, find, &work);
     return work.parting;
 }

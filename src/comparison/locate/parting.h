@@ -11,6 +11,7 @@ enum { SB_MOST_SAMPLES = 64 };
 // Operations of one site in one launch, at which the two programs part.
 typedef struct sb_parting {
     uint32_t nodes[SB_MOST_SAMPLES], count; // none if the programs were not seen to part
+    bool has_data;                          // they depend on a load
 } sb_parting;
 
 // Where to work back from.
@@ -20,9 +21,11 @@ typedef enum sb_evidence {
     SB_FROM_COMPARISONS,
 } sb_evidence;
 
-// A value rejoins within a few launches or not at all, which keeps one false match from clearing a whole history.
-enum { SB_LAUNCHES_TO_REJOIN = 4 };
+typedef struct sb_search_rules {
+    sb_evidence evidence;
+    bool is_local;   // a value must rejoin within its own launch
+    bool needs_data; // pass over values that depend on no load
+} sb_search_rules;
 
 // Raises.
-sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_evidence evidence,
-                           unsigned launches_to_rejoin);
+sb_parting sb_find_parting(const sb_matches *matches, const sb_results *results, sb_search_rules rules);
