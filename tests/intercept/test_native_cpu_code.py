@@ -66,6 +66,11 @@ def test_one_wrong_element_at_the_far_end_is_seen_and_not_taken_as_accepted(same
     assert done.report["cpu_result"]["verdict"] != "accepted"
 
 
+@pytest.mark.parametrize("style", ["squares", "bounds"])
+def test_sides_that_are_far_apart_are_a_pair_too(samebits, built, style):
+    assert results(samebits("why", built("plain"), style, LONG, 0)) == [("subtracted", LONG, LONG)]
+
+
 def test_a_loop_that_leaves_at_its_first_failure_gives_both_arrays_whole(samebits, built):
     assert results(samebits("why", built("plain"), "first", 50)) == [("subtracted", 8, 50)]
 

@@ -125,6 +125,16 @@ void pairs(const std::string &style, const floats &x, const floats &g, const flo
         for (int i = 0; i < n; i++)
             worst = std::max(worst, std::fabs((double)g[i] - c[i]));
         printf("%g\n", worst);
+    } else if (style == "squares") {
+        double sum = 0;
+        for (int i = 0; i < n; i++)
+            sum += pow(g[i] - 2 * c[i], 2);
+        printf("%g\n", sum);
+    } else if (style == "bounds") {
+        for (int i = 0; i < n; i++) {
+            float difference = 2 * c[i] - g[i];
+            wrong += !(difference <= 1e-3f && difference >= -1e-3f);
+        }
     } else if (style == "ratio") {
         for (int i = 0; i < n; i++)
             wrong += std::fabs(g[i] / c[i] - 1) > 1e-5;

@@ -177,7 +177,8 @@ bool sb_is_pair(const sb_meeting *meeting)
     if (meeting->seen > 1 && !meeting->varies)
         return false;
     bool is_real_scalar = meeting->seen == 1 && sb_is_real(meeting->type);
-    return meeting->is_used && (meeting->pairing == SB_PAIRING_TESTED || meeting->takes_magnitude || is_real_scalar);
+    bool is_judged = meeting->latest || meeting->has_accepted || meeting->has_rejected;
+    return is_judged || (meeting->is_used && (meeting->takes_magnitude || is_real_scalar));
 }
 
 // Whether the CPU's side is a copy of what was uploaded, as in a test of a round trip.
