@@ -8,11 +8,13 @@
 
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
+#include <unwind.h>
 
 enum { TRAP_BY_PERF = 6, MOST_GAPS = 2 }; // TRAP_PERF, which older C libraries do not define
 
@@ -117,6 +119,23 @@ static void forget_accesses(const followed *each)
         ioctl(each->stores[i], PERF_EVENT_IOC_RESET, 0);
 }
 
+static _Unwind_Reason_Code find_allocator(struct _Unwind_Context *frame, void *is_found)
+{
+    const uintptr_t functions[] = {(uintptr_t)malloc,  (uintptr_t)free,           (uintptr_t)calloc,
+                                   (uintptr_t)realloc, (uintptr_t)posix_memalign, (uintptr_t)aligned_alloc};
+    for (size_t i = 0; i < SB_COUNT(functions); i++)
+        *(bool *)is_found |= _Unwind_GetRegionStart(frame) == functions[i];
+    return *(bool *)is_found ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+// The allocator writes to freed memory with its lock held, and a review allocates. The next review sees that store.
+static bool interrupts_allocator(void)
+{
+    bool is_found = false;
+    _Unwind_Backtrace(find_allocator, &is_found);
+    return is_found;
+}
+
 bool sb_gap_was_touched(const siginfo_t *facts)
 {
     if (facts->si_code != TRAP_BY_PERF)
@@ -128,6 +147,8 @@ bool sb_gap_was_touched(const siginfo_t *facts)
                 forget_accesses(each);
         return true;
     }
+    if (interrupts_allocator())
+        return true;
     bool is_users_code = sb_interrupted_line().file;
     SB_WITH_LOCK (SB_SESSION)
         for (followed *each = all; each < all + MOST_GAPS; each++)

@@ -225,7 +225,9 @@ static sb_meeting *meet(sb_probe *probe, sb_meeting wanted, const sb_tagged side
         sb_add_element(meeting, gpu, cpu);
     else if (sb_gap(before->gpu, gpu.value) == 0 && sb_gap(before->cpu, cpu.value) > 0 && !probe->is_watched)
         probe->is_search = meeting->is_search = true;
-    bool is_sure = meeting->seen == 1 ? meeting->results : sb_is_pair(meeting) || (meeting->results && meeting->varies && meeting->takes_magnitude);
+    bool is_sure = meeting->seen == 1
+                       ? meeting->results
+                       : sb_is_pair(meeting) || (meeting->results && meeting->varies && meeting->takes_magnitude);
     if (probe->is_watched || (++probe->streak < WATCH_AFTER && !probe->block->is_last_pass) || !is_sure)
         return meeting;
     if (sb_take_agreeing_arrays(meeting))
