@@ -29,8 +29,8 @@ enum { CHECKS = sizeof checks / sizeof(const sb_check *) };
 
 struct sb_faults {
     sb_arena arena;
-    sb_texts texts;
-    sb_watch watch;
+    sb_string_pool strings;
+    sb_checker checker;
     void *states[CHECKS];
     sb_observer *observers[CHECKS];
 };
@@ -38,12 +38,12 @@ struct sb_faults {
 sb_faults *sb_faults_new(sb_report *report)
 {
     sb_faults *faults = sb_need(calloc(1, sizeof *faults));
-    faults->watch = (sb_watch){NULL, report, &faults->texts, checks, faults->states};
+    faults->checker = (sb_checker){NULL, report, &faults->strings, checks, faults->states};
     for (size_t i = 0; i < CHECKS; i++)
         faults->states[i] = sb_arena_alloc(&faults->arena, 1, checks[i]->size);
     for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->open)
-            checks[i]->open(faults->states[i], &faults->watch);
+            checks[i]->open(faults->states[i], &faults->checker);
     return faults;
 }
 
@@ -54,8 +54,8 @@ void sb_faults_delete(sb_faults *faults)
     for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->close)
             checks[i]->close(faults->states[i]);
-    sb_arena_free(&faults->watch.arena);
-    sb_arena_free(&faults->texts.arena);
+    sb_arena_free(&faults->checker.arena);
+    sb_arena_free(&faults->strings.arena);
     sb_arena_free(&faults->arena);
     free(faults);
 }
@@ -63,7 +63,7 @@ void sb_faults_delete(sb_faults *faults)
 void sb_faults_notify(void *self, const sb_host_event *event)
 {
     sb_faults *faults = self;
-    faults->watch.has_skipped |= event->kind == SB_HOST_SKIPPED;
+    faults->checker.has_skipped |= event->kind == SB_HOST_SKIPPED;
     for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->notify)
             checks[i]->notify(faults->states[i], event);
@@ -71,21 +71,21 @@ void sb_faults_notify(void *self, const sb_host_event *event)
 
 sb_observer *const *sb_faults_begin(sb_faults *faults, const sb_launch_info *info, unsigned *count)
 {
-    sb_watch *watch = &faults->watch;
-    sb_arena_free(&watch->arena);
-    watch->info = info;
-    watch->faulted = watch->may_lack_threads = false;
-    watch->excuses = SB_NEW(&watch->arena, uint8_t, info->launch->program->step_count);
+    sb_checker *checker = &faults->checker;
+    sb_arena_free(&checker->arena);
+    checker->info = info;
+    checker->faulted = checker->may_lack_threads = false;
+    checker->suppressions = SB_NEW(&checker->arena, uint8_t, info->launch->program->step_count);
     *count = 0;
     for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->begin)
-            faults->observers[(*count)++] = checks[i]->begin(faults->states[i], watch);
+            faults->observers[(*count)++] = checks[i]->begin(faults->states[i], checker);
     return faults->observers;
 }
 
 sb_observer *sb_faults_invalid_access_observer(sb_faults *faults)
 {
-    sb_bounds *bounds = sb_check_state(&faults->watch, &sb_bounds_check);
+    sb_bounds *bounds = sb_check_state(&faults->checker, &sb_bounds_check);
     return &bounds->observer;
 }
 
@@ -97,14 +97,14 @@ bool sb_faults_end(sb_faults *faults, const sb_outcome *outcome)
     for (size_t i = 0; i < CHECKS; i++)
         if (checks[i]->conclude)
             checks[i]->conclude(faults->states[i], outcome);
-    sb_arena_free(&faults->watch.arena);
-    faults->watch.info = NULL;
-    return faults->watch.faulted;
+    sb_arena_free(&faults->checker.arena);
+    faults->checker.info = NULL;
+    return faults->checker.faulted;
 }
 
 const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_allocation *allocation)
 {
-    const sb_content *content = sb_content_of(sb_check_state(&faults->watch, &sb_contents_check), allocation);
+    const sb_content *content = sb_content_of(sb_check_state(&faults->checker, &sb_contents_check), allocation);
     uint8_t *bits = content->undefined ? SB_NEW(arena, uint8_t, content->size / 8 + 1) : NULL;
     for (size_t at = 0; bits && content->states && at < content->size; at++)
         bits[at / 8] |= (uint8_t)((content->states[at] != SB_STATE_NEVER_WRITTEN) << at % 8);
@@ -113,26 +113,26 @@ const uint8_t *sb_faults_written(sb_faults *faults, sb_arena *arena, const sb_al
 
 bool sb_faults_has_undelivered(const sb_faults *faults)
 {
-    return sb_has_undelivered(&faults->watch);
+    return sb_has_undelivered(&faults->checker);
 }
 
 bool sb_faults_has_skipped(const sb_faults *faults)
 {
-    return faults->watch.has_skipped;
+    return faults->checker.has_skipped;
 }
 
 bool sb_faults_can_check(sb_faults *faults, const sb_launch_info *info)
 {
-    if (!faults->watch.has_skipped)
+    if (!faults->checker.has_skipped)
         return true;
-    bool is_steered = sb_flow_is_steered(&faults->watch.arena, info->launch->program);
-    sb_arena_free(&faults->watch.arena);
-    sb_report_unchecked(faults->watch.report,
+    bool is_steered = sb_flow_is_steered(&faults->checker.arena, info->launch->program);
+    sb_arena_free(&faults->checker.arena);
+    sb_report_unchecked(faults->checker.report,
                         "Launches that follow what samebits could not run may have wrong inputs, so their rounding and "
                         "their grids were not examined.");
     if (is_steered)
         sb_report_unchecked(
-            faults->watch.report,
+            faults->checker.report,
             "%s was not checked after what samebits could not run, since its inputs decide what it does.",
             info->kernel);
     return !is_steered;

@@ -1,6 +1,6 @@
 #include "device/host_data.h"
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "device/state.h"
 
 typedef struct delivery {

@@ -240,7 +240,7 @@ static void run(void *context)
     choose_arithmetic(work);
     sb_publish(session, &(sb_host_event){SB_HOST_LAUNCH, .info = &work->info});
     if (session->exact && !work->info.is_trusted)
-        work->exact = sb_exact_watch(session->exact, &work->launch, NULL);
+        work->exact = sb_exact_observer(session->exact, &work->launch, NULL);
     if (session->faults)
         (work->info.is_trusted ? run_trusted : run_checked)(work);
     else if (session->graph)

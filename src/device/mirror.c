@@ -1,6 +1,6 @@
 #include "device/mirror.h"
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "base/demangle.h"
 #include "device/state.h"
 

@@ -87,7 +87,7 @@ static void run_on_copies(void *context)
                 ->address;
     work->observer = (sb_observer){work, .access = on_access, .invalid_access = on_invalid_access, .fork = fork_survey,
                                    .merge = merge_survey};
-    sb_observer *observers[] = {&work->observer, work->exact ? sb_exact_watch(work->exact, &launch, NULL) : NULL};
+    sb_observer *observers[] = {&work->observer, work->exact ? sb_exact_observer(work->exact, &launch, NULL) : NULL};
     launch.observers = observers;
     launch.observer_count = work->exact ? 2 : 1;
     sb_outcome outcome = {0};

@@ -1,6 +1,6 @@
 #include "device/resources.h"
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "analysis/faults/launches/limits.h"
 
 #include <inttypes.h>

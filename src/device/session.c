@@ -1,6 +1,6 @@
 // The session's entry points. Each runs its work under sb_protect, and leaves the report on disk up to date.
 #include "device/session.h"
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "base/interrupt.h"
 #include "device/kernel_names.h"
 #include "device/launch.h"

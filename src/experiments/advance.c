@@ -54,7 +54,7 @@ typedef struct serial_version {
     sb_overlay *overlay;
 } serial_version;
 
-static void store_serial_sum(void *context, const sb_watched_sum *sum)
+static void store_serial_sum(void *context, const sb_recorded_sum *sum)
 {
     const serial_version *into = context;
     if (sum->is_stored_as_is)
@@ -84,8 +84,8 @@ static sb_overlay *run_version(const sb_advance *advance, sb_version *version)
         copy_outputs(snapshot, launch.overlay, cells);
         return launch.overlay;
     }
-    sb_observer *observer = advance->tracer ? sb_tracer_watch(advance->tracer, SB_COLUMN_CPU, NULL)
-                            : sums          ? sb_sums_watch(version->sums, &launch)
+    sb_observer *observer = advance->tracer ? sb_tracer_observer(advance->tracer, SB_COLUMN_CPU, NULL)
+                            : sums          ? sb_sums_observer(version->sums, &launch)
                                             : NULL;
     if (!sb_replay(snapshot, launch, observer))
         return NULL;
@@ -135,13 +135,13 @@ bool sb_advance_versions(sb_advance *advance)
     sb_versions *versions = advance->versions;
     if (advance->tracer)
         sb_replay_blocks(snapshot, sb_kernel_variant(snapshot->kernel, 0), snapshot->before, snapshot->blocks,
-                         sb_tracer_watch(advance->tracer, SB_COLUMN_GPU, NULL));
+                         sb_tracer_observer(advance->tracer, SB_COLUMN_GPU, NULL));
 
     // Without a reference build, the code inside the math library would be mistaken for the user's own arithmetic.
     exact_run exact = {sb_snapshot_launch(snapshot, program_for(advance, exact_behaviours), &versions->working)};
     versions->any_exact |= snapshot->kernel->reference && sb_computes_reals(exact.launch.program);
     bool has_exact = snapshot->kernel->reference && (versions->any_exact || advance->tracer);
-    exact.observers[0] = has_exact ? sb_exact_watch(versions->exact, &exact.launch, advance->sites) : NULL;
+    exact.observers[0] = has_exact ? sb_exact_observer(versions->exact, &exact.launch, advance->sites) : NULL;
     exact.launch.observers = exact.observers;
     exact.launch.observer_count = 1;
     others rest = {advance};
@@ -157,7 +157,7 @@ bool sb_advance_versions(sb_advance *advance)
     sb_finally(run_others, await_exact, &rest);
     if (advance->tracer)
         exact.observers[exact.launch.observer_count++] =
-            sb_tracer_watch(advance->tracer, SB_COLUMN_EXACT, versions->exact);
+            sb_tracer_observer(advance->tracer, SB_COLUMN_EXACT, versions->exact);
     if (!has_exact)
         copy_outputs(snapshot, &versions->working, sb_exact_cells(versions->exact));
     else if (!rest.is_threaded && !goes_first)

@@ -4,7 +4,7 @@
 // Functions here raise.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "base/map.h"
 #include "experiments/snapshot.h"
 

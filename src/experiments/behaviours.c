@@ -87,7 +87,7 @@ static const char *describe_call(experiment *test, sb_finding *finding)
     sb_arena *arena = &test->findings->arena;
     sb_math_calls calls = {.place = finding->place};
     sb_replay_blocks(test->snapshot, sb_kernel_variant(test->snapshot->kernel, 0), test->snapshot->before, test->window,
-                     sb_math_calls_watch(&calls));
+                     sb_math_calls_observer(&calls));
     if (!calls.differing)
         return describe_remainder(test->snapshot, finding);
     const sb_math_call *call = &calls.worst;

@@ -31,7 +31,7 @@ static sb_overlay *replay(const search_context *within, unsigned behaviours, con
     decisions->block_threads = within->block_threads;
     decisions->arena = &within->snapshot->arena;
     return sb_replay_blocks(within->snapshot, sb_kernel_variant(within->snapshot->kernel, behaviours), from, blocks,
-                            sb_decisions_watch(decisions));
+                            sb_decisions_observer(decisions));
 }
 
 static sb_overlay *replay_thread(const search_context *within, unsigned behaviours, const sb_overlay *from,

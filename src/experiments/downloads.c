@@ -39,7 +39,7 @@ void sb_record_types(sb_recorder *recorder, const sb_launch *launch, const sb_pr
         recorder->loaded_sizes |= size_bit(allocation->array.type);
 }
 
-void sb_record_sum(sb_recorder *recorder, const sb_watched_sum *sum)
+void sb_record_sum(sb_recorder *recorder, const sb_recorded_sum *sum)
 {
     sum_place place = {sum->allocation->index, sum->offset};
     stored_sum *stored = SB_FIND(&recorder->sums, place, stored_sum);

@@ -25,7 +25,7 @@ sb_recorder sb_recorder_for(const sb_settings *settings, sb_report *report);
 
 // `program` has each math function as one operation.
 void sb_record_types(sb_recorder *recorder, const sb_launch *launch, const sb_program *program);
-void sb_record_sum(sb_recorder *recorder, const sb_watched_sum *sum);
+void sb_record_sum(sb_recorder *recorder, const sb_recorded_sum *sum);
 
 // Without --expect, only the first few megabytes are saved as they are read, and then only small results. A program
 // that reads a large array after every launch would otherwise be slowed down.

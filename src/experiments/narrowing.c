@@ -89,7 +89,7 @@ static void replay_widened(void *context)
     sb_snapshot *snapshot = found->snapshot;
     const sb_program *program = sb_kernel_variant(snapshot->kernel, SB_ALL_BEHAVIOURS);
     sb_launch launch = sb_snapshot_launch(snapshot, program, sb_snapshot_overlay(snapshot, snapshot->before));
-    sb_replay(snapshot, launch, sb_widening_watch(&found->widening, &snapshot->arena, &launch));
+    sb_replay(snapshot, launch, sb_widening_observer(&found->widening, &snapshot->arena, &launch));
     sb_overlay_clear(launch.overlay);
 
     const sb_narrowed_results *results = found->widening.results, *most = results;

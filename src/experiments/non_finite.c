@@ -75,7 +75,7 @@ static void trace_nan_origins(void *context)
     sb_snapshot *snapshot = found->snapshot;
     sb_launch launch = sb_snapshot_launch(snapshot, sb_kernel_variant(snapshot->kernel, 1U << SB_BEHAVIOUR_MATH),
                                           sb_snapshot_overlay(snapshot, snapshot->before));
-    bool finished = sb_replay(snapshot, launch, sb_nan_origins_watch(&found->nan_origins, &launch));
+    bool finished = sb_replay(snapshot, launch, sb_nan_origins_observer(&found->nan_origins, &launch));
     sb_overlay_clear(launch.overlay);
     uint64_t count = finished ? scan_outputs(found) : 0;
     const sb_nan_origin *nan_origin = found->nan_origin;

@@ -13,17 +13,17 @@ typedef struct survey {
     sb_line_weights lines;
     uint64_t count, differing;
     double most_ulps, extent;
-    sb_watched_sum example;
+    sb_recorded_sum example;
     double example_score, exact, magnitude; // the last is the sum of its terms' magnitudes
 } survey;
 
-static double ulps_of_spread(const sb_watched_sum *sum)
+static double ulps_of_spread(const sb_recorded_sum *sum)
 {
     double size = fmax(fabs(sum->least), fabs(sum->most));
     return (sum->most - sum->least) / ldexp(sb_epsilon_of(sum->type), ilogb(size));
 }
 
-static void visit(void *context, const sb_watched_sum *sum)
+static void visit(void *context, const sb_recorded_sum *sum)
 {
     survey *all = context;
     all->count++;
@@ -49,7 +49,7 @@ static void visit(void *context, const sb_watched_sum *sum)
 
 static const char *verdict_on(sb_arena *arena, const survey *all)
 {
-    const sb_watched_sum *sum = &all->example;
+    const sb_recorded_sum *sum = &all->example;
     double spread = sum->most - sum->least, relative = all->most_ulps * sb_epsilon_of(sum->type);
     if (all->magnitude > 16 * fabs(all->exact))
         return sb_arena_format(
@@ -77,7 +77,7 @@ void sb_find_order(sb_snapshot *snapshot, sb_open_findings *findings, sb_sums *s
     kernel->longest_sum = all.example.term_count;
 
     sb_arena *arena = &findings->arena;
-    const sb_watched_sum *sum = &all.example;
+    const sb_recorded_sum *sum = &all.example;
     sb_name element = sb_name_result(snapshot->info, sum->allocation, sum->offset, sum->type);
     const char *total = sum->is_product ? "product" : "sum";
     bool is_final = is_complete && !snapshot->gpu;

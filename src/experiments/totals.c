@@ -1,6 +1,6 @@
 #include "experiments/totals.h"
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 // Around some accesses to an allocation. All zeros is empty.
 typedef struct extent {

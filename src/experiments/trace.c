@@ -222,7 +222,7 @@ sb_tracer *sb_tracer_new(sb_snapshot *snapshot, const sb_settings *settings)
     return tracer;
 }
 
-sb_observer *sb_tracer_watch(sb_tracer *tracer, sb_trace_column column, const sb_exact *exact)
+sb_observer *sb_tracer_observer(sb_tracer *tracer, sb_trace_column column, const sb_exact *exact)
 {
     tracer->column = column;
     tracer->exact = exact;

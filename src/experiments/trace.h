@@ -14,7 +14,7 @@ typedef struct sb_tracer sb_tracer;
 sb_tracer *sb_tracer_new(sb_snapshot *snapshot, const sb_settings *settings);
 
 // The observer for one column's replay, the GPU's first. For the exact column it must follow `exact`'s own.
-sb_observer *sb_tracer_watch(sb_tracer *tracer, sb_trace_column column, const sb_exact *exact);
+sb_observer *sb_tracer_observer(sb_tracer *tracer, sb_trace_column column, const sb_exact *exact);
 
 // Appends an entry to `trace` for each thread that reached the line.
 void sb_tracer_report(const sb_tracer *tracer, json_t *trace);

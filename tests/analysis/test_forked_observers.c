@@ -51,19 +51,19 @@ static void run_check(void *context)
 {
     checking *job = context;
     sb_launch_info info = {&job->bench->launch, "kernel", .number = 1};
-    sb_watch watch = {&info, sb_report_new(), .checks = (const sb_check *[]){job->check, &sb_race_check}};
-    void *states[] = {sb_arena_alloc(&watch.arena, 1, job->check->size), SB_NEW(&watch.arena, sb_races, 1)};
-    watch.states = states;
-    watch.excuses = SB_NEW(&watch.arena, uint8_t, info.launch->program->step_count);
-    sb_race_check.begin(states[1], &watch);
-    observe(job->bench, job->check->begin(states[0], &watch), job->threads);
+    sb_checker checker = {&info, sb_report_new(), .checks = (const sb_check *[]){job->check, &sb_race_check}};
+    void *states[] = {sb_arena_alloc(&checker.arena, 1, job->check->size), SB_NEW(&checker.arena, sb_races, 1)};
+    checker.states = states;
+    checker.suppressions = SB_NEW(&checker.arena, uint8_t, info.launch->program->step_count);
+    sb_race_check.begin(states[1], &checker);
+    observe(job->bench, job->check->begin(states[0], &checker), job->threads);
     job->check->report(states[0], &job->bench->outcome);
     job->partial = job->check == &sb_barrier_check ? ((sb_barriers *)states[0])->partial.count : 0;
-    json_t *report = sb_report_json(watch.report);
+    json_t *report = sb_report_json(checker.report);
     job->report = json_dumps(report, JSON_SORT_KEYS);
     json_decref(report);
-    sb_report_free(watch.report);
-    sb_arena_free(&watch.arena);
+    sb_report_free(checker.report);
+    sb_arena_free(&checker.arena);
 }
 
 // Returns the number of partial barriers that the barrier check kept.
@@ -122,7 +122,7 @@ static void decisions_have_the_same_digests(void **state)
                   THREADS);
     static uint64_t digests[2][ALL_THREADS];
     for (unsigned i = 0; i < 2; i++)
-        observe(*state, sb_decisions_watch(&(sb_decisions){THREADS, 0, ALL_THREADS, digests[i]}), i ? SEVERAL : 1);
+        observe(*state, sb_decisions_observer(&(sb_decisions){THREADS, 0, ALL_THREADS, digests[i]}), i ? SEVERAL : 1);
     assert_memory_equal(digests[0], digests[1], sizeof *digests);
     assert_int_not_equal(digests[0][ALL_THREADS - 1], digests[0][ALL_THREADS - 2]);
 }
@@ -139,7 +139,7 @@ static void math_calls_keep_the_earliest_of_the_worst(void **state)
                   BLOCKS, THREADS);
     sb_math_calls calls[2] = {0};
     for (unsigned i = 0; i < 2; i++) {
-        observe(*state, sb_math_calls_watch(&calls[i]), i ? SEVERAL : 1);
+        observe(*state, sb_math_calls_observer(&calls[i]), i ? SEVERAL : 1);
         assert_int_equal(calls[i].count, ALL_THREADS);
         assert_true(calls[i].worst.arguments[0] == 30000);
     }
@@ -151,7 +151,7 @@ static void trace_nans(void *context)
     rig *bench = context;
     for (unsigned threads = 1; threads <= SEVERAL; threads += SEVERAL - 1) {
         sb_nan_origins origins = {sb_cells_new(sizeof(sb_nan_origin))};
-        observe(bench, sb_nan_origins_watch(&origins, &bench->launch), threads);
+        observe(bench, sb_nan_origins_observer(&origins, &bench->launch), threads);
         for (size_t i = 0; i < ALL_THREADS; i++) {
             const sb_nan_origin *origin = sb_cell_at(origins.cells, bench->buffer, 4 * i, 4);
             assert_int_equal(origin != NULL, i % 7 == 0);
@@ -185,7 +185,7 @@ static void shadow_three_launches(rig *bench, sb_exact *exact, unsigned threads)
         BLOCKS / 3, THREADS);
     memset(bench->words, 0, bench->buffer->size);
     for (unsigned i = 0; i < 3; i++)
-        observe(bench, sb_exact_watch(exact, &bench->launch, NULL), threads);
+        observe(bench, sb_exact_observer(exact, &bench->launch, NULL), threads);
 }
 
 static void compare_shadows(void *context)
@@ -216,7 +216,7 @@ static void exact_values_are_the_same_from_launch_to_launch(void **state)
     assert_int_equal(sb_protect(compare_shadows, *state, NULL), SB_SUCCESS);
 }
 
-static void digest_sum(void *context, const sb_watched_sum *sum)
+static void digest_sum(void *context, const sb_recorded_sum *sum)
 {
     uint64_t *digest = context;
     digest[0]++;
@@ -238,13 +238,13 @@ static void compare_sums(void *context)
     for (unsigned i = 0; i < 2; i++) {
         memset(bench->words, 0, bench->buffer->size);
         sb_sums *sums = sb_sums_new();
-        observe(bench, sb_sums_watch(sums, &bench->launch), i ? SEVERAL : 1);
+        observe(bench, sb_sums_observer(sums, &bench->launch), i ? SEVERAL : 1);
         assert_true(sb_sums_visit(sums, digest_sum, digests[i]));
         // The nodes of a second launch, on other memory, follow those of the first.
         const void *first = bench->launch.parameters;
         bench->launch.parameters =
             &sb_memory_allocate(bench->launch.memory, SB_MEMORY_DEVICE, (size_t)8 * SUMMED, NULL)->address;
-        observe(bench, sb_sums_watch(sums, &bench->launch), i ? SEVERAL : 1);
+        observe(bench, sb_sums_observer(sums, &bench->launch), i ? SEVERAL : 1);
         assert_true(sb_sums_visit(sums, digest_sum, digests[i]));
         bench->launch.parameters = first;
         sb_sums_delete(sums);

@@ -5,9 +5,9 @@
 
 enum { MOST_PARTIAL = 64 };
 
-static sb_name name_lane(const sb_watch *watch, const sb_warp *warp, unsigned lane)
+static sb_name name_lane(const sb_checker *checker, const sb_warp *warp, unsigned lane)
 {
-    return sb_name_thread(watch->info->launch, warp->block, sb_thread_of(warp, lane));
+    return sb_name_thread(checker->info->launch, warp->block, sb_thread_of(warp, lane));
 }
 
 static void find(sb_barriers *barriers, const sb_step *step, sb_remedy remedy, const char *message,
@@ -15,14 +15,14 @@ static void find(sb_barriers *barriers, const sb_step *step, sb_remedy remedy, c
 {
     barriers->finding = (sb_finding){.cause = SB_CAUSE_BARRIER,
                                      .remedy = remedy,
-                                     .place = sb_place_of_step(barriers->watch->info, step),
+                                     .place = sb_place_of_step(barriers->checker->info, step),
                                      .message = message,
                                      .explanation = explanation};
 }
 
 static void check_masks(sb_barriers *barriers, const sb_warp *warp, const sb_collective *collective)
 {
-    sb_watch *watch = barriers->watch;
+    sb_checker *checker = barriers->checker;
     const sb_lanes *masks = collective->masks;
     sb_lanes agreed = 0;
     SB_EACH_LANE (lane, collective->lanes) {
@@ -31,10 +31,10 @@ static void check_masks(sb_barriers *barriers, const sb_warp *warp, const sb_col
         if (!(masks[lane] >> lane & 1)) {
             find(barriers, collective->step, SB_REMEDY_WARP_MASK,
                  "a lane takes part in a warp operation whose mask leaves it out",
-                 sb_arena_format(&watch->arena,
+                 sb_arena_format(&checker->arena,
                                  "For example, %s is lane %u of its warp and passes the mask 0x%08x. The result is "
                                  "undefined unless every lane that calls is named in the mask.",
-                                 name_lane(watch, warp, lane).text, lane, masks[lane]));
+                                 name_lane(checker, warp, lane).text, lane, masks[lane]));
             return;
         }
         agreed |= masks[lane];
@@ -42,10 +42,10 @@ static void check_masks(sb_barriers *barriers, const sb_warp *warp, const sb_col
             if ((masks[lane] & collective->lanes) >> other & 1 && masks[other] != masks[lane]) {
                 find(barriers, collective->step, SB_REMEDY_WARP_MASK,
                      "lanes meet in a warp operation with different masks",
-                     sb_arena_format(&watch->arena,
+                     sb_arena_format(&checker->arena,
                                      "For example, %s passes 0x%08x, which names lane %u, but that lane passes 0x%08x. "
                                      "All lanes in a mask must pass the same one.",
-                                     name_lane(watch, warp, lane).text, masks[lane], other, masks[other]));
+                                     name_lane(checker, warp, lane).text, masks[lane], other, masks[other]));
                 return;
             }
     }
@@ -60,10 +60,10 @@ static void on_collective(void *self, const sb_warp *warp, const sb_collective *
         return;
     unsigned lane = sb_first_lane(collective->lanes);
     find(barriers, collective->step, SB_REMEDY_WARP_MASK, "the mask of this warp operation names lanes that never come",
-         sb_arena_format(&barriers->watch->arena,
+         sb_arena_format(&barriers->checker->arena,
                          "For example, %s passes the mask 0x%08x, but lanes 0x%08x took another path and wait "
                          "elsewhere. A card may hang here, or go on without them.",
-                         name_lane(barriers->watch, warp, lane).text, collective->masks[lane], collective->missing));
+                         name_lane(barriers->checker, warp, lane).text, collective->masks[lane], collective->missing));
 }
 
 // The compiler may copy one barrier of the source into several branches.
@@ -79,15 +79,15 @@ static bool same_source(const sb_instruction *first, const sb_instruction *secon
 
 static void find_split(sb_barriers *barriers, const sb_arrival *one, const sb_arrival *other)
 {
-    sb_watch *watch = barriers->watch;
-    sb_place here = sb_place_of_step(watch->info, one->step), there = sb_place_of_step(watch->info, other->step);
+    sb_checker *checker = barriers->checker;
+    sb_place here = sb_place_of_step(checker->info, one->step), there = sb_place_of_step(checker->info, other->step);
     find(barriers, one->step, SB_REMEDY_UNIFORM_BARRIER, "the threads of a block wait at different barriers",
-         sb_arena_format(&watch->arena,
+         sb_arena_format(&checker->arena,
                          "For example, %s waits at %s while %s waits at %s. Every thread of a block must reach the "
                          "same barrier; otherwise a card may hang, or pair one barrier with the other and let threads "
                          "go on too early.",
-                         name_lane(watch, one->warp, sb_first_lane(one->lanes)).text, sb_name_place(here).text,
-                         name_lane(watch, other->warp, sb_first_lane(other->lanes)).text, sb_name_place(there).text));
+                         name_lane(checker, one->warp, sb_first_lane(one->lanes)).text, sb_name_place(here).text,
+                         name_lane(checker, other->warp, sb_first_lane(other->lanes)).text, sb_name_place(there).text));
     sb_add_line(&barriers->finding, there);
 }
 
@@ -107,7 +107,7 @@ static void note_partial(sb_barriers *barriers, const sb_arrival *arrivals, unsi
     sb_partial_barrier partial = {arrivals->step, arrivals->warp->block};
     for (unsigned i = 0; i < count; i++)
         partial.present[arrivals[i].warp->index] |= arrivals[i].lanes;
-    SB_PUSH(&barriers->watch->arena, barriers->partial, partial);
+    SB_PUSH(&barriers->checker->arena, barriers->partial, partial);
 }
 
 // barrier.sync, unlike bar.sync, lets threads come by different instructions. So in effect does GCC's OpenMP runtime,
@@ -121,7 +121,7 @@ static bool must_be_uniform(const sb_step *step)
 static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, bool stuck)
 {
     sb_barriers *barriers = self;
-    sb_watch *watch = barriers->watch;
+    sb_checker *checker = barriers->checker;
     unsigned threads = 0;
     for (unsigned i = 0; i < count && !barriers->finding.message; i++) {
         const sb_step *step = arrivals[i].step;
@@ -134,51 +134,52 @@ static void on_barrier(void *self, const sb_arrival *arrivals, unsigned count, b
         return;
     if (stuck)
         find(barriers, arrivals->step, SB_REMEDY_UNIFORM_BARRIER, "this barrier can never fill",
-             sb_arena_format(&watch->arena,
+             sb_arena_format(&checker->arena,
                              "%u threads wait here, %s among them, for others that will never come. A card hangs.",
-                             threads, name_lane(watch, arrivals->warp, sb_first_lane(arrivals->lanes)).text));
-    else if (threads < sb_volume(watch->info->launch->block) && sb_barrier_is_whole(arrivals->step))
+                             threads, name_lane(checker, arrivals->warp, sb_first_lane(arrivals->lanes)).text));
+    else if (threads < sb_volume(checker->info->launch->block) && sb_barrier_is_whole(arrivals->step))
         note_partial(barriers, arrivals, count);
 }
 
 static sb_observer *fork_check(void *self, sb_arena *arena)
 {
-    return sb_fork_check(&sb_barrier_check, ((sb_barriers *)self)->watch, arena);
+    return sb_fork_check(&sb_barrier_check, ((sb_barriers *)self)->checker, arena);
 }
 
 static void merge_fork(void *self, void *fork)
 {
     sb_barriers *barriers = self;
     const sb_barriers *part = fork;
-    sb_arena *arena = &barriers->watch->arena;
+    sb_arena *arena = &barriers->checker->arena;
     if (barriers->finding.message)
         return;
     SB_EACH (partial, part->partial)
         if (keeps_partial(barriers, partial->step, partial->block))
             SB_PUSH(arena, barriers->partial, *partial);
     barriers->finding = part->finding;
-    sb_arena_absorb(arena, &part->watch->arena);
+    sb_arena_absorb(arena, &part->checker->arena);
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_barriers *barriers = self;
     *barriers = (sb_barriers){
-        {barriers, .collective = on_collective, .barrier = on_barrier, .fork = fork_check, .merge = merge_fork}, watch};
+        {barriers, .collective = on_collective, .barrier = on_barrier, .fork = fork_check, .merge = merge_fork},
+        checker};
     return &barriers->observer;
 }
 
 // Two threads of a block raced. If one of them skipped a barrier that the other waited at, that is the fault.
 static void explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, uint32_t second)
 {
-    const sb_launch *launch = barriers->watch->info->launch;
+    const sb_launch *launch = barriers->checker->info->launch;
     SB_EACH (partial, barriers->partial) {
         bool first_came = partial->present[first / SB_LANES] >> first % SB_LANES & 1;
         bool second_came = partial->present[second / SB_LANES] >> second % SB_LANES & 1;
         if (barriers->finding.message || partial->block != block || first_came == second_came)
             continue;
         find(barriers, partial->step, SB_REMEDY_UNIFORM_BARRIER, "only some threads of the block reach this barrier",
-             sb_arena_format(&barriers->watch->arena,
+             sb_arena_format(&barriers->checker->arena,
                              "For example, %s waits here, but %s goes round it. So the barrier does not order the two, "
                              "and they race on the memory that they share.",
                              sb_name_thread(launch, block, first_came ? first : second).text,
@@ -189,7 +190,7 @@ static void explain_race(sb_barriers *barriers, uint64_t block, uint32_t first, 
 static void report(void *self, const sb_outcome *outcome)
 {
     sb_barriers *barriers = self;
-    sb_races *races = sb_check_state(barriers->watch, &sb_race_check);
+    sb_races *races = sb_check_state(barriers->checker, &sb_race_check);
     const sb_conflict *race = sb_conflicts_worst(&races->conflicts);
     bool wants_barrier = race && sb_conflict_wants_barrier(&races->conflicts, race);
     if (wants_barrier)
@@ -198,7 +199,7 @@ static void report(void *self, const sb_outcome *outcome)
     const sb_step *cleared = NULL;
     SB_EACH (partial, barriers->partial) {
         if (!barriers->finding.message && partial->step != cleared &&
-            sb_flow_bypasses(&barriers->watch->arena, partial->step))
+            sb_flow_bypasses(&barriers->checker->arena, partial->step))
             find(barriers, partial->step, SB_REMEDY_UNIFORM_BARRIER,
                  "only some threads of the block reach this barrier",
                  "It stands in a branch on the thread's index, and the threads that skip it carry on. That is "
@@ -212,7 +213,7 @@ static void report(void *self, const sb_outcome *outcome)
     if (!barriers->finding.message)
         return;
     races->is_explained = wants_barrier;
-    sb_watch_report(barriers->watch, &barriers->finding);
+    sb_checker_report(barriers->checker, &barriers->finding);
 }
 
 const sb_check sb_barrier_check = {sizeof(sb_barriers), .begin = begin, .report = report};

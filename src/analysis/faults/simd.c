@@ -1,7 +1,7 @@
 // The lanes of a warp that runs OpenMP code repeat each other's accesses outside simd loops, so the race check takes
 // them for one thread. This finds the one race among them that is certain: a store by which they write different values
 // to the same place.
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 // Two threads that store different values to one place.
 typedef struct collision {
@@ -13,7 +13,7 @@ typedef struct collision {
 
 typedef struct sb_simd {
     sb_observer observer;
-    sb_watch *watch;
+    sb_checker *checker;
     sb_place place; // the user's latest line, for a store in a library
     collision first;
 } sb_simd;
@@ -54,13 +54,13 @@ static void merge_fork(void *self, void *fork)
     simd->place = part->place.file ? part->place : simd->place;
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_simd *simd = self;
-    bool has_simd = watch->info->launch->program->kernel->has_simd;
+    bool has_simd = checker->info->launch->program->kernel->has_simd;
     *simd = (sb_simd){{simd, .access = has_simd ? on_access : NULL, .fork = fork_check, .merge = merge_fork},
-                      watch,
-                      watch->info->place};
+                      checker,
+                      checker->info->place};
     return &simd->observer;
 }
 
@@ -71,20 +71,20 @@ static void report(void *self, const sb_outcome *outcome)
     const collision *first = &simd->first;
     if (!first->step)
         return;
-    const sb_launch *launch = simd->watch->info->launch;
+    const sb_launch *launch = simd->checker->info->launch;
     bool is_sincos = sb_starts_with(first->step->function->name, "sincos");
     sb_finding finding = {
         SB_CAUSE_RACE, is_sincos ? SB_REMEDY_NONE : SB_REMEDY_ONE_WRITER, .place = first->place,
         .message = is_sincos ? "the lanes of a simd loop overwrite each other's sine and cosine here"
                              : "the lanes of a simd loop store different values to one place here",
         .explanation = sb_arena_format(
-            &simd->watch->arena, "Both %s and %s write it, and one value is lost.%s",
+            &simd->checker->arena, "Both %s and %s write it, and one value is lost.%s",
             sb_name_thread(launch, first->block, first->threads[0]).text,
             sb_name_thread(launch, first->block, first->threads[1]).text,
             is_sincos ? " The compiler is at fault: it joins sin and cos of one angle into a call of sincos, and gives "
                         "all the lanes one place for its results. Take `simd` off the directive."
                       : "")};
-    sb_watch_report(simd->watch, &finding);
+    sb_checker_report(simd->checker, &finding);
 }
 
 const sb_check sb_simd_check = {sizeof(sb_simd), .begin = begin, .report = report};

@@ -3,7 +3,7 @@
 // stay short however many streams, events and graph branches a program goes through. All of these may raise.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 // Identifies a piece of work. Times start at 1.
 typedef struct sb_epoch {

@@ -1,9 +1,9 @@
 #include "analysis/host/sites.h"
 
-sb_stream_site *sb_keep_site(sb_arena *arena, sb_map *sites, sb_texts *texts, sb_stream_site site)
+sb_stream_site *sb_keep_site(sb_arena *arena, sb_map *sites, sb_string_pool *strings, sb_stream_site site)
 {
-    site.call = sb_keep_place(texts, site.call);
-    site.step = sb_keep_place(texts, site.step);
+    site.call = sb_intern_place(strings, site.call);
+    site.step = sb_intern_place(strings, site.step);
     const uint64_t key[] = {(uintptr_t)site.kernel,
                             (uintptr_t)site.call.file,
                             (uint64_t)site.call.line,

@@ -20,7 +20,7 @@ struct sb_stream_site {
 };
 
 // `texts` keeps the names of its files. Raises.
-sb_stream_site *sb_keep_site(sb_arena *arena, sb_map *sites, sb_texts *texts, sb_stream_site site);
+sb_stream_site *sb_keep_site(sb_arena *arena, sb_map *sites, sb_string_pool *strings, sb_stream_site site);
 
 // "the launch of scale at case.cu:13 writes `object`"
 void sb_describe_site(char *text, size_t size, const sb_stream_site *site, const char *object);

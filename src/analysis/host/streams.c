@@ -1,11 +1,11 @@
 // Finds launches, copies, allocations and frees that use the same memory on timelines that nothing orders; the
 // host's own accesses among them.
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "analysis/faults/races/races.h"
 #include "analysis/host/pending.h"
 
 typedef struct sb_streams {
-    sb_watch *watch;
+    sb_checker *checker;
     sb_arena arena;
     sb_clocks clocks;
     sb_side_table by_index;
@@ -46,7 +46,7 @@ static record *record_of(sb_streams *streams, const sb_allocation *allocation)
 static sb_stream_site *keep_site(sb_streams *streams, sb_stream_site site)
 {
     site.launch_number = streams->launch_number;
-    return sb_keep_site(&streams->arena, &streams->sites, streams->watch->texts, site);
+    return sb_keep_site(&streams->arena, &streams->sites, streams->checker->strings, site);
 }
 
 // A sentence on the rule of CUDA that the user is likely to have missed.
@@ -68,7 +68,7 @@ static bool report(sb_streams *streams, const sb_launch_info *info, const sb_all
     if (!earlier)
         return false;
     if (hazard->is_signalled) {
-        sb_report_unchecked(streams->watch->report,
+        sb_report_unchecked(streams->checker->report,
                             "Only a host function or callback can order the work at %s after that at %s. Whether the "
                             "program waits for it cannot be told; if not, the two race.",
                             sb_name_place(later->call).text, sb_name_place(earlier->call).text);
@@ -105,7 +105,7 @@ static bool report(sb_streams *streams, const sb_launch_info *info, const sb_all
     const sb_place lines[] = {earlier->call, earlier->step, later->call, later->step};
     for (unsigned i = 0; i < SB_COUNT(lines); i++)
         sb_add_line(&finding, lines[i]);
-    sb_report_add(streams->watch->report, &finding);
+    sb_report_add(streams->checker->report, &finding);
     return true;
 }
 
@@ -180,7 +180,7 @@ static void on_transfer(sb_streams *streams, const sb_transfer *transfer)
 
 typedef struct launching {
     sb_streams *streams;
-    sb_watch *watch;
+    sb_checker *checker;
     const sb_ordering *ordering;
     const char *kernel;
     sb_stream_site **sites; // by step, made when first needed
@@ -190,7 +190,7 @@ typedef struct launching {
 
 static sb_stream_site *site_of(const launching *work, sb_mark mark, sb_access_kind kind)
 {
-    const sb_launch_info *info = work->watch->info;
+    const sb_launch_info *info = work->checker->info;
     uint32_t index = sb_mark_step(work->ordering, mark);
     const sb_step *step = &info->launch->program->steps[index];
     bool is_read_only = kind == SB_ACCESS_LOAD;
@@ -218,7 +218,7 @@ static void access_spans(const launching *work, const sb_footprint *footprint, s
             if (uses[count].site->kind != uses[0].site->kind)
                 break;
         }
-        note_uses(work->streams, footprint->allocation, work->watch->info->timeline, work->epoch, uses, count, found);
+        note_uses(work->streams, footprint->allocation, work->checker->info->timeline, work->epoch, uses, count, found);
     }
 }
 
@@ -228,17 +228,17 @@ static void conclude(void *self, const sb_outcome *outcome)
     sb_streams *streams = self;
     if (streams->may_lack_waits)
         return;
-    sb_watch *watch = streams->watch;
-    sb_races *races = sb_check_state(watch, &sb_race_check);
+    sb_checker *checker = streams->checker;
+    sb_races *races = sb_check_state(checker, &sb_race_check);
     const sb_footprint *footprints = sb_marks_footprints(&races->marks);
     size_t count = races->marks.regions.count;
-    const sb_launch_info *info = watch->info;
+    const sb_launch_info *info = checker->info;
     streams->launch_number = info->number;
     launching work = {streams,
-                      watch,
+                      checker,
                       &races->ordering,
-                      sb_keep_text(streams->watch->texts, info->kernel),
-                      SB_NEW(&watch->arena, sb_stream_site *, info->launch->program->step_count),
+                      sb_intern(streams->checker->strings, info->kernel),
+                      SB_NEW(&checker->arena, sb_stream_site *, info->launch->program->step_count),
                       sb_clocks_tick(&streams->clocks, info->timeline),
                       sb_may_signal_host(info->launch->program)};
     bool has_race = false;
@@ -248,7 +248,7 @@ static void conclude(void *self, const sb_outcome *outcome)
             access_spans(&work, footprint, kind, &found);
         has_race = has_race || report(streams, info, footprint->allocation, &found);
     }
-    watch->faulted |= has_race;
+    checker->faulted |= has_race;
 }
 
 static void begin_lifetime(sb_streams *streams, const sb_allocation *allocation, sb_origin origin)
@@ -298,7 +298,7 @@ static void notify(void *self, const sb_host_event *event)
     case SB_HOST_LOAD:
     case SB_HOST_STORE:
         if (event->span->reason != SB_GUARD_UNWRITTEN)
-            sb_judge_host_access(streams->watch->report, &streams->clocks, event);
+            sb_judge_host_access(streams->checker->report, &streams->clocks, event);
         break;
     case SB_HOST_STOPPED: streams->has_stopped = true; break;
     case SB_HOST_SKIPPED: streams->may_lack_waits |= event->may_recur; break;
@@ -306,9 +306,9 @@ static void notify(void *self, const sb_host_event *event)
     }
 }
 
-static void open_check(void *self, sb_watch *watch)
+static void open_check(void *self, sb_checker *checker)
 {
-    ((sb_streams *)self)->watch = watch;
+    ((sb_streams *)self)->checker = checker;
 }
 
 static void close_check(void *self)

@@ -272,7 +272,7 @@ static void release_fork(void *owner)
     sb_cells_delete(*(sb_cells **)owner);
 }
 
-sb_observer sb_cells_watch(sb_cells *cells, const sb_launch *launch, void *owner)
+sb_observer sb_cells_observer(sb_cells *cells, const sb_launch *launch, void *owner)
 {
     end_launch(cells);
     cells->slot_count = launch->program->slot_count;

@@ -33,7 +33,7 @@ void sb_cells_shrink(sb_cells *cells, size_t size);
 
 // Begins a launch; only global memory keeps its cells from the last one. The observer has every callback but `step` and
 // `access`, and its `self` is `owner`, a struct whose first member is the sb_cells pointer.
-sb_observer sb_cells_watch(sb_cells *cells, const sb_launch *launch, void *owner);
+sb_observer sb_cells_observer(sb_cells *cells, const sb_launch *launch, void *owner);
 
 // The cells of a slot's lanes, one after another.
 typedef struct sb_cell_row {

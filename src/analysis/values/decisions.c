@@ -39,7 +39,7 @@ static sb_observer *fork_digests(void *self, sb_arena *arena)
     sb_decisions *fork = SB_NEW(arena, sb_decisions, 1);
     *fork = *(const sb_decisions *)self;
     fork->digests = SB_NEW(arena, uint64_t, fork->thread_count);
-    return sb_decisions_watch(fork);
+    return sb_decisions_observer(fork);
 }
 
 // Each thread is in one fork's range.
@@ -50,7 +50,7 @@ static void merge_digests(void *self, void *fork)
         decisions->digests[i] |= part->digests[i];
 }
 
-sb_observer *sb_decisions_watch(sb_decisions *decisions)
+sb_observer *sb_decisions_observer(sb_decisions *decisions)
 {
     decisions->observer = (sb_observer){decisions, .wants_steps = true, .step = on_step,
                                         .fork = decisions->digests ? fork_digests : NULL, .merge = merge_digests};

@@ -20,4 +20,4 @@ typedef struct sb_decisions {
     sb_observer observer;
 } sb_decisions;
 
-sb_observer *sb_decisions_watch(sb_decisions *decisions);
+sb_observer *sb_decisions_observer(sb_decisions *decisions);

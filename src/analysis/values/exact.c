@@ -389,7 +389,7 @@ static sb_observer *fork_shadow(void *self, sb_arena *arena)
     *fork = *exact;
     fork->room = exact->room ? sb_arena_alloc(arena, 1, sb_wide_size(exact->bits)) : NULL;
     fork->cells = sb_cells_fork(exact->cells);
-    return sb_exact_watch(fork, exact->launch, exact->sites);
+    return sb_exact_observer(fork, exact->launch, exact->sites);
 }
 
 static void merge_shadow(void *self, void *fork)
@@ -402,9 +402,9 @@ static void merge_shadow(void *self, void *fork)
         exact->tally.stores + part->tally.stores, exact->tally.kept_bits + part->tally.kept_bits};
 }
 
-sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint16_t *sites)
+sb_observer *sb_exact_observer(sb_exact *exact, const sb_launch *launch, const uint16_t *sites)
 {
-    exact->observer = sb_cells_watch(exact->cells, launch, exact);
+    exact->observer = sb_cells_observer(exact->cells, launch, exact);
     exact->observer.step = on_step;
     exact->observer.access = on_access;
     // Two ranges of blocks may add to different words of an accumulator, but it has only one shadow.

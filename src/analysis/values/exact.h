@@ -24,7 +24,7 @@ int sb_exact_bits(const sb_exact *exact);
 sb_cells *sb_exact_cells(const sb_exact *exact);
 
 // The observer for a launch whose math calls are SB_OP_MATH. `sites` numbers each step's line, and may be NULL.
-sb_observer *sb_exact_watch(sb_exact *exact, const sb_launch *launch, const uint16_t *sites);
+sb_observer *sb_exact_observer(sb_exact *exact, const sb_launch *launch, const uint16_t *sites);
 
 // Whether it uses the library's accumulators.
 bool sb_uses_accumulators(const sb_program *program);

@@ -361,7 +361,7 @@ sb_observer *sb_value_graph_observer(sb_value_graph *graph, const sb_launch_info
     free(graph->step_sites);
     graph->step_sites = NULL;
     graph->step_sites = sb_need(calloc(info->launch->program->step_count, sizeof *graph->step_sites));
-    graph->observer = sb_cells_watch(graph->cells, info->launch, graph);
+    graph->observer = sb_cells_observer(graph->cells, info->launch, graph);
     graph->observer.step = on_step;
     graph->observer.access = on_access;
     return &graph->observer;

@@ -78,7 +78,7 @@ static sb_observer *fork_calls(void *self, sb_arena *arena)
 {
     sb_math_calls *fork = SB_NEW(arena, sb_math_calls, 1);
     fork->place = ((const sb_math_calls *)self)->place;
-    return sb_math_calls_watch(fork);
+    return sb_math_calls_observer(fork);
 }
 
 static void merge_calls(void *self, void *fork)
@@ -89,7 +89,7 @@ static void merge_calls(void *self, void *fork)
     note_differing(calls, &part->worst, part->differing);
 }
 
-sb_observer *sb_math_calls_watch(sb_math_calls *calls)
+sb_observer *sb_math_calls_observer(sb_math_calls *calls)
 {
     calls->observer = (sb_observer){calls, .access = on_access, .fork = fork_calls, .merge = merge_calls};
     return &calls->observer;

@@ -21,4 +21,4 @@ typedef struct sb_math_calls {
     sb_observer observer;
 } sb_math_calls;
 
-sb_observer *sb_math_calls_watch(sb_math_calls *calls);
+sb_observer *sb_math_calls_observer(sb_math_calls *calls);

@@ -82,7 +82,7 @@ static sb_observer *fork_origins(void *self, sb_arena *arena)
     const sb_nan_origins *origins = self;
     sb_nan_origins *fork = SB_NEW(arena, sb_nan_origins, 1);
     fork->cells = sb_cells_fork(origins->cells);
-    return sb_nan_origins_watch(fork, origins->launch);
+    return sb_nan_origins_observer(fork, origins->launch);
 }
 
 static void merge_origins(void *self, void *fork)
@@ -90,9 +90,9 @@ static void merge_origins(void *self, void *fork)
     sb_cells_merge(((sb_nan_origins *)self)->cells, ((sb_nan_origins *)fork)->cells, NULL, NULL);
 }
 
-sb_observer *sb_nan_origins_watch(sb_nan_origins *origins, const sb_launch *launch)
+sb_observer *sb_nan_origins_observer(sb_nan_origins *origins, const sb_launch *launch)
 {
-    origins->observer = sb_cells_watch(origins->cells, launch, origins);
+    origins->observer = sb_cells_observer(origins->cells, launch, origins);
     origins->observer.step = on_step;
     origins->observer.access = on_access;
     origins->observer.fork = fork_origins;

@@ -19,4 +19,4 @@ typedef struct sb_nan_origins {
 } sb_nan_origins;
 
 // The observer for a launch whose math calls are SB_OP_MATH.
-sb_observer *sb_nan_origins_watch(sb_nan_origins *origins, const sb_launch *launch);
+sb_observer *sb_nan_origins_observer(sb_nan_origins *origins, const sb_launch *launch);

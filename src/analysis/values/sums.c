@@ -389,7 +389,7 @@ static void merge_sums(void *self, void *fork)
 
 static sb_observer *observe(sb_sums *sums)
 {
-    sums->observer = sb_cells_watch(sums->cells, sums->watched, sums);
+    sums->observer = sb_cells_observer(sums->cells, sums->watched, sums);
     sums->begin_block = sums->observer.block_begin;
     sums->observer.block_begin = on_block_begin;
     sums->observer.block_end = on_block_end;
@@ -419,7 +419,7 @@ static sb_observer *fork_sums(void *self, sb_arena *arena)
     return observe(fork);
 }
 
-sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch)
+sb_observer *sb_sums_observer(sb_sums *sums, const sb_launch *launch)
 {
     sb_op joins = sb_multiplies_across_threads(launch->program) ? SB_OP_MUL : SB_OP_ADD;
     // Sums of earlier launches then count as single terms.
@@ -507,7 +507,7 @@ static bool gather_terms(sb_sums *sums, workbench *bench, const node *root)
     return !opens_parts || covers_one_array(sums, bench);
 }
 
-static double add_up(sb_watched_sum *sum, double start, const double *terms, size_t count)
+static double add_up(sb_recorded_sum *sum, double start, const double *terms, size_t count)
 {
     double total = start;
     for (size_t i = 0; i < count; i++) {
@@ -520,7 +520,7 @@ static double add_up(sb_watched_sum *sum, double start, const double *terms, siz
 }
 
 // Atomics may arrive in any order: backwards, and then in some drawn at random from a fixed seed.
-static void reorder_arrivals(sb_sums *sums, workbench *bench, const node *at, sb_watched_sum *sum)
+static void reorder_arrivals(sb_sums *sums, workbench *bench, const node *at, sb_recorded_sum *sum)
 {
     bench->arrivals.count = 0;
     for (; at->is_atomic && at->launch == sums->launch; at = &sums->nodes[at->left])
@@ -539,7 +539,7 @@ static void reorder_arrivals(sb_sums *sums, workbench *bench, const node *at, sb
     }
 }
 
-bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_watched_sum *sum), void *context)
+bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_recorded_sum *sum), void *context)
 {
     workbench bench = {0};
     // The last sums stored hold the most terms.
@@ -551,19 +551,19 @@ bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_watched_
         bool gathers_parts = stored->node && root->parts > 1;
         if (!(root->crosses || gathers_parts) || root->launch != sums->launch || !gather_terms(sums, &bench, root))
             continue;
-        sb_watched_sum sum = {&sums->program->steps[root->step],
-                              root->is_double ? SB_TYPE_F64 : SB_TYPE_F32,
-                              root->is_atomic,
-                              !root->is_atomic || sums->nodes[root->right].left,
-                              stored->allocation,
-                              stored->offset,
-                              !stored->is_derived,
-                              bench.terms.items,
-                              bench.terms.count,
-                              root->value,
-                              .least = root->value,
-                              .most = root->value,
-                              .is_product = sums->joins == SB_OP_MUL};
+        sb_recorded_sum sum = {&sums->program->steps[root->step],
+                               root->is_double ? SB_TYPE_F64 : SB_TYPE_F32,
+                               root->is_atomic,
+                               !root->is_atomic || sums->nodes[root->right].left,
+                               stored->allocation,
+                               stored->offset,
+                               !stored->is_derived,
+                               bench.terms.items,
+                               bench.terms.count,
+                               root->value,
+                               .least = root->value,
+                               .most = root->value,
+                               .is_product = sums->joins == SB_OP_MUL};
         sum.serial = add_up(&sum, sum.is_product ? 1 : 0, sum.terms, sum.term_count);
         if (root->is_atomic)
             reorder_arrivals(sums, &bench, root, &sum);
@@ -610,7 +610,7 @@ bool sb_sums_total(sb_sums *sums, const sb_allocation *allocation, sb_type type,
     return true;
 }
 
-void sb_sums_store_serial(sb_sums *sums, const sb_watched_sum *sum, uint8_t *bytes)
+void sb_sums_store_serial(sb_sums *sums, const sb_recorded_sum *sum, uint8_t *bytes)
 {
     cell *stored = (cell *)sb_cell_at(sums->cells, sum->allocation, sum->offset, sizeof(float));
     uint64_t bits = sb_bits_of_real(sum->value, sum->type), serial = sb_bits_of_real(sum->serial, sum->type);

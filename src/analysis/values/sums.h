@@ -16,9 +16,9 @@ sb_cells *sb_sums_cells(const sb_sums *sums);
 bool sb_may_sum_across_threads(const sb_program *program, bool across_launches);
 
 // The observer for a launch with no fused additions.
-sb_observer *sb_sums_watch(sb_sums *sums, const sb_launch *launch);
+sb_observer *sb_sums_observer(sb_sums *sums, const sb_launch *launch);
 
-typedef struct sb_watched_sum {
+typedef struct sb_recorded_sum {
     const sb_step *step; // the addition that joins the threads' work
     sb_type type;
     bool is_atomic, has_tree;        // atomics may add up what trees have made
@@ -30,16 +30,16 @@ typedef struct sb_watched_sum {
     double value, serial;
     double least, most; // over the orders tried, these two among them
     bool is_product;
-} sb_watched_sum;
+} sb_recorded_sum;
 
 // Calls `visit` for the sums that the launch stored, up to a limit on their terms. Returns false if it outgrew the
 // record, so that those sums are only the beginnings of the real ones, and others were missed.
-bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_watched_sum *sum), void *context);
+bool sb_sums_visit(sb_sums *sums, void (*visit)(void *context, const sb_recorded_sum *sum), void *context);
 
 // The sum that adding up an array of `count` partial sums would give. Returns false unless the launch has left one in
 // each element, and their terms come from one array, each from an element of its own.
 typedef struct sb_total_of_parts {
-    sb_watched_sum sum; // its `value` is the parts' total, in their order
+    sb_recorded_sum sum; // its `value` is the parts' total, in their order
     const sb_allocation *source;
     bool is_interleaved; // neighbouring parts took neighbouring terms
 } sb_total_of_parts;
@@ -49,4 +49,4 @@ bool sb_sums_total(sb_sums *sums, const sb_allocation *allocation, sb_type type,
 
 // Puts the serial loop's value in place of a sum that is stored as it is, unless something else has replaced it since.
 // `bytes` are its allocation's.
-void sb_sums_store_serial(sb_sums *sums, const sb_watched_sum *sum, uint8_t *bytes);
+void sb_sums_store_serial(sb_sums *sums, const sb_recorded_sum *sum, uint8_t *bytes);

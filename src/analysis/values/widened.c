@@ -330,14 +330,14 @@ static void find_arguments(sb_widening *w, sb_arena *arena, const sb_launch *lau
     }
 }
 
-sb_observer *sb_widening_watch(sb_widening *widening, sb_arena *arena, const sb_launch *launch)
+sb_observer *sb_widening_observer(sb_widening *widening, sb_arena *arena, const sb_launch *launch)
 {
     widening->results = SB_NEW(arena, sb_narrowed_results, launch->program->step_count);
     widening->steps = SB_NEW(arena, step_facts, launch->program->step_count);
     SB_EACH_STEP (step, launch->program)
         widening->steps[step->index].has_line = sb_location_for_user(step->instruction->location).file;
     find_arguments(widening, arena, launch);
-    widening->observer = sb_cells_watch(widening->cells, launch, widening);
+    widening->observer = sb_cells_observer(widening->cells, launch, widening);
     widening->observer.step = on_step;
     widening->observer.access = on_access;
     return &widening->observer;

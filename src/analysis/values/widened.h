@@ -55,4 +55,4 @@ typedef struct sb_widening {
 bool sb_may_narrow(sb_arena *arena, const sb_program *program);
 
 // The observer for a launch whose math calls are SB_OP_MATH.
-sb_observer *sb_widening_watch(sb_widening *widening, sb_arena *arena, const sb_launch *launch);
+sb_observer *sb_widening_observer(sb_widening *widening, sb_arena *arena, const sb_launch *launch);

@@ -1,6 +1,6 @@
 #include "intercept/driver/region_data.h"
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "base/files.h"
 #include "base/map.h"
 #include "device/host_data.h"

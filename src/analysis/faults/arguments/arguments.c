@@ -12,7 +12,7 @@
 enum { MOST_LOOKS = 4 }; // at one kernel with arguments of the same types and layouts
 
 typedef struct sb_argument_state {
-    sb_watch *watch;
+    sb_checker *checker;
     sb_arena arena;
     sb_map looks;
 
@@ -25,7 +25,7 @@ typedef struct sb_argument_state {
 
 static sb_transfers *transfers_of(const sb_argument_state *state)
 {
-    return sb_check_state(state->watch, &sb_transfer_check);
+    return sb_check_state(state->checker, &sb_transfer_check);
 }
 
 static bool is_as_declared(sb_host_type type, sb_type declared)
@@ -124,7 +124,7 @@ static void start_launch(sb_argument_state *state, const sb_launch_info *info)
     state->is_watching = !info->is_trusted && is_worth_a_look(state, info);
     if (!state->is_watching && !sb_has_row_major_trial(&transfers_of(state)->trials, info))
         return;
-    state->has_fault = info->passed && sb_check_scalars(&state->scratch, info, state->watch->report);
+    state->has_fault = info->passed && sb_check_scalars(&state->scratch, info, state->checker->report);
     for (uint32_t i = 0; info->passed && !state->has_fault && i < info->passed->count; i++)
         add_passed(state, info, &info->passed->arguments[i]);
     for (size_t i = 0; !state->has_fault && i < info->array_count; i++)
@@ -132,7 +132,7 @@ static void start_launch(sb_argument_state *state, const sb_launch_info *info)
     bool is_in_doubt = false;
     SB_EACH (array, state->arrays) {
         is_in_doubt |= !array->is_row_major || !array->is_as_declared;
-        sb_try_row_major(&transfers_of(state)->trials, &state->scratch, state->watch->texts, info, array);
+        sb_try_row_major(&transfers_of(state)->trials, &state->scratch, state->checker->strings, info, array);
     }
     state->is_watching &= is_in_doubt;
 }
@@ -174,7 +174,7 @@ static void check_download(const sb_argument_state *state, const sb_host_copy *c
                           .weight = sb_fault_weight(SB_CAUSE_ARGUMENT, result->launch_number + 1)};
     sb_add_line(&finding, result->stored_at);
     sb_add_line(&finding, result->launched_at);
-    sb_report_add(state->watch->report, &finding);
+    sb_report_add(state->checker->report, &finding);
 }
 
 static void notify(void *self, const sb_host_event *event)
@@ -187,12 +187,12 @@ static void notify(void *self, const sb_host_event *event)
         check_download(self, event->copy, event->allocation);
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_argument_state *state = self;
-    sb_footprints *footprints = sb_footprints_new(&watch->arena, watch->info->launch->program, state->arrays.items,
+    sb_footprints *footprints = sb_footprints_new(&checker->arena, checker->info->launch->program, state->arrays.items,
                                                   state->is_watching ? state->arrays.count : 0);
-    watch->faulted |= state->has_fault;
+    checker->faulted |= state->has_fault;
     state->footprints = footprints;
     return &footprints->observer;
 }
@@ -202,14 +202,14 @@ static void report(void *self, const sb_outcome *outcome)
     (void)outcome;
     const sb_argument_state *state = self;
     SB_EACH (array, state->arrays)
-        if (!state->is_watching || sb_check_elements(state->watch, state->footprints, array) ||
-            sb_check_strides(state->watch, state->footprints, array))
+        if (!state->is_watching || sb_check_elements(state->checker, state->footprints, array) ||
+            sb_check_strides(state->checker, state->footprints, array))
             return;
 }
 
-static void open_check(void *self, sb_watch *watch)
+static void open_check(void *self, sb_checker *checker)
 {
-    ((sb_argument_state *)self)->watch = watch;
+    ((sb_argument_state *)self)->checker = checker;
 }
 
 static void close_check(void *self)

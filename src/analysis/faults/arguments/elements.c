@@ -59,13 +59,13 @@ static bool mistakes_kind(element host, access each)
            (each.uses & SB_USE_SCALED || !footprint->has_fraction);
 }
 
-static void report(sb_watch *watch, const sb_host_array *array, access wrong)
+static void report(sb_checker *checker, const sb_host_array *array, access wrong)
 {
-    sb_arena *arena = &watch->arena;
+    sb_arena *arena = &checker->arena;
     const sb_footprint *footprint = wrong.footprint;
     bool is_real = wrong.uses ? wrong.uses & SB_USE_REAL : sb_kind_of(wrong.step->form.type) == SB_KIND_FLOAT;
-    sb_place place = sb_place_of_step(watch->info, wrong.step),
-             host = array->copied_at.file ? array->copied_at : watch->info->place;
+    sb_place place = sb_place_of_step(checker->info, wrong.step),
+             host = array->copied_at.file ? array->copied_at : checker->info->place;
     sb_finding finding = {
         SB_CAUSE_ARGUMENT,
         SB_REMEDY_ELEMENT_TYPE,
@@ -78,11 +78,11 @@ static void report(sb_watch *watch, const sb_host_array *array, access wrong)
             sb_name_place(place).text, sb_verb_of(footprint->kind), sb_name_number(arena, footprint->size, is_real)),
         .array = *array->view.name ? array->view.name : NULL};
     sb_add_line(&finding, place);
-    sb_add_line(&finding, watch->info->place);
-    sb_watch_report(watch, &finding);
+    sb_add_line(&finding, checker->info->place);
+    sb_checker_report(checker, &finding);
 }
 
-bool sb_check_elements(sb_watch *watch, const sb_footprints *footprints, const sb_host_array *array)
+bool sb_check_elements(sb_checker *checker, const sb_footprints *footprints, const sb_host_array *array)
 {
     if (array->is_as_declared)
         return false;
@@ -93,16 +93,16 @@ bool sb_check_elements(sb_watch *watch, const sb_footprints *footprints, const s
         const sb_footprint *footprint = &footprints->by_step[step->index];
         if (footprint->array != array || sb_is_trusted_code(step->instruction))
             continue;
-        access each = {step, footprint, sb_use_of_access(&watch->arena, step)};
+        access each = {step, footprint, sb_use_of_access(&checker->arena, step)};
         // A kernel that also takes the elements for what they are knows their type.
         if (agrees(host, each))
             return false;
         host.reach = footprint->high > host.reach ? footprint->high : host.reach;
-        SB_PUSH(&watch->arena, accesses, each);
+        SB_PUSH(&checker->arena, accesses, each);
     }
     SB_EACH (each, accesses) {
         if (each->footprint->size == host.size ? mistakes_kind(host, *each) : mistakes_size(host, *each)) {
-            report(watch, array, *each);
+            report(checker, array, *each);
             return true;
         }
     }

@@ -84,15 +84,15 @@ static const sb_host_array *paired_by_place(const sb_footprints *footprints, con
     return NULL;
 }
 
-bool sb_check_strides(sb_watch *watch, const sb_footprints *footprints, const sb_host_array *array)
+bool sb_check_strides(sb_checker *checker, const sb_footprints *footprints, const sb_host_array *array)
 {
-    sb_arena *arena = &watch->arena;
+    sb_arena *arena = &checker->arena;
     const sb_step *step;
     const sb_host_array *partner = NULL;
     if (array->is_row_major ||
         !(takes_for_dense(footprints, array, &step) || (partner = paired_by_place(footprints, array, &step))))
         return false;
-    sb_place place = sb_place_of_step(watch->info, step);
+    sb_place place = sb_place_of_step(checker->info, step);
     const char *effect = partner
                              ? sb_arena_format(arena,
                                                "pairs each place in its memory with the same place in %s, which is "
@@ -102,13 +102,13 @@ bool sb_check_strides(sb_watch *watch, const sb_footprints *footprints, const sb
     sb_finding finding = {
         SB_CAUSE_ARGUMENT,
         SB_REMEDY_DENSE_ARRAY,
-        .place = watch->info->place.file ? watch->info->place : place,
+        .place = checker->info->place.file ? checker->info->place : place,
         .message = sb_arena_format(arena, "this launch passes an array that is not C-contiguous for %s", array->name),
         .explanation = sb_arena_format(arena, "%s At %s the kernel %s.", layout_of(arena, array),
                                        sb_name_place(place).text, effect),
         .array = *array->view.name ? array->view.name : NULL};
     sb_add_line(&finding, place);
-    sb_watch_report(watch, &finding);
+    sb_checker_report(checker, &finding);
     return true;
 }
 
@@ -136,7 +136,7 @@ bool sb_has_row_major_trial(sb_trials *trials, const sb_launch_info *info)
     return sb_trial_of(trials, (uintptr_t)info->launch->program);
 }
 
-void sb_try_row_major(sb_trials *trials, sb_arena *arena, sb_texts *texts, const sb_launch_info *info,
+void sb_try_row_major(sb_trials *trials, sb_arena *arena, sb_string_pool *strings, const sb_launch_info *info,
                       const sb_host_array *array)
 {
     uint64_t key = (uintptr_t)info->launch->program;
@@ -144,7 +144,7 @@ void sb_try_row_major(sb_trials *trials, sb_arena *arena, sb_texts *texts, const
     sb_trial *trial = sb_trial_of(trials, key);
     if (array->is_row_major || !has_room(array, offset) || (trial && trial->suspicion.launch_number != info->number))
         return;
-    sb_suspicion suspicion = {SB_CAUSE_ARGUMENT, SB_REMEDY_DENSE_ARRAY, sb_keep_text(texts, info->kernel),
+    sb_suspicion suspicion = {SB_CAUSE_ARGUMENT, SB_REMEDY_DENSE_ARRAY, sb_intern(strings, info->kernel),
                               info->number,      info->place,           info->place};
     SB_FORMAT(suspicion.array.text, "%s", array->view.name);
     SB_FORMAT(suspicion.message, "this launch passes an array that is not C-contiguous for %s", array->name);

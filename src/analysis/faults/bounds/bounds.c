@@ -13,7 +13,7 @@ typedef struct sb_violation {
     sb_name thread;
     const char *fault;   // follows "this line reads"
     const char *example; // follows "For example, thread 3 reads"
-    sb_spot spot;
+    sb_access_names names;
     sb_place related; // where the memory was allocated or freed
     bool stops;
     uint64_t count;
@@ -35,9 +35,9 @@ static violation *count(sb_bounds *bounds, const sb_step *step, sb_access_kind k
         return NULL;
     }
     bounds->any = true;
-    bounds->watch->excuses[step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
-    *slot = SB_NEW(&bounds->watch->arena, violation, 1);
-    **slot = (violation){SB_REMEDY_GUARD_INDEX, kind, sb_name_thread(bounds->watch->info->launch, block, thread),
+    bounds->checker->suppressions[step->index] |= SB_SUPPRESS_OUT_OF_BOUNDS;
+    *slot = SB_NEW(&bounds->checker->arena, violation, 1);
+    **slot = (violation){SB_REMEDY_GUARD_INDEX, kind, sb_name_thread(bounds->checker->info->launch, block, thread),
                          .count = 1};
     return *slot;
 }
@@ -75,8 +75,9 @@ static const char *extent_text(sb_arena *arena, const sb_array_view *array, cons
 static void describe_global(sb_arena *arena, const sb_launch_info *info, violation *first,
                             const sb_allocation *allocation, uint64_t address, unsigned size)
 {
-    first->spot = (sb_spot){sb_name_array(info, allocation, address), sb_name_element(info, allocation, address, size)};
-    const char *array = first->spot.array.text, *element = first->spot.element.text;
+    first->names =
+        (sb_access_names){sb_name_array(info, allocation, address), sb_name_element(info, allocation, address, size)};
+    const char *array = first->names.array.text, *element = first->names.element.text;
     if (!allocation->bytes) {
         first->remedy = SB_REMEDY_FREE_LATER;
         first->related = allocation->freed_at.file ? allocation->freed_at : allocation->allocated_at;
@@ -94,23 +95,23 @@ static void describe_global(sb_arena *arena, const sb_launch_info *info, violati
                                      extent_text(arena, sb_array_at(info, allocation, address), allocation, size));
 }
 
-static uint64_t size_of(const sb_watch *watch, const sb_variable *variable)
+static uint64_t size_of(const sb_checker *checker, const sb_variable *variable)
 {
-    return variable->size ? variable->size : watch->info->launch->dynamic_shared;
+    return variable->size ? variable->size : checker->info->launch->dynamic_shared;
 }
 
-static void describe_variable(sb_watch *watch, violation *first, const sb_placement *placement, uint64_t address,
+static void describe_variable(sb_checker *checker, violation *first, const sb_placement *placement, uint64_t address,
                               unsigned size)
 {
     const sb_variable *variable = placement->variable;
     int64_t offset = (int32_t)(address - placement->offset);
-    uint64_t elements = size_of(watch, variable) / size;
-    first->spot = (sb_spot){sb_name_variable(variable, variable->space),
-                            sb_name_variable_element(variable, variable->space, offset, size)};
-    first->fault = sb_arena_format(&watch->arena, "%s %s", offset < 0 ? "before the start of" : "past the end of",
-                                   first->spot.array.text);
+    uint64_t elements = size_of(checker, variable) / size;
+    first->names = (sb_access_names){sb_name_variable(variable, variable->space),
+                                     sb_name_variable_element(variable, variable->space, offset, size)};
+    first->fault = sb_arena_format(&checker->arena, "%s %s", offset < 0 ? "before the start of" : "past the end of",
+                                   first->names.array.text);
     first->example =
-        sb_arena_format(&watch->arena, "%s, but %s %" PRIu64 " element%s of %u byte%s", first->spot.element.text,
+        sb_arena_format(&checker->arena, "%s, but %s %" PRIu64 " element%s of %u byte%s", first->names.element.text,
                         variable->size ? "it holds" : "the launch gives it dynamic shared memory for", elements,
                         sb_plural(elements), size, sb_plural(size));
 }
@@ -125,7 +126,7 @@ static bool has_real_addresses(sb_memory *memory)
     return false;
 }
 
-static void describe_pointer(sb_watch *watch, violation *first, const sb_invalid_access *invalid_access)
+static void describe_pointer(sb_checker *checker, violation *first, const sb_invalid_access *invalid_access)
 {
     const char *detail = "lies in no allocation";
     uint64_t address = invalid_access->address;
@@ -133,7 +134,7 @@ static void describe_pointer(sb_watch *watch, violation *first, const sb_invalid
     first->fault = "through a pointer to no memory";
     if (invalid_access->status == SB_MISALIGNED_ADDRESS) {
         first->fault = "through a misaligned pointer";
-        detail = sb_arena_format(&watch->arena, "is no multiple of the %u bytes that this access takes at once",
+        detail = sb_arena_format(&checker->arena, "is no multiple of the %u bytes that this access takes at once",
                                  invalid_access->step->alignment ?: invalid_access->size);
     } else if (invalid_access->space != SB_MOD_GLOBAL) {
         bool is_shared = invalid_access->space == SB_MOD_SHARED;
@@ -146,13 +147,13 @@ static void describe_pointer(sb_watch *watch, violation *first, const sb_invalid
     } else if (address - SB_DEVICE_START < SB_DEVICE_END - SB_DEVICE_START) {
         first->remedy = SB_REMEDY_GUARD_INDEX;
         first->fault = "through an index far outside its array";
-    } else if (address >= SB_DEVICE_END && address >> 47 == 0 && !has_real_addresses(watch->info->launch->memory)) {
+    } else if (address >= SB_DEVICE_END && address >> 47 == 0 && !has_real_addresses(checker->info->launch->memory)) {
         // The host's addresses change from run to run, and the report must not.
         first->fault = "through a pointer to the host's memory";
         first->example = "an address on the host's heap or stack, which a kernel cannot reach";
         return;
     }
-    first->example = sb_arena_format(&watch->arena, "address 0x%" PRIx64 ", which %s", address, detail);
+    first->example = sb_arena_format(&checker->arena, "address 0x%" PRIx64 ", which %s", address, detail);
 }
 
 static const sb_placement *placement_of(sb_bounds *bounds, const sb_step *step)
@@ -160,9 +161,9 @@ static const sb_placement *placement_of(sb_bounds *bounds, const sb_step *step)
     static const sb_placement unknown;
     const sb_placement **known = &bounds->placements[step->index];
     if (!*known) {
-        const sb_placement *found = sb_placement_of(bounds->watch->info->launch->program, step);
+        const sb_placement *found = sb_placement_of(bounds->checker->info->launch->program, step);
         if (found && found->variable->space == SB_MOD_LOCAL)
-            found = sb_narrow_placement(&bounds->frame, &bounds->watch->arena, found, step);
+            found = sb_narrow_placement(&bounds->frame, &bounds->checker->arena, found, step);
         *known = found ? found : &unknown;
     }
     return *known == &unknown ? NULL : *known;
@@ -174,14 +175,14 @@ static uint64_t frame_of(sb_bounds *bounds, const sb_warp *warp, const sb_step *
     if (step->function->is_kernel || step->variable->space != SB_MOD_LOCAL)
         return 0;
     if (!bounds->frame_pointer.width)
-        bounds->frame_pointer = sb_frame_pointer(bounds->watch->info->launch->program);
+        bounds->frame_pointer = sb_frame_pointer(bounds->checker->info->launch->program);
     return sb_slot_value(warp, bounds->frame_pointer, lane);
 }
 
 static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_access *invalid_access)
 {
     sb_bounds *bounds = self;
-    sb_watch *watch = bounds->watch;
+    sb_checker *checker = bounds->checker;
     const sb_step *step = invalid_access->step;
     uint64_t address = invalid_access->address;
     violation *first = count(bounds, step, invalid_access->kind, warp->block, sb_thread_of(warp, invalid_access->lane));
@@ -191,12 +192,12 @@ static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_
     const sb_placement *placement = placement_of(bounds, step);
     bool is_aligned = invalid_access->status != SB_MISALIGNED_ADDRESS;
     if (is_aligned && invalid_access->space == SB_MOD_GLOBAL && invalid_access->nearest)
-        describe_global(&watch->arena, watch->info, first, invalid_access->nearest, address, invalid_access->size);
+        describe_global(&checker->arena, checker->info, first, invalid_access->nearest, address, invalid_access->size);
     else if (is_aligned && placement && placement->variable->space == invalid_access->space)
-        describe_variable(watch, first, placement, address - frame_of(bounds, warp, step, invalid_access->lane),
+        describe_variable(checker, first, placement, address - frame_of(bounds, warp, step, invalid_access->lane),
                           invalid_access->size);
     else
-        describe_pointer(watch, first, invalid_access);
+        describe_pointer(checker, first, invalid_access);
 }
 
 static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
@@ -204,7 +205,7 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
     const sb_placement *placement = placement_of(bounds, access->step);
     if (!placement)
         return;
-    uint64_t start = placement->offset, size = size_of(bounds->watch, placement->variable);
+    uint64_t start = placement->offset, size = size_of(bounds->checker, placement->variable);
     // A whole warp is tested at once: one of the differences is negative for a lane out of bounds.
     bool has_one_place = access->space == SB_MOD_SHARED || access->step->function->is_kernel;
     uint64_t outside = access->lanes == UINT32_MAX && has_one_place ? 0 : UINT64_MAX;
@@ -215,14 +216,14 @@ static void check_variable(sb_bounds *bounds, const sb_warp *warp, const sb_acce
         uint64_t offset = access->offsets[lane] - frame_of(bounds, warp, access->step, lane);
         violation *first = offset - start < size ? NULL : count_lane(bounds, warp, access, lane);
         if (first)
-            describe_variable(bounds->watch, first, placement, offset, access->size);
+            describe_variable(bounds->checker, first, placement, offset, access->size);
     }
 }
 
 static const views *views_of(sb_bounds *bounds, const sb_allocation *allocation)
 {
-    const sb_launch_info *info = bounds->watch->info;
-    views *found = sb_side_item(&bounds->watch->arena, &bounds->views, allocation->index, sizeof *found);
+    const sb_launch_info *info = bounds->checker->info;
+    views *found = sb_side_item(&bounds->checker->arena, &bounds->views, allocation->index, sizeof *found);
     if (found->is_known && found->serial == allocation->serial)
         return found;
     *found = (views){.serial = allocation->serial, .is_known = true};
@@ -233,7 +234,7 @@ static const views *views_of(sb_bounds *bounds, const sb_allocation *allocation)
             found->arrays.count = 0;
             break;
         }
-        SB_PUSH(&bounds->watch->arena, found->arrays, array);
+        SB_PUSH(&bounds->checker->arena, found->arrays, array);
     }
     return found;
 }
@@ -249,47 +250,47 @@ static void check_views(sb_bounds *bounds, const sb_warp *warp, const sb_access 
             inside = inside || sb_array_holds(*array, address) || (*array)->element_size < access->size;
         violation *first = inside ? NULL : count_lane(bounds, warp, access, lane);
         if (first)
-            describe_global(&bounds->watch->arena, bounds->watch->info, first, access->allocation, address,
+            describe_global(&bounds->checker->arena, bounds->checker->info, first, access->allocation, address,
                             access->size);
     }
 }
 
 static void check_rows(sb_bounds *bounds, const sb_warp *warp, const sb_access *access)
 {
-    sb_watch *watch = bounds->watch;
+    sb_checker *checker = bounds->checker;
     sb_row_overrun overrun;
     SB_EACH_LANE (lane, sb_rows_access(&bounds->rows, warp, access, &overrun)) {
         violation *first = count_lane(bounds, warp, access, lane);
         if (!first)
             continue;
-        first->spot = sb_spot_of(watch, access, lane);
+        first->names = sb_name_access(checker, access, lane);
         first->related = access->allocation->allocated_at;
-        first->fault = sb_arena_format(&watch->arena, "past the end of axis %u of %s", overrun.length->axis,
-                                       first->spot.array.text);
+        first->fault = sb_arena_format(&checker->arena, "past the end of axis %u of %s", overrun.length->axis,
+                                       first->names.array.text);
         first->example = sb_arena_format(
-            &watch->arena, "at index %" PRId64 " of that axis, but %s, so it reaches %s", overrun.column,
-            extent_text(&watch->arena, overrun.length->array, access->allocation, access->size),
-            first->spot.element.text);
+            &checker->arena, "at index %" PRId64 " of that axis, but %s, so it reaches %s", overrun.column,
+            extent_text(&checker->arena, overrun.length->array, access->allocation, access->size),
+            first->names.element.text);
     }
 }
 
-// Which end of the range is the overrun is known only after the launch, but the races that it causes must be excused as
-// they happen.
+// Which end of the range is the overrun is known only after the launch, but the races that it causes must be suppressed
+// as they happen.
 static void note_range(sb_bounds *bounds, const sb_step *step, sb_address_range more)
 {
-    sb_watch *watch = bounds->watch;
+    sb_checker *checker = bounds->checker;
     if (!bounds->ranges)
-        bounds->ranges = SB_NEW(&watch->arena, sb_address_range, watch->info->launch->program->step_count);
+        bounds->ranges = SB_NEW(&checker->arena, sb_address_range, checker->info->launch->program->step_count);
     if (sb_address_range_add(&bounds->ranges[step->index], more))
-        watch->excuses[step->index] |= SB_EXCUSE_OUT_OF_BOUNDS;
+        checker->suppressions[step->index] |= SB_SUPPRESS_OUT_OF_BOUNDS;
 }
 
 static void check_range(sb_bounds *bounds, const sb_step *step)
 {
-    sb_watch *watch = bounds->watch;
+    sb_checker *checker = bounds->checker;
     const sb_address_range *range = &bounds->ranges[step->index];
     sb_range_end outside;
-    const sb_array_view *array = sb_address_range_overrun(range, watch->info, &outside);
+    const sb_array_view *array = sb_address_range_overrun(range, checker->info, &outside);
     sb_access_kind kind = step->form.op == SB_OP_LD ? SB_ACCESS_LOAD : SB_ACCESS_STORE;
     violation *first = array ? count(bounds, step, kind, outside.block, outside.thread) : NULL;
     if (!first)
@@ -300,7 +301,7 @@ static void check_range(sb_bounds *bounds, const sb_step *step)
     alone.size = array->extent;
     alone.array = *array;
     alone.part_count = 0;
-    describe_global(&watch->arena, NULL, first, &alone, outside.address, range->size);
+    describe_global(&checker->arena, NULL, first, &alone, outside.address, range->size);
 }
 
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
@@ -336,14 +337,14 @@ static void on_step(void *self, const sb_warp *warp, const sb_step *step, void *
 
 static sb_observer *fork_check(void *self, sb_arena *arena)
 {
-    return sb_fork_check(&sb_bounds_check, ((sb_bounds *)self)->watch, arena);
+    return sb_fork_check(&sb_bounds_check, ((sb_bounds *)self)->checker, arena);
 }
 
 static void merge_fork(void *self, void *fork)
 {
     sb_bounds *bounds = self;
     const sb_bounds *part = fork;
-    SB_EACH_STEP (step, bounds->watch->info->launch->program) {
+    SB_EACH_STEP (step, bounds->checker->info->launch->program) {
         const violation *more = part->violations[step->index];
         violation *first = more ? count(bounds, step, more->kind, 0, 0) : NULL;
         if (first)
@@ -353,19 +354,19 @@ static void merge_fork(void *self, void *fork)
         if (part->ranges && part->ranges[step->index].allocation)
             note_range(bounds, step, part->ranges[step->index]);
     }
-    sb_arena_absorb(&bounds->watch->arena, &part->watch->arena);
+    sb_arena_absorb(&bounds->checker->arena, &part->checker->arena);
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_bounds *bounds = self;
-    uint32_t steps = watch->info->launch->program->step_count;
+    uint32_t steps = checker->info->launch->program->step_count;
     *bounds = (sb_bounds){
         {bounds, .access = on_access, .invalid_access = on_invalid_access, .fork = fork_check, .merge = merge_fork},
-        watch,
-        .violations = SB_NEW(&watch->arena, violation *, steps),
-        .placements = SB_NEW(&watch->arena, const sb_placement *, steps)};
-    if (sb_rows_begin(&bounds->rows, watch)) {
+        checker,
+        .violations = SB_NEW(&checker->arena, violation *, steps),
+        .placements = SB_NEW(&checker->arena, const sb_placement *, steps)};
+    if (sb_rows_begin(&bounds->rows, checker)) {
         bounds->observer.block_begin = on_block;
         bounds->observer.warp_begin = on_warp;
         bounds->observer.step = on_step;
@@ -377,8 +378,8 @@ static void report(void *self, const sb_outcome *outcome)
 {
     (void)outcome;
     sb_bounds *bounds = self;
-    sb_watch *watch = bounds->watch;
-    const sb_program *program = watch->info->launch->program;
+    sb_checker *checker = bounds->checker;
+    const sb_program *program = checker->info->launch->program;
     sb_finding finding = {.cause = SB_CAUSE_OUT_OF_BOUNDS};
     const violation *first = NULL;
     uint64_t total = 0;
@@ -388,13 +389,13 @@ static void report(void *self, const sb_outcome *outcome)
     // The earliest in the code, since a read out of bounds often causes the later ones.
     for (uint32_t i = 0; bounds->any && i < program->step_count; i++) {
         const violation *next = bounds->violations[i];
-        if (!next || watch->excuses[i] & SB_EXCUSE_UNWRITTEN_ADDRESS)
+        if (!next || checker->suppressions[i] & SB_SUPPRESS_UNDEFINED_ADDRESS)
             continue;
         if (!first) {
             first = next;
-            finding.place = sb_place_of_step(watch->info, &program->steps[i]);
+            finding.place = sb_place_of_step(checker->info, &program->steps[i]);
         }
-        sb_add_line(&finding, sb_place_of_step(watch->info, &program->steps[i]));
+        sb_add_line(&finding, sb_place_of_step(checker->info, &program->steps[i]));
         total += next->count;
         stops |= next->stops;
     }
@@ -405,16 +406,16 @@ static void report(void *self, const sb_outcome *outcome)
                          : writes ? "A card lets this pass, and overwrites whatever lies there."
                                   : "A card lets this pass, and reads whatever lies there.";
     if (total > 1)
-        effect = sb_arena_format(&watch->arena, "In all, %" PRIu64 " accesses went astray. %s", total, effect);
+        effect = sb_arena_format(&checker->arena, "In all, %" PRIu64 " accesses went astray. %s", total, effect);
     finding.remedy = first->remedy;
-    finding.message = sb_arena_format(&watch->arena, "this line %s %s", writes ? "writes" : "reads", first->fault);
-    finding.explanation = sb_arena_format(&watch->arena, "For example, %s %s %s. %s", first->thread.text,
+    finding.message = sb_arena_format(&checker->arena, "this line %s %s", writes ? "writes" : "reads", first->fault);
+    finding.explanation = sb_arena_format(&checker->arena, "For example, %s %s %s. %s", first->thread.text,
                                           sb_verb_of(first->kind), first->example, effect);
     finding.related = first->related;
-    finding.array = sb_proper_name(&first->spot.array);
-    finding.element = *first->spot.element.text ? first->spot.element.text : NULL;
+    finding.array = sb_proper_name(&first->names.array);
+    finding.element = *first->names.element.text ? first->names.element.text : NULL;
     finding.details = json_pack("{s:I}", "count", (json_int_t)total);
-    sb_watch_report(watch, &finding);
+    sb_checker_report(checker, &finding);
 }
 
 const sb_check sb_bounds_check = {sizeof(sb_bounds), .begin = begin, .report = report};

@@ -8,7 +8,7 @@
 
 typedef struct sb_bounds {
     sb_observer observer;
-    sb_watch *watch;
+    sb_checker *checker;
     struct sb_violation **violations; // by step
     const sb_placement **placements;  // by step, once looked up
     sb_side_table views;              // by allocation

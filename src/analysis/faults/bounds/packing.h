@@ -2,7 +2,7 @@
 // array, so if it mostly stays within one, then what it reaches beyond that is out of bounds.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 // An access, and who made it.
 typedef struct sb_range_end {

@@ -22,10 +22,10 @@ static unsigned find_contiguous_axis(const sb_array_view *array)
     return array->strides[0] == size && array->strides[1] == size * array->shape[0] ? 0 : array->dimensions;
 }
 
-bool sb_rows_begin(sb_rows *rows, sb_watch *watch)
+bool sb_rows_begin(sb_rows *rows, sb_checker *checker)
 {
-    *rows = (sb_rows){watch};
-    const sb_launch_info *info = watch->info;
+    *rows = (sb_rows){checker};
+    const sb_launch_info *info = checker->info;
     const char *parameters = info->launch->parameters;
     size_t size = info->launch->program->parameter_size, at = 0;
     for (size_t i = 0; i < info->array_count; i++) {
@@ -38,11 +38,11 @@ bool sb_rows_begin(sb_rows *rows, sb_watch *watch)
             if (!memcmp(parameters + at, &array->address, sizeof array->address) &&
                 !memcmp(parameters + at + sizeof array->address, array->shape, shape_size)) {
                 at += sizeof array->address;
-                SB_PUSH(&watch->arena, rows->lengths, (sb_row_length){array, find_contiguous_axis(array), at});
+                SB_PUSH(&checker->arena, rows->lengths, (sb_row_length){array, find_contiguous_axis(array), at});
                 break;
             }
     }
-    rows->is_steered = rows->lengths.count && sb_flow_is_steered(&watch->arena, info->launch->program);
+    rows->is_steered = rows->lengths.count && sb_flow_is_steered(&checker->arena, info->launch->program);
     return rows->lengths.count;
 }
 
@@ -50,7 +50,7 @@ bool sb_rows_begin(sb_rows *rows, sb_watch *watch)
 // the lines of blocks along the grid's edges and through its middle: they take every index along each axis.
 bool sb_rows_wants(const sb_rows *rows, uint64_t block)
 {
-    sb_dimensions grid = rows->watch->info->launch->grid, at = sb_coordinates(block, grid);
+    sb_dimensions grid = rows->checker->info->launch->grid, at = sb_coordinates(block, grid);
     unsigned free_axes = 0;
     for (unsigned axis = 0; axis < 3; axis++) {
         uint32_t index = sb_along(at, axis), count = sb_along(grid, axis);
@@ -229,10 +229,10 @@ static void follow(sb_rows *rows, multiples *slots, const sb_warp *warp, const s
 
 void sb_rows_warp(sb_rows *rows, const sb_warp *warp)
 {
-    const sb_program *program = rows->watch->info->launch->program;
+    const sb_program *program = rows->checker->info->launch->program;
     bool is_new = warp->resident >= rows->warps.count || !rows->warps.items[warp->resident];
     multiples *slots =
-        sb_side_item(&rows->watch->arena, &rows->warps, warp->resident, program->slot_count * sizeof *slots);
+        sb_side_item(&rows->checker->arena, &rows->warps, warp->resident, program->slot_count * sizeof *slots);
     // A warp's findings must not depend on which warp had its slots before.
     uint32_t end = sb_rows_wants(rows, warp->block) ? program->step_count : 0;
     for (uint32_t i = program->code->prologue_count; i < end; i++)

@@ -3,7 +3,7 @@
 // is shadowed by the part of it that is a multiple of a width; the rest of an address is the column.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 typedef struct sb_row_length {
     const sb_array_view *array;
@@ -12,14 +12,14 @@ typedef struct sb_row_length {
 } sb_row_length;
 
 typedef struct sb_rows {
-    sb_watch *watch;
+    sb_checker *checker;
     SB_LIST(sb_row_length) lengths;
     sb_side_table warps;
     bool is_steered; // loaded values decide its addresses or branches
 } sb_rows;
 
 // Returns whether the launch has such arrays. The rest are only for a launch that has.
-bool sb_rows_begin(sb_rows *rows, sb_watch *watch);
+bool sb_rows_begin(sb_rows *rows, sb_checker *checker);
 
 // Whether the block's steps and accesses are to be followed.
 bool sb_rows_wants(const sb_rows *rows, uint64_t block);

@@ -1,6 +1,6 @@
 #include "analysis/faults/launches/limits.h"
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "base/bits.h"
 
 #include <inttypes.h>

@@ -38,7 +38,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
         }
         bool is_unwritten = !writes && !sb_content_has(content, offset);
         // The later parts of a vector may be a struct's padding.
-        thread->invalid_accesses |= !is_in_view(probe->watch->info, allocation, offset) ||
+        thread->invalid_accesses |= !is_in_view(probe->checker->info, allocation, offset) ||
                                     (is_unwritten && !visit->writes && !access->step->part);
         if (is_unwritten || (!writes && thread->load.step) ||
             sb_is_done_earlier(probe->coverage, allocation, offset, writes)) {
@@ -86,7 +86,7 @@ sb_result_code sb_probe_run(sb_probe *probe, sb_dimensions block, sb_dimensions 
 
     probe->thread_count = (uint32_t)sb_volume(launch.block);
     if (!probe->threads)
-        probe->threads = SB_NEW(&probe->watch->arena, sb_probed_thread, probe->thread_count);
+        probe->threads = SB_NEW(&probe->checker->arena, sb_probed_thread, probe->thread_count);
     memset(probe->threads, 0, probe->thread_count * sizeof *probe->threads);
     probe->has_begun = probe->writes_global = probe->writes_shared = false;
     sb_result_code status = sb_run_again(launch, &observer);

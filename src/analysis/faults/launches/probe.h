@@ -21,7 +21,7 @@ typedef struct sb_probed_thread {
 
 // Set the first four members, and zero the rest. The caller clears `overlay` at the end.
 typedef struct sb_probe {
-    sb_watch *watch;
+    sb_checker *checker;
     const sb_coverage *coverage;
     sb_contents *contents;
     sb_launch launch; // its shifts are the latest run's

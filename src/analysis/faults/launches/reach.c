@@ -95,7 +95,7 @@ static bool begin_ray(search *state, const ray *way, bool *writes)
     if (!readers && !writers)
         return false;
     *writes = 2 * writers >= readers;
-    probe->guarded = SB_NEW(&probe->watch->arena, bool, probe->launch.program->step_count);
+    probe->guarded = SB_NEW(&probe->checker->arena, bool, probe->launch.program->step_count);
     for (uint32_t i = 0; i < probe->thread_count; i++) {
         const sb_missed *missed = missed_by(state, i, !readers);
         if (missed)
@@ -147,7 +147,7 @@ static uint32_t collect(search *state, const ray *way, sb_shortage *shortage)
             shortage->block = state->probe->launch.block_shift;
         }
         if (missed->allocation == shortage->example.allocation)
-            SB_PUSH(&state->probe->watch->arena, shortage->offsets, missed->offset);
+            SB_PUSH(&state->probe->checker->arena, shortage->offsets, missed->offset);
     }
     return extent;
 }
@@ -304,7 +304,7 @@ static bool is_one_too_loose(const search *state, const sb_shortage *shortage)
 // Whether the launch's shape defines the work on purpose, and the guard only keeps accesses within the array.
 static bool is_deliberate(search *state, const sb_shortage *shortage)
 {
-    bounds array = bounds_of(state->probe->watch->info, &shortage->example);
+    bounds array = bounds_of(state->probe->checker->info, &shortage->example);
     const sb_visit *done = sb_latest_visit(state->probe->coverage, shortage->example.allocation);
     uint64_t margin = done->start > array.start ? done->start - array.start : 0;
     if (margin < array.element_size)
@@ -320,7 +320,7 @@ static bool is_offset(search *state, const sb_shortage *shortage)
 {
     sb_probe *probe = state->probe;
     size_t size = probe->launch.program->parameter_size;
-    uint32_t *words = SB_NEW(&probe->watch->arena, uint32_t, size / sizeof *words + 1);
+    uint32_t *words = SB_NEW(&probe->checker->arena, uint32_t, size / sizeof *words + 1);
     if (size)
         memcpy(words, probe->launch.parameters, size);
     probe->launch.parameters = words;
@@ -371,7 +371,7 @@ bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *sho
                     leading_blocks,
                     {grid.x, grid.y, grid.z},
                     {block.x, block.y, block.z},
-                    sb_flow_indexing(&probe->watch->arena, probe->launch.program)};
+                    sb_flow_indexing(&probe->checker->arena, probe->launch.program)};
     sb_finally(search_all, clear_overlay, &state);
     *shortage = state.found ? *state.found : (sb_shortage){0};
     return state.found;

@@ -17,5 +17,5 @@ typedef struct sb_shortage {
 } sb_shortage;
 
 // `leading_blocks` is how many consecutive blocks were checked, starting with block 0. The sample belongs to the
-// watch's arena.
+// checker's arena.
 bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *shortage);

@@ -70,7 +70,7 @@ static void report(const sb_shapes *shapes, const suspect *guilty)
                           .element = element.text,
                           .weight = sb_fault_weight(SB_CAUSE_LAUNCH, guilty->launch_number)};
     sb_add_line(&finding, guilty->accessed_at);
-    sb_report_add(shapes->watch->report, &finding);
+    sb_report_add(shapes->checker->report, &finding);
 }
 
 static void withdraw(const sb_shapes *shapes, suspect *cleared)
@@ -78,7 +78,7 @@ static void withdraw(const sb_shapes *shapes, suspect *cleared)
     if (!cleared->is_reported)
         return;
     cleared->is_reported = false;
-    sb_report_withdraw(shapes->watch->report, SB_CAUSE_LAUNCH,
+    sb_report_withdraw(shapes->checker->report, SB_CAUSE_LAUNCH,
                        sb_fault_weight(SB_CAUSE_LAUNCH, cleared->launch_number));
     // The report may have merged other launches of the kernel into that finding.
     for (const suspect *each = shapes->suspects; each; each = each->next)
@@ -109,7 +109,7 @@ static void judge_all(sb_shapes *shapes, verdict (*judge)(suspect *, const sb_sh
 // How many consecutive blocks of the launch were checked, starting with block 0.
 static uint64_t leading_blocks(const sb_shapes *shapes)
 {
-    return ((const sb_races *)sb_check_state(shapes->watch, &sb_race_check))->ordering.leading_blocks;
+    return ((const sb_races *)sb_check_state(shapes->checker, &sb_race_check))->ordering.leading_blocks;
 }
 
 static bool concerns(const suspect *each, const sb_allocation *allocation)
@@ -130,7 +130,7 @@ static void note_varying_grid(const sb_shapes *shapes, suspect *each)
 {
     each->grid_varies = true;
     withdraw(shapes, each);
-    sb_report_unchecked(shapes->watch->report,
+    sb_report_unchecked(shapes->checker->report,
                         "Some launches of %s have too few threads to reach %s. Its grid changes from one launch to "
                         "the next, so whether that is intended cannot be told.",
                         each->kernel, each->element.text);
@@ -139,7 +139,7 @@ static void note_varying_grid(const sb_shapes *shapes, suspect *each)
 // Whether a launch of the suspect's own kernel makes up for the missed elements that it reaches.
 static bool kernel_makes_up(suspect *each, const sb_shapes *shapes, const sb_visit *visit)
 {
-    const sb_launch *launch = shapes->watch->info->launch;
+    const sb_launch *launch = shapes->checker->info->launch;
     uint32_t reached = count_reached(each, visit, each->writes);
     uint64_t threads = sb_volume(launch->grid) * sb_volume(launch->block);
     uint64_t earlier_threads = sb_volume(each->grid) * sb_volume(each->block);
@@ -170,7 +170,7 @@ static bool kernel_makes_up(suspect *each, const sb_shapes *shapes, const sb_vis
 
 static verdict judge_launch(suspect *each, const sb_shapes *shapes, const void *kernel)
 {
-    const sb_launch *launch = shapes->watch->info->launch;
+    const sb_launch *launch = shapes->checker->info->launch;
     if (each->is_warm_up && each->kernel == kernel && sb_volume(launch->grid) * sb_volume(launch->block) > 1)
         return ACQUITTED;
     const sb_visit *visit = sb_latest_visit(&shapes->coverage, &each->allocation);
@@ -236,7 +236,7 @@ static verdict judge_closing(suspect *each, const sb_shapes *shapes, const void 
 static verdict judge_unobserved(suspect *each, const sb_shapes *shapes, const void *allocation)
 {
     bool may_finish = (concerns(each, allocation) || !each->writes) &&
-                      (each->is_piece || (!shapes->watch->info && !each->is_reported));
+                      (each->is_piece || (!shapes->checker->info && !each->is_reported));
     return may_finish && !each->is_repeated ? ACQUITTED : OPEN;
 }
 
@@ -256,7 +256,7 @@ static void notify(void *self, const sb_host_event *event)
         judge_all(shapes, judge_transfer, event->transfer);
         break;
     case SB_HOST_UNOBSERVED_WRITE:
-        shapes->has_unobserved_launch |= !shapes->watch->info;
+        shapes->has_unobserved_launch |= !shapes->checker->info;
         judge_all(shapes, judge_unobserved, event->allocation);
         break;
     case SB_HOST_FREE:
@@ -309,14 +309,14 @@ static void describe(suspect *made, const sb_launch_info *info, const sb_shortag
 
 static void accuse(sb_shapes *shapes, const char *kernel, const sb_shortage *shortage)
 {
-    sb_watch *watch = shapes->watch;
-    const sb_launch_info *info = watch->info;
+    sb_checker *checker = shapes->checker;
+    const sb_launch_info *info = checker->info;
     const sb_visit *done = sb_latest_visit(&shapes->coverage, shortage->example.allocation);
     suspect head = {.next = shapes->suspects,
                     .kernel = kernel,
                     .launch_number = info->number,
-                    .place = sb_keep_place(watch->texts, info->place),
-                    .accessed_at = sb_keep_place(watch->texts, sb_place_of_step(info, shortage->example.step)),
+                    .place = sb_intern_place(checker->strings, info->place),
+                    .accessed_at = sb_intern_place(checker->strings, sb_place_of_step(info, shortage->example.step)),
                     .allocation = *shortage->example.allocation,
                     .start = done->start,
                     .middle = done->middle,
@@ -362,7 +362,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 // Identical launches can differ only in a bound that they read from memory, so only the 1st, 2nd, 4th, ... is examined.
 static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints, size_t count)
 {
-    const sb_launch *launch = shapes->watch->info->launch;
+    const sb_launch *launch = shapes->checker->info->launch;
     const sb_function *kernel = launch->program->kernel;
     uint64_t hash = sb_hash(SB_EMPTY_HASH, kernel->name, strlen(kernel->name));
     bool covers_all = true;
@@ -384,8 +384,8 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
 
 static bool examine(sb_shapes *shapes, const char *kernel, uint64_t work)
 {
-    const sb_launch *launch = shapes->watch->info->launch;
-    sb_probe probe = {shapes->watch, &shapes->coverage, sb_check_state(shapes->watch, &sb_contents_check), *launch};
+    const sb_launch *launch = shapes->checker->info->launch;
+    sb_probe probe = {shapes->checker, &shapes->coverage, sb_check_state(shapes->checker, &sb_contents_check), *launch};
     probe.launch.work_limit = work + (leading_blocks(shapes) < sb_volume(launch->grid) ? SAMPLED_WORK : SPARE_WORK);
     sb_shortage shortage;
     if (!sb_find_shortage(&probe, leading_blocks(shapes), &shortage) ||
@@ -405,23 +405,23 @@ static bool is_shaped_by_user(const sb_launch_info *info)
 static void conclude(void *self, const sb_outcome *outcome)
 {
     sb_shapes *shapes = self;
-    sb_watch *watch = shapes->watch;
-    sb_races *races = sb_check_state(watch, &sb_race_check);
+    sb_checker *checker = shapes->checker;
+    sb_races *races = sb_check_state(checker, &sb_race_check);
     const sb_footprint *footprints = sb_marks_footprints(&races->marks);
     size_t count = races->marks.regions.count;
-    bool has_all_accesses = !watch->has_skipped && !races->marks.overflowed && !races->ordering.exhausted;
-    const char *kernel = sb_keep_text(watch->texts, watch->info->kernel);
-    sb_coverage_launch(&shapes->coverage, kernel, watch->info->launch, footprints, count);
+    bool has_all_accesses = !checker->has_skipped && !races->marks.overflowed && !races->ordering.exhausted;
+    const char *kernel = sb_intern(checker->strings, checker->info->kernel);
+    sb_coverage_launch(&shapes->coverage, kernel, checker->info->launch, footprints, count);
     judge_all(shapes, judge_launch, kernel);
-    watch->may_lack_threads = is_suspected(shapes, kernel) || sb_report_has(watch->report, SB_CAUSE_LAUNCH, kernel);
-    if (!watch->may_lack_threads && has_all_accesses && !outcome->error.status && is_shaped_by_user(watch->info) &&
+    checker->may_lack_threads = is_suspected(shapes, kernel) || sb_report_has(checker->report, SB_CAUSE_LAUNCH, kernel);
+    if (!checker->may_lack_threads && has_all_accesses && !outcome->error.status && is_shaped_by_user(checker->info) &&
         is_worth_examining(shapes, footprints, count))
-        watch->may_lack_threads = examine(shapes, kernel, outcome->work);
+        checker->may_lack_threads = examine(shapes, kernel, outcome->work);
 }
 
-static void open_check(void *self, sb_watch *watch)
+static void open_check(void *self, sb_checker *checker)
 {
-    ((sb_shapes *)self)->watch = watch;
+    ((sb_shapes *)self)->checker = checker;
 }
 
 static void close_check(void *self)

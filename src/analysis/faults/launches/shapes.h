@@ -6,7 +6,7 @@
 enum { SB_REMEMBERED_LAUNCHES = 256 };
 
 typedef struct sb_shapes {
-    sb_watch *watch;
+    sb_checker *checker;
     sb_coverage coverage;
     struct sb_suspect *suspects; // short launches that await a verdict
     struct {

@@ -257,7 +257,7 @@ static void store(visit *now, cell at)
     bool repeats = false, keeps = false;
     if (!sb_ordered(&now->view, write, at.lane)) {
         repeats = leaves_value(now, at) &&
-                  sb_conflicts_excuse(now->accesses->conflicts, &now->view, now->access, at.lane, write);
+                  sb_conflicts_are_benign(now->accesses->conflicts, &now->view, now->access, at.lane, write);
         keeps = repeats || (!check(now, at, write) && step_of(now, write)->form.order >= SB_MOD_RELAXED);
     }
     // Storing the same value again cannot change what an earlier read saw.
@@ -427,7 +427,7 @@ void sb_accesses_check(sb_accesses *accesses, const sb_warp *warp, const sb_acce
                  &conflicts->roles,
                  access,
                  sb_viewpoint_of(accesses->ordering, warp, access),
-                 sb_marks_region(accesses->marks, conflicts->watch->info->launch, warp, access),
+                 sb_marks_region(accesses->marks, conflicts->checker->info->launch, warp, access),
                  history_of(accesses, warp)};
     classify(&now);
     conflicts->sites[step->index].accesses += (unsigned)__builtin_popcount(access->lanes);

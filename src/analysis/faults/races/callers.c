@@ -58,11 +58,11 @@ static const sb_operand *address_of(const sb_step *access)
     return instruction->sources + is_copy;
 }
 
-static void follow_pointer(sb_callers *callers, sb_watch *watch, const sb_operand *pointer, uint64_t offset)
+static void follow_pointer(sb_callers *callers, sb_checker *checker, const sb_operand *pointer, uint64_t offset)
 {
-    const sb_program *program = watch->info->launch->program;
+    const sb_program *program = checker->info->launch->program;
     const sb_function *kernel = program->steps->function;
-    bool *slice = sb_empty_slice(&watch->arena, kernel);
+    bool *slice = sb_empty_slice(&checker->arena, kernel);
     slice[pointer->index] = true;
     sb_slice_forward(kernel, slice);
     SB_EACH_STEP (step, program)
@@ -70,9 +70,9 @@ static void follow_pointer(sb_callers *callers, sb_watch *watch, const sb_operan
             callers->pointers[step->index] |= UINT64_C(1) << offset / sizeof(uint64_t) % 64;
 }
 
-static void follow_pointers(sb_callers *callers, sb_watch *watch)
+static void follow_pointers(sb_callers *callers, sb_checker *checker)
 {
-    const sb_launch *launch = watch->info->launch;
+    const sb_launch *launch = checker->info->launch;
     const sb_function *kernel = launch->program->steps->function;
     SB_EACH (load, kernel->instructions) {
         if (load->form.op != SB_OP_LD || load->form.space != SB_MOD_PARAM || sb_type_bits(load->form.type) != 64)
@@ -81,30 +81,30 @@ static void follow_pointers(sb_callers *callers, sb_watch *watch)
         for (uint32_t i = 0; start >= 0 && i < load->result_count; i++) {
             uint64_t offset = (uint64_t)start + i * sizeof(uint64_t);
             if (load->results[i].kind == SB_OPERAND_REGISTER && holds_pointer(launch, offset))
-                follow_pointer(callers, watch, &load->results[i], offset);
+                follow_pointer(callers, checker, &load->results[i], offset);
         }
     }
 }
 
-static void find_scatters(sb_callers *callers, sb_watch *watch)
+static void find_scatters(sb_callers *callers, sb_checker *checker)
 {
-    const sb_program *program = watch->info->launch->program;
+    const sb_program *program = checker->info->launch->program;
     uint64_t loaded = 0;
     SB_EACH_STEP (step, program)
         loaded |= step->form.op == SB_OP_ST ? 0 : callers->pointers[step->index];
     SB_EACH_STEP (step, program)
         callers->scatters[step->index] = callers->pointers[step->index] && !(callers->pointers[step->index] & loaded) &&
-                                         !sb_is_strong(step) && sb_flow_scatters(&watch->arena, step);
+                                         !sb_is_strong(step) && sb_flow_scatters(&checker->arena, step);
 }
 
-sb_blame sb_blame_for(sb_callers *callers, sb_watch *watch, const sb_step *first, const sb_step *second)
+sb_blame sb_blame_for(sb_callers *callers, sb_checker *checker, const sb_step *first, const sb_step *second)
 {
-    const sb_program *program = watch->info->launch->program;
+    const sb_program *program = checker->info->launch->program;
     if (!callers->is_known && is_framework_kernel(program)) {
-        callers->pointers = SB_NEW(&watch->arena, uint64_t, program->step_count);
-        callers->scatters = SB_NEW(&watch->arena, bool, program->step_count);
-        follow_pointers(callers, watch);
-        find_scatters(callers, watch);
+        callers->pointers = SB_NEW(&checker->arena, uint64_t, program->step_count);
+        callers->scatters = SB_NEW(&checker->arena, bool, program->step_count);
+        follow_pointers(callers, checker);
+        find_scatters(callers, checker);
     }
     callers->is_known = true;
     if (!callers->pointers || !first->instruction->location || !second->instruction->location)

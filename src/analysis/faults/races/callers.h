@@ -2,7 +2,7 @@
 // kernel may race on purpose, as a union-find does, and the user cannot change it.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 typedef enum sb_blame {
     SB_BLAME_CODE,    // the kernel has a line of the user's or of an ordinary package, or the accesses have no lines
@@ -18,4 +18,4 @@ typedef struct sb_callers {
 } sb_callers;
 
 // `callers` starts as zeros and lasts for one launch.
-sb_blame sb_blame_for(sb_callers *callers, sb_watch *watch, const sb_step *first, const sb_step *second);
+sb_blame sb_blame_for(sb_callers *callers, sb_checker *checker, const sb_step *first, const sb_step *second);

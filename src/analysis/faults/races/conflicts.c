@@ -86,7 +86,7 @@ static bool is_trusted(sb_conflicts *conflicts, const sb_step *first, const sb_s
 static bool is_openmp_runtime(const sb_conflicts *conflicts, const sb_step *first, const sb_step *second,
                               sb_distance distance)
 {
-    return conflicts->watch->info->launch->program->kernel->openmp_stack &&
+    return conflicts->checker->info->launch->program->kernel->openmp_stack &&
            (distance == SB_SAME_WARP || (!sb_place_of_step(NULL, first).file && !sb_place_of_step(NULL, second).file));
 }
 
@@ -101,9 +101,9 @@ static void keep(sb_conflicts *conflicts, sb_conflict **into, const sb_viewpoint
                  unsigned lane, sb_mark earlier)
 {
     if (!*into)
-        *into = SB_NEW(&conflicts->watch->arena, sb_conflict, 1);
+        *into = SB_NEW(&conflicts->checker->arena, sb_conflict, 1);
     **into = (sb_conflict){earlier, view->mark + lane, sb_distance_of(view, earlier), view->is_shared,
-                           sb_spot_of(conflicts->watch, access, lane)};
+                           sb_name_access(conflicts->checker, access, lane)};
 }
 
 bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
@@ -118,14 +118,15 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
         site->races++;
         return true;
     }
-    uint8_t *excuses = conflicts->watch->excuses;
+    uint8_t *suppressions = conflicts->checker->suppressions;
     if (is_trusted(conflicts, first, second, distance) ||
-        (excuses[first->index] | excuses[second->index]) & (SB_EXCUSE_OUT_OF_BOUNDS | SB_EXCUSE_UNWRITTEN_ADDRESS))
+        (suppressions[first->index] | suppressions[second->index]) &
+            (SB_SUPPRESS_OUT_OF_BOUNDS | SB_SUPPRESS_UNDEFINED_ADDRESS))
         return false;
 
     if (!conflicts->order && sb_access_kind_of(second) == SB_ACCESS_STORE && !site_of(conflicts, second)->updates)
-        excuses[first->index] |= SB_EXCUSE_TOO_EARLY;
-    if (sb_blame_for(&conflicts->callers, conflicts->watch, first, second) == SB_BLAME_UNKNOWN) {
+        suppressions[first->index] |= SB_SUPPRESS_EARLY_READ;
+    if (sb_blame_for(&conflicts->callers, conflicts->checker, first, second) == SB_BLAME_UNKNOWN) {
         conflicts->has_doubt = true;
         return false;
     }
@@ -136,8 +137,8 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
     return true;
 }
 
-bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
-                         sb_mark earlier)
+bool sb_conflicts_are_benign(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
+                             sb_mark earlier)
 {
     const sb_access_site *site = site_of(conflicts, access->step);
     const sb_step *first = step_of(conflicts, earlier);
@@ -181,7 +182,7 @@ static bool outweighs(const sb_access_site *a, const sb_access_site *b)
 const sb_conflict *sb_conflicts_worst(sb_conflicts *conflicts)
 {
     const sb_access_site *worst = NULL;
-    for (uint32_t i = 0; conflicts->any && i < conflicts->watch->info->launch->program->step_count; i++) {
+    for (uint32_t i = 0; conflicts->any && i < conflicts->checker->info->launch->program->step_count; i++) {
         const sb_access_site *site = &conflicts->sites[i];
         if (site->race && (!worst || outweighs(site, worst)))
             worst = site;
@@ -192,7 +193,7 @@ const sb_conflict *sb_conflicts_worst(sb_conflicts *conflicts)
 // Whether some thread waited on a flag, a lock or a ticket.
 static bool has_handshake(sb_conflicts *conflicts)
 {
-    const sb_program *program = conflicts->watch->info->launch->program;
+    const sb_program *program = conflicts->checker->info->launch->program;
     SB_EACH_STEP (step, program) {
         const sb_access_site *site = &conflicts->sites[step->index];
         if (!site->accesses || site->raced || !sb_is_strong(step) ||
@@ -215,7 +216,7 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
     const sb_step *first = step_of(conflicts, race->earlier), *second = step_of(conflicts, race->later);
     bool has_atomic = sb_access_kind_of(first) == SB_ACCESS_ATOMIC || sb_access_kind_of(second) == SB_ACCESS_ATOMIC;
     bool is_update = both_update(conflicts, first, second);
-    sb_blame blame = sb_blame_for(&conflicts->callers, conflicts->watch, first, second);
+    sb_blame blame = sb_blame_for(&conflicts->callers, conflicts->checker, first, second);
     if (blame == SB_BLAME_OVERLAP)
         return (diagnosis){SB_REMEDY_NO_OVERLAP, "two arguments of this call overlap in",
                            "The library's kernel takes them for separate arrays."};
@@ -223,7 +224,7 @@ static diagnosis diagnose(sb_conflicts *conflicts, const sb_conflict *race)
         return (diagnosis){
             SB_REMEDY_DISTINCT_INDICES, "this call writes different values to the same element of",
             "An index is repeated. Whichever value comes last wins, and that can change from run to run."};
-    if (conflicts->watch->info->launch->schedule == SB_SCHEDULE_POLLS ||
+    if (conflicts->checker->info->launch->schedule == SB_SCHEDULE_POLLS ||
         (conflicts->has_shared_claim && (has_handshake(conflicts) || site_of(conflicts, second)->claim)))
         return (diagnosis){SB_REMEDY_ATOMIC_CLAIM, "several threads pass the test of a flag together, and race on",
                            "A test and a separate store do not make a lock or a claim, even if they are volatile: "
@@ -272,7 +273,7 @@ bool sb_conflict_wants_barrier(sb_conflicts *conflicts, const sb_conflict *race)
 static json_t *access_json(sb_conflicts *conflicts, sb_mark mark)
 {
     static const char *const kinds[] = {"read", "write", "atomic"};
-    const sb_launch_info *info = conflicts->watch->info;
+    const sb_launch_info *info = conflicts->checker->info;
     const sb_step *step = step_of(conflicts, mark);
     sb_dimensions block = sb_coordinates(sb_mark_block(conflicts->ordering, mark), info->launch->grid);
     sb_dimensions thread = sb_coordinates(mark & SB_MARK_THREAD, info->launch->block);
@@ -284,28 +285,28 @@ static json_t *access_json(sb_conflicts *conflicts, sb_mark mark)
 // "thread 3 of block 0 writes it at case.py:20"
 static const char *access_text(sb_conflicts *conflicts, sb_mark mark, const char *what)
 {
-    const sb_launch_info *info = conflicts->watch->info;
+    const sb_launch_info *info = conflicts->checker->info;
     const sb_step *step = step_of(conflicts, mark);
     sb_name thread = sb_name_thread(info->launch, sb_mark_block(conflicts->ordering, mark), mark & SB_MARK_THREAD);
-    return sb_arena_format(&conflicts->watch->arena, "%s %s %s at %s", thread.text, sb_verb_of(sb_access_kind_of(step)),
-                           what, sb_name_place(sb_place_of_step(info, step)).text);
+    return sb_arena_format(&conflicts->checker->arena, "%s %s %s at %s", thread.text,
+                           sb_verb_of(sb_access_kind_of(step)), what, sb_name_place(sb_place_of_step(info, step)).text);
 }
 
 static sb_finding describe(sb_conflicts *conflicts, const sb_conflict *race, const char *reason)
 {
-    sb_watch *watch = conflicts->watch;
+    sb_checker *checker = conflicts->checker;
     sb_finding finding = {
         .cause = SB_CAUSE_RACE,
-        .place = sb_place_of_step(watch->info, step_of(conflicts, race->later)),
-        .explanation = sb_arena_format(&watch->arena, "For example, %s and %s, with nothing to order the two. %s",
-                                       access_text(conflicts, race->earlier, race->spot.element.text),
+        .place = sb_place_of_step(checker->info, step_of(conflicts, race->later)),
+        .explanation = sb_arena_format(&checker->arena, "For example, %s and %s, with nothing to order the two. %s",
+                                       access_text(conflicts, race->earlier, race->names.element.text),
                                        access_text(conflicts, race->later, "it"), reason),
-        .array = sb_proper_name(&race->spot.array),
-        .element = race->spot.element.text,
+        .array = sb_proper_name(&race->names.array),
+        .element = race->names.element.text,
         .details = json_pack("{s:s, s:[oo]}", "space", race->is_shared ? "shared" : "global", "accesses",
                              access_json(conflicts, race->earlier), access_json(conflicts, race->later)),
     };
-    sb_add_line(&finding, sb_place_of_step(watch->info, step_of(conflicts, race->earlier)));
+    sb_add_line(&finding, sb_place_of_step(checker->info, step_of(conflicts, race->earlier)));
     return finding;
 }
 
@@ -324,18 +325,18 @@ static bool adds_reals(const sb_program *program, const sb_step *update)
 
 static void report_race(sb_conflicts *conflicts, const sb_conflict *race)
 {
-    sb_watch *watch = conflicts->watch;
-    const sb_program *program = watch->info->launch->program;
+    sb_checker *checker = conflicts->checker;
+    const sb_program *program = checker->info->launch->program;
     diagnosis found = diagnose(conflicts, race);
     sb_finding finding = describe(conflicts, race, found.reason);
     finding.remedy = found.remedy;
-    finding.message = sb_arena_format(&watch->arena, "%s %s", found.message, race->spot.array.text);
+    finding.message = sb_arena_format(&checker->arena, "%s %s", found.message, race->names.array.text);
     uint64_t lost = 0, updates = 0;
     for (uint32_t i = 0; i < program->step_count; i++) {
         const sb_access_site *site = &conflicts->sites[i];
         if (!site->raced)
             continue;
-        sb_add_line(&finding, sb_place_of_step(watch->info, &program->steps[i]));
+        sb_add_line(&finding, sb_place_of_step(checker->info, &program->steps[i]));
         lost += site->lost;
         updates += site->updates ? site->accesses : 0;
     }
@@ -344,33 +345,33 @@ static void report_race(sb_conflicts *conflicts, const sb_conflict *race)
         json_object_set_new(finding.details, "floating", json_true());
     if (conflicts->order)
         finding.explanation = sb_arena_format(
-            &watch->arena, "%s The watched run happened to order them; this is when %s, as they may on a card.",
+            &checker->arena, "%s The watched run happened to order them; this is when %s, as they may on a card.",
             finding.explanation, conflicts->order);
     else if (lost)
         finding.explanation =
-            sb_arena_format(&watch->arena,
+            sb_arena_format(&checker->arena,
                             "%s In this run %" PRIu64 " of %" PRIu64 " updates were lost; a card, which "
                             "runs many warps at once, may lose more.",
                             finding.explanation, lost, updates);
     else if (found.remedy == SB_REMEDY_ATOMIC)
         finding.explanation = sb_arena_format(
-            &watch->arena, "%s This run, in which warps take turns, lost none; a card runs them at once.",
+            &checker->arena, "%s This run, in which warps take turns, lost none; a card runs them at once.",
             finding.explanation);
-    sb_watch_report(watch, &finding);
+    sb_checker_report(checker, &finding);
 }
 
 void sb_conflicts_report(sb_conflicts *conflicts)
 {
-    sb_watch *watch = conflicts->watch;
+    sb_checker *checker = conflicts->checker;
     const sb_conflict *race = sb_conflicts_worst(conflicts);
     if (race) {
         report_race(conflicts, race);
-    } else if (conflicts->benign && !sb_report_has(watch->report, SB_CAUSE_RACE, watch->info->kernel)) {
+    } else if (conflicts->benign && !sb_report_has(checker->report, SB_CAUSE_RACE, checker->info->kernel)) {
         sb_finding finding = describe(conflicts, conflicts->benign,
                                       "They store the same value, so the result does not depend on which comes first.");
         finding.benign = true;
-        finding.message = sb_arena_format(&watch->arena, "several threads write the same value to one element of %s",
-                                          conflicts->benign->spot.array.text);
-        sb_watch_report(watch, &finding);
+        finding.message = sb_arena_format(&checker->arena, "several threads write the same value to one element of %s",
+                                          conflicts->benign->names.array.text);
+        sb_checker_report(checker, &finding);
     }
 }

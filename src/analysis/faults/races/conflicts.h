@@ -9,7 +9,7 @@ typedef struct sb_conflict {
     sb_mark earlier, later;
     sb_distance distance;
     bool is_shared;
-    sb_spot spot;
+    sb_access_names names;
 } sb_conflict;
 
 // What is known of one step that accesses memory.
@@ -25,7 +25,7 @@ typedef struct sb_access_site {
 } sb_access_site;
 
 typedef struct sb_conflicts {
-    sb_watch *watch;
+    sb_checker *checker;
     const sb_ordering *ordering;
     sb_roles roles;
     sb_access_site *sites; // by step
@@ -50,8 +50,8 @@ bool sb_conflicts_judge(sb_conflicts *conflicts, const sb_viewpoint *view, const
                         sb_mark earlier);
 
 // For a store of the value that `earlier` stored. Returns whether nothing orders the two, and that is harmless.
-bool sb_conflicts_excuse(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
-                         sb_mark earlier);
+bool sb_conflicts_are_benign(sb_conflicts *conflicts, const sb_viewpoint *view, const sb_access *access, unsigned lane,
+                             sb_mark earlier);
 
 // Counts the updates that are lost because lanes of one racing store overwrite each other.
 void sb_conflicts_count_lost(sb_conflicts *conflicts, const sb_access *access);

@@ -6,16 +6,16 @@ const sb_mark sb_no_marks[SB_PAGE_BYTES];
 
 static void open_region(sb_marks *marks, sb_region *region, size_t size)
 {
-    region->chapters = SB_NEW(marks->arena, sb_page *, size / SB_CHAPTER_BYTES + 1);
-    region->first_chapter = SIZE_MAX;
+    region->tables = SB_NEW(marks->arena, sb_page *, size / SB_TABLE_BYTES + 1);
+    region->first_table = SIZE_MAX;
 }
 
 static sb_region *region_of(sb_marks *marks, const sb_allocation *allocation)
 {
     sb_region *region = sb_side_item(marks->arena, &marks->by_index, allocation->index, sizeof *region);
-    if (region->chapters && region->allocation.serial == allocation->serial)
+    if (region->tables && region->allocation.serial == allocation->serial)
         return region;
-    if (region->chapters)
+    if (region->tables)
         region = sb_side_item_new(marks->arena, &marks->by_index, allocation->index, sizeof *region);
     region->allocation = *allocation;
     open_region(marks, region, allocation->size);
@@ -28,7 +28,7 @@ sb_region *sb_marks_region(sb_marks *marks, const sb_launch *launch, const sb_wa
     if (access->space != SB_MOD_SHARED)
         return region_of(marks, access->allocation);
     sb_region *region = sb_side_item(marks->arena, &marks->by_block, warp->block_resident, sizeof *region);
-    if (!region->chapters)
+    if (!region->tables)
         open_region(marks, region, (size_t)launch->program->shared_size + launch->dynamic_shared + SB_PAGE_BYTES);
     return region;
 }
@@ -126,15 +126,15 @@ static void refine_lists(sb_marks *marks, sb_region *region, sb_page *page, cons
 
 sb_page *sb_marks_prepare(sb_marks *marks, sb_region *region, uint64_t offset, uint32_t size)
 {
-    size_t chapter = offset / SB_CHAPTER_BYTES;
-    if (!region->chapters[chapter]) {
-        region->chapters[chapter] = SB_NEW(marks->arena, sb_page, SB_CHAPTER_PAGES);
-        if (chapter < region->first_chapter)
-            region->first_chapter = chapter;
-        if (chapter >= region->end_chapter)
-            region->end_chapter = chapter + 1;
+    size_t table = offset / SB_TABLE_BYTES;
+    if (!region->tables[table]) {
+        region->tables[table] = SB_NEW(marks->arena, sb_page, SB_TABLE_PAGES);
+        if (table < region->first_table)
+            region->first_table = table;
+        if (table >= region->end_table)
+            region->end_table = table + 1;
     }
-    sb_page *page = &region->chapters[chapter][offset / SB_PAGE_BYTES % SB_CHAPTER_PAGES], coarse = *page;
+    sb_page *page = &region->tables[table][offset / SB_PAGE_BYTES % SB_TABLE_PAGES], coarse = *page;
     *page = (sb_page){(uint8_t)size, (uint8_t)__builtin_ctz(size), .has_forgotten = coarse.has_forgotten};
     marks->page_count += !coarse.grain;
     SB_EACH_LANE (plane, coarse.present) {
@@ -153,13 +153,13 @@ sb_page *sb_marks_prepare(sb_marks *marks, sb_region *region, uint64_t offset, u
 // The touched page that is next from `*start` on, or NULL.
 static const sb_page *next_page(const sb_region *region, uint64_t *start)
 {
-    if (*start / SB_CHAPTER_BYTES < region->first_chapter)
-        *start = region->first_chapter * SB_CHAPTER_BYTES;
-    while (*start / SB_CHAPTER_BYTES < region->end_chapter) {
-        const sb_page *pages = region->chapters[*start / SB_CHAPTER_BYTES];
-        if (pages && pages[*start / SB_PAGE_BYTES % SB_CHAPTER_PAGES].grain)
-            return &pages[*start / SB_PAGE_BYTES % SB_CHAPTER_PAGES];
-        *start += pages ? SB_PAGE_BYTES : SB_CHAPTER_BYTES;
+    if (*start / SB_TABLE_BYTES < region->first_table)
+        *start = region->first_table * SB_TABLE_BYTES;
+    while (*start / SB_TABLE_BYTES < region->end_table) {
+        const sb_page *pages = region->tables[*start / SB_TABLE_BYTES];
+        if (pages && pages[*start / SB_PAGE_BYTES % SB_TABLE_PAGES].grain)
+            return &pages[*start / SB_PAGE_BYTES % SB_TABLE_PAGES];
+        *start += pages ? SB_PAGE_BYTES : SB_TABLE_BYTES;
     }
     return NULL;
 }

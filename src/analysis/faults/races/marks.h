@@ -23,7 +23,7 @@ enum {
     SB_ATOMIC_CLASSES = 1 << SB_PLANE_ATOMIC | 1 << SB_PLANE_BLOCK_ATOMIC,
 };
 
-enum { SB_PAGE_BYTES = 1024, SB_CHAPTER_PAGES = 32, SB_CHAPTER_BYTES = SB_PAGE_BYTES * SB_CHAPTER_PAGES };
+enum { SB_PAGE_BYTES = 1024, SB_TABLE_PAGES = 32, SB_TABLE_BYTES = SB_PAGE_BYTES * SB_TABLE_PAGES };
 
 typedef struct sb_page {
     uint8_t grain, shift; // the bytes that one mark stands for (0 if untouched), and their logarithm
@@ -45,8 +45,8 @@ extern const sb_mark sb_no_marks[SB_PAGE_BYTES];
 // An allocation, or a block's shared memory.
 typedef struct sb_region {
     sb_allocation allocation; // a copy, since a kernel may free it
-    sb_page **chapters;
-    size_t first_chapter, end_chapter;
+    sb_page **tables;         // the page tables, made when first touched
+    size_t first_table, end_table;
     size_t list_bytes;
 } sb_region;
 
@@ -74,9 +74,9 @@ sb_page *sb_marks_prepare(sb_marks *marks, sb_region *region, uint64_t offset, u
 // The page that holds `offset`, with a grain no coarser than `size`.
 static inline sb_page *sb_marks_page(sb_marks *marks, sb_region *region, uint64_t offset, uint32_t size)
 {
-    sb_page *page = region->chapters[offset / SB_CHAPTER_BYTES];
+    sb_page *page = region->tables[offset / SB_TABLE_BYTES];
     if (page) {
-        page += offset / SB_PAGE_BYTES % SB_CHAPTER_PAGES;
+        page += offset / SB_PAGE_BYTES % SB_TABLE_PAGES;
         if (page->grain - 1U < size)
             return page;
     }

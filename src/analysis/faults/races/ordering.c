@@ -55,12 +55,12 @@ static uint32_t tick(sb_ordering *ordering, block_order *block)
 static void on_block(void *self, uint64_t block, uint32_t block_resident)
 {
     sb_ordering *ordering = self;
-    block_order *order = sb_side_item(&ordering->watch->arena, &ordering->blocks, block_resident, sizeof *order);
+    block_order *order = sb_side_item(&ordering->checker->arena, &ordering->blocks, block_resident, sizeof *order);
     memset(order, 0, offsetof(block_order, agents.lanes));
     order->number = block & sb_low_bits(64 - ordering->block_shift);
     ordering->exhausted |= order->number != block;
     order->time = 1;
-    if (block != ordering->next_block && ordering->watch->info->launch->schedule != SB_SCHEDULE_BACKWARDS)
+    if (block != ordering->next_block && ordering->checker->info->launch->schedule != SB_SCHEDULE_BACKWARDS)
         ordering->after_gap = order->number;
     ordering->next_block = block + 1;
     ordering->leading_blocks += block == ordering->leading_blocks;
@@ -72,14 +72,14 @@ static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
     (void)block, (void)block_resident;
     sb_ordering *ordering = self;
     ordering->running_blocks--;
-    if (ordering->exhausted && ordering->watch->is_fork)
+    if (ordering->exhausted && ordering->checker->is_fork)
         sb_abandon_fork();
 }
 
 static void on_warp(void *self, const sb_warp *warp)
 {
     sb_ordering *ordering = self;
-    warp_order *order = sb_side_item(&ordering->watch->arena, &ordering->warps, warp->resident, sizeof *order);
+    warp_order *order = sb_side_item(&ordering->checker->arena, &ordering->warps, warp->resident, sizeof *order);
     memset(order, 0, offsetof(warp_order, meetings));
     order->block = ordering->blocks.items[warp->block_resident];
     order->horizon.warp = warp->index;
@@ -196,7 +196,7 @@ static void *keep_table(sb_ordering *ordering, const void *table, size_t size)
 static const sb_fence *add_fence(sb_ordering *ordering, warp_order *warp)
 {
     if (!ordering->flags.graph)
-        ordering->flags.graph = sb_causality_new(&ordering->watch->arena);
+        ordering->flags.graph = sb_causality_new(&ordering->checker->arena);
     ordering->exhausted |= ordering->flags.graph->bytes > MOST_GRAPH_BYTES;
     if (warp->horizon.warps && !warp->kept.warps)
         warp->kept.warps = keep_table(ordering, warp->warps, sizeof warp->warps);
@@ -218,12 +218,12 @@ static void on_fence(void *self, const sb_warp *warp, const sb_step *step)
         sb_agents_fence(ordering->flags.graph, &order->block->agents, warp, step, fence);
 }
 
-sb_observer sb_ordering_begin(sb_ordering *ordering, sb_watch *watch)
+sb_observer sb_ordering_begin(sb_ordering *ordering, sb_checker *checker)
 {
-    const sb_launch *launch = watch->info->launch;
+    const sb_launch *launch = checker->info->launch;
     unsigned time_shift = SB_MARK_STEP_SHIFT + bits_for(launch->program->step_count);
     unsigned block_shift = later(64 - bits_for(sb_volume(launch->grid)), time_shift + LEAST_TIME_BITS);
-    *ordering = (sb_ordering){watch, time_shift, block_shift, .flags.grid_barrier = launch->grid_workspace};
+    *ordering = (sb_ordering){checker, time_shift, block_shift, .flags.grid_barrier = launch->grid_workspace};
     return (sb_observer){ordering,
                          on_block,
                          on_block_end,

@@ -2,7 +2,7 @@
 // that another thread acquires.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 #include "analysis/faults/races/flags.h"
 
 // One thread's access. From the top: its block, the block's clock, its step, a flag and its thread.
@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct sb_ordering {
-    sb_watch *watch;
+    sb_checker *checker;
     unsigned time_shift, block_shift;
     bool exhausted; // a clock or a table has run out, so answers can no longer be trusted
     uint64_t next_block, running_blocks;
@@ -45,7 +45,7 @@ typedef struct sb_viewpoint {
 } sb_viewpoint;
 
 // Returns an observer of everything but accesses, whose `self` is the ordering.
-sb_observer sb_ordering_begin(sb_ordering *ordering, sb_watch *watch);
+sb_observer sb_ordering_begin(sb_ordering *ordering, sb_checker *checker);
 
 // For a strong access, once it has been checked and marked.
 void sb_ordering_signal(sb_ordering *ordering, const sb_warp *warp, const sb_access *access);
@@ -103,5 +103,5 @@ static inline uint32_t sb_mark_step(const sb_ordering *ordering, sb_mark mark)
 
 static inline const sb_step *sb_marked_step(const sb_ordering *ordering, sb_mark mark)
 {
-    return &ordering->watch->info->launch->program->steps[sb_mark_step(ordering, mark)];
+    return &ordering->checker->info->launch->program->steps[sb_mark_step(ordering, mark)];
 }

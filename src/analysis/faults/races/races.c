@@ -18,8 +18,8 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     if (races->conflicts.roles.has_releases && sb_is_strong(access->step))
         sb_ordering_signal(&races->ordering, warp, access);
     // Which race is reported depends on all that came before it, and so does where the budget runs out.
-    if (races->watch->is_fork && (races->conflicts.any || races->conflicts.has_doubt ||
-                                  !sb_marks_fit(&races->marks, races->watch->info->launch->threads)))
+    if (races->checker->is_fork && (races->conflicts.any || races->conflicts.has_doubt ||
+                                    !sb_marks_fit(&races->marks, races->checker->info->launch->threads)))
         sb_abandon_fork();
 }
 
@@ -29,7 +29,7 @@ static sb_observer *fork_check(void *self, sb_arena *arena)
     const sb_races *races = self;
     if (races->ordering.next_block || races->conflicts.roles.has_partial_syncs)
         return NULL;
-    return sb_fork_check(&sb_race_check, races->watch, arena);
+    return sb_fork_check(&sb_race_check, races->checker, arena);
 }
 
 static void merge_fork(void *self, void *fork)
@@ -41,22 +41,22 @@ static void merge_fork(void *self, void *fork)
     races->ordering.next_block = part->ordering.next_block;
     if (races->ordering.leading_blocks || part->ordering.leading_blocks)
         races->ordering.leading_blocks = part->ordering.next_block;
-    sb_arena_absorb(&races->watch->arena, &part->watch->arena);
+    sb_arena_absorb(&races->checker->arena, &part->checker->arena);
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_races *races = self;
-    const sb_program *program = watch->info->launch->program;
+    const sb_program *program = checker->info->launch->program;
     *races = (sb_races){
-        .watch = watch,
-        .marks = {.arena = &watch->arena},
-        .conflicts = {watch, &races->ordering, sb_roles_of(&watch->arena, program),
-                      SB_NEW(&watch->arena, sb_access_site, program->step_count)},
+        .checker = checker,
+        .marks = {.arena = &checker->arena},
+        .conflicts = {checker, &races->ordering, sb_roles_of(&checker->arena, program),
+                      SB_NEW(&checker->arena, sb_access_site, program->step_count)},
         .accesses = {&races->ordering, &races->marks, &races->conflicts},
         .most_events = UINT64_MAX,
     };
-    races->observer = sb_ordering_begin(&races->ordering, watch);
+    races->observer = sb_ordering_begin(&races->ordering, checker);
     races->observer.access = on_access;
     races->observer.fork = fork_check;
     races->observer.merge = merge_fork;
@@ -74,30 +74,30 @@ static bool can_replay(const sb_races *races)
 static void notify(void *self, const sb_host_event *event)
 {
     sb_races *races = self;
-    if (event->kind == SB_HOST_WRITE && races->watch && races->watch->info && can_replay(races))
+    if (event->kind == SB_HOST_WRITE && races->checker && races->checker->info && can_replay(races))
         sb_overlay_write(&races->before, event->allocation);
 }
 
 static void report_limits(const sb_races *races)
 {
-    const sb_watch *watch = races->watch;
-    const char *kernel = watch->info->kernel;
+    const sb_checker *checker = races->checker;
+    const char *kernel = checker->info->kernel;
     if (races->ordering.exhausted)
         sb_report_unchecked(
-            watch->report,
+            checker->report,
             "%s synchronizes too often to follow to its end, so its later accesses were not checked for races.",
             kernel);
     if (races->marks.overflowed)
-        sb_report_unchecked(watch->report, "To save memory, part of what %s touches was not checked for races.",
+        sb_report_unchecked(checker->report, "To save memory, part of what %s touches was not checked for races.",
                             kernel);
     if (races->conflicts.has_doubt && !races->conflicts.any)
-        sb_report_unchecked(watch->report,
+        sb_report_unchecked(checker->report,
                             "Threads race within %s, a library's own kernel. It may be written to allow that, so "
                             "whether this affects its result was not checked.",
                             kernel);
     bool gave_up = races->ordering.flags.graph && races->ordering.flags.graph->gave_up;
     if ((gave_up || races->accesses.has_forgotten) && !races->conflicts.any)
-        sb_report_unchecked(watch->report,
+        sb_report_unchecked(checker->report,
                             "So many threads of %s share memory through flags, locks or partial syncs that some of "
                             "their accesses were not checked for races.",
                             kernel);
@@ -108,7 +108,7 @@ typedef struct replay {
     sb_launch launch;
     const char *order; // for the finding
     sb_overlay overlay;
-    sb_watch watch;
+    sb_checker checker;
     bool has_finished;
 } replay;
 
@@ -116,7 +116,7 @@ static void run_replay(void *context)
 {
     replay *again = context;
     sb_races races;
-    begin(&races, &again->watch);
+    begin(&races, &again->checker);
     races.most_events = REPLAY_BUDGET * again->watched->events + LEAST_EVENTS;
     races.conflicts.order = again->order;
     again->has_finished = !sb_run_again(again->launch, &races.observer);
@@ -129,32 +129,32 @@ static void end_replay(void *context)
 {
     replay *again = context;
     sb_overlay_clear(&again->overlay);
-    sb_arena_free(&again->watch.arena);
+    sb_arena_free(&again->checker.arena);
 }
 
 // Returns whether there was a replay, and it ran to its end. None is needed once a fault has been found.
 static bool replay_in_order(const sb_races *races, sb_schedule schedule, uint64_t most_blocks, const char *order)
 {
-    sb_watch *watch = races->watch;
-    if (watch->faulted || !can_replay(races))
+    sb_checker *checker = races->checker;
+    if (checker->faulted || !can_replay(races))
         return false;
-    sb_launch_info info = *watch->info;
+    sb_launch_info info = *checker->info;
     replay again = {races, *info.launch, order, .overlay = {&races->before},
-                    .watch = {&info, watch->report, watch->texts, .excuses = watch->excuses}};
+                    .checker = {&info, checker->report, checker->strings, .suppressions = checker->suppressions}};
     again.launch.schedule = schedule;
     again.launch.block_count =
         races->ordering.leading_blocks < most_blocks ? races->ordering.leading_blocks : most_blocks;
     again.launch.overlay = &again.overlay;
     info.launch = &again.launch;
     sb_finally(run_replay, end_replay, &again);
-    watch->faulted |= again.watch.faulted;
+    checker->faulted |= again.checker.faulted;
     return again.has_finished;
 }
 
 static void try_other_orders(void *context)
 {
     const sb_races *races = context;
-    const sb_watch *watch = races->watch;
+    const sb_checker *checker = races->checker;
     const sb_flags *flags = &races->ordering.flags;
     if (races->ordering.running_blocks)
         return;
@@ -165,22 +165,22 @@ static void try_other_orders(void *context)
             replay_in_order(races, SB_SCHEDULE_BACKWARDS, UINT64_MAX, "blocks and warps run last to first");
         replay_in_order(races, SB_SCHEDULE_TURNS, BLOCKS_TAKING_TURNS, "blocks and warps take turns");
         // Without locks, a replay that does not finish is one whose blocks wait for those before them.
-        if (!has_finished && !watch->faulted && flags->has_locks)
+        if (!has_finished && !checker->faulted && flags->has_locks)
             sb_report_unchecked(
-                watch->report,
+                checker->report,
                 "%s could not be run with its threads taking their locks in another order, so races that "
                 "need one were not looked for.",
-                watch->info->kernel);
+                checker->info->kernel);
     }
     if (!races->conflicts.roles.may_test_then_set)
         return;
     // A warp yields after each test of a flag, so all that come to the test pass it before any sets the flag.
     replay_in_order(races, SB_SCHEDULE_POLLS, BLOCKS_TESTING_TOGETHER, "warps test a flag at the same time");
-    if (!can_replay(races) && !watch->faulted && !flags->has_locks)
-        sb_report_unchecked(watch->report,
+    if (!can_replay(races) && !checker->faulted && !flags->has_locks)
+        sb_report_unchecked(checker->report,
                             "%s allocates memory, so it could not be run again with its threads testing their flags at "
                             "the same time, and races that need that were not looked for.",
-                            watch->info->kernel);
+                            checker->info->kernel);
 }
 
 static void drop_snapshot(void *context)

@@ -7,7 +7,7 @@
 typedef struct sb_races {
     sb_ordering ordering; // first, so that the two share the observer's `self`
     sb_observer observer;
-    sb_watch *watch;
+    sb_checker *checker;
     sb_marks marks;
     sb_conflicts conflicts;
     sb_accesses accesses;

@@ -7,7 +7,7 @@ static const uint64_t most_searched = UINT64_C(1) << 29;
 
 static void withdraw(sb_transfers *transfers, sb_open_transfer *open)
 {
-    sb_report_withdraw(transfers->watch->report, open->cause, open->weight);
+    sb_report_withdraw(transfers->checker->report, open->cause, open->weight);
     *open = transfers->open.items[--transfers->open.count];
 }
 
@@ -19,7 +19,7 @@ static void report(sb_transfers *transfers, const sb_suspicion *suspicion, sb_fi
     open.cause = finding.cause = suspicion->cause;
     open.weight = finding.weight =
         sb_fault_weight(suspicion->cause, suspicion->launch_number) * (1 - 0x1p-48 * (double)++transfers->reported);
-    open.used_at = sb_keep_place(transfers->watch->texts, open.used_at);
+    open.used_at = sb_intern_place(transfers->checker->strings, open.used_at);
     finding.remedy = suspicion->remedy;
     finding.kernel = suspicion->kernel;
     finding.place = suspicion->place.file ? suspicion->place : suspicion->launched_at;
@@ -28,7 +28,7 @@ static void report(sb_transfers *transfers, const sb_suspicion *suspicion, sb_fi
     finding.array = sb_proper_name(&suspicion->array);
     sb_add_line(&finding, suspicion->launched_at);
     sb_add_line(&finding, open.used_at);
-    sb_report_add(transfers->watch->report, &finding);
+    sb_report_add(transfers->checker->report, &finding);
     SB_PUSH(&transfers->arena, transfers->open, open);
 }
 
@@ -257,7 +257,7 @@ static void weigh_output(sb_transfers *transfers, const sb_host_copy *output)
             // Nobody prints an array's starting values again after each step.
             bool is_repeated = sb_is_same_place(transfers->stale_output, output->place) &&
                                transfers->stale_launch != result->launch_number;
-            transfers->stale_output = sb_keep_place(transfers->watch->texts, output->place);
+            transfers->stale_output = sb_intern_place(transfers->checker->strings, output->place);
             transfers->stale_launch = result->launch_number;
             report_result(transfers, result, mapping, consequence, (sb_finding){0},
                           (sb_open_transfer){.used_at = output->place, .is_of_output = !is_repeated});

@@ -37,8 +37,8 @@ static sb_result *add(sb_results *results)
     return &results->list.items[results->list.count - 1];
 }
 
-void sb_results_write(sb_results *results, sb_watch *watch, const sb_launch_info *info, const sb_allocation *allocation,
-                      uint64_t address, const sb_step *store)
+void sb_results_write(sb_results *results, sb_checker *checker, const sb_launch_info *info,
+                      const sb_allocation *allocation, uint64_t address, const sb_step *store)
 {
     const sb_array_view *part = sb_part_at(allocation, address);
     size_t offset = part ? part->address - allocation->address : 0, room = allocation->size - offset;
@@ -53,7 +53,7 @@ void sb_results_write(sb_results *results, sb_watch *watch, const sb_launch_info
                           .name = sb_name_array(info, allocation, address),
                           .element_size = stored && stored <= sizeof(double) ? stored : sizeof(float),
                           .launch_number = info->number,
-                          .kernel = sb_keep_text(watch->texts, info->kernel),
+                          .kernel = sb_intern(checker->strings, info->kernel),
                           .launched_at = info->place,
                           .stored_at = sb_place_of_step(info, store),
                           .sent_at = result->sent_at};

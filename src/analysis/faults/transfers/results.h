@@ -1,7 +1,7 @@
 // What kernels have written last, array by array, and whether it has since reached the host or another kernel.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 typedef struct sb_result {
     uint64_t address;
@@ -44,8 +44,8 @@ static inline bool sb_may_be_missed(const sb_result *result)
 sb_result *sb_result_at(const sb_results *results, uint64_t address);
 
 // The launch that is ending has written the array at this address, with this step. Raises.
-void sb_results_write(sb_results *results, sb_watch *watch, const sb_launch_info *info, const sb_allocation *allocation,
-                      uint64_t address, const sb_step *store);
+void sb_results_write(sb_results *results, sb_checker *checker, const sb_launch_info *info,
+                      const sb_allocation *allocation, uint64_t address, const sb_step *store);
 
 // These apply to each result that the range overlaps.
 void sb_results_read(sb_results *results, uint64_t address, size_t size);

@@ -20,7 +20,7 @@ enum { READS_COPIED = 1, READS_REST = 2 };
 
 typedef struct sb_short_uploads {
     sb_observer observer;
-    sb_watch *watch;
+    sb_checker *checker;
     upload uploads[MOST_UPLOADS];
     unsigned next;
     uint8_t *reads; // by step, and then by upload
@@ -55,15 +55,15 @@ static void merge_fork(void *self, void *fork)
 }
 
 // Keeps the uploads that are all that their allocation holds.
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_short_uploads *state = self;
-    sb_contents *contents = sb_check_state(watch, &sb_contents_check);
+    sb_contents *contents = sb_check_state(checker, &sb_contents_check);
     bool any = false;
     for (upload *each = state->uploads; each < state->uploads + MOST_UPLOADS; each++) {
         if (!each->address || each->kernel)
             continue;
-        const sb_allocation *allocation = sb_memory_find(watch->info->launch->memory, each->address);
+        const sb_allocation *allocation = sb_memory_find(checker->info->launch->memory, each->address);
         if (!allocation)
             continue; // beside a card, until a launch can reach it
         each->whole = allocation->size;
@@ -72,8 +72,8 @@ static sb_observer *begin(void *self, sb_watch *watch)
             each->address = 0;
         any |= each->address;
     }
-    state->read_count = any ? (size_t)watch->info->launch->program->step_count * MOST_UPLOADS : 0;
-    state->reads = SB_NEW(&watch->arena, uint8_t, state->read_count);
+    state->read_count = any ? (size_t)checker->info->launch->program->step_count * MOST_UPLOADS : 0;
+    state->reads = SB_NEW(&checker->arena, uint8_t, state->read_count);
     state->observer = (sb_observer){state, .access = any ? on_access : NULL, .fork = fork_check, .merge = merge_fork};
     return &state->observer;
 }
@@ -83,7 +83,7 @@ static void conclude(void *self, const sb_outcome *outcome)
 {
     (void)outcome;
     sb_short_uploads *state = self;
-    const sb_launch_info *info = state->watch->info;
+    const sb_launch_info *info = state->checker->info;
     for (size_t i = 0; i < state->read_count; i++) {
         upload *each = &state->uploads[i % MOST_UPLOADS];
         if (!(state->reads[i] & READS_REST) || each->kernel)
@@ -93,7 +93,7 @@ static void conclude(void *self, const sb_outcome *outcome)
             if (!(state->reads[j] & READS_COPIED) ||
                 !sb_is_same_place(place, sb_place_of_step(info, &info->launch->program->steps[j / MOST_UPLOADS])))
                 continue;
-            each->kernel = sb_keep_text(state->watch->texts, info->kernel);
+            each->kernel = sb_intern(state->checker->strings, info->kernel);
             each->launch_number = info->number;
             each->read_at = place;
             each->array = sb_name_array(info, sb_memory_find(info->launch->memory, each->address), each->address);
@@ -127,8 +127,8 @@ static void notify(void *self, const sb_host_event *event)
     sb_short_uploads *state = self;
     const sb_host_copy *copy = event->kind == SB_HOST_COPY && event->copy->kind == SB_COPY_UPLOAD ? event->copy : NULL;
     for (upload *each = state->uploads; each < state->uploads + MOST_UPLOADS; each++) {
-        if (each->kernel && sb_report_has(state->watch->report, SB_CAUSE_UNINITIALIZED, each->kernel)) {
-            report(state->watch->report, each);
+        if (each->kernel && sb_report_has(state->checker->report, SB_CAUSE_UNINITIALIZED, each->kernel)) {
+            report(state->checker->report, each);
             *each = (upload){0};
         } else if (copy && !each->kernel && each->address == copy->address) {
             *each = (upload){0};
@@ -138,9 +138,9 @@ static void notify(void *self, const sb_host_event *event)
         state->uploads[state->next++ % MOST_UPLOADS] = (upload){copy->address, copy->size, .place = copy->place};
 }
 
-static void open_check(void *self, sb_watch *watch)
+static void open_check(void *self, sb_checker *checker)
 {
-    ((sb_short_uploads *)self)->watch = watch;
+    ((sb_short_uploads *)self)->checker = checker;
 }
 
 const sb_check sb_short_upload_check = {sizeof(sb_short_uploads), open_check, .notify = notify, .begin = begin,

@@ -32,7 +32,7 @@ static bool has_changed(const change *made, size_t at)
     return memcmp(made->host.before + at, made->host.after + at, left < made->grain ? left : made->grain) != 0;
 }
 
-static sb_suspicion suspicion_of(const change *made, sb_texts *texts)
+static sb_suspicion suspicion_of(const change *made, sb_string_pool *strings)
 {
     const sb_launch_info *info = made->info;
     const sb_mapping *mapping = made->mapping;
@@ -43,7 +43,7 @@ static sb_suspicion suspicion_of(const change *made, sb_texts *texts)
     sb_name element = sb_name_element(info, made->allocation, address, (unsigned)made->grain);
     sb_suspicion suspicion = {SB_CAUSE_TRANSFER,
                               SB_REMEDY_COPY_AGAIN,
-                              sb_keep_text(texts, info->kernel),
+                              sb_intern(strings, info->kernel),
                               info->number,
                               mapping->last.place,
                               info->place,
@@ -91,7 +91,7 @@ static void try_change(sb_transfers *transfers, const change *made)
         all = sb_trial_branch(trials, ALL_ARRAYS, other, made->info->launch->memory);
     apply(made, all);
     if (!own) {
-        sb_suspicion suspicion = suspicion_of(made, transfers->watch->texts);
+        sb_suspicion suspicion = suspicion_of(made, transfers->checker->strings);
         own = sb_trial_start(trials, key, &suspicion);
     }
     apply(made, own);

@@ -18,7 +18,7 @@ typedef struct sb_open_transfer {
 } sb_open_transfer;
 
 typedef struct sb_transfers {
-    sb_watch *watch;
+    sb_checker *checker;
     sb_mappings mappings;
     sb_results results;
     sb_trials trials;

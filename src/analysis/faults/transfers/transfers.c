@@ -50,12 +50,12 @@ static sb_observer *fork_recorder(void *self, sb_arena *arena)
     return &fork->observer;
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     check *state = self;
-    recorder blank = {.step_count = watch->info->launch->program->step_count};
+    recorder blank = {.step_count = checker->info->launch->program->step_count};
     sb_observer *observer = fork_recorder(&blank, &state->transfers.launch_arena);
-    state->recorder = watch->info->is_trusted ? NULL : observer->self;
+    state->recorder = checker->info->is_trusted ? NULL : observer->self;
     return observer;
 }
 
@@ -82,11 +82,11 @@ static void note_written(sb_transfers *transfers, const sb_launch_info *info, co
     if (!allocation || !touch->store || !allocation->bytes || allocation->kind > SB_MEMORY_VARIABLE)
         return;
     if (!touch->is_anywhere || !allocation->part_count) {
-        sb_results_write(&transfers->results, transfers->watch, info, allocation, touch->address, touch->store);
+        sb_results_write(&transfers->results, transfers->checker, info, allocation, touch->address, touch->store);
         return;
     }
     for (uint32_t i = 0; i < allocation->part_count; i++)
-        sb_results_write(&transfers->results, transfers->watch, info, allocation, allocation->parts[i].address,
+        sb_results_write(&transfers->results, transfers->checker, info, allocation, allocation->parts[i].address,
                          touch->store);
 }
 
@@ -195,25 +195,25 @@ static void notify(void *self, const sb_host_event *event)
     case SB_HOST_COMPARISON:
     case SB_HOST_OUTPUT:
         catch_up(transfers, event->launches);
-        if (!transfers->watch->has_skipped)
+        if (!transfers->checker->has_skipped)
             sb_weigh_evidence(transfers, event);
         break;
     default: break;
     }
 }
 
-bool sb_has_undelivered(const sb_watch *watch)
+bool sb_has_undelivered(const sb_checker *checker)
 {
-    const sb_transfers *transfers = sb_check_state(watch, &sb_transfer_check);
+    const sb_transfers *transfers = sb_check_state(checker, &sb_transfer_check);
     SB_EACH (result, transfers->results.list)
         if (sb_may_be_missed(result))
             return true;
     return false;
 }
 
-static void open_check(void *self, sb_watch *watch)
+static void open_check(void *self, sb_checker *checker)
 {
-    ((sb_transfers *)self)->watch = watch;
+    ((sb_transfers *)self)->checker = checker;
 }
 
 static void close_check(void *self)

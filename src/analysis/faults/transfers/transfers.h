@@ -6,4 +6,4 @@
 
 extern const sb_check sb_transfer_check;
 
-bool sb_has_undelivered(const sb_watch *watch);
+bool sb_has_undelivered(const sb_checker *checker);

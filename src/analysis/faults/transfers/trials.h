@@ -2,8 +2,8 @@
 // Every later launch runs on it too, and if what it would have copied back is the user's CPU result, the slip is real.
 #pragma once
 
+#include "analysis/common/check.h"
 #include "analysis/common/host_data.h"
-#include "analysis/common/watch.h"
 #include "analysis/faults/transfers/matching.h"
 
 enum { SB_MOST_TRIALS = 6, SB_TRIAL_BUFFERS = 4 };

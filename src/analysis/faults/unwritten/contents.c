@@ -365,9 +365,9 @@ static void notify(void *self, const sb_host_event *event)
     }
 }
 
-static void open_check(void *self, sb_watch *watch)
+static void open_check(void *self, sb_checker *checker)
 {
-    ((sb_contents *)self)->report = watch->report;
+    ((sb_contents *)self)->report = checker->report;
 }
 
 static void close_check(void *self)

@@ -41,9 +41,9 @@ bool sb_gaps_hold_back(sb_contents *contents, const sb_content *content, const s
     held_gap *held = sb_need(malloc(sizeof *held));
     *held = (held_gap){contents->held_gaps, .finding = *finding, .gap = gap};
     contents->held_gaps = held->gap.owner = held;
-    const char **texts[] = {&held->finding.message, &held->finding.explanation, &held->finding.array};
-    for (unsigned i = 0; i < SB_COUNT(texts); i++)
-        *texts[i] = *texts[i] ? sb_arena_text(&held->arena, *texts[i], strlen(*texts[i])) : NULL;
+    const char **strings[] = {&held->finding.message, &held->finding.explanation, &held->finding.array};
+    for (unsigned i = 0; i < SB_COUNT(strings); i++)
+        *strings[i] = *strings[i] ? sb_arena_text(&held->arena, *strings[i], strlen(*strings[i])) : NULL;
     return true;
 }
 

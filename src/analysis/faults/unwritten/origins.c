@@ -3,15 +3,15 @@
 static bool are_alike(const sb_undefined *a, const sb_undefined *b)
 {
     return a->kernel == b->kernel && a->source == b->source && sb_is_same_place(a->place, b->place) &&
-           !strcmp(a->spot.array.text, b->spot.array.text);
+           !strcmp(a->names.array.text, b->names.array.text);
 }
 
-sb_state sb_origins_add(sb_undefined_origins *origins, sb_watch *watch, sb_undefined origin)
+sb_state sb_origins_add(sb_undefined_origins *origins, sb_checker *checker, sb_undefined origin)
 {
-    origin.kernel = sb_keep_text(watch->texts, watch->info->kernel);
-    origin.launch_number = watch->info->number;
-    origin.place = sb_keep_place(watch->texts, origin.place);
-    origin.allocated_at = sb_keep_place(watch->texts, origin.allocated_at);
+    origin.kernel = sb_intern(checker->strings, checker->info->kernel);
+    origin.launch_number = checker->info->number;
+    origin.place = sb_intern_place(checker->strings, origin.place);
+    origin.allocated_at = sb_intern_place(checker->strings, origin.allocated_at);
     unsigned vacant = origins->count;
     for (unsigned i = origins->count; i-- > 0;) {
         if (are_alike(&origins->items[i], &origin))
@@ -20,7 +20,7 @@ sb_state sb_origins_add(sb_undefined_origins *origins, sb_watch *watch, sb_undef
             vacant = i;
     }
     if (vacant == SB_MOST_ORIGINS) {
-        sb_report_unchecked(watch->report,
+        sb_report_unchecked(checker->report,
                             "More than %d lines read memory that nobody wrote; values from the later ones were not "
                             "followed.",
                             SB_MOST_ORIGINS);
@@ -57,10 +57,10 @@ void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, 
     const struct wording *wording = &wordings[origin->source];
     char message[256], example[384] = "Its value", allocation[256] = "", explanation[1536];
     (void)snprintf(message, sizeof message, "this line reads %s before anything has written it",
-                   origin->spot.array.text);
+                   origin->names.array.text);
     if (origin->source != SB_FROM_REGISTER)
         (void)snprintf(example, sizeof example, "For example, %s reads %s, and such a value", origin->thread.text,
-                       origin->spot.element.text);
+                       origin->names.element.text);
     if (origin->allocated_at.file)
         (void)snprintf(allocation, sizeof allocation, "The memory was allocated at %s. ",
                        sb_name_place(origin->allocated_at).text);
@@ -75,8 +75,8 @@ void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, 
                           .related = origin->allocated_at,
                           .message = wording->message ? wording->message : message,
                           .explanation = explanation,
-                          .array = sb_proper_name(&origin->spot.array),
-                          .element = wording->message ? NULL : origin->spot.element.text,
+                          .array = sb_proper_name(&origin->names.array),
+                          .element = wording->message ? NULL : origin->names.element.text,
                           .weight = sb_fault_weight(cause, origin->launch_number)};
     sb_add_line(&finding, used_at);
     // A kernel's first origin gives the finding, and the others add their lines to it.

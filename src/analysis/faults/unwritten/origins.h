@@ -1,7 +1,7 @@
 // Where undefined values come from: a read of what nobody wrote, or a shuffle from a lane that is not there.
 #pragma once
 
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
 // What a byte of memory or a register holds. From SB_STATE_ORIGINS up: twice an origin's number, plus
 // SB_STATE_COMPUTED if the value has been through arithmetic, as padding that is merely copied around has not.
@@ -22,7 +22,7 @@ typedef struct sb_undefined {
     uint64_t launch_number;
     sb_place place, allocated_at;
     sb_source_of_undefined source;
-    sb_spot spot; // for a shuffle, `element` describes the lane
+    sb_access_names names; // for a shuffle, `element` describes the lane
     sb_name thread;
     const char *aside; // a further sentence for the report, or NULL
     bool is_stored;    // in global memory, where it outlasts the launch
@@ -43,7 +43,7 @@ static inline sb_undefined *sb_origin_of(sb_undefined_origins *origins, sb_state
 }
 
 // The state for values from this origin, or from an earlier one like it. SB_STATE_WRITTEN if the table is full.
-sb_state sb_origins_add(sb_undefined_origins *origins, sb_watch *watch, sb_undefined origin);
+sb_state sb_origins_add(sb_undefined_origins *origins, sb_checker *checker, sb_undefined origin);
 
 // Reports that a value from `origin` has reached `use`, and settles it.
 void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, sb_place used_at);

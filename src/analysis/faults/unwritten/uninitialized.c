@@ -11,7 +11,7 @@
 
 typedef struct sb_uninitialized {
     sb_observer observer;
-    sb_watch *watch;
+    sb_checker *checker;
     sb_contents *contents;
     sb_side_table warps, blocks;
     sb_side_table drafts;          // of a fork, by allocation
@@ -73,12 +73,12 @@ static void assign(sb_uninitialized *check, warp_taints *taints, sb_slot slot, s
     if (!slot.width || !(from->lanes || taints->live))
         return;
     if (!taints->slots)
-        taints->slots = SB_NEW(&check->watch->arena, sb_taint *, check->watch->info->launch->program->slot_count);
+        taints->slots = SB_NEW(&check->checker->arena, sb_taint *, check->checker->info->launch->program->slot_count);
     sb_taint **to = &taints->slots[slot.index];
     if (!*to && !from->lanes)
         return;
     if (!*to)
-        *to = SB_NEW(&check->watch->arena, sb_taint, 1);
+        *to = SB_NEW(&check->checker->arena, sb_taint, 1);
     bool was_live = (*to)->lanes;
     (*to)->lanes &= ~lanes;
     SB_EACH_LANE (lane, from->lanes)
@@ -91,7 +91,7 @@ static bool is_followed(const sb_uninitialized *check, sb_state state)
     if (state < SB_STATE_ORIGINS)
         return false;
     const sb_undefined *origin = sb_origin_of(&check->contents->origins, state);
-    if (check->watch->is_fork && !origin->is_settled)
+    if (check->checker->is_fork && !origin->is_settled)
         sb_abandon_fork();
     return !origin->use && !origin->is_settled;
 }
@@ -103,7 +103,7 @@ static void use_taint(sb_uninitialized *check, const sb_taint *taint, const sb_s
         if (is_followed(check, taint->states[lane])) {
             sb_undefined *origin = sb_origin_of(&check->contents->origins, taint->states[lane]);
             origin->use = how;
-            origin->used_at = sb_place_of_step(check->watch->info, step);
+            origin->used_at = sb_place_of_step(check->checker->info, step);
             check->any_origin = true;
         }
 }
@@ -120,19 +120,19 @@ static bool use(sb_uninitialized *check, const sb_warp *warp, const sb_step *ste
 static sb_state add_origin(sb_uninitialized *check, const sb_warp *warp, const sb_step *step, unsigned lane,
                            sb_undefined origin)
 {
-    const sb_launch_info *info = check->watch->info;
-    if (check->watch->is_fork)
+    const sb_launch_info *info = check->checker->info;
+    if (check->checker->is_fork)
         sb_abandon_fork();
     origin.place = sb_place_of_step(info, step);
     origin.thread = sb_name_thread(info->launch, warp->block, sb_thread_of(warp, lane));
     check->any_origin = true;
-    return check->step_states[step->index] = sb_origins_add(&check->contents->origins, check->watch, origin);
+    return check->step_states[step->index] = sb_origins_add(&check->contents->origins, check->checker, origin);
 }
 
 // Cooperative groups set their bits one by one in the driver's own shared memory, which a special register names.
 static bool is_reserved(const sb_uninitialized *check, const sb_access *access, unsigned lane)
 {
-    const sb_program *program = check->watch->info->launch->program;
+    const sb_program *program = check->checker->info->launch->program;
     const sb_placement *placement =
         access->space == SB_MOD_SHARED ? sb_shared_placement_at(program, access->offsets[lane]) : NULL;
     return placement && *placement->variable->name == '%';
@@ -149,7 +149,7 @@ static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, con
     if (check->step_states[access->step->index])
         return check->step_states[access->step->index];
     sb_undefined origin = {.source = access->space == SB_MOD_SHARED ? SB_FROM_SHARED : SB_FROM_LOCAL,
-                           .spot = sb_spot_of(check->watch, access, lane)};
+                           .names = sb_name_access(check->checker, access, lane)};
     if (access->space == SB_MOD_LOCAL && check->has_numba_fill)
         origin.source = SB_FROM_NUMBA_LOCAL;
     if (access->space == SB_MOD_GLOBAL) {
@@ -211,14 +211,14 @@ static void find_stored(sb_uninitialized *check, const warp_taints *taints, cons
 static sb_state *scratch_states(sb_uninitialized *check, scratch *memory, size_t size)
 {
     if (!memory->states)
-        memory->states = SB_NEW(&check->watch->arena, sb_state, size + 2 * sizeof(uint64_t));
+        memory->states = SB_NEW(&check->checker->arena, sb_state, size + 2 * sizeof(uint64_t));
     return memory->states;
 }
 
 static void note_store(sb_uninitialized *check, sb_content *content, const sb_step *step, uint32_t size)
 {
     if (!content->store)
-        SB_PUSH(&check->watch->arena, check->written, content);
+        SB_PUSH(&check->checker->arena, check->written, content);
     content->store = step;
     content->has_mixed_sizes |= content->store_size && content->store_size != size;
     content->store_size = size;
@@ -291,12 +291,12 @@ static inline int define(sb_state *states, uint32_t size)
 static sb_content *content_of(sb_uninitialized *check, const sb_access *access)
 {
     sb_content *original = sb_content_of(check->contents, access->allocation);
-    if (!check->watch->is_fork || !original->undefined)
+    if (!check->checker->is_fork || !original->undefined)
         return original;
-    draft *own = sb_side_item(&check->watch->arena, &check->drafts, access->allocation->index, sizeof *own);
+    draft *own = sb_side_item(&check->checker->arena, &check->drafts, access->allocation->index, sizeof *own);
     if (!own->original) {
         *own = (draft){*original, original, SIZE_MAX};
-        own->content.states = SB_NEW(&check->watch->arena, sb_state, original->size + sizeof(uint64_t));
+        own->content.states = SB_NEW(&check->checker->arena, sb_state, original->size + sizeof(uint64_t));
         own->content.store = NULL;
     }
     SB_EACH_LANE (lane, access->lanes) {
@@ -313,10 +313,10 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_uninitialized *check = self;
     warp_taints *taints = taints_of(check, warp);
-    const sb_launch *launch = check->watch->info->launch;
+    const sb_launch *launch = check->checker->info->launch;
     const sb_step *step = access->step;
     if (taints->live && use(check, warp, step, access->lanes, "becomes an address"))
-        check->watch->excuses[step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+        check->checker->suppressions[step->index] |= SB_SUPPRESS_UNDEFINED_ADDRESS;
 
     if (access->space == SB_MOD_LOCAL && access->kind == SB_ACCESS_STORE &&
         !access->after[__builtin_ctz(access->lanes)] && sb_is_numba_fill(step)) {
@@ -373,7 +373,7 @@ static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_
 {
     sb_uninitialized *check = self;
     if (use(check, warp, invalid_access->step, 1U << invalid_access->lane, "becomes an address"))
-        check->watch->excuses[invalid_access->step->index] |= SB_EXCUSE_UNWRITTEN_ADDRESS;
+        check->checker->suppressions[invalid_access->step->index] |= SB_SUPPRESS_UNDEFINED_ADDRESS;
     assign(check, taints_of(check, warp), invalid_access->step->result, 1U << invalid_access->lane, &clean);
 }
 
@@ -430,7 +430,7 @@ static sb_state origin_of_shuffle(sb_uninitialized *check, const sb_warp *warp, 
         return check->step_states[shuffle->step->index];
     unsigned source = shuffle->source_lanes[lane];
     sb_undefined origin = {.source = SB_FROM_SHUFFLE};
-    sb_name *text = &origin.spot.element;
+    sb_name *text = &origin.names.element;
     if (shuffle->masks[lane] >> source & 1)
         (void)snprintf(text->text, sizeof text->text, "lane %u, which has exited or does not exist", source);
     else
@@ -494,7 +494,7 @@ static void clear(scratch *memory)
 
 static void forget(sb_uninitialized *check, warp_taints *taints)
 {
-    for (uint32_t i = 0; taints->live && i < check->watch->info->launch->program->slot_count; i++)
+    for (uint32_t i = 0; taints->live && i < check->checker->info->launch->program->slot_count; i++)
         if (taints->slots[i] && taints->slots[i]->lanes) {
             taints->slots[i]->lanes = 0;
             count_live(check, taints, -1);
@@ -504,18 +504,18 @@ static void forget(sb_uninitialized *check, warp_taints *taints)
 static void on_warp(void *self, const sb_warp *warp)
 {
     sb_uninitialized *check = self;
-    warp_taints *taints = sb_side_item(&check->watch->arena, &check->warps, warp->resident, sizeof *taints);
+    warp_taints *taints = sb_side_item(&check->checker->arena, &check->warps, warp->resident, sizeof *taints);
     forget(check, taints);
     clear(&taints->local);
     taints->block_resident = warp->block_resident;
-    enter(check, warp, check->watch->info->launch->program->kernel, NULL);
+    enter(check, warp, check->checker->info->launch->program->kernel, NULL);
 }
 
 static void on_block(void *self, uint64_t block, uint32_t block_resident)
 {
     (void)block;
     sb_uninitialized *check = self;
-    clear(sb_side_item(&check->watch->arena, &check->blocks, block_resident, sizeof(scratch)));
+    clear(sb_side_item(&check->checker->arena, &check->blocks, block_resident, sizeof(scratch)));
 }
 
 static void on_block_end(void *self, uint64_t block, uint32_t block_resident)
@@ -547,11 +547,11 @@ static sb_observer *fork_check(void *self, sb_arena *arena)
     sb_uninitialized *check = self;
     // The forks must find every record made.
     const sb_allocation *allocation;
-    for (uint32_t i = 0; (allocation = sb_memory_at(check->watch->info->launch->memory, i)); i++)
+    for (uint32_t i = 0; (allocation = sb_memory_at(check->checker->info->launch->memory, i)); i++)
         if (allocation->bytes)
             sb_content_of(check->contents, allocation);
     return check->any_origin || check->unset.too_large ? NULL
-                                                       : sb_fork_check(&sb_uninitialized_check, check->watch, arena);
+                                                       : sb_fork_check(&sb_uninitialized_check, check->checker, arena);
 }
 
 static void merge_fork(void *self, void *fork)
@@ -572,10 +572,10 @@ static void merge_fork(void *self, void *fork)
     }
 }
 
-static sb_observer *begin(void *self, sb_watch *watch)
+static sb_observer *begin(void *self, sb_checker *checker)
 {
     sb_uninitialized *check = self;
-    sb_contents *contents = sb_check_state(watch, &sb_contents_check);
+    sb_contents *contents = sb_check_state(checker, &sb_contents_check);
     *check = (sb_uninitialized){
         .observer = {.self = check,
                      .block_begin = on_block,
@@ -589,53 +589,53 @@ static sb_observer *begin(void *self, sb_watch *watch)
                      .branch = on_branch,
                      .fork = fork_check,
                      .merge = merge_fork},
-        .watch = watch,
+        .checker = checker,
         .contents = contents,
-        .step_states = SB_NEW(&watch->arena, sb_state, watch->info->launch->program->step_count),
-        .unset = watch->is_fork ? ((sb_uninitialized *)sb_check_state(watch, &sb_uninitialized_check))->unset
-                                : sb_find_unset(&watch->arena, watch->info->launch->program),
+        .step_states = SB_NEW(&checker->arena, sb_state, checker->info->launch->program->step_count),
+        .unset = checker->is_fork ? ((sb_uninitialized *)sb_check_state(checker, &sb_uninitialized_check))->unset
+                                  : sb_find_unset(&checker->arena, checker->info->launch->program),
     };
     check->observer.wants_steps = check->unset.has_calls;
     if (check->unset.too_large)
-        sb_report_unchecked(watch->report, "%s is too large to search for variables with no starting value.",
-                            watch->info->kernel);
-    check->unset_states = SB_NEW(&watch->arena, sb_state, check->unset.registers.count + 1);
+        sb_report_unchecked(checker->report, "%s is too large to search for variables with no starting value.",
+                            checker->info->kernel);
+    check->unset_states = SB_NEW(&checker->arena, sb_state, check->unset.registers.count + 1);
     check->any_origin = check->unset.registers.count;
     for (uint32_t i = 0; i < check->unset.registers.count; i++)
         check->unset_states[i] =
-            sb_origins_add(&contents->origins, watch,
+            sb_origins_add(&contents->origins, checker,
                            (sb_undefined){.place = check->unset.registers.items[i].place, .source = SB_FROM_REGISTER});
     return &check->observer;
 }
 
-// Settles the values that other faults explain: those of excused steps and, if a barrier has failed, all from shared
+// Settles the values that other faults explain: those of suppressed steps and, if a barrier has failed, all from shared
 // memory and shuffles. `aside` is a sentence to go with reads of shared memory, or NULL.
 static void settle_explained(sb_uninitialized *check, const char *aside)
 {
-    sb_watch *watch = check->watch;
-    const sb_barriers *barriers = sb_check_state(watch, &sb_barrier_check);
+    sb_checker *checker = check->checker;
+    const sb_barriers *barriers = sb_check_state(checker, &sb_barrier_check);
     bool barrier_failed = barriers->finding.message;
     sb_undefined_origins *origins = &check->contents->origins;
-    for (uint32_t i = 0; check->any_origin && i < watch->info->launch->program->step_count; i++) {
+    for (uint32_t i = 0; check->any_origin && i < checker->info->launch->program->step_count; i++) {
         if (check->step_states[i] < SB_STATE_ORIGINS)
             continue;
         sb_undefined *origin = sb_origin_of(origins, check->step_states[i]);
         origin->is_settled |=
-            watch->excuses[i] & (SB_EXCUSE_OUT_OF_BOUNDS | SB_EXCUSE_TOO_EARLY) ||
+            checker->suppressions[i] & (SB_SUPPRESS_OUT_OF_BOUNDS | SB_SUPPRESS_EARLY_READ) ||
             (barrier_failed && (origin->source == SB_FROM_SHARED || origin->source == SB_FROM_SHUFFLE));
-        origin->aside = origin->source == SB_FROM_SHARED ? sb_keep_text(watch->texts, aside) : NULL;
+        origin->aside = origin->source == SB_FROM_SHARED ? sb_intern(checker->strings, aside) : NULL;
     }
 }
 
 static void report_uses(sb_uninitialized *check)
 {
-    sb_watch *watch = check->watch;
+    sb_checker *checker = check->checker;
     sb_undefined_origins *origins = &check->contents->origins;
     for (sb_undefined *origin = origins->items; check->any_origin && origin < origins->items + origins->count;
          origin++) {
         if (origin->kernel && origin->use && !origin->is_settled) {
-            sb_origin_report(origin, watch->report, origin->use, origin->used_at);
-            watch->faulted = true;
+            sb_origin_report(origin, checker->report, origin->use, origin->used_at);
+            checker->faulted = true;
         }
         origin->use = NULL;
         if (!origin->is_stored)
@@ -645,11 +645,11 @@ static void report_uses(sb_uninitialized *check)
         sb_content *content = *item;
         if (!content->store)
             continue;
-        content->written_at = sb_keep_place(watch->texts, sb_place_of_step(watch->info, content->store));
+        content->written_at = sb_intern_place(checker->strings, sb_place_of_step(checker->info, content->store));
         if (!content->is_host_visible)
             continue;
-        watch->faulted |= sb_contents_deliver(check->contents, content, 0, content->size,
-                                              "is stored where the host reads it", content->written_at);
+        checker->faulted |= sb_contents_deliver(check->contents, content, 0, content->size,
+                                                "is stored where the host reads it", content->written_at);
         sb_managed_device_wrote(content);
     }
 }
@@ -657,17 +657,17 @@ static void report_uses(sb_uninitialized *check)
 // Notes what the launch was given and what it wrote, and whether a fault explains any gaps in its outputs.
 static void note_launch(sb_uninitialized *check, bool faulted)
 {
-    sb_watch *watch = check->watch;
-    const sb_launch_info *info = watch->info;
-    sb_launch_record launch = {sb_keep_text(watch->texts, info->kernel), sb_keep_place(watch->texts, info->place),
-                               info->number, faulted};
+    sb_checker *checker = check->checker;
+    const sb_launch_info *info = checker->info;
+    sb_launch_record launch = {sb_intern(checker->strings, info->kernel),
+                               sb_intern_place(checker->strings, info->place), info->number, faulted};
     const sb_allocation *given;
     for (size_t next = 0; (given = sb_next_argument(info->launch, &next));)
         sb_content_of(check->contents, given)->given = launch;
     SB_EACH (item, check->written) {
         sb_content *content = *item;
         if (content->store && content->undefined && !content->is_scattered)
-            content->is_scattered = sb_flow_scatters(&watch->arena, content->store);
+            content->is_scattered = sb_flow_scatters(&checker->arena, content->store);
         if (content->store)
             content->is_filled_as_told =
                 sb_has_parameter(info->launch, (content->size - content->undefined) / content->element_size);
@@ -680,22 +680,22 @@ static void note_launch(sb_uninitialized *check, bool faulted)
 static void conclude(void *self, const sb_outcome *outcome)
 {
     sb_uninitialized *check = self;
-    sb_watch *watch = check->watch;
-    const sb_barriers *barriers = sb_check_state(watch, &sb_barrier_check);
+    sb_checker *checker = check->checker;
+    const sb_barriers *barriers = sb_check_state(checker, &sb_barrier_check);
     const char *aside = NULL;
     if (barriers->partial.count)
-        aside = sb_arena_format(&watch->arena,
+        aside = sb_arena_format(&checker->arena,
                                 " Some threads exit before the barrier at %s, and so never store their part.",
-                                sb_name_place(sb_place_of_step(watch->info, barriers->partial.items->step)).text);
+                                sb_name_place(sb_place_of_step(checker->info, barriers->partial.items->step)).text);
     settle_explained(check, aside);
     report_uses(check);
-    note_launch(check, watch->faulted || watch->may_lack_threads || outcome->error.status != SB_SUCCESS);
+    note_launch(check, checker->faulted || checker->may_lack_threads || outcome->error.status != SB_SUCCESS);
 }
 
 static void notify(void *self, const sb_host_event *event)
 {
     sb_uninitialized *check = self;
-    if (event->kind == SB_HOST_UNOBSERVED_WRITE && check->watch && check->watch->info)
+    if (event->kind == SB_HOST_UNOBSERVED_WRITE && check->checker && check->checker->info)
         settle_explained(check, NULL);
 }
 

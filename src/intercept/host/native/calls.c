@@ -23,7 +23,7 @@ static sb_tag tag_of_function(const sb_callee *callee, const sb_call *call, unsi
     unsigned size = sb_lane_size(callee->type), offset = lane * size;
     sb_tag tag = {0};
     for (unsigned i = 0; i < callee->argument; i++) {
-        sb_tag argument = sb_tag_at((sb_spot){SB_IN_VECTOR, i, offset}, call->reals[i].at + offset, size);
+        sb_tag argument = sb_tag_at((sb_access_names){SB_IN_VECTOR, i, offset}, call->reals[i].at + offset, size);
         if (callee->kind == SB_CALLEE_EXTREME)
             sb_note_use(argument);
         tag = sb_derive(callee->kind == SB_CALLEE_EXTREME ? SB_ACTION_EXTREME : SB_ACTION_OTHER, callee->type, argument,
@@ -94,7 +94,8 @@ static void tag_returned(const sb_callee *callee, unsigned lanes, sb_machine mac
     unsigned size = sb_lane_size(callee->result_type);
     const uint8_t *bytes = is_real ? machine.vectors[0] : (const uint8_t *)&machine.general->registers[SB_RAX];
     for (unsigned lane = 0, offset = 0; lane < lanes; lane++, offset += size)
-        sb_set_tag((sb_spot){is_real ? SB_IN_VECTOR : SB_IN_GENERAL, 0, offset}, bytes + offset, size, results[lane]);
+        sb_set_tag((sb_access_names){is_real ? SB_IN_VECTOR : SB_IN_GENERAL, 0, offset}, bytes + offset, size,
+                   results[lane]);
 }
 
 void sb_flow_out_of_call(sb_probe *probe, const sb_call *call, sb_machine machine)

@@ -11,10 +11,10 @@ enum { WORD = 4, LOOP_HEAT = 2 };
 // The tags of the running instruction's sources, which its result may overwrite.
 static _Thread_local sb_tag tags[SB_MOST_SOURCES][SB_VECTOR_SIZE];
 
-static sb_spot spot_of(sb_host_operand operand, const sb_execution *execution, unsigned offset)
+static sb_access_names spot_of(sb_host_operand operand, const sb_execution *execution, unsigned offset)
 {
-    return (sb_spot){operand.storage, operand.number,
-                     offset + (operand.storage == SB_IN_MEMORY ? execution->address : 0)};
+    return (sb_access_names){operand.storage, operand.number,
+                             offset + (operand.storage == SB_IN_MEMORY ? execution->address : 0)};
 }
 
 // Moves and shuffles go word by word, since they may carry values of any type.
@@ -52,7 +52,7 @@ static void read_tags(const sb_execution *execution, unsigned source)
     sb_lane_type type = goes_by_words(instruction) ? SB_I32 : instruction->type;
     for (unsigned lane = 0, lanes = lanes_of(instruction, operand); lane < lanes; lane++) {
         unsigned offset = sb_lane_offset(operand, type, lane);
-        sb_spot spot = spot_of(operand, execution, offset);
+        sb_access_names spot = spot_of(operand, execution, offset);
         sb_tag tag = sb_tag_at(spot, execution->sources[source].at + offset, sb_lane_size(type));
         tags[source][lane] =
             operand.storage == SB_IN_MEMORY ? as_loaded(tag, spot.offset, instruction->is_in_array) : tag;

@@ -18,7 +18,7 @@ typedef struct output {
     bool is_array;
 } output;
 
-static bool print(output *call, sb_spot spot, const void *bytes, sb_lane_type type, uint64_t format)
+static bool print(output *call, sb_access_names spot, const void *bytes, sb_lane_type type, uint64_t format)
 {
     sb_tag tag = sb_tag_at(spot, bytes, sb_lane_size(type));
     if (call->is_array && tag.lineage == SB_FROM_FORMULA)
@@ -36,7 +36,7 @@ static bool print(output *call, sb_spot spot, const void *bytes, sb_lane_type ty
 // Takes the next argument, and prints it unless `format` is 0.
 static void take_argument(output *call, sb_lane_type type, uint64_t format)
 {
-    sb_spot spot = sb_in_memory(call->stack);
+    sb_access_names spot = sb_in_memory(call->stack);
     const void *bytes = (const void *)call->stack;
     if (sb_is_real(type) && call->reals < REAL_REGISTERS) {
         spot = sb_in_register(true, call->reals);

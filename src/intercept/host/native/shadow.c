@@ -42,7 +42,7 @@ static void make_key(void)
 }
 
 // NULL if there is no memory.
-static word *word_in_register(sb_spot spot)
+static word *word_in_register(sb_access_names spot)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!own && (own = calloc(1, sizeof *own))) {
@@ -95,7 +95,7 @@ static sb_tag tag_in_memory(uint64_t address, const void *bytes, unsigned size)
     return tag;
 }
 
-static sb_tag tag_of_word(sb_spot spot, const void *bytes, unsigned size)
+static sb_tag tag_of_word(sb_access_names spot, const void *bytes, unsigned size)
 {
     if (spot.storage == SB_IN_MEMORY)
         return tag_in_memory(spot.offset, bytes, size);
@@ -108,7 +108,7 @@ static sb_tag tag_of_word(sb_spot spot, const void *bytes, unsigned size)
     return holds(&part, bytes, size) ? part.tag : (sb_tag){.lineage = SB_FROM_DATA};
 }
 
-sb_tag sb_tag_at(sb_spot spot, const void *bytes, unsigned size)
+sb_tag sb_tag_at(sb_access_names spot, const void *bytes, unsigned size)
 {
     sb_tag tag = tag_of_word(spot, bytes, size);
     // The low half of a double is often zero, and so outlasts its tag.
@@ -118,7 +118,7 @@ sb_tag sb_tag_at(sb_spot spot, const void *bytes, unsigned size)
     return tag;
 }
 
-void sb_set_tag(sb_spot spot, const void *bytes, unsigned size, sb_tag tag)
+void sb_set_tag(sb_access_names spot, const void *bytes, unsigned size, sb_tag tag)
 {
     // Narrow lanes share the tag of the first in their word.
     if (spot.storage == SB_IN_VECTOR && size < WORD)

@@ -7,25 +7,25 @@
 #include "intercept/host/native/tag.h"
 
 // A place in a register or in memory.
-typedef struct sb_spot {
+typedef struct sb_access_names {
     sb_storage storage;
     unsigned number;
     uint64_t offset; // or the address
-} sb_spot;
+} sb_access_names;
 
-static inline sb_spot sb_in_memory(uint64_t address)
+static inline sb_access_names sb_in_memory(uint64_t address)
 {
-    return (sb_spot){SB_IN_MEMORY, 0, address};
+    return (sb_access_names){SB_IN_MEMORY, 0, address};
 }
 
-static inline sb_spot sb_in_register(bool is_vector, unsigned number)
+static inline sb_access_names sb_in_register(bool is_vector, unsigned number)
 {
-    return (sb_spot){is_vector ? SB_IN_VECTOR : SB_IN_GENERAL, number, 0};
+    return (sb_access_names){is_vector ? SB_IN_VECTOR : SB_IN_GENERAL, number, 0};
 }
 
 // `bytes` is what the spot holds. A value has 1, 2, 4 or 8 of them.
-sb_tag sb_tag_at(sb_spot spot, const void *bytes, unsigned size);
-void sb_set_tag(sb_spot spot, const void *bytes, unsigned size, sb_tag tag);
+sb_tag sb_tag_at(sb_access_names spot, const void *bytes, unsigned size);
+void sb_set_tag(sb_access_names spot, const void *bytes, unsigned size, sb_tag tag);
 
 // Before a call, which may change any register: lasting tags hold only for the values that are there now.
 void sb_settle_registers(sb_machine machine);

@@ -9,67 +9,67 @@
 #include <string.h>
 
 // Why one check has found a step at fault, so that the others do not report the consequences.
-typedef enum sb_excuse {
-    SB_EXCUSE_OUT_OF_BOUNDS = 1,     // it went out of bounds
-    SB_EXCUSE_TOO_EARLY = 2,         // it raced with the store that would have given it a value
-    SB_EXCUSE_UNWRITTEN_ADDRESS = 4, // its address came from a value that nobody wrote
-} sb_excuse;
+typedef enum sb_suppression {
+    SB_SUPPRESS_OUT_OF_BOUNDS = 1,     // it went out of bounds
+    SB_SUPPRESS_EARLY_READ = 2,        // it raced with the store that would have given it a value
+    SB_SUPPRESS_UNDEFINED_ADDRESS = 4, // its address came from a value that nobody wrote
+} sb_suppression;
 
 // Names and files that must outlive their module, each kept once.
-typedef struct sb_texts {
+typedef struct sb_string_pool {
     sb_arena arena;
     SB_LIST(const char *) kept;
-} sb_texts;
+} sb_string_pool;
 
-const char *sb_keep_text(sb_texts *texts, const char *text);
-sb_place sb_keep_place(sb_texts *texts, sb_place place);
+const char *sb_intern(sb_string_pool *strings, const char *text);
+sb_place sb_intern_place(sb_string_pool *strings, sb_place place);
 
 typedef struct sb_check sb_check;
 
-typedef struct sb_watch {
+typedef struct sb_checker {
     const sb_launch_info *info; // NULL between launches
     sb_report *report;
-    sb_texts *texts;
+    sb_string_pool *strings;
     const sb_check *const *checks;
     void *const *states; // by check
     bool has_skipped;    // see SB_HOST_SKIPPED
-    bool is_fork;        // so it has no report and no texts
+    bool is_fork;        // so it has no report and no strings
 
     // The rest last for one launch.
     sb_arena arena;
-    uint8_t *excuses; // by step
+    uint8_t *suppressions; // by step
     bool faulted;
     bool may_lack_threads; // for its work; only later launches can tell
-} sb_watch;
+} sb_checker;
 
 // A check for faults: one row of the list in analysis/checks.c. `self` is its state, `size` bytes that start as zeros
 // and last as long as the device. Any callback may be NULL, and all but `close` may raise.
 struct sb_check {
     size_t size;
-    void (*open)(void *self, sb_watch *watch);
+    void (*open)(void *self, sb_checker *checker);
     void (*close)(void *self);
     void (*notify)(void *self, const sb_host_event *event);
 
     // These three are called for each launch that is checked. The first returns the check's observer.
-    sb_observer *(*begin)(void *self, sb_watch *watch);
+    sb_observer *(*begin)(void *self, sb_checker *checker);
     void (*report)(void *self, const sb_outcome *outcome);
     // Follows every check's `report`, for a check that depends on what the others have found.
     void (*conclude)(void *self, const sb_outcome *outcome);
 };
 
 // The state of another check in the list.
-void *sb_check_state(const sb_watch *watch, const sb_check *check);
+void *sb_check_state(const sb_checker *checker, const sb_check *check);
 
-// For an observer's `fork`: begins the check afresh, on a watch with its own arena and excuses. That arena is freed
-// with the fork, unless `merge` absorbs it.
-sb_observer *sb_fork_check(const sb_check *check, const sb_watch *watch, sb_arena *arena);
+// For an observer's `fork`: begins the check afresh, with a checker that has its own arena and suppressions. That arena
+// is freed with the fork, unless `merge` absorbs it.
+sb_observer *sb_fork_check(const sb_check *check, const sb_checker *checker, sb_arena *arena);
 
 // Memory that a step reached, in the user's words.
-typedef struct sb_spot {
+typedef struct sb_access_names {
     sb_name array, element;
-} sb_spot;
+} sb_access_names;
 
-sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane);
+sb_access_names sb_name_access(const sb_checker *checker, const sb_access *access, unsigned lane);
 
 // The placement of the shared or local variable that the step's address derives from, or NULL.
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step);
@@ -91,7 +91,7 @@ void sb_add_line(sb_finding *finding, sb_place place);
 double sb_fault_weight(sb_cause cause, uint64_t launch_number);
 
 // Gives the finding its kernel and weight, reports it, and releases its details.
-void sb_watch_report(sb_watch *watch, sb_finding *finding);
+void sb_checker_report(sb_checker *checker, sb_finding *finding);
 
 // The item of a side table for a resident warp or block, zeroed when first asked for.
 typedef SB_LIST(void *) sb_side_table;

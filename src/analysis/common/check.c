@@ -1,24 +1,24 @@
-#include "analysis/common/watch.h"
+#include "analysis/common/check.h"
 
-void *sb_check_state(const sb_watch *watch, const sb_check *check)
+void *sb_check_state(const sb_checker *checker, const sb_check *check)
 {
     unsigned row = 0;
-    while (watch->checks[row] != check)
+    while (checker->checks[row] != check)
         row++;
-    return watch->states[row];
+    return checker->states[row];
 }
 
-// A fork's state follows its watch.
+// A fork's state follows its checker.
 static void release_fork(void *self)
 {
-    sb_arena_free(&((sb_watch *)self - 1)->arena);
+    sb_arena_free(&((sb_checker *)self - 1)->arena);
 }
 
-sb_observer *sb_fork_check(const sb_check *check, const sb_watch *watch, sb_arena *arena)
+sb_observer *sb_fork_check(const sb_check *check, const sb_checker *checker, sb_arena *arena)
 {
-    sb_watch *fork = sb_arena_alloc(arena, 1, sizeof *fork + check->size);
-    *fork = (sb_watch){watch->info, .checks = watch->checks, watch->states, .is_fork = true,
-                       .excuses = SB_NEW(arena, uint8_t, watch->info->launch->program->step_count)};
+    sb_checker *fork = sb_arena_alloc(arena, 1, sizeof *fork + check->size);
+    *fork = (sb_checker){checker->info, .checks = checker->checks, checker->states, .is_fork = true,
+                         .suppressions = SB_NEW(arena, uint8_t, checker->info->launch->program->step_count)};
     sb_observer *observer = check->begin(fork + 1, fork);
     observer->release = release_fork;
     return observer;
@@ -45,26 +45,27 @@ const sb_placement *sb_shared_placement_at(const sb_program *program, uint64_t o
     return NULL;
 }
 
-sb_spot sb_spot_of(const sb_watch *watch, const sb_access *access, unsigned lane)
+sb_access_names sb_name_access(const sb_checker *checker, const sb_access *access, unsigned lane)
 {
     uint64_t offset = access->offsets[lane];
     if (access->space == SB_MOD_GLOBAL) {
         uint64_t address = access->allocation->address + offset;
-        return (sb_spot){sb_name_array(watch->info, access->allocation, address),
-                         sb_name_element(watch->info, access->allocation, address, access->size)};
+        return (sb_access_names){sb_name_array(checker->info, access->allocation, address),
+                                 sb_name_element(checker->info, access->allocation, address, access->size)};
     }
-    const sb_program *program = watch->info->launch->program;
+    const sb_program *program = checker->info->launch->program;
     const sb_placement *placement = sb_placement_of(program, access->step);
     if (access->space == SB_MOD_LOCAL && !access->step->function->is_kernel)
         placement = NULL;
     if (!placement && access->space == SB_MOD_SHARED)
         placement = sb_shared_placement_at(program, offset);
     if (!placement)
-        return (sb_spot){sb_name_variable(NULL, access->space),
-                         access->space == SB_MOD_SHARED ? (sb_name){"shared memory"} : (sb_name){"a local array"}};
-    return (sb_spot){sb_name_variable(placement->variable, access->space),
-                     sb_name_variable_element(placement->variable, access->space, (int64_t)(offset - placement->offset),
-                                              access->size)};
+        return (sb_access_names){sb_name_variable(NULL, access->space), access->space == SB_MOD_SHARED
+                                                                            ? (sb_name){"shared memory"}
+                                                                            : (sb_name){"a local array"}};
+    return (sb_access_names){sb_name_variable(placement->variable, access->space),
+                             sb_name_variable_element(placement->variable, access->space,
+                                                      (int64_t)(offset - placement->offset), access->size)};
 }
 
 bool sb_has_parameter(const sb_launch *launch, uint64_t value)
@@ -89,21 +90,21 @@ const char *sb_verb_of(sb_access_kind kind)
     return verbs[kind];
 }
 
-const char *sb_keep_text(sb_texts *texts, const char *text)
+const char *sb_intern(sb_string_pool *strings, const char *text)
 {
     if (!text)
         return NULL;
-    for (uint32_t i = texts->kept.count; i-- > 0;)
-        if (!strcmp(texts->kept.items[i], text))
-            return texts->kept.items[i];
-    const char *copy = sb_arena_text(&texts->arena, text, strlen(text));
-    SB_PUSH(&texts->arena, texts->kept, copy);
+    for (uint32_t i = strings->kept.count; i-- > 0;)
+        if (!strcmp(strings->kept.items[i], text))
+            return strings->kept.items[i];
+    const char *copy = sb_arena_text(&strings->arena, text, strlen(text));
+    SB_PUSH(&strings->arena, strings->kept, copy);
     return copy;
 }
 
-sb_place sb_keep_place(sb_texts *texts, sb_place place)
+sb_place sb_intern_place(sb_string_pool *strings, sb_place place)
 {
-    return (sb_place){sb_keep_text(texts, place.file), place.line, place.column};
+    return (sb_place){sb_intern(strings, place.file), place.line, place.column};
 }
 
 void sb_add_line(sb_finding *finding, sb_place place)
@@ -122,12 +123,12 @@ double sb_fault_weight(sb_cause cause, uint64_t launch_number)
     return 1 / ((double)launch_number + (double)(cause + 1) / SB_CAUSE_COUNT);
 }
 
-void sb_watch_report(sb_watch *watch, sb_finding *finding)
+void sb_checker_report(sb_checker *checker, sb_finding *finding)
 {
-    finding->kernel = watch->info->kernel;
-    finding->weight = finding->benign ? 0 : sb_fault_weight(finding->cause, watch->info->number);
-    watch->faulted |= !finding->benign;
-    sb_report_add(watch->report, finding);
+    finding->kernel = checker->info->kernel;
+    finding->weight = finding->benign ? 0 : sb_fault_weight(finding->cause, checker->info->number);
+    checker->faulted |= !finding->benign;
+    sb_report_add(checker->report, finding);
     json_decref(finding->details);
 }
 
