@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 HERE = Path(__file__).parents[1]
-CAUSES = "contraction|order|math-function|fast-math|conversion|precision|discontinuity"
+CAUSES = "narrowing|contraction|order|math-function|fast-math|conversion|precision|discontinuity"
 
 
 @pytest.mark.parametrize("name", ["kinds.cu", "kinds.py"])

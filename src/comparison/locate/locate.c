@@ -132,7 +132,10 @@ static sb_precision working_precision(const locator *work)
 
 static sb_location_outcome conclude(locator *work, sb_cause cause, const comparison *made, sb_blame blame)
 {
-    if (!blame.node)
+    // Two numbers that are only printed side by side need have nothing to do with each other.
+    bool is_guess =
+        blame.slip == SB_SLIP_UNFOLLOWED && work->pair->pairing == SB_PAIRING_PRINTED && work->pair->count == 1;
+    if (!blame.node || is_guess)
         return SB_NOT_LOCATED;
     sb_report_blame(&work->arena, work->report, cause, &made->matches, &made->results, &blame);
     return SB_LOCATED;

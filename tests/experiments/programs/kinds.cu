@@ -139,14 +139,14 @@ __global__ void half_total(const float *x, float *out)
 {
     __half sum = __float2half(2048);
     for (int k = 0; k < 600; k++)
-        sum = __hadd(sum, __float2half(x[k] / 2)); // precision
+        sum = __hadd(sum, __float2half(x[k] / 2)); // precision narrowing
     out[I] = __half2float(sum);
 }
 
 __global__ void half_counter(const float *x, float *out)
 {
     for (int k = 0; k < 8; k++)
-        atomicAdd((__half *)out + 1, __float2half(x[I])); // precision
+        atomicAdd((__half *)out + 1, __float2half(x[I])); // precision narrowing
 }
 
 __global__ void half_scaled(const float *x, float *out)

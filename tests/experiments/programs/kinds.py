@@ -29,7 +29,7 @@ def cube(x, out):
 @cuda.jit(fastmath=True)
 def hurried(x, out):
     i = cuda.grid(1)
-    out[i] = float32(x[i]) / float32(x[N - 1 - i])  # fast-math
+    out[i] = float32(x[i]) / float32(x[N - 1 - i])  # fast-math narrowing
 
 
 @cuda.jit
