@@ -3,7 +3,7 @@
 import ctypes
 import enum
 import os
-from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 
 PATH = __file__.rsplit("/", 3)[0] + "/libsamebits-host.so"
 MOST_DIMENSIONS = 8
@@ -72,8 +72,7 @@ library = ctypes.PyDLL(PATH)
 library.samebits_logs_operations.restype = c_bool
 library.samebits_cpu_site.restype = c_uint32
 library.samebits_cpu_room.restype = c_size_t
-library.samebits_cpu_operation.argtypes = (c_uint32, c_double, c_double, c_double)
-library.samebits_cpu_operation.restype = c_bool
+library.samebits_cpu_records.argtypes = (c_size_t, c_char_p)
 library.samebits_cpu_operations.argtypes = (c_uint32, c_size_t, c_void_p, c_void_p, c_void_p)
 library.samebits_cpu_operations.restype = c_bool
 library.samebits_download_count.restype = c_uint64

@@ -129,6 +129,8 @@ class LibraryCall:
         return gaps.Test(meeting, self.values[:2], wholes, self.name in vocabulary.CLOSENESS)
 
     def start_on_host(self) -> None:
+        if self.callee.role in (Role.COMPILED, Role.FOREIGN):  # which may log their own operations
+            log.flush()
         if self.name in vocabulary.SAVES:
             for each in self.values:
                 printing.check_output(self.written.spots[0], each)

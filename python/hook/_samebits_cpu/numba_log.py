@@ -72,7 +72,9 @@ class Emitter:
         has_room = builder.icmp_unsigned("!=", builder.load(flag), byte(0))
         is_running = builder.icmp_signed("==", builder.load(self.pointer(ctypes.addressof(log.pauses), word)), word(0))
         with builder.if_then(builder.and_(has_room, is_running), likely=False):
-            function = self.pointer(address_of(log.log_one), ir.FunctionType(byte, (word, double, double, double)))
+            function = self.pointer(
+                address_of(host.library.samebits_cpu_operation), ir.FunctionType(byte, (word, double, double, double))
+            )
             known = [] if is_array or operation == Kind.AGGREGATE else operands[:2]
             columns = [
                 self.parts(self.lower.loadvar(each.name), self.lower.typeof(each.name))

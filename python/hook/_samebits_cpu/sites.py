@@ -16,7 +16,7 @@ from . import devices, gaps, log, meetings, origins, printing, source, vocabular
 from .host import LOGS_OPERATIONS, Kind, Pairing
 from .origins import Origin, Source, marks
 from .source import Module
-from .values import ARRAY, DEVICE_ARRAY, NUMBER, SORTS, np, owner, plain
+from .values import ARRAY, DEVICE_ARRAY, NUMBER, REAL, SORTS, np, owner, plain
 
 Step = Callable[[], Any]
 
@@ -51,6 +51,14 @@ def are_ordinary(first: Any, second: Any) -> bool:
         and type(second) in BUILTIN_REALS
         and not (id(first) in marks or id(second) in marks)
     )
+
+
+def is_unmarked_real(value: Any) -> bool:
+    return type(value) in REAL and id(value) not in marks
+
+
+def is_unmarked_array(value: Any) -> bool:
+    return SORTS[type(value)] == ARRAY and id(owner(value)) not in marks
 
 
 def derived(name: str, values: Sequence[Any], result: Any, origin: Origin) -> Any:
@@ -95,7 +103,15 @@ class Operator(Site):
                 return [result].pop
             except Exception:
                 pass  # an error of the operation is raised again, from the program's own frame
+        elif is_unmarked_real(first) and is_unmarked_real(second) and not wholes:  # NumPy's operators may warn
+            return map(self.log_real, map(self.function, (first,), (second,)), (first,), (second,)).__next__
         return self.step(self.function, [first, second], wholes)
+
+    def log_real(self, result: Any, first: Any, second: Any) -> Any:
+        if self.log:
+            with contextlib.suppress(Exception):
+                self.log.add_real(result, first, second)
+        return result
 
     def start_unary(self, operand: Any) -> Step:
         return self.step(self.function, [operand])
@@ -108,7 +124,11 @@ class Operator(Site):
         if type(result) in (list, tuple):  # its items keep their own marks
             return result
         origin = origins.merge(map(origins.origin_of, values))
-        gap = gaps.of_difference(self.meeting, self.name, values, wholes) if self.meeting else None
+        gap = (
+            gaps.of_difference(self.meeting, self.name, values, wholes)
+            if self.meeting and (origin or not LOGS_OPERATIONS)
+            else None
+        )
         if SORTS[type(result)] == DEVICE_ARRAY:
             return on_device(self.name, values, result, gap)
         if gap:
@@ -184,6 +204,8 @@ class Store(Site):
 
     def start(self, value: Any, container: Any, key: Any) -> Step:
         """The parameters are in the order in which Python evaluates them."""
+        if is_unmarked_real(value) and is_unmarked_array(container) and container.dtype.char == "d":
+            return partial(operator.setitem, container, key, value)
         return self.step(operator.setitem, [container, key, value])
 
     def observe(self, values: list[Any], wholes: Sequence[Any], result: Any) -> None:
@@ -207,6 +229,8 @@ class Part(Site):
             item = container[key]
             if id(item) not in marks:
                 return [item].pop
+        elif is_unmarked_array(container):
+            return partial(operator.getitem, container, key)
         return self.step(operator.getitem, [container, key])
 
     def start_attribute(self, container: Any, name: str) -> Step:

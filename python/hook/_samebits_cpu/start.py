@@ -9,10 +9,11 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NoReturn
 
-from . import compiling, host, loading, numba_log, origins, pairs, printing, values
+from . import compiling, host, loading, log, numba_log, origins, pairs, printing, values
 
 
 def send_the_rest() -> None:
+    log.flush()
     with contextlib.suppress(Exception):
         pairs.send_gathered()
     with contextlib.suppress(Exception):
@@ -35,7 +36,7 @@ def send_at_exit() -> None:
 
     os._exit = send_and_leave
     atexit.register(finish)
-    os.register_at_fork(after_in_child=pairs.gathering.clear)
+    os.register_at_fork(before=log.flush, after_in_child=pairs.gathering.clear)
     os.register_at_fork(after_in_child=printing.printed.clear)
 
 

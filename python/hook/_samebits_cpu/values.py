@@ -33,6 +33,8 @@ SORT_OF_BASE = {
 HOST_BUFFERS = ("NoneType", "bytes", "bytearray", "mmap", "_MemInfo")  # the last is of Numba's CPU target
 LONGEST_SAMPLE = 256
 
+REAL: set[type] = {float, int}  # NumPy's real scalars are added as they are met
+
 
 class Sorts(dict[type, int]):
     def __missing__(self, kind: type) -> int:
@@ -43,6 +45,8 @@ class Sorts(dict[type, int]):
         sort = next((each for each in bases if each is not None), OTHER)
         if sort == OTHER and any("__cuda_array_interface__" in vars(base) for base in kind.__mro__):
             sort = OTHER if str(kind.__module__).startswith("torch") else DEVICE_ARRAY  # a tensor may be on the host
+        if sort == NUMBER and kind.__module__ == "numpy" and issubclass(kind, np.floating | np.integer):
+            REAL.add(kind)
         self[kind] = sort
         return sort
 
@@ -97,7 +101,7 @@ def is_numeric(value: Any) -> bool:
 
 def numbers(value: Any) -> Any:
     """A number, an array or a list of them as a plain array; None for anything else."""
-    if not is_numeric(value) or "numpy" not in sys.modules:
+    if value is None or not is_numeric(value) or "numpy" not in sys.modules:
         return None
     try:
         array = contents(value) if SORTS[type(value)] == ARRAY else np.asarray(value)

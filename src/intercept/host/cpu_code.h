@@ -2,6 +2,7 @@
 // none raises. The library does not need the driver, since CPU code may run before CUDA starts.
 #pragma once
 
+#include "comparison/log.h"
 #include "comparison/pair.h"
 
 #include <stdbool.h>
@@ -16,11 +17,17 @@ uint32_t samebits_cpu_site(const sb_site_description *description);
 // How many more of a site's operations the log will take. At 0 the caller should stop calling for that site.
 size_t samebits_cpu_room(uint32_t site);
 
+// Says that the caller will log no more of a site's operations, though there may be room.
+void samebits_cpu_cut_short(uint32_t site);
+
 // These log one operation, or many, and return whether the site has room for more. An operand that is missing or
 // unknown is a NaN, or a NULL array.
 bool samebits_cpu_operation(uint32_t site, double result, double first, double second);
 bool samebits_cpu_operations(uint32_t site, size_t count, const double *results, const double *first,
                              const double *second);
+
+// The same for operations of any sites, for a caller to whom each call is costly.
+void samebits_cpu_records(size_t count, const sb_cpu_operation *records);
 
 // Reports that the program holds a GPU result against a CPU result. Everything is copied. A later pair with the same
 // place, names and values replaces the earlier one, as when the program's test has since judged it.

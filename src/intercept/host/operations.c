@@ -64,6 +64,12 @@ size_t samebits_cpu_room(uint32_t site)
     return room;
 }
 
+void samebits_cpu_cut_short(uint32_t site)
+{
+    if (site)
+        operations->sites[site].is_cut_short = true;
+}
+
 static bool is_repeat(const sb_cpu_operation *record)
 {
     uint64_t hash = record->site;
@@ -103,4 +109,10 @@ bool samebits_cpu_operations(uint32_t site, size_t count, const double *results,
 bool samebits_cpu_operation(uint32_t site, double result, double first, double second)
 {
     return samebits_cpu_operations(site, 1, &result, &first, &second);
+}
+
+void samebits_cpu_records(size_t count, const sb_cpu_operation *records)
+{
+    for (const sb_cpu_operation *each = records; each < records + count; each++)
+        samebits_cpu_operation(each->site, each->result, each->operands[0], each->operands[1]);
 }
