@@ -16,3 +16,10 @@ static inline uint64_t sb_hash(uint64_t hash, const void *bytes, size_t size)
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
     return hash;
 }
+
+// Adds one word to a hash.
+static inline uint64_t sb_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * SB_GOLDEN_RATIO;
+    return hash ^ hash >> 32;
+}

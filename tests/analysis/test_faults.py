@@ -11,7 +11,7 @@ import pytest
 from conftest import Samebits
 
 FOLDER = Path(__file__).parent / "faults"
-PROGRAMS = ["races.cu", "signals.cu", "locks.cu", "bytes.cu", "unwritten.cu", "shapes.cu", "grids.cu", "kernels.py"]
+PROGRAMS = ["races.cu", "signals.cu", "locks.cu", "bytes.cu", "unwritten.cu", "shapes.cu", "grids.cu", "slips.cu", "kernels.py"]
 KERNEL = re.compile(r"(?:__global__ void (?:__launch_bounds__\S* )?|@cuda.jit.*\ndef )(\w+)")
 EXPECTATION = re.compile(r"(?://|#) (\w+): (benign )?(race|uninitialized|out-of-bounds|barrier|launch)(.*)")
 FAULTS = {"race", "uninitialized", "out-of-bounds", "barrier", "launch"}

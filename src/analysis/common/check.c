@@ -24,6 +24,41 @@ sb_observer *sb_fork_check(const sb_check *check, const sb_checker *checker, sb_
     return observer;
 }
 
+enum { REPLAY_WORK = 1 << 18 };
+
+typedef struct replay {
+    sb_launch launch;
+    sb_observer *observer;
+    sb_overlay overlay;
+    sb_result_code status;
+} replay;
+
+static void run_replay(void *context)
+{
+    replay *run = context;
+    run->status = sb_run_again(run->launch, run->observer);
+}
+
+static void clear_replay(void *context)
+{
+    sb_overlay_clear(&((replay *)context)->overlay);
+}
+
+sb_result_code sb_checker_replay(const sb_checker *checker, sb_observer *observer, uint64_t first_block,
+                                 uint64_t block_count)
+{
+    replay run = {*checker->info->launch, observer};
+    run.launch.overlay = &run.overlay;
+    run.launch.progress = NULL;
+    run.launch.printer = (sb_printer){0};
+    run.launch.first_block = first_block;
+    run.launch.block_count = block_count;
+    run.launch.enough_work = REPLAY_WORK;
+    run.launch.work_limit = 4 * (uint64_t)REPLAY_WORK;
+    sb_finally(run_replay, clear_replay, &run);
+    return run.status;
+}
+
 const sb_placement *sb_placement_of(const sb_program *program, const sb_step *step)
 {
     if (!step->variable)

@@ -64,6 +64,11 @@ void *sb_check_state(const sb_checker *checker, const sb_check *check);
 // is freed with the fork, unless `merge` absorbs it.
 sb_observer *sb_fork_check(const sb_check *check, const sb_checker *checker, sb_arena *arena);
 
+// Runs the launch again for an observer, and leaves memory as it is. It runs `block_count` blocks from
+// `first_block` (0 for the rest), but only as many as take a moment. Returns how the run ended.
+sb_result_code sb_checker_replay(const sb_checker *checker, sb_observer *observer, uint64_t first_block,
+                                 uint64_t block_count);
+
 // Memory that a step reached, in the user's words.
 typedef struct sb_access_names {
     sb_name array, element;

@@ -20,7 +20,7 @@ static bool reads_parameter(const sb_function *kernel, const sb_instruction *loa
     return true;
 }
 
-static const bool *slice_from_data(sb_arena *arena, const sb_function *function)
+const bool *sb_slice_from_data(sb_arena *arena, const sb_function *function)
 {
     bool *slice = sb_empty_slice(arena, function);
     SB_EACH (instruction, function->instructions) {
@@ -36,7 +36,35 @@ bool sb_flow_scatters(sb_arena *arena, const sb_step *step)
 {
     // A function's arguments may be anything.
     return !step->function->is_kernel ||
-           sb_is_in_slice(slice_from_data(arena, step->function), step->instruction->sources);
+           sb_is_in_slice(sb_slice_from_data(arena, step->function), step->instruction->sources);
+}
+
+// The barrier must begin its line's code, since a macro may hold both a barrier and a load.
+static bool has_line_of_barrier(const sb_function *function, const sb_instruction *load)
+{
+    const sb_instruction *first = load;
+    while (first > function->instructions.items && first[-1].location == load->location)
+        first--;
+    return load->location && first->form.op == SB_OP_BAR;
+}
+
+const sb_instruction *sb_flow_user_of_moved_load(sb_arena *arena, const sb_step *step)
+{
+    const sb_function *function = step->function;
+    const sb_instruction *load = step->instruction;
+    if (step->form.op != SB_OP_LD || !has_line_of_barrier(function, load))
+        return NULL;
+    bool *slice = sb_empty_slice(arena, function);
+    sb_add_results_to_slice(load, slice);
+    for (const sb_instruction *at = load; at < function->instructions.items + function->instructions.count; at++)
+        for (uint32_t i = 0; i < at->source_count; i++) {
+            if (!sb_is_in_slice(slice, &at->sources[i]))
+                continue;
+            if (at->location != load->location)
+                return at;
+            sb_add_results_to_slice(at, slice);
+        }
+    return NULL;
 }
 
 sb_functions sb_functions_of(sb_arena *arena, const sb_program *program)
@@ -58,7 +86,7 @@ bool sb_flow_is_steered(sb_arena *arena, const sb_program *program)
     if (functions.count > 1)
         return true;
     const sb_function *kernel = program->steps->function;
-    const bool *slice = slice_from_data(arena, kernel);
+    const bool *slice = sb_slice_from_data(arena, kernel);
     SB_EACH (instruction, kernel->instructions) {
         sb_op op = instruction->form.op;
         bool has_address = sb_loads(op) || op == SB_OP_ST || op == SB_OP_RED || op == SB_OP_BRX;
@@ -68,6 +96,9 @@ bool sb_flow_is_steered(sb_arena *arena, const sb_program *program)
     return false;
 }
 
+// The bit after those of the special registers, for the product of %ctaid.x and a literal equal to the block's size.
+enum { BLOCK_START_X = SB_SPECIAL_NCTAID_Z + 1 };
+
 // A bit for each of the special registers from %tid.x to %nctaid.z that the operand is, or is a copy of.
 static unsigned specials_in(const uint16_t *copies, const sb_operand *operand)
 {
@@ -76,32 +107,60 @@ static unsigned specials_in(const uint16_t *copies, const sb_operand *operand)
     return operand->kind == SB_OPERAND_REGISTER ? copies[operand->index] : 0;
 }
 
-static void note_indexing(sb_indexing *found, sb_arena *arena, const sb_function *function)
+static bool multiplies_by(const sb_instruction *instruction, uint64_t factor)
+{
+    sb_op op = instruction->form.op;
+    if ((op != SB_OP_MUL && op != SB_OP_MAD && op != SB_OP_SHL) || instruction->sources[1].kind != SB_OPERAND_IMMEDIATE)
+        return false;
+    uint64_t literal = instruction->sources[1].value;
+    return factor == (op == SB_OP_SHL ? UINT64_C(1) << literal % 64 : literal);
+}
+
+static bool is_copy(const sb_instruction *instruction)
+{
+    return instruction->form.op == SB_OP_MOV || instruction->form.op == SB_OP_CVT;
+}
+
+// Returns the bit for the block's start, if that is what the instruction computes.
+static unsigned note_axis(sb_indexing *found, const sb_instruction *instruction, unsigned specials, unsigned axis,
+                          uint32_t block_size)
+{
+    sb_op op = instruction->form.op;
+    bool has_thread = specials >> (SB_SPECIAL_TID_X + axis) & 1,
+         has_block = specials >> (SB_SPECIAL_CTAID_X + axis) & 1;
+    bool makes_start = has_block && multiplies_by(instruction, block_size);
+    if (has_thread && !found->reads_thread[axis])
+        found->reads_thread[axis] = instruction;
+    if (has_block && (!found->reads_block[axis] || is_copy(found->reads_block[axis])))
+        found->reads_block[axis] = instruction;
+    found->scales_block[axis] |=
+        (op == SB_OP_MUL || op == SB_OP_MAD) && has_block && specials >> (SB_SPECIAL_NTID_X + axis) & 1;
+    // A literal may equal the block's size by chance, so it counts only if the thread's index is added.
+    found->scales_block[axis] |= has_thread && (makes_start || specials >> (BLOCK_START_X + axis) & 1);
+    return (unsigned)(makes_start && op != SB_OP_MAD) << (BLOCK_START_X + axis);
+}
+
+static void note_indexing(sb_indexing *found, sb_arena *arena, const sb_function *function, sb_dimensions block)
 {
     uint16_t *copies = SB_NEW(arena, uint16_t, function->registers.count + 1);
     SB_EACH (instruction, function->instructions) {
-        sb_op op = instruction->form.op;
         unsigned specials = 0;
         for (uint32_t i = 0; i < instruction->source_count; i++)
             specials |= specials_in(copies, &instruction->sources[i]);
-        if (specials && (op == SB_OP_MOV || op == SB_OP_CVT) && instruction->results->kind == SB_OPERAND_REGISTER)
-            copies[instruction->results->index] = (uint16_t)specials;
-        for (unsigned axis = 0; specials && axis < 3; axis++) {
-            bool has_block = specials >> (SB_SPECIAL_CTAID_X + axis) & 1;
-            found->reads_thread[axis] |= specials >> (SB_SPECIAL_TID_X + axis) & 1;
-            found->reads_block[axis] |= has_block;
-            found->scales_block[axis] |=
-                (op == SB_OP_MUL || op == SB_OP_MAD) && has_block && specials >> (SB_SPECIAL_NTID_X + axis) & 1;
-        }
+        unsigned held = is_copy(instruction) ? specials : 0;
+        for (unsigned axis = 0; specials && axis < 3; axis++)
+            held |= note_axis(found, instruction, specials, axis, sb_along(block, axis));
+        if (held && instruction->results->kind == SB_OPERAND_REGISTER)
+            copies[instruction->results->index] = (uint16_t)held;
     }
 }
 
-sb_indexing sb_flow_indexing(sb_arena *arena, const sb_program *program)
+sb_indexing sb_flow_indexing(sb_arena *arena, const sb_launch *launch)
 {
     sb_indexing found = {0};
-    sb_functions functions = sb_functions_of(arena, program);
+    sb_functions functions = sb_functions_of(arena, launch->program);
     SB_EACH (function, functions)
-        note_indexing(&found, arena, *function);
+        note_indexing(&found, arena, *function, launch->block);
     return found;
 }
 

@@ -257,10 +257,13 @@ sb_name sb_name_thread(const sb_launch *launch, uint64_t block, uint32_t thread)
     return name;
 }
 
+sb_place sb_place_of_instruction(const sb_launch_info *info, const sb_instruction *instruction)
+{
+    sb_place place = sb_location_for_user(instruction ? instruction->location : NULL);
+    return place.file || !info ? place : info->place;
+}
+
 sb_place sb_place_of_step(const sb_launch_info *info, const sb_step *step)
 {
-    sb_place place = {0};
-    if (step && step->instruction && step->instruction->location)
-        place = sb_location_for_user(step->instruction->location);
-    return place.file || !info ? place : info->place;
+    return sb_place_of_instruction(info, step ? step->instruction : NULL);
 }

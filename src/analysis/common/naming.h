@@ -40,6 +40,7 @@ sb_name sb_name_thread(const sb_launch *launch, uint64_t block, uint32_t thread)
 
 // The user's line for a step; the launch's host line where the kernel has none of theirs.
 sb_place sb_place_of_step(const sb_launch_info *info, const sb_step *step);
+sb_place sb_place_of_instruction(const sb_launch_info *info, const sb_instruction *instruction);
 
 // The array that holds `address` among those packed into an allocation, or NULL.
 const sb_array_view *sb_part_at(const sb_allocation *allocation, uint64_t address);

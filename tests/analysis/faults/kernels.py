@@ -11,6 +11,21 @@ def bins_plainly(values, bins):
 
 
 @cuda.jit
+def overruns_shared_in_hoisted_read(values, out):
+    stage = cuda.shared.array(TILE, int32)
+    t = cuda.threadIdx.x
+    total = 0
+    for first in range(0, values.size, TILE):
+        stage[t] = values[first + t]
+        cuda.syncthreads()
+        for j in range(TILE):
+            weight = stage[first]
+            total ^= stage[j] * weight  # overruns_shared_in_hoisted_read: out-of-bounds | stage[8] | moved the read
+        cuda.syncthreads()
+    out[t] = total
+
+
+@cuda.jit
 def takes_maximum_atomically(values, best):
     cuda.atomic.max(best, 0, values[cuda.grid(1)])
 
@@ -287,4 +302,5 @@ has_no_z_extent[1, (4, 4)](ramp(4, 4, 4))  # has_no_z_extent: launch | no z exte
 swaps_axes_over_window[(2, 3), (8, 8)](ramp(12, 20), ramp(12, 20))
 tests_loosely_in_view[1, 32](ramp(64)[:32])
 fetched(strides[1, 32], shape=100)
+overruns_shared_in_hoisted_read[1, TILE](ramp(2 * TILE), ramp(TILE))
 print("done")

@@ -1,5 +1,7 @@
 #include "analysis/faults/bounds/bounds.h"
 
+#include "analysis/common/flow.h"
+#include "analysis/faults/bounds/overrun_cause.h"
 #include "engine/addresses.h"
 
 #include <inttypes.h>
@@ -14,7 +16,8 @@ typedef struct sb_violation {
     const char *fault;   // follows "this line reads"
     const char *example; // follows "For example, thread 3 reads"
     sb_access_names names;
-    sb_place related; // where the memory was allocated or freed
+    sb_place related;   // where the memory was allocated or freed
+    sb_overrun overrun; // its first access outside a live allocation
     bool stops;
     uint64_t count;
 } violation;
@@ -187,6 +190,11 @@ static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_
     uint64_t address = invalid_access->address;
     violation *first = count(bounds, step, invalid_access->kind, warp->block, sb_thread_of(warp, invalid_access->lane));
     bounds->violations[step->index]->stops |= invalid_access->status != SB_SUCCESS;
+    sb_overrun *overrun = &bounds->violations[step->index]->overrun;
+    const sb_allocation *nearest = invalid_access->space == SB_MOD_GLOBAL ? invalid_access->nearest : NULL;
+    if (!overrun->allocation && nearest && nearest->bytes)
+        *overrun =
+            (sb_overrun){nearest, warp->block, sb_thread_of(warp, invalid_access->lane), address >= nearest->address};
     if (!first)
         return;
     const sb_placement *placement = placement_of(bounds, step);
@@ -351,6 +359,8 @@ static void merge_fork(void *self, void *fork)
             *first = *more;
         else if (more)
             bounds->violations[step->index]->count += more->count - 1;
+        if (more && !bounds->violations[step->index]->overrun.allocation)
+            bounds->violations[step->index]->overrun = more->overrun;
         if (part->ranges && part->ranges[step->index].allocation)
             note_range(bounds, step, part->ranges[step->index]);
     }
@@ -383,7 +393,7 @@ static void report(void *self, const sb_outcome *outcome)
     sb_finding finding = {.cause = SB_CAUSE_OUT_OF_BOUNDS};
     const violation *first = NULL;
     uint64_t total = 0;
-    bool stops = false;
+    bool stops = false, is_moved = false;
     for (uint32_t i = 0; bounds->ranges && i < program->step_count; i++)
         check_range(bounds, &program->steps[i]);
     // The earliest in the code, since a read out of bounds often causes the later ones.
@@ -391,11 +401,14 @@ static void report(void *self, const sb_outcome *outcome)
         const violation *next = bounds->violations[i];
         if (!next || checker->suppressions[i] & SB_SUPPRESS_UNDEFINED_ADDRESS)
             continue;
+        const sb_instruction *user = sb_flow_user_of_moved_load(&checker->arena, &program->steps[i]);
+        sb_place place = sb_place_of_instruction(checker->info, user ?: program->steps[i].instruction);
         if (!first) {
             first = next;
-            finding.place = sb_place_of_step(checker->info, &program->steps[i]);
+            finding.place = place;
+            is_moved = user;
         }
-        sb_add_line(&finding, sb_place_of_step(checker->info, &program->steps[i]));
+        sb_add_line(&finding, place);
         total += next->count;
         stops |= next->stops;
     }
@@ -408,13 +421,20 @@ static void report(void *self, const sb_outcome *outcome)
     if (total > 1)
         effect = sb_arena_format(&checker->arena, "In all, %" PRIu64 " accesses went astray. %s", total, effect);
     finding.remedy = first->remedy;
-    finding.message = sb_arena_format(&checker->arena, "this line %s %s", writes ? "writes" : "reads", first->fault);
+    const char *deed = sb_arena_format(&checker->arena, "%s %s", writes ? "writes" : "reads", first->fault);
+    finding.message =
+        sb_arena_format(&checker->arena, "this line %s%s", is_moved ? "uses a value that the kernel " : "", deed);
+    if (is_moved)
+        effect =
+            sb_arena_format(&checker->arena, "%s The compiler has moved the read, and kept no line for it.", effect);
     finding.explanation = sb_arena_format(&checker->arena, "For example, %s %s %s. %s", first->thread.text,
                                           sb_verb_of(first->kind), first->example, effect);
     finding.related = first->related;
     finding.array = sb_proper_name(&first->names.array);
     finding.element = *first->names.element.text ? first->names.element.text : NULL;
     finding.details = json_pack("{s:I}", "count", (json_int_t)total);
+    if (first->overrun.allocation && !sb_report_has(checker->report, finding.cause, checker->info->kernel))
+        sb_blame_overrun_cause(checker, &first->overrun, deed, &finding);
     sb_checker_report(checker, &finding);
 }
 

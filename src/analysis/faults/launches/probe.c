@@ -1,5 +1,7 @@
 #include "analysis/faults/launches/probe.h"
 
+#include "base/hash.h"
+
 // Threads added to a block index past the end of its shared memory, so they are given more of it.
 enum { SHARED_BYTES_A_THREAD = 16, MOST_EXTRA_SHARED = 1 << 20 };
 
@@ -7,6 +9,7 @@ static sb_probed_thread *note_step(sb_probe *probe, const sb_warp *warp, unsigne
 {
     sb_probed_thread *thread = &probe->threads[sb_thread_of(warp, lane)];
     thread->passes |= probe->guarded && probe->guarded[step->index];
+    thread->writes |= step->form.op != SB_OP_LD;
     probe->writes_global |= step->form.op != SB_OP_LD;
     return thread;
 }
@@ -30,6 +33,7 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
     SB_EACH_LANE (lane, access->lanes) {
         sb_probed_thread *thread = note_step(probe, warp, lane, access->step);
         uint64_t offset = access->offsets[lane];
+        thread->trace = sb_mix(sb_mix(thread->trace, access->step->index + 1), offset);
         if (!visit || (writes && !visit->writes))
             continue;
         if (sb_visit_reaches(visit, offset, writes)) {
@@ -51,8 +55,11 @@ static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 
 static void on_invalid_access(void *self, const sb_warp *warp, const sb_invalid_access *invalid_access)
 {
-    if (invalid_access->space == SB_MOD_GLOBAL)
-        note_step(self, warp, invalid_access->lane, invalid_access->step)->invalid_accesses = true;
+    if (invalid_access->space != SB_MOD_GLOBAL)
+        return;
+    sb_probed_thread *thread = note_step(self, warp, invalid_access->lane, invalid_access->step);
+    thread->invalid_accesses = true;
+    thread->underruns |= invalid_access->nearest && invalid_access->address < invalid_access->nearest->address;
 }
 
 // The engine begins a second block only when the first waits for others.

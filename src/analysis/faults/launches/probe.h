@@ -17,6 +17,9 @@ typedef struct sb_probed_thread {
     bool invalid_accesses; // it goes out of bounds, or reads an input that nothing has written
     bool repeats;          // it stores to an element that the launch wrote, repeating another thread's work
     bool passes;           // it passes the kernel's guards and reaches one of the `guarded` steps
+    bool underruns;        // it goes before the start of an array
+    bool writes;           // to global memory
+    uint64_t trace;        // a hash of its accesses to global memory, and their addresses
 } sb_probed_thread;
 
 // Set the first four members, and zero the rest. The caller clears `overlay` at the end.

@@ -236,6 +236,7 @@ static bool search_axis(search *state, unsigned axis, bool lacks_threads)
             !sample(state, &way, state->last[axis], &shortage))
             return false;
         state->rays[axis] = way;
+        shortage.guarded = state->probe->guarded;
         state->shortages[axis] = shortage;
         return true;
     }
@@ -340,6 +341,17 @@ static bool is_offset(search *state, const sb_shortage *shortage)
     return false;
 }
 
+static sb_odd_index find_odd_index(search *state, const sb_shortage *shortage)
+{
+    const ray *way = &state->rays[shortage->axis];
+    bool stores_more = false;
+    state->probe->guarded = shortage->guarded;
+    run_at(state, way, way->first);
+    for (uint32_t i = 0; i < state->probe->thread_count; i++)
+        stores_more |= missed_by(state, i, true) != NULL;
+    return sb_find_odd_index(state->probe, &state->indexing, shortage->axis, dimensions_of(way->block), stores_more);
+}
+
 static void search_all(void *context)
 {
     search *state = context;
@@ -354,6 +366,7 @@ static void search_all(void *context)
         sb_shortage *shortage = &state->shortages[axis];
         if (!shortage->needed || is_deliberate(state, shortage))
             continue;
+        shortage->odd_index = find_odd_index(state, shortage);
         shortage->is_offset = is_offset(state, shortage);
         state->found = shortage;
     }
@@ -371,7 +384,7 @@ bool sb_find_shortage(sb_probe *probe, uint64_t leading_blocks, sb_shortage *sho
                     leading_blocks,
                     {grid.x, grid.y, grid.z},
                     {block.x, block.y, block.z},
-                    sb_flow_indexing(&probe->checker->arena, probe->launch.program)};
+                    sb_flow_indexing(&probe->checker->arena, &probe->launch)};
     sb_finally(search_all, clear_overlay, &state);
     *shortage = state.found ? *state.found : (sb_shortage){0};
     return state.found;

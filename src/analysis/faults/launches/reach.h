@@ -2,7 +2,7 @@
 // beyond the block, and measures how far out they still do useful work.
 #pragma once
 
-#include "analysis/faults/launches/probe.h"
+#include "analysis/faults/launches/odd_index.h"
 
 typedef struct sb_shortage {
     unsigned axis;              // 0 for x
@@ -11,6 +11,8 @@ typedef struct sb_shortage {
     uint64_t launched, lacking; // threads along the axis
     bool writes;                // the missed elements are outputs; else they are inputs, as a reduction's are
     bool is_offset;             // a parameter moves the work, as when a job is launched in pieces
+    sb_odd_index odd_index;     // the kernel's own index, if that is the cause
+    bool *guarded;              // as in sb_probe
     sb_missed example;
     sb_dimensions thread, block; // the thread that makes the example's access
     SB_LIST(uint64_t) offsets;   // of a sample of the missed elements, in the example's allocation

@@ -17,6 +17,7 @@ typedef struct sb_suspect {
     const char *kernel;
     uint64_t launch_number;
     sb_place place, accessed_at;
+    sb_place indexed_at; // the kernel's line, if its own index is the cause
     sb_remedy remedy;
     char message[128], size[512], example[768];
     sb_name array, element;
@@ -69,7 +70,10 @@ static void report(const sb_shapes *shapes, const suspect *guilty)
                           .array = sb_proper_name(&guilty->array),
                           .element = element.text,
                           .weight = sb_fault_weight(SB_CAUSE_LAUNCH, guilty->launch_number)};
+    if (guilty->indexed_at.file)
+        finding.place = guilty->indexed_at;
     sb_add_line(&finding, guilty->accessed_at);
+    sb_add_line(&finding, guilty->place);
     sb_report_add(shapes->checker->report, &finding);
 }
 
@@ -307,6 +311,21 @@ static void describe(suspect *made, const sb_launch_info *info, const sb_shortag
         sb_name_place(made->accessed_at).text);
 }
 
+static void blame_index(suspect *made, sb_checker *checker, const sb_odd_index *odd)
+{
+    const sb_launch *launch = checker->info->launch;
+    made->indexed_at = sb_keep_place(checker->texts, sb_place_of_instruction(checker->info, odd->instruction));
+    made->remedy = SB_REMEDY_OWN_INDEX;
+    SB_FORMAT(made->message, "%s", odd->message);
+    SB_FORMAT(made->size, "The launch at %s has %s block%s of %s thread%s.", sb_name_place(made->place).text,
+              sb_name_shape(launch->grid).text, sb_plural(sb_volume(launch->grid)), sb_name_shape(launch->block).text,
+              sb_plural(sb_volume(launch->block)));
+    SB_FORMAT(
+        made->example,
+        "None of them %s %s at %s, though the kernel's tests allow it. No loop or other launch makes up for that.",
+        made->writes ? "writes" : "reads", made->element.text, sb_name_place(made->accessed_at).text);
+}
+
 static void accuse(sb_shapes *shapes, const char *kernel, const sb_shortage *shortage)
 {
     sb_checker *checker = shapes->checker;
@@ -331,6 +350,8 @@ static void accuse(sb_shapes *shapes, const char *kernel, const sb_shortage *sho
                     .is_warm_up = sb_volume(info->launch->grid) * sb_volume(info->launch->block) == 1,
                     .count = shortage->offsets.count};
     describe(&head, info, shortage);
+    if (shortage->odd_index.instruction)
+        blame_index(&head, checker, &shortage->odd_index);
     size_t bytes = head.count * sizeof *head.offsets;
     shapes->suspects = sb_need(malloc(sizeof head + bytes));
     *shapes->suspects = head;
@@ -353,12 +374,6 @@ static bool is_covered(const sb_footprint *footprint)
            (!stores->count || stores->items->end - stores->items->start == footprint->touched);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * SB_GOLDEN_RATIO;
-    return hash ^ hash >> 32;
-}
-
 // Identical launches can differ only in a bound that they read from memory, so only the 1st, 2nd, 4th, ... is examined.
 static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints, size_t count)
 {
@@ -368,12 +383,12 @@ static bool is_worth_examining(sb_shapes *shapes, const sb_footprint *footprints
     bool covers_all = true;
     for (const sb_footprint *next = footprints; next < footprints + count; next++) {
         covers_all &= is_covered(next);
-        hash = mix(mix(hash, next->allocation->serial), next->touched);
+        hash = sb_mix(sb_mix(hash, next->allocation->serial), next->touched);
     }
     if (covers_all && !shapes->coverage.was_idle)
         return false;
     for (unsigned axis = 0; axis < 3; axis++)
-        hash = mix(mix(hash, sb_along(launch->grid, axis)), sb_along(launch->block, axis));
+        hash = sb_mix(sb_mix(hash, sb_along(launch->grid, axis)), sb_along(launch->block, axis));
     // Addresses change from run to run, so the slot is chosen without the parameters, to keep the report reproducible.
     __typeof__(&shapes->launches[0]) known = &shapes->launches[hash % SB_REMEMBERED_LAUNCHES];
     hash = sb_hash(hash, launch->parameters, launch->program->parameter_size);

@@ -165,7 +165,9 @@ static void report_gap(sb_contents *contents, const sb_transfer *transfer, const
     sb_add_line(&finding, transfer->place);
     if (sb_report_has(contents->report, finding.cause, finding.kernel))
         return;
-    if (launch != &content->writer || !sb_gaps_hold_back(contents, content, transfer, &finding))
+    if (content->skipped.kernel && sb_content_is_empty(content))
+        sb_report_skipped_store(&content->skipped, contents->report, finding, array.text);
+    else if (launch != &content->writer || !sb_gaps_hold_back(contents, content, transfer, &finding))
         sb_report_add(contents->report, &finding);
 }
 
@@ -261,7 +263,7 @@ static void copy_back(sb_contents *contents, sb_content *content, const sb_trans
 {
     content->elements = elements_of(&transfer->from->array, content);
     content->has_result = false;
-    if (!content->states || (content->undefined == content->size && !content->writer.kernel))
+    if (!content->states || sb_content_is_empty(content))
         report_empty(contents, content, transfer);
     else if (has_gap(contents, content, transfer->from_offset, transfer->size) &&
              !sb_contents_deliver(contents, content, transfer->from_offset, transfer->size,

@@ -32,6 +32,7 @@ typedef struct sb_content {
     bool has_mixed_sizes;           // of stores, as the members of a struct have
     bool has_result;                // a kernel stored an undefined value that nothing has read since
     sb_launch_record given, writer; // the latest
+    sb_skipped_store skipped;       // by a launch that was given it, while nothing has written it
     sb_place written_at;
     uint32_t store_size, element_size;
     sb_elements elements;
@@ -70,6 +71,11 @@ static inline sb_content *sb_content_of(sb_contents *contents, const sb_allocati
 static inline bool sb_content_has(const sb_content *content, size_t offset)
 {
     return !content->undefined || (content->states && content->states[offset] != SB_STATE_NEVER_WRITTEN);
+}
+
+static inline bool sb_content_is_empty(const sb_content *content)
+{
+    return content->undefined == content->size && !content->writer.kernel && !content->store;
 }
 
 // The state of every byte. Whoever changes them keeps `undefined` right, and then calls sb_content_tidy.

@@ -82,6 +82,9 @@ void sb_origin_report(sb_undefined *origin, sb_report *report, const char *use, 
     // A kernel's first origin gives the finding, and the others add their lines to it.
     if (sb_report_has(report, cause, finding.kernel))
         finding.weight = 0;
-    sb_report_add(report, &finding);
+    if (origin->skipped.kernel)
+        sb_report_skipped_store(&origin->skipped, report, finding, origin->names.array.text);
+    else
+        sb_report_add(report, &finding);
     origin->is_settled = true;
 }

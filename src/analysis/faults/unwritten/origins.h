@@ -1,7 +1,7 @@
 // Where undefined values come from: a read of what nobody wrote, or a shuffle from a lane that is not there.
 #pragma once
 
-#include "analysis/common/check.h"
+#include "analysis/faults/unwritten/skipped_store.h"
 
 // What a byte of memory or a register holds. From SB_STATE_ORIGINS up: twice an origin's number, plus
 // SB_STATE_COMPUTED if the value has been through arithmetic, as padding that is merely copied around has not.
@@ -24,10 +24,11 @@ typedef struct sb_undefined {
     sb_source_of_undefined source;
     sb_access_names names; // for a shuffle, `element` describes the lane
     sb_name thread;
-    const char *aside; // a further sentence for the report, or NULL
-    bool is_stored;    // in global memory, where it outlasts the launch
-    bool is_settled;   // reported or explained, so no longer followed
-    const char *use;   // the first that mattered in this launch: "decides a branch"
+    sb_skipped_store skipped; // that would have written the memory
+    const char *aside;        // a further sentence for the report, or NULL
+    bool is_stored;           // in global memory, where it outlasts the launch
+    bool is_settled;          // reported or explained, so no longer followed
+    const char *use;          // the first that mattered in this launch: "decides a branch"
     sb_place used_at;
 } sb_undefined;
 

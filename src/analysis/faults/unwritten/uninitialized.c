@@ -155,6 +155,9 @@ static sb_state origin_of_read(sb_uninitialized *check, const sb_warp *warp, con
     if (access->space == SB_MOD_GLOBAL) {
         origin.source = SB_FROM_GLOBAL;
         origin.allocated_at = access->allocation->allocated_at;
+        const sb_content *content = sb_content_of(check->contents, access->allocation);
+        if (sb_content_is_empty(content))
+            origin.skipped = content->skipped;
     }
     return add_origin(check, warp, access->step, lane, origin);
 }
@@ -662,8 +665,13 @@ static void note_launch(sb_uninitialized *check, bool faulted)
     sb_launch_record launch = {sb_intern(checker->strings, info->kernel),
                                sb_intern_place(checker->strings, info->place), info->number, faulted};
     const sb_allocation *given;
-    for (size_t next = 0; (given = sb_next_argument(info->launch, &next));)
-        sb_content_of(check->contents, given)->given = launch;
+    for (size_t next = 0; (given = sb_next_argument(info->launch, &next));) {
+        sb_content *content = sb_content_of(check->contents, given);
+        if (!faulted && sb_content_is_empty(content) && !content->skipped.kernel &&
+            content->given.kernel != launch.kernel)
+            content->skipped = sb_find_skipped_store(checker, given);
+        content->given = launch;
+    }
     SB_EACH (item, check->written) {
         sb_content *content = *item;
         if (content->store && content->undefined && !content->is_scattered)
