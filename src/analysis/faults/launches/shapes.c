@@ -314,7 +314,7 @@ static void describe(suspect *made, const sb_launch_info *info, const sb_shortag
 static void blame_index(suspect *made, sb_checker *checker, const sb_odd_index *odd)
 {
     const sb_launch *launch = checker->info->launch;
-    made->indexed_at = sb_keep_place(checker->texts, sb_place_of_instruction(checker->info, odd->instruction));
+    made->indexed_at = sb_intern_place(checker->strings, sb_place_of_instruction(checker->info, odd->instruction));
     made->remedy = SB_REMEDY_OWN_INDEX;
     SB_FORMAT(made->message, "%s", odd->message);
     SB_FORMAT(made->size, "The launch at %s has %s block%s of %s thread%s.", sb_name_place(made->place).text,

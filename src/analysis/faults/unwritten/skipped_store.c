@@ -87,9 +87,9 @@ sb_skipped_store sb_find_skipped_store(sb_checker *checker, const sb_allocation 
     if (!test || !test->location || sb_is_in_slice(data, &test->guard) ||
         sb_is_in_slice(slice_from_arguments(checker, kernel, 0, 1), &test->guard))
         return (sb_skipped_store){0};
-    return (sb_skipped_store){sb_keep_text(checker->texts, info->kernel), info->number,
-                              sb_keep_place(checker->texts, sb_place_of_instruction(info, test)),
-                              sb_keep_place(checker->texts, sb_place_of_instruction(info, store))};
+    return (sb_skipped_store){sb_intern(checker->strings, info->kernel), info->number,
+                              sb_intern_place(checker->strings, sb_place_of_instruction(info, test)),
+                              sb_intern_place(checker->strings, sb_place_of_instruction(info, store))};
 }
 
 void sb_report_skipped_store(const sb_skipped_store *skipped, sb_report *report, sb_finding finding, const char *array)
