@@ -77,7 +77,7 @@ def test_a_loop_that_leaves_at_its_first_failure_gives_both_arrays_whole(samebit
 
 @pytest.mark.parametrize("program", ["plain", "vectorised"])
 def test_earlier_results_literals_inputs_times_and_indices_are_no_cpu_results(samebits, built, program):
-    styles = "again tail steps literal input variance update nearest timing indices".split()
+    styles = ["again", "tail", "steps", "literal", "input", "variance", "update", "nearest", "timing", "indices"]
     found = {style: results(samebits("why", "--launch", "1", built(program), f"-{style}", LONG)) for style in styles}
     assert found == {style: [] for style in styles}
 

@@ -1,5 +1,7 @@
 #include "intercept/host/native/buffers.h"
 
+#include "intercept/host/native/machine.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,12 +14,7 @@ static uint64_t hashed; // bytes, in all
 
 static uint16_t hash_word(const uint8_t *bytes, uint64_t size)
 {
-    uint32_t word = 0;
-    if (size >= WORD)
-        memcpy(&word, bytes, WORD);
-    else
-        memcpy(&word, bytes, size);
-    return (uint16_t)(word * UINT32_C(0x9e3779b1) >> 16);
+    return (uint16_t)(sb_word_at(bytes, size) * UINT32_C(0x9e3779b1) >> 16);
 }
 
 static size_t size_of_hashes(uint64_t size)

@@ -23,7 +23,7 @@ uint32_t sb_buffer_serial(void);
 // The latest buffer that this address, which is being read, is still a part of; or NULL. Uploads are asked for apart,
 // since a result may be uploaded again.
 const sb_buffer *sb_buffer_at(uint64_t address, bool wants_upload);
-const sb_buffer *sb_buffer_numbered(uint32_t serial);
+const sb_buffer *sb_buffer_numbered(uint32_t wanted);
 
 // Whether the word at this offset of a buffer with hashes had these bytes.
 bool sb_buffer_had(const sb_buffer *buffer, uint64_t offset, const uint8_t *bytes);

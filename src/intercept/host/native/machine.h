@@ -59,6 +59,17 @@ static inline sb_precision sb_precision_of(sb_lane_type type)
     return type == SB_REAL64 ? SB_PRECISION_DOUBLE : type == SB_REAL32 ? SB_PRECISION_SINGLE : SB_PRECISION_INTEGER;
 }
 
+// The first four bytes, or as many as there are.
+static inline uint32_t sb_word_at(const void *bytes, uint64_t size)
+{
+    uint32_t bits = 0;
+    if (size >= sizeof bits)
+        memcpy(&bits, bytes, sizeof bits);
+    else
+        memcpy(&bits, bytes, size);
+    return bits;
+}
+
 // Where in an operand a lane lies.
 static inline unsigned sb_lane_offset(sb_host_operand operand, sb_lane_type type, unsigned lane)
 {

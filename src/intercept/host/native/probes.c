@@ -68,11 +68,13 @@ static uint8_t widest_register(void)
 
 static void attach_block(sb_block_description *description, bool (*is_logged)(const sb_host_instruction *))
 {
-    sb_block *block = description->count <= MOST_PROBES - probe_count ? malloc(sizeof *block) : NULL;
+    sb_block *block =
+        description->count && description->count <= MOST_PROBES - probe_count ? malloc(sizeof *block) : NULL;
     if (!block)
         return;
     *block = (sb_block){description, probes + probe_count, .is_traced = true};
-    for (sb_probe_description *probe = description->probes; probe < description->probes + description->count; probe++) {
+    for (uint64_t i = 0; i < description->count; i++) {
+        sb_probe_description *probe = &description->probes[i];
         if (probe->instruction.register_size > widest_register())
             probe->instruction.register_size = widest_register();
         probe->number = probe_count;

@@ -60,19 +60,9 @@ static cell *cell_for(uint64_t address)
     return &cells[(address / WORD + region * 40503) % (1 << CELL_BITS)];
 }
 
-static uint32_t bits_of(const void *bytes, unsigned size)
-{
-    uint32_t bits = 0;
-    if (size >= WORD)
-        memcpy(&bits, bytes, WORD);
-    else
-        memcpy(&bits, bytes, size);
-    return bits;
-}
-
 static bool holds(const word *kept, const void *bytes, unsigned size)
 {
-    return kept->is_set && (kept->tag.is_lasting || bits_of(&kept->bits, size) == bits_of(bytes, size));
+    return kept->is_set && (kept->tag.is_lasting || sb_word_at(&kept->bits, size) == sb_word_at(bytes, size));
 }
 
 static sb_tag tag_in_memory(uint64_t address, const void *bytes, unsigned size)
@@ -124,7 +114,7 @@ void sb_set_tag(sb_access_names spot, const void *bytes, unsigned size, sb_tag t
     if (spot.storage == SB_IN_VECTOR && size < WORD)
         size = spot.offset % WORD ? 0 : WORD;
     for (unsigned done = 0; done < size; done += WORD, spot.offset += WORD) {
-        word set = {tag, bits_of((const uint8_t *)bytes + done, size), true};
+        word set = {tag, sb_word_at((const uint8_t *)bytes + done, size), true};
         word *in_register = spot.storage == SB_IN_MEMORY ? NULL : word_in_register(spot);
         if (spot.storage == SB_IN_MEMORY)
             *cell_for(spot.offset) = (cell){set, spot.offset, sb_buffer_serial()};
@@ -142,7 +132,7 @@ static void settle(word *words, size_t count, const void *bytes)
 {
     for (size_t i = 0; i < count; i++) {
         if (words[i].tag.is_lasting)
-            words[i].bits = bits_of((const uint8_t *)bytes + i * WORD, WORD);
+            words[i].bits = sb_word_at((const uint8_t *)bytes + i * WORD, WORD);
         words[i].tag.is_lasting = false;
     }
 }
