@@ -8,7 +8,6 @@ enum { FEWEST = 16 };
 
 typedef struct multiset {
     uint64_t count, hash;
-    double total;
     uint32_t first; // its node or record
 } multiset;
 
@@ -18,7 +17,6 @@ static void add(multiset *set, double value, uint32_t index)
     uint64_t hash = (uint32_t)(int64_t)fmod(value, 0x1p32) * SB_GOLDEN_RATIO;
     set->first = set->count++ ? set->first : index;
     set->hash += (hash ^ hash >> 32) * SB_GOLDEN_RATIO >> 7;
-    set->total += fabs(value);
 }
 
 typedef SB_LIST(multiset *) multisets;
@@ -47,26 +45,28 @@ sb_integer_parting sb_find_integer_parting(sb_arena *arena, const sb_matches *ma
     const sb_cpu_values *cpu = matches->cpu;
     if (!cpu->log || !matches->is_whole)
         return (sb_integer_parting){0};
-    multiset *sites = SB_NEW(arena, multiset, cpu->log->site_count), *end = sites + cpu->log->site_count;
+    multiset *sites = SB_NEW(arena, multiset, cpu->log->site_count);
     for (uint32_t i = 0; i < cpu->record_count; i++)
         if (sb_cpu_site(cpu, &cpu->records[i])->precision == SB_PRECISION_INTEGER && isfinite(cpu->records[i].result))
             add(&sites[cpu->records[i].site], cpu->records[i].result, i);
     multisets lines = stores_by_line(arena, matches);
-    uint32_t agreed = 0; // the latest record that begins a site which an earlier line agrees with
     SB_EACH (line, lines) {
-        const multiset *nearest = NULL;
-        bool agrees = false;
-        for (const multiset *site = sites; site < end; site++) {
-            if (site->count != (*line)->count || site->count < FEWEST)
+        // Counted from the end, the CPU's lines with this many integers should come in the order of the kernels'.
+        int later = 0, cpu_line = 0;
+        for (multiset **other = line + 1; other < lines.items + lines.count; other++)
+            later += (*other)->count == (*line)->count;
+        const multiset *counterpart = NULL;
+        bool agrees = (*line)->count < FEWEST;
+        for (uint32_t site = cpu->log->site_count; site--;) {
+            if (sites[site].count != (*line)->count)
                 continue;
-            agrees |= site->hash == (*line)->hash;
-            agreed = site->hash == (*line)->hash ? site->first : agreed;
-            if (site->first > agreed &&
-                (!nearest || fabs(site->total - (*line)->total) < fabs(nearest->total - (*line)->total)))
-                nearest = site;
+            agrees |= sites[site].hash == (*line)->hash;
+            if (cpu->log->sites[site].line != cpu_line && later-- >= 0)
+                counterpart = &sites[site];
+            cpu_line = cpu->log->sites[site].line;
         }
-        if (nearest && !agrees)
-            return (sb_integer_parting){(*line)->first, &cpu->records[nearest->first]};
+        if (counterpart && !agrees)
+            return (sb_integer_parting){(*line)->first, &cpu->records[counterpart->first]};
     }
     return (sb_integer_parting){0};
 }

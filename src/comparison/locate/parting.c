@@ -113,16 +113,6 @@ static bool is_proven(const search *work, uint32_t node)
     return nearest && work->slack[node] < sb_distance(nearest->magnitude, value);
 }
 
-// Whether a node is the difference of two near elements, whose errors may be near too.
-static bool cancels_errors(const sb_matches *matches, uint32_t node)
-{
-    const uint32_t *operands = matches->nodes[node].operands;
-    return sb_kind_at(matches, node) <= SB_OPERATION_SUBTRACT &&
-           fabs(matches->nodes[node].value) < fabs(matches->nodes[operands[0]].value) / 4 &&
-           sb_kind_at(matches, operands[0]) == SB_OPERATION_LOAD &&
-           sb_kind_at(matches, operands[1]) == SB_OPERATION_LOAD;
-}
-
 static void work_back(search *work)
 {
     const sb_matches *matches = work->matches;
@@ -142,7 +132,7 @@ static void work_back(search *work)
         work->flags[node] |= is_start(work, node) ? LEADS_ASTRAY : 0;
         for (unsigned i = 0; i < 2; i++) {
             uint32_t operand = matches->nodes[node].operands[i];
-            if (rejoins && operand && !cancels_errors(matches, node))
+            if (rejoins && operand)
                 pin(work, operand, work->slack[node] / sb_sensitivity(matches, node, i),
                     work->launches[node] + (operand < launch));
             // A right value at an address that was computed wrongly leads astray too.
