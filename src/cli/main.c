@@ -20,6 +20,7 @@
 #include "report/json.h"
 #include "report/page.h"
 #include "report/text.h"
+#include "report/verdict.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -189,7 +190,9 @@ static int exit_status(const job *work)
         if (work->options.fail_on & 1U << cause && sb_is_fault(finding) == sb_cause_is_fault(cause))
             return STATUS_FAULT;
     }
-    return has_failed ? STATUS_PROGRAM_FAILED : 0;
+    if (has_failed)
+        return STATUS_PROGRAM_FAILED;
+    return work->options.fail_on & 1U << SB_CAUSE_LOGIC && sb_leaves_gap_unexplained(work->report) ? STATUS_TROUBLE : 0;
 }
 
 // why, run and trace. From the options on, whatever goes wrong is part of the report.

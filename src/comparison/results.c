@@ -93,7 +93,9 @@ static const char *message_of(const subject *about)
                           : "Your GPU code and your CPU code compute the same thing, but their arithmetic differs";
         break;
     case SB_ACCOUNT_ACCEPTED: lead = "Your program's own test accepts the gap between its results"; break;
-    case SB_ACCOUNT_ANOTHER_METHOD: lead = "Your CPU result comes from another method, so its gap is no fault"; break;
+    case SB_ACCOUNT_ANOTHER_METHOD:
+        lead = "Your CPU result seems to come from another method, so its gap is not counted as a fault";
+        break;
     case SB_ACCOUNT_ARRIVAL_ORDER:
         lead = "Your GPU result depends on the order in which threads reach an atomic";
         break;
@@ -161,6 +163,8 @@ static const char *explanation_of(const subject *about)
         return comparison->remark ? ""
                                   : "Some launches were not replayed whole. If work was left unchecked, add --all.";
     case SB_ACCOUNT_UNEXPLAINED: return unexplained_words(about);
+    case SB_ACCOUNT_ANOTHER_METHOD:
+        return SAY("%s The CPU code's operations are not the kernels' in kind and number.", share_of_rounding(about));
     case SB_ACCOUNT_NARROWING: return comparison->weighed.beyond ? share_of_rounding(about) : "";
     default: return share_of_rounding(about);
     }
@@ -189,12 +193,13 @@ static json_t *describe(const sb_inquiry *inquiry, const sb_comparison *comparis
     if (comparison->remark)
         explanation = sb_arena_format(arena, "%s%s%s", explanation, *explanation ? " " : "", comparison->remark);
     return json_pack(
-        "{ss sb so? so? so? so? ss sI sI so so so so so sI so}", "verdict", sb_accounts[comparison->account].name,
+        "{ss sb sb so? so? so? so? ss sI sI so so so so so sI so}", "verdict", sb_accounts[comparison->account].name,
         "doubtful", comparison->account == SB_ACCOUNT_WITHIN_SPREAD && comparison->weighed.reach == SB_REACH_DOUBTFUL,
-        "name", sb_json_text(pair->cpu_name), "array", sb_json_text(pair->gpu_name), "file",
-        sb_json_text(pair->place.file), "line", pair->place.file ? json_integer(pair->place.line) : NULL, "found",
-        pairings[pair->pairing], "compared", (json_int_t)comparison->kept.count, "differing",
-        (json_int_t)comparison->kept.differing, "absolute", sb_json_real(comparison->weighed.gap), "rounding",
+        "small", comparison->weighed.is_small, "name", sb_json_text(pair->cpu_name), "array",
+        sb_json_text(pair->gpu_name), "file", sb_json_text(pair->place.file), "line",
+        pair->place.file ? json_integer(pair->place.line) : NULL, "found", pairings[pair->pairing], "compared",
+        (json_int_t)comparison->kept.count, "differing", (json_int_t)comparison->kept.differing, "absolute",
+        sb_json_real(comparison->weighed.gap), "rounding",
         sb_json_real(comparison->weighed.reach <= SB_REACH_WITHIN
                          ? comparison->weighed.gap
                          : fmin(comparison->weighed.gap, comparison->weighed.rounding)),

@@ -91,6 +91,14 @@ const char *sb_verdict_of(const json_t *report)
     return differs ? "difference" : "same";
 }
 
+bool sb_leaves_gap_unexplained(const json_t *report)
+{
+    const json_t *result = json_object_get(report, "cpu_result");
+    const char *found = sb_json_string_or(result, "found", "");
+    return (strcmp(found, "tested") == 0 || strcmp(found, "subtracted") == 0) &&
+           account_of(result) == SB_ACCOUNT_UNEXPLAINED && !json_is_true(json_object_get(result, "small"));
+}
+
 static void add_sentence(sb_arena *arena, sb_words *sentences, const char *sentence)
 {
     if (*sentence)

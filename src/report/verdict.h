@@ -42,6 +42,9 @@ bool sb_is_beside_the_gap(const json_t *finding);
 // The report's "verdict".
 const char *sb_verdict_of(const json_t *report);
 
+// Whether the program compares its results, and finds a large gap that samebits could not explain.
+bool sb_leaves_gap_unexplained(const json_t *report);
+
 // The sentences that open the report. Both are empty if nothing ran. Raises.
 typedef struct sb_opening {
     const char *headline, *detail;
