@@ -138,7 +138,8 @@ def are_set_out_alike(gpu: Series, cpu: Series, values: Any) -> bool:
     if values.ndim > 1:
         return True
     if cpu.origin is None:  # it may be a parameter, unless it is an element of an array
-        return values.size > 1 or (not isinstance(cpu.spot.node, ast.Name) and have_one_outline(gpu, cpu))
+        is_near = not is_round(values) and pairs.typical_gap(np.array(gpu.values), values) <= pairs.RESEMBLANCE
+        return values.size > 1 or is_near or (not isinstance(cpu.spot.node, ast.Name) and have_one_outline(gpu, cpu))
     return values.dtype.kind in "iu" or not is_round(values)
 
 
