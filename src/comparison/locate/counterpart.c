@@ -60,6 +60,8 @@ static float score(const sb_matches *matches, uint32_t node, const sb_cpu_operat
     for (unsigned i = 0; i < 2; i++)
         points += !offer.is_common[i] ? 0 : sb_is_round(offer.others[i]) ? 0.75 : 2;
     const sb_cpu_value *result = sb_cpu_value_of(matches->cpu, record->result);
+    if (result && result->is_kernel_input) // it made an input, before either side began
+        return 0;
     points += result && !result->is_matched ? 0.5 : 0;
     // Otherwise the nearer result wins.
     double nearness = 1 - sb_distance(value, record->result) / (fabs(value) + fabs(record->result));

@@ -123,7 +123,7 @@ static void estimate_error(matcher *work, uint32_t node)
               sqrtf(fminf(out->terms[a], out->terms[b]));
     double first = out->errors[a] ? sb_sensitivity(out, node, 0) * out->errors[a] : 0;
     double second = out->errors[b] ? sb_sensitivity(out, node, 1) * out->errors[b] : 0;
-    double error = a == b ? hypot(first + second, own) : sqrt(first * first + second * second + own * own);
+    double error = sqrt(first * first + second * second + (a == b ? 2 * first * second : 0) + own * own);
     if (is_close_call(out, node) && kind == SB_OPERATION_COMPARE)
         work->uncertain_thread = at->thread;
     else if (is_close_call(out, node))

@@ -160,7 +160,9 @@ bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *re
     if (cpu.has_aggregate)
         return has_common_values || is_gross || is_rejected;
     profile gpu = gpu_profile(arena, matches, results);
-    if (are_alike(cpu, gpu, matches->is_whole) || differ_by_a_term(cpu, gpu, has_common_values ? 3 : 2))
+    // Two numbers that are only printed side by side may be different things of the same inputs.
+    double term = has_common_values ? 3 : pair->pairing == SB_PAIRING_PRINTED ? 0 : 2;
+    if (are_alike(cpu, gpu, matches->is_whole) || differ_by_a_term(cpu, gpu, term))
         return has_common_values || has_common_inputs || is_gross;
     return has_common_values ? is_gross || is_rejected : is_gross && pair->count > 1;
 }
