@@ -11,7 +11,17 @@ import pytest
 from conftest import Samebits
 
 FOLDER = Path(__file__).parent / "faults"
-PROGRAMS = ["races.cu", "signals.cu", "locks.cu", "bytes.cu", "unwritten.cu", "shapes.cu", "grids.cu", "slips.cu", "kernels.py"]
+PROGRAMS = [
+    "races.cu",
+    "signals.cu",
+    "locks.cu",
+    "bytes.cu",
+    "unwritten.cu",
+    "shapes.cu",
+    "grids.cu",
+    "slips.cu",
+    "kernels.py",
+]
 KERNEL = re.compile(r"(?:__global__ void (?:__launch_bounds__\S* )?|@cuda.jit.*\ndef )(\w+)")
 EXPECTATION = re.compile(r"(?://|#) (\w+): (benign )?(race|uninitialized|out-of-bounds|barrier|launch)(.*)")
 FAULTS = {"race", "uninitialized", "out-of-bounds", "barrier", "launch"}
@@ -93,6 +103,13 @@ def test_a_buffers_spare_room_is_left_in_doubt(explained):
 def test_a_grid_that_grows_or_shrinks_is_left_in_doubt(explained):
     doubts = re.findall(r"launches of (\w+) have too few", " ".join(explained("grids.cu").report["unchecked"]))
     assert sorted(doubts) == ["follows_light_cone", "grows_in_place", "shrinks_in_place"]
+
+
+@pytest.mark.parametrize(("kernel", "index"), [("adds_block_twice", "threadIdx.x"), ("takes_x_for_y", "threadIdx.y")])
+def test_an_unread_index_leads_the_race_that_it_causes(explained, kernel, index):
+    first = next(f for f in explained("slips.cu").report["findings"] if f["kernel"] == kernel)
+    assert f"leaves out {index}" in first["message"]
+    assert first["line"] == min(line for line, _, _ in expectations("slips.cu", kernel))
 
 
 def test_a_short_grid_is_reported_though_the_program_aborts(samebits):

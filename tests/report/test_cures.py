@@ -176,6 +176,12 @@ ADVICE = {
     "write the output": ("uninitialized", "out[i] = value", in_numba("y«|[i]» = x[i]")),
     "fill the output": ("uninitialized", "give edges", in_numba("y[i«// 2 * 2|»] = 1")),
     "more blocks": ("launch", "(n + threads - 1) / threads", in_c("if (i < n) " + COPY, "k<<<«1|2», 64>>>(x, y);")),
+    "own index": ("launch", "an index of its own", in_c("i = blockIdx.x * blockDim.«y|x» + t; if (i < n) " + COPY)),
+    "tighten the test": (
+        "out-of-bounds",
+        "turn that value away",
+        in_c("if (i «<=|<» n) " + COPY, "k<<<3, 64>>>(x, y);"),
+    ),
     "guard": ("out-of-bounds", "test the index", in_c("«|if (i + 1 < 128)» y[i] = x[i + 1];")),
     "free later": (
         "out-of-bounds",

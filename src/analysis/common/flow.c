@@ -133,8 +133,11 @@ static unsigned note_axis(sb_indexing *found, const sb_instruction *instruction,
         found->reads_thread[axis] = instruction;
     if (has_block && (!found->reads_block[axis] || is_copy(found->reads_block[axis])))
         found->reads_block[axis] = instruction;
-    found->scales_block[axis] |=
-        (op == SB_OP_MUL || op == SB_OP_MAD) && has_block && specials >> (SB_SPECIAL_NTID_X + axis) & 1;
+    unsigned sizes = specials >> SB_SPECIAL_NTID_X & 7;
+    bool has_size = sizes >> axis & 1;
+    found->reads_size[axis] |= has_size;
+    found->mixes_axes[axis] |= op == SB_OP_MAD && has_block && has_thread && sizes && !has_size;
+    found->scales_block[axis] |= (op == SB_OP_MUL || op == SB_OP_MAD) && has_block && has_size;
     // A literal may equal the block's size by chance, so it counts only if the thread's index is added.
     found->scales_block[axis] |= has_thread && (makes_start || specials >> (BLOCK_START_X + axis) & 1);
     return (unsigned)(makes_start && op != SB_OP_MAD) << (BLOCK_START_X + axis);

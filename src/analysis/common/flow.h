@@ -43,6 +43,8 @@ typedef struct sb_indexing {
     // The first instruction that reads the thread's index, and the first that computes with the block's; or NULL.
     const sb_instruction *reads_thread[3], *reads_block[3];
     bool scales_block[3]; // it multiplies the block's index by the block's size
+    bool reads_size[3];   // of the block
+    bool mixes_axes[3];   // it scales the block's index by another axis's size, and adds this axis's thread index
 } sb_indexing;
 
 sb_indexing sb_flow_indexing(sb_arena *arena, const sb_launch *launch);

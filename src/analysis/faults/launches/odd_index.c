@@ -5,24 +5,6 @@ enum {
     SHARE = 4,  // an index is odd if it fails one thread in this many
 };
 
-// Threads that differ only in an index that the kernel never reads all do the same work.
-static bool find_unread_index(sb_odd_index *found, const sb_launch *launch, const sb_indexing *indexing, unsigned axis)
-{
-    const sb_instruction *thread = indexing->reads_thread[axis], *block = indexing->reads_block[axis];
-    for (unsigned other = 0; other < 3; other++) {
-        bool ignores_threads = sb_along(launch->block, other) > 1 && !indexing->reads_thread[other];
-        bool ignores_blocks = sb_along(launch->grid, other) > 1 && !indexing->reads_block[other];
-        if (!ignores_threads && !ignores_blocks)
-            continue;
-        found->instruction = (ignores_threads ? thread : block) ?: thread ?: block;
-        SB_FORMAT(found->message, "this index leaves out %s.%c, so the launch's %s in %c all do the same work",
-                  ignores_threads ? "threadIdx" : "blockIdx", "xyz"[other], ignores_threads ? "threads" : "blocks",
-                  "xyz"[other]);
-        return true;
-    }
-    return false;
-}
-
 typedef struct census {
     uint32_t working, underrunning, duplicates;
     uint64_t *traces; // of the working threads
@@ -49,8 +31,13 @@ sb_odd_index sb_find_odd_index(sb_probe *probe, const sb_indexing *indexing, uns
                                bool stores_more)
 {
     sb_odd_index found = {0};
-    if (find_unread_index(&found, &probe->launch, indexing, axis))
+    for (unsigned unread = 0; unread < 3 && !found.instruction; unread++)
+        found = sb_find_unread_index(&probe->launch, indexing, axis, unread);
+    if (found.instruction)
         return found;
+    if (indexing->mixes_axes[axis])
+        return (sb_odd_index){indexing->reads_block[axis],
+                              "this index scales blockIdx by the block's size along another axis"};
     census counts = {.traces = SB_NEW(&probe->checker->arena, uint64_t, (size_t)BLOCKS * probe->thread_count)};
     for (uint32_t i = 0; i < BLOCKS && i < sb_along(probe->launch.grid, axis); i++) {
         *(axis == 0 ? &first_block.x : axis == 1 ? &first_block.y : &first_block.z) = i;

@@ -364,9 +364,11 @@ static void search_all(void *context)
     }
     for (unsigned axis = 0; axis < AXES && !state->found; axis++) {
         sb_shortage *shortage = &state->shortages[axis];
-        if (!shortage->needed || is_deliberate(state, shortage))
+        if (!shortage->needed)
             continue;
         shortage->odd_index = find_odd_index(state, shortage);
+        if (!shortage->odd_index.instruction && is_deliberate(state, shortage))
+            continue;
         shortage->is_offset = is_offset(state, shortage);
         state->found = shortage;
     }

@@ -311,15 +311,20 @@ static void describe(suspect *made, const sb_launch_info *info, const sb_shortag
         sb_name_place(made->accessed_at).text);
 }
 
+static const char *describe_launch(sb_arena *arena, const sb_launch_info *info)
+{
+    sb_dimensions grid = info->launch->grid, block = info->launch->block;
+    return sb_arena_format(arena, "The launch at %s has %s block%s of %s thread%s.", sb_name_place(info->place).text,
+                           sb_name_shape(grid).text, sb_plural(sb_volume(grid)), sb_name_shape(block).text,
+                           sb_plural(sb_volume(block)));
+}
+
 static void blame_index(suspect *made, sb_checker *checker, const sb_odd_index *odd)
 {
-    const sb_launch *launch = checker->info->launch;
     made->indexed_at = sb_intern_place(checker->strings, sb_place_of_instruction(checker->info, odd->instruction));
     made->remedy = SB_REMEDY_OWN_INDEX;
     SB_FORMAT(made->message, "%s", odd->message);
-    SB_FORMAT(made->size, "The launch at %s has %s block%s of %s thread%s.", sb_name_place(made->place).text,
-              sb_name_shape(launch->grid).text, sb_plural(sb_volume(launch->grid)), sb_name_shape(launch->block).text,
-              sb_plural(sb_volume(launch->block)));
+    SB_FORMAT(made->size, "%s", describe_launch(&checker->arena, checker->info));
     SB_FORMAT(
         made->example,
         "None of them %s %s at %s, though the kernel's tests allow it. No loop or other launch makes up for that.",
@@ -410,6 +415,25 @@ static bool examine(sb_shapes *shapes, const char *kernel, uint64_t work)
     return true;
 }
 
+// No further thread would do the work that such an index misses, so there is no shortage to find.
+static void explain_race(sb_checker *checker)
+{
+    const sb_launch_info *info = checker->info;
+    sb_odd_index odd = sb_find_partial_index(&checker->arena, info->launch);
+    if (!odd.instruction)
+        return;
+    sb_finding finding = {.cause = SB_CAUSE_LAUNCH,
+                          .remedy = SB_REMEDY_OWN_INDEX,
+                          .place = sb_place_of_instruction(info, odd.instruction),
+                          .related = info->place,
+                          .message = odd.message,
+                          .explanation = sb_arena_format(
+                              &checker->arena, "%s They race with each other, and leave part of their arrays alone.",
+                              describe_launch(&checker->arena, info))};
+    sb_add_line(&finding, info->place);
+    sb_checker_report(checker, &finding);
+}
+
 // The blocks of a cooperative launch need each other, and OpenACC's and OpenMP's runtime chooses the shape itself.
 static bool is_shaped_by_user(const sb_launch_info *info)
 {
@@ -430,8 +454,11 @@ static void conclude(void *self, const sb_outcome *outcome)
     judge_all(shapes, judge_launch, kernel);
     checker->may_lack_threads = is_suspected(shapes, kernel) || sb_report_has(checker->report, SB_CAUSE_LAUNCH, kernel);
     if (!checker->may_lack_threads && has_all_accesses && !outcome->error.status && is_shaped_by_user(checker->info) &&
-        is_worth_examining(shapes, footprints, count))
+        is_worth_examining(shapes, footprints, count)) {
         checker->may_lack_threads = examine(shapes, kernel, outcome->work);
+        if (!checker->may_lack_threads && races->conflicts.any)
+            explain_race(checker);
+    }
 }
 
 static void open_check(void *self, sb_checker *checker)

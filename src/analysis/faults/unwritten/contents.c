@@ -160,6 +160,15 @@ static void report_gap(sb_contents *contents, const sb_transfer *transfer, const
                           .explanation = explanation,
                           .array = sb_proper_name(&array),
                           .weight = sb_fault_weight(SB_CAUSE_UNINITIALIZED, launch->launch_number)};
+    char both[1536];
+    if (launch->index_fault) {
+        SB_FORMAT(both, "The launch is at %s. %s", sb_name_place(launch->place).text, explanation);
+        finding.place = launch->indexed_at;
+        finding.message = launch->index_fault;
+        finding.explanation = both;
+        finding.remedy = SB_REMEDY_OWN_INDEX;
+        sb_add_line(&finding, launch->place);
+    }
     sb_add_line(&finding, content->written_at);
     sb_add_line(&finding, from->allocated_at);
     sb_add_line(&finding, transfer->place);
@@ -214,8 +223,8 @@ static void report_partial(sb_contents *contents, const sb_content *content, con
     // GCC's kernels load every address from a table, so all would seem to scatter; and copyout overwrites the host's
     // own values.
     const sb_array_view *part = sb_part_at(transfer->from, transfer->from->address + first);
-    bool may_be_meant =
-        !(part && part->type) && (content->is_scattered || is_padding(content, transfer->from_offset, transfer->size));
+    bool may_be_meant = !(part && part->type) && !content->writer.index_fault &&
+                        (content->is_scattered || is_padding(content, transfer->from_offset, transfer->size));
     if (!missing || !content->writer.kernel || content->writer.faulted || may_be_meant)
         return;
     const sb_allocation *from = transfer->from;

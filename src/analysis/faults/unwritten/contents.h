@@ -10,6 +10,8 @@ typedef struct sb_launch_record {
     sb_place place;
     uint64_t launch_number;
     bool faulted;
+    sb_place indexed_at;     // the kernel's line, if an odd index there would explain a gap
+    const char *index_fault; // what is odd about it
 } sb_launch_record;
 
 // What the program says that an allocation holds, which tells what padding it can have.

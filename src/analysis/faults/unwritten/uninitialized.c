@@ -2,6 +2,7 @@
 // address, a branch or a result.
 #include "analysis/common/flow.h"
 #include "analysis/faults/barriers.h"
+#include "analysis/faults/unread_index.h"
 #include "analysis/faults/unwritten/contents.h"
 #include "analysis/faults/unwritten/definedness.h"
 #include "analysis/faults/unwritten/managed.h"
@@ -657,6 +658,15 @@ static void report_uses(sb_uninitialized *check)
     }
 }
 
+static void note_odd_index(sb_checker *checker, sb_launch_record *launch)
+{
+    sb_odd_index odd = sb_find_partial_index(&checker->arena, checker->info->launch);
+    if (!odd.instruction)
+        return;
+    launch->indexed_at = sb_intern_place(checker->strings, sb_place_of_instruction(checker->info, odd.instruction));
+    launch->index_fault = sb_intern(checker->strings, odd.message);
+}
+
 // Notes what the launch was given and what it wrote, and whether a fault explains any gaps in its outputs.
 static void note_launch(sb_uninitialized *check, bool faulted)
 {
@@ -679,7 +689,10 @@ static void note_launch(sb_uninitialized *check, bool faulted)
         if (content->store)
             content->is_filled_as_told =
                 sb_has_parameter(info->launch, (content->size - content->undefined) / content->element_size);
+        bool is_new_writer = content->writer.kernel != launch.kernel || content->writer.index_fault;
         content->writer = launch;
+        if (content->undefined && is_new_writer)
+            note_odd_index(checker, &content->writer);
         content->store = NULL;
         sb_content_tidy(content);
     }
