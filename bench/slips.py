@@ -65,7 +65,8 @@ class Port:
         self.seconds = time.perf_counter() - start + 5
 
     def samebits(self, seconds: float, command: str, *words: str | Path) -> subprocess.CompletedProcess[str]:
-        line = ["timeout", "--kill-after=10", f"{seconds:.0f}", self.options.samebits, command, "--on", "cpu", *words]
+        line = ["timeout", "--kill-after=10", f"{seconds:.0f}", self.options.samebits, command]
+        line += ["--on", self.options.on, *map(str, words)]
         return subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
 
     def changes_result(self, mutant: Path) -> bool:
@@ -124,6 +125,7 @@ def summarize(scores: list[Score]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samebits", default="samebits", help="the command to score")
+    parser.add_argument("--on", choices=["cpu", "gpu"], default="cpu", help="where the kernels run")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=10, help="slips that change the result, in each port")
     parser.add_argument("--ports", nargs="+", default=["*"], help="names or shell patterns, such as edges or '*.f90'")

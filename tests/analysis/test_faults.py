@@ -102,7 +102,7 @@ def test_a_buffers_spare_room_is_left_in_doubt(explained):
 
 def test_a_grid_that_grows_or_shrinks_is_left_in_doubt(explained):
     doubts = re.findall(r"launches of (\w+) have too few", " ".join(explained("grids.cu").report["unchecked"]))
-    assert sorted(doubts) == ["follows_light_cone", "grows_in_place", "shrinks_in_place"]
+    assert sorted(doubts) == ["follows_light_cone", "grows_in_place", "shrinks_in_place", "shrinks_with_each_step"]
 
 
 @pytest.mark.parametrize(("kernel", "index"), [("adds_block_twice", "threadIdx.x"), ("takes_x_for_y", "threadIdx.y")])
