@@ -119,3 +119,15 @@ def test_torch_compile_sees_the_original_code(samebits):
         """,
     )
     assert samebits("why", program).stdout == "4.0\n"
+
+
+def test_a_package_installed_on_pythonpath_is_not_the_users(samebits):
+    samebits.write("target/checking/__init__.py", "def gap(a, b):\n    return abs(a - b).max()")
+    samebits.write("target/checking-1.0.dist-info/METADATA", "")
+    source = (
+        PORT.format(offset=1)
+        + "import checking\ngpu = on_gpu(x)\nchecking.gap(gpu, x * 3 + 1)\nprint(gpu == x * 3 + 1)"
+    )
+    program = samebits.write("target/port.py", source)
+    result = samebits("why", program, env={"PYTHONPATH": str(program.parent)})
+    assert {Path(each["file"]).name for each in result.report["cpu_results"]} == {"port.py"}

@@ -12,10 +12,24 @@ NOT_THE_USERS = (
 
 
 @functools.cache
+def installed_on_path() -> tuple[str, ...]:
+    """How the paths begin of packages that `pip install --target` has put on PYTHONPATH."""
+    return tuple(
+        f"{folder}/{name.partition('-')[0].partition('_')[0].lower()}"
+        for folder in map(absolute, os.environ.get("PYTHONPATH", "").split(":"))
+        if os.path.isdir(folder)  # noqa: PTH112
+        for name in os.listdir(folder)  # noqa: PTH208
+        if name.endswith(".dist-info")
+    )
+
+
+@functools.cache
 def is_users(file: str) -> bool:
     if file.startswith("<"):
         return file.startswith("<ipython-input")
-    return not (file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file)
+    return not (
+        file.startswith(NOT_THE_USERS + installed_on_path()) or "/site-packages/" in file or "/dist-packages/" in file
+    )
 
 
 @functools.cache

@@ -71,13 +71,14 @@ static uint32_t rival_of(const sb_matches *matches, const sb_cpu_operation *reco
 // The nearest earlier node on the first line that runs as often as this node's: the first in its loop or branch.
 static uint32_t first_alongside(const sb_matches *matches, uint32_t node)
 {
-    enum { NEARBY = 256 };
+    enum { NEARBY = 256, MOST_LINES = 2 }; // further up, a line may run as often only because a loop was unrolled
     uint32_t first = node, launch = sb_launch_of(matches, node);
     const sb_site *own = sb_gpu_site(matches, node);
     for (uint32_t other = node; other > launch && node - other < NEARBY; other--) {
         const sb_site *site = sb_gpu_site(matches, other);
-        if (site->logged == own->logged && site->file == own->file && site->line < sb_gpu_site(matches, first)->line &&
-            site->kind <= SB_OPERATION_LOAD && site->precision != SB_PRECISION_INTEGER)
+        if (site->logged == own->logged && own->line - site->line <= MOST_LINES && site->file == own->file &&
+            site->line < sb_gpu_site(matches, first)->line && site->kind <= SB_OPERATION_LOAD &&
+            site->precision != SB_PRECISION_INTEGER)
             first = other;
     }
     return first;

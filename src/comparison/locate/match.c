@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const double GREATEST_CHANCE = 0.3, LEAST_CONFIDENCE = 0.9, SURE = 0.998;
+static const double GREATEST_CHANCE = 0.3, LEAST_CONFIDENCE = 0.9, SURE = 0.998, NEGLIGIBLE_CHANCE = 1e-7;
 
 // As logarithms of the odds. A small group that matches throughout cannot reach the second.
 enum { SURPRISE_OF_ALL = 6, SURPRISE_OF_SOME = 14 };
@@ -277,7 +277,10 @@ static void match_launch(matcher *work, uint32_t end)
         double confidence = work->chances[node] >= 0 ? confidence_in(group_of(work, node), work->chances[node]) : 0;
         if (confidence > LEAST_CONFIDENCE)
             note_shared(out, node);
-        out->is_sure[node] = confidence > SURE;
+        // Smooth data is lumpier than its density shows, so in float32 a stray hit may be chance after all.
+        const group *peers = group_of(work, node);
+        out->is_sure[node] =
+            confidence > SURE && (peers->hits * 2 > peers->count || work->chances[node] < NEGLIGIBLE_CHANCE);
     }
     for (uint32_t node = work->launch + 1; node < end; node++)
         if (out->matches[node] != SB_MATCH_SHARED)

@@ -3,10 +3,13 @@
 // A value has rejoined if a later one pins it down to this relative precision.
 static const double PINNED = 1e-2;
 
+// That a total matches by accident.
+static const double GREATEST_CHANCE = 0.2;
+
 // A value rejoins within a few launches or not at all, which keeps one false match from clearing a whole history.
 enum { MOST_LAUNCHES = 4 };
 
-enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4, HAS_DATA = 8 };
+enum { REJOINS = 1, LEADS_ASTRAY = 2, IS_TAINTED = 4, HAS_DATA = 8, IS_USED = 16 };
 
 typedef struct site_tally {
     uint32_t foreign, rejoined, proven;
@@ -64,6 +67,8 @@ static bool match_total(const search *work, uint32_t first, uint32_t end, uint16
     if (tally->stores < 2 || !nearest || !(tolerance < sqrt(work->matches->unit) * fabs(tally->total)))
         return false;
     bool is_found = false;
+    if (2 * tolerance * sb_density_around(cpu, nearest) > GREATEST_CHANCE)
+        return false;
     for (int64_t at = nearest - cpu->sorted - NEIGHBOURS; at <= nearest - cpu->sorted + NEIGHBOURS; at++) {
         sb_cpu_value *value = at >= 0 && at < cpu->count ? &cpu->sorted[at] : NULL;
         if (value && sb_distance(value->magnitude, tally->total) <= tolerance &&
@@ -79,7 +84,8 @@ static void pin_partial_sums(search *work, uint32_t first, uint32_t end)
     const sb_matches *matches = work->matches;
     for (uint32_t node = first; node < end; node++) {
         site_tally *tally = &work->sites[matches->nodes[node].site];
-        if (!is_final_store(matches, node) || matches->terms[node] < 2 || matches->matches[node] == SB_MATCH_SHARED)
+        if (!is_final_store(matches, node) || work->flags[node] & IS_USED || matches->terms[node] < 2 ||
+            matches->matches[node] == SB_MATCH_SHARED)
             continue;
         tally->total += matches->nodes[node].value;
         tally->total_error += (double)matches->errors[node] * matches->errors[node];
@@ -188,6 +194,8 @@ static void find(void *context)
     work->slack = SB_NEW(&work->arena, float, matches->count);
     work->launches = SB_NEW(&work->arena, uint8_t, matches->count);
     work->sites = SB_NEW(&work->arena, site_tally, matches->log->site_count);
+    for (uint32_t node = 1; node < matches->count; node++)
+        work->flags[matches->nodes[node].operands[0]] |= IS_USED;
     for (uint32_t first = 1, node = 2; node <= matches->count; node++)
         if (node == matches->count || sb_kind_at(matches, node) == SB_OPERATION_LAUNCH) {
             pin_partial_sums(work, first, node);
