@@ -59,7 +59,7 @@ def test_correct_programs_are_right_and_silent(samebits, name, checks, command):
     result = samebits(*command, PROGRAMS / name)
     assert [line.split()[-1] for line in result.stdout.splitlines()] == ["T"] * checks
     assert result.status == 0
-    assert f"{name}:" not in result.stderr  # as every finding begins
+    assert not re.search(rf"{name}:\d+  ", result.stderr)  # as every finding begins
 
 
 @BOTH

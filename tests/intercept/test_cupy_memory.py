@@ -122,5 +122,5 @@ POOLS = """
 def test_each_array_of_each_pool_has_its_own_bounds_and_starts_unwritten(samebits):
     result = samebits("why", samebits.write("pools.py", POOLS))
     expected = {("out-of-bounds", f"{name}_overruns") for name in ("default", "own", "ordered", "managed")}
-    expected |= {("uninitialized", f"{name}_reads") for name in ("default", "own", "ordered")}
+    expected |= {("uninitialized", f"{name}_reads") for name in ("default", "own", "ordered", "managed")}
     assert {(f["cause"], f["kernel"]) for f in result.report["findings"]} == expected

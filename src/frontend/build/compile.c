@@ -8,9 +8,11 @@
 #include "frontend/build/wrap.h"
 #include "report/compiler_warnings.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -180,12 +182,17 @@ static void save_entry(void *context)
     sb_save_whole(((entry *)context)->path, write_program, context);
 }
 
+// A program that another run has just kept is left alone, since a process cannot find the lines of a replaced file.
 static void keep(sb_arena *arena, const char *file, const char *path)
 {
     entry kept = {path};
     kept.bytes = sb_read(arena, file, &kept.size);
     sb_error error;
-    if (sb_protect(save_entry, &kept, &error))
+    int folder = open(sb_folder_of(arena, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    flock(folder, LOCK_EX);
+    bool has_failed = access(path, X_OK) && sb_protect(save_entry, &kept, &error);
+    close(folder);
+    if (has_failed)
         sb_raise(error.status, "%s. Built programs are kept there; XDG_CACHE_HOME names another place", error.message);
 }
 

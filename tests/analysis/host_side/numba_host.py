@@ -126,9 +126,8 @@ def double_for_float():
 
 
 def view_for_dense():
-    twice[1, N // 2](
-        cuda.to_device(fresh(11).astype(np.float32))[::2], cuda.device_array(N // 2, np.float32)
-    )  # argument
+    every_other = cuda.to_device(fresh(11).astype(np.float32))[::2]
+    twice[1, N // 2](every_other, cuda.device_array(N // 2, np.float32))  # argument
 
 
 def matrix_for_vector():
