@@ -19,7 +19,7 @@ typedef struct locator {
 typedef struct comparison {
     sb_matches matches;
     sb_results results;
-    bool is_rounding, has_parting;
+    bool is_rounding, has_parting, has_rejoined;
     sb_counterpart counterpart;
 } comparison;
 
@@ -64,6 +64,7 @@ static sb_parting search(locator *work, comparison *made, sb_search_rules rules,
     if (parting.count && parting.nodes[0] < end) {
         made->counterpart = sb_find_counterpart(&work->arena, &made->matches, &parting);
         made->has_parting = true;
+        made->has_rejoined = parting.has_rejoined;
     }
     return parting;
 }
@@ -95,7 +96,7 @@ static comparison compare(locator *work, sb_precision precision)
     made.is_rounding = sb_is_amplified_rounding(&made.matches, &made.results);
     if (work->cpu.count && (!made.is_rounding || is_chaotic(&made)))
         find_parting(work, &made);
-    made.is_rounding &= !made.counterpart.record;
+    made.is_rounding &= !made.counterpart.record || made.has_rejoined;
     made.has_parting &= !made.is_rounding;
     return made;
 }

@@ -178,7 +178,7 @@ static void work_forward(search *work)
         bool follows = inherited & IS_TAINTED;
         bool is_first = !follows && is_suspect(work, node);
         if (is_first && !parting->count)
-            parting->has_data = work->flags[node] & HAS_DATA;
+            *parting = (sb_parting){.has_data = work->flags[node] & HAS_DATA, work->sites[at->site].rejoined};
         if (is_first && (!parting->count || matches->nodes[parting->nodes[0]].site == at->site))
             parting->nodes[parting->count++] = node;
         if (is_first || (follows && matches->matches[node] != SB_MATCH_SHARED))

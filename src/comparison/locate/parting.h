@@ -12,6 +12,7 @@ enum { SB_MOST_SAMPLES = 64 };
 typedef struct sb_parting {
     uint32_t nodes[SB_MOST_SAMPLES], count; // none if the programs were not seen to part
     bool has_data;                          // they depend on a load
+    bool has_rejoined;                      // some other values of their site do
 } sb_parting;
 
 // Where to work back from.

@@ -56,7 +56,8 @@ static const char *find_path(sb_arena *arena, const char *ptx, const char *name)
 
 static sb_embedding embedding_of(sb_arena *arena, sb_string_source source)
 {
-    return sb_starts_with(source.name, "cupy_") ? (sb_embedding){0} : sb_find_embedding(arena, source.text, samebits_host_line());
+    return sb_starts_with(source.name, "cupy_") ? (sb_embedding){0}
+                                                : sb_find_embedding(arena, source.text, samebits_host_line());
 }
 
 const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source source)
@@ -66,7 +67,7 @@ const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source so
     if (!path || sb_settings_import(&settings, NULL) || !settings.folder || holds(arena, source.name, source.text))
         return ptx;
     const char *named = sb_arena_format(arena, "%.*s%s%s", (int)(path - ptx), ptx, save(arena, settings.folder, source),
-                           strchr(path, '"'));
+                                        strchr(path, '"'));
     return sb_embed_lines(arena, named, named + (path - ptx), embedding_of(arena, source));
 }
 

@@ -8,7 +8,8 @@ typedef struct sb_string_source {
 } sb_string_source;
 
 // Saves the text for the report to quote (see report/source.h), and returns `ptx` with its file named `<name>`. Lines
-// that are found in the user's Python source become that file's. If the string is the contents of the file that it is named for, `ptx` is returned as it is.
+// that are found in the user's Python source become that file's. If the string is the contents of the file that it is
+// named for, `ptx` is returned as it is.
 const char *sb_name_string(sb_arena *arena, const char *ptx, sb_string_source source);
 
 // Saves what NVRTC has said of the source, for the report (see report/compiler_warnings.h), under the same name.

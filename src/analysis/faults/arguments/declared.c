@@ -47,7 +47,8 @@ uint64_t sb_address_passed(const sb_launch_info *info, const sb_passed_argument 
     uint64_t address = 0;
     if (argument->is_array && argument->parameter < kernel->parameters.count &&
         kernel->parameters.items[argument->parameter].variable->size == sizeof address)
-        memcpy(&address, (const char *)info->launch->parameters + sb_parameter_offset(kernel, argument->parameter), sizeof address);
+        memcpy(&address, (const char *)info->launch->parameters + sb_parameter_offset(kernel, argument->parameter),
+               sizeof address);
     return address;
 }
 

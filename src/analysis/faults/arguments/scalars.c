@@ -174,11 +174,15 @@ static bool check_dimensions(sb_arena *scratch, const sb_launch_info *info, cons
     const sb_array_view *declared = sb_declared_array(info, sb_address_passed(info, argument));
     if (!declared || !declared->dimensions || !argument->dimensions || declared->dimensions == argument->dimensions)
         return false;
-    report_argument(info, report,
-                    (sb_finding){.remedy = SB_REMEDY_ARGUMENT_COUNT, .array = declared->name,
-                                 .message = sb_arena_format(scratch, "this launch passes a %u-D array for `%s`, which is declared %u-D",
-                                                            argument->dimensions, declared->name, declared->dimensions),
-                                 .explanation = "A kernel with one signature checks none of its arguments, and takes this array's shape for strides."});
+    report_argument(
+        info, report,
+        (sb_finding){
+            .remedy = SB_REMEDY_ARGUMENT_COUNT,
+            .array = declared->name,
+            .message = sb_arena_format(scratch, "this launch passes a %u-D array for `%s`, which is declared %u-D",
+                                       argument->dimensions, declared->name, declared->dimensions),
+            .explanation =
+                "A kernel with one signature checks none of its arguments, and takes this array's shape for strides."});
     return true;
 }
 
