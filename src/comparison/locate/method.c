@@ -2,6 +2,8 @@
 
 #include "base/bits.h"
 #include "base/hash.h"
+#include "comparison/gap.h"
+#include "comparison/locate/statistic.h"
 
 #include <stdlib.h>
 
@@ -70,35 +72,52 @@ static int descending(const void *one, const void *other)
     return (a < b) - (a > b);
 }
 
+// An operand or a result, and the operation that takes it, if any.
+typedef struct use {
+    double value;
+    const sb_cpu_operation *user;
+} use;
+
+// A history ends at round values and at the kernels' inputs, though not where a long total passes through one.
+static sb_cpu_value *source_of(const sb_cpu_values *cpu, use taken)
+{
+    sb_cpu_value *entry = sb_cpu_value_of(cpu, taken.value);
+    if (!entry || (!sb_is_round(taken.value) && !entry->is_kernel_input))
+        return entry;
+    bool is_running =
+        taken.user && taken.user->site == cpu->records[entry->record].site && !sb_is_round(taken.user->result);
+    return is_running ? entry : NULL;
+}
+
 // The CPU's log has no edges, so an operand is taken to come from the first operation that gave its value.
 static profile cpu_profile(sb_arena *arena, const sb_cpu_values *cpu, const sb_pair *pair)
 {
     profile found = {0};
-    SB_LIST(double) pending = {0};
+    SB_LIST(use) pending = {0};
     uint64_t logged = 0, distinctive = 0;
     for (uint64_t i = 0; i < pair->count; i++) {
-        SB_PUSH(arena, pending, pair->cpu[i]);
+        SB_PUSH(arena, pending, (use){pair->cpu[i]});
         distinctive += !sb_is_round(pair->cpu[i]);
         logged += !sb_is_round(pair->cpu[i]) && sb_cpu_value_of(cpu, pair->cpu[i]);
     }
     found.is_found = logged && logged * 2 >= distinctive;
     uint32_t *by_site = SB_NEW(arena, uint32_t, cpu->log ? cpu->log->site_count : 1), sites = 0;
     while (pending.count) {
-        double value = pending.items[--pending.count];
-        sb_cpu_value *entry = sb_is_round(value) ? NULL : sb_cpu_value_of(cpu, value);
-        if (!entry || entry->is_visited || entry->is_kernel_input)
+        sb_cpu_value *entry = source_of(cpu, pending.items[--pending.count]);
+        if (!entry || entry->is_visited)
             continue;
         entry->is_visited = true;
         const sb_cpu_operation *record = &cpu->records[entry->record];
         found.is_found &= !sb_cpu_site(cpu, record)->is_cut_short;
         count(&found, sb_cpu_site(cpu, record)->kind, sb_log_text(cpu->log, sb_cpu_site(cpu, record)->name) ?: "");
         sites += !by_site[record->site]++;
-        SB_PUSH(arena, pending, record->operands[0]);
-        SB_PUSH(arena, pending, record->operands[1]);
+        SB_PUSH(arena, pending, ((use){record->operands[0], record}));
+        SB_PUSH(arena, pending, ((use){record->operands[1], record}));
     }
     if (sites) {
         qsort(by_site, cpu->log->site_count, sizeof *by_site, descending);
-        found.per_site = by_site[sites / 2];
+        uint32_t median = by_site[sites / 2];
+        found.per_site = median;
     }
     return found;
 }
@@ -135,6 +154,31 @@ static bool agree_in_part(sb_arena *arena, const sb_results *results)
     return right > 2 && right * ONE_IN >= right + results->wrong;
 }
 
+// Whether the two sides do as much work, and start it from the same two operands, though with another operation.
+static bool differ_by_an_operator(profile cpu, profile gpu, const sb_counterpart *counterpart)
+{
+    profile cpu_total = {{cpu.counts[SUMS] + cpu.counts[PRODUCTS] + cpu.counts[FUNCTIONS]}};
+    profile gpu_total = {{gpu.counts[SUMS] + gpu.counts[PRODUCTS] + gpu.counts[FUNCTIONS]}};
+    return counterpart->is_common[0] && counterpart->is_common[1] && are_alike(cpu_total, gpu_total, true);
+}
+
+// Whether most values are too large to hold the largest gap, which then shows only in the few that are near zero. A
+// background, such as a huge number that stands for infinity, counts only once.
+static bool is_below_resolution(sb_arena *arena, const sb_pair *pair)
+{
+    double largest = 0;
+    uint64_t distinct = 0, coarser = 0;
+    uint8_t *seen = SB_NEW(arena, uint8_t, 1 << (SET_BITS - 3));
+    for (uint64_t i = 0; i < pair->count; i++)
+        largest = fmax(largest, sb_gap(pair->gpu[i], pair->cpu[i]));
+    for (uint64_t i = 0; i < pair->count; i++) {
+        bool is_new = insert(seen, pair->cpu[i]);
+        distinct += is_new;
+        coarser += is_new && largest < sb_unit_of(pair->precision) * fabs(pair->cpu[i]);
+    }
+    return 2 * coarser > distinct;
+}
+
 static bool is_cut_short(const sb_log *log)
 {
     for (uint32_t site = 1; log && site < log->site_count; site++)
@@ -148,6 +192,8 @@ bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *re
 {
     const sb_pair *pair = results->pair;
     bool is_gross = !(results->gap < GROSS_GAP), is_rejected = pair->judgement == SB_JUDGEMENT_REJECTED;
+    if (pair->pairing != SB_PAIRING_EXPECTED && !is_rejected && is_below_resolution(arena, pair))
+        return false;
     if (pair->pairing == SB_PAIRING_EXPECTED || (is_gross && is_rejected) || agree_in_part(arena, results) ||
         (pair->precision == SB_PRECISION_INTEGER && (is_rejected || pair->count > 1)))
         return true;
@@ -161,8 +207,11 @@ bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *re
         return has_common_values || is_gross || is_rejected;
     profile gpu = gpu_profile(arena, matches, results);
     // Two numbers that are only printed side by side may be different things of the same inputs.
-    double term = has_common_values ? 3 : pair->pairing == SB_PAIRING_PRINTED ? 0 : 2;
-    if (are_alike(cpu, gpu, matches->is_whole) || differ_by_a_term(cpu, gpu, term))
+    if (pair->pairing == SB_PAIRING_PRINTED && !has_common_values)
+        return has_common_inputs && !sb_is_statistic_of_inputs(arena, matches, pair) &&
+               (are_alike(cpu, gpu, matches->is_whole) || differ_by_an_operator(cpu, gpu, counterpart) ||
+                (is_gross && pair->count > 1 && counterpart->is_alike));
+    if (are_alike(cpu, gpu, matches->is_whole) || differ_by_a_term(cpu, gpu, has_common_values ? 3 : 2))
         return has_common_values || has_common_inputs || is_gross;
     return has_common_values ? is_gross || is_rejected : is_gross && pair->count > 1;
 }
