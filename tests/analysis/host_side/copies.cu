@@ -167,6 +167,59 @@ static void double_download()
     cudaMemcpy(y, d_y, bytes, down); // argument
 }
 
+template <int> __global__ void number(unsigned *out)
+{
+    out[threadIdx.x] = threadIdx.x * 3;
+}
+
+static void integers_into_floats()
+{
+    float y[n] = {0}, *d_y = zeros();
+    cudaMemcpy(d_y, y, bytes, up);
+    number<1><<<1, n>>>((unsigned *)d_y);
+    cudaMemcpy(y, d_y, bytes, down); // argument
+}
+
+__global__ void tally(unsigned *counts)
+{
+    atomicAdd(&counts[threadIdx.x % 4], 1001);
+}
+
+static void uploads_whose_type_does_not_matter()
+{
+    float cleared[n] = {0}, *unread = fresh(), *d_counts = zeros(), *d_numbers = zeros();
+    cudaMemcpy(d_counts, cleared, bytes, up);
+    cudaMemcpy(d_numbers, unread, bytes, up);
+    tally<<<1, n>>>((unsigned *)d_counts);
+    number<2><<<1, n>>>((unsigned *)d_numbers);
+}
+
+// The device's result is never wanted, and the CPU code happens to subtract the same values from zeros.
+static void subtractions_that_compare_nothing()
+{
+    static float level[n], opposite[n], nothing[n];
+    float *x = fresh(), *flow = stepped(x), *d_x = zeros(), total = 0;
+    cudaMemcpy(d_x, x, bytes, up);
+    step<15><<<1, n>>>(d_x, zeros(), 0.7f);
+    for (int i = 0; i < n; i++) {
+        level[i] -= flow[i];
+        opposite[i] = nothing[i] - flow[i];
+        total += level[i] * level[i] + opposite[i];
+    }
+    printf("%g\n", total);
+}
+
+template <int number> static void values_that_any_array_may_hold(float gain)
+{
+    static float nothing[n];
+    float *x = fresh(), *d_x = zeros();
+    cudaMemcpy(d_x, x, bytes, up);
+    step<number><<<1, n>>>(d_x, zeros(), gain);
+    for (int i = 0; i < n; i++)
+        x[i] *= gain;
+    COMPARE(nothing, x, n);
+}
+
 static void benchmark()
 {
     float *x = fresh(), *d_x = zeros(), *d_y = zeros(), gain = 0.7f;
@@ -228,6 +281,10 @@ int main(int count, char **words)
     reference_in_step_with_the_kernels();
     freed_staging_and_partial_download();
     padded_with_zeros_and_reference_in_place();
+    uploads_whose_type_does_not_matter();
+    subtractions_that_compare_nothing();
+    values_that_any_array_may_hold<16>(NAN);
+    values_that_any_array_may_hold<17>(INFINITY);
     if (count > 1 && !strcmp(words[1], "right"))
         return 0;
     short_upload();
@@ -241,6 +298,7 @@ int main(int count, char **words)
     double_scalar();
     double_upload();
     double_download();
+    integers_into_floats();
     if (count == 1)
         missing_argument();
 }

@@ -6,8 +6,11 @@
 #include "analysis/faults/arguments/strides.h"
 #include "analysis/faults/arguments/uses.h"
 #include "analysis/faults/transfers/transfers.h"
+#include "analysis/values/real.h"
 #include "base/hash.h"
 #include "base/map.h"
+
+#include <math.h>
 
 enum { MOST_LOOKS = 4 }; // at one kernel with arguments of the same types and layouts
 
@@ -98,6 +101,7 @@ static void add_uploaded(sb_argument_state *state, const sb_launch_info *info, c
                 .name = sb_arena_format(&state->scratch, "%s",
                                         sb_quoted_name(sb_name_array(info, allocation, view->address)).text),
                 copy->place,
+                mapping->copied,
                 true};
             SB_PUSH(&state->scratch, state->arrays, array);
         }
@@ -150,20 +154,37 @@ static void end_launch(const sb_argument_state *state)
     }
 }
 
-// The kernel has stored reals of the size that it declares, and the host takes them for reals of another.
+// Whether the result is integers that make no sense as reals of their size: a small integer is a subnormal float.
+static bool has_small_integers(const sb_result *result)
+{
+    unsigned size = result->element_size;
+    bool has_nonzero = false;
+    for (size_t at = 0; size >= sizeof(float) && at + size <= result->size; at += size) {
+        uint64_t bits = 0;
+        memcpy(&bits, result->bytes + at, size);
+        if (fabs(sb_real_of_bits(bits, size == sizeof(float) ? SB_TYPE_F32 : SB_TYPE_F64)) > 1e-30)
+            return false;
+        has_nonzero |= bits != 0;
+    }
+    return has_nonzero;
+}
+
+// The kernel has stored what it declares, and the host takes that for reals of another size, or integers for reals.
 static void check_download(const sb_argument_state *state, const sb_host_copy *copy, const sb_allocation *allocation)
 {
     const sb_result *result = sb_result_at(&transfers_of(state)->results, copy->address);
-    if (!result || !allocation || allocation->array.address != copy->address || !sb_is_real(allocation->array.type) ||
-        result->element_size != allocation->array.element_size || copy->type.kind != SB_HOST_REAL ||
-        copy->type.size == result->element_size)
+    if (!result || !allocation || allocation->array.address != copy->address || !allocation->array.type ||
+        result->element_size != allocation->array.element_size || copy->type.kind != SB_HOST_REAL)
+        return;
+    bool is_real = sb_is_real(allocation->array.type), has_same_size = copy->type.size == result->element_size;
+    if (is_real ? has_same_size : !has_same_size || !has_small_integers(result))
         return;
     char message[256], explanation[512];
     SB_FORMAT(message, "this copies %s back into an array of %s", sb_quoted_name(result->name).text, copy->type.name);
     SB_FORMAT(explanation,
-              "At %s the kernel writes it as %u-byte floats. Nothing converts the elements, so their bytes are taken "
+              "At %s the kernel writes it as %u-byte %s. Nothing converts the elements, so their bytes are taken "
               "for other numbers.",
-              sb_name_place(result->stored_at).text, result->element_size);
+              sb_name_place(result->stored_at).text, result->element_size, is_real ? "floats" : "integers");
     sb_finding finding = {SB_CAUSE_ARGUMENT,
                           SB_REMEDY_ELEMENT_TYPE,
                           result->kernel,

@@ -101,6 +101,9 @@ bool sb_check_elements(sb_checker *checker, const sb_footprints *footprints, con
         SB_PUSH(&checker->arena, accesses, each);
     }
     SB_EACH (each, accesses) {
+        // An upload's type matters only where the kernel reads what it carried.
+        if (array->uploaded && !each->footprint->reads_upload)
+            continue;
         if (each->footprint->size == host.size ? mistakes_kind(host, *each) : mistakes_size(host, *each)) {
             report(checker, array, *each);
             return true;

@@ -53,13 +53,27 @@ static void note_value(sb_footprint *footprint, uint64_t bits)
     footprint->has_fraction |= value != rint(value);
 }
 
+static bool is_as_uploaded(const sb_host_array *array, uint64_t address, uint64_t bits, unsigned size)
+{
+    uint64_t at = address - array->view.address, whole = array->count * array->type.size;
+    if (!array->uploaded || at >= whole || at + size > whole || memcmp(array->uploaded + at, &bits, size) != 0)
+        return false;
+    const uint8_t *element = array->uploaded + at - at % array->type.size;
+    for (unsigned i = 0; i < array->type.size; i++)
+        bits |= element[i];
+    return bits != 0;
+}
+
 static void on_access(void *self, const sb_warp *warp, const sb_access *access)
 {
     sb_footprint *footprint = access->space == SB_MOD_GLOBAL
                                   ? footprint_of(self, access->step, access->allocation, access->kind, access->size)
                                   : NULL;
     SB_EACH_LANE (lane, footprint ? access->lanes : 0) {
-        reach(footprint, warp, lane, access->allocation->address + access->offsets[lane]);
+        uint64_t address = access->allocation->address + access->offsets[lane];
+        reach(footprint, warp, lane, address);
+        footprint->reads_upload |= access->kind != SB_ACCESS_STORE &&
+                                   is_as_uploaded(footprint->array, address, access->before[lane], access->size);
         note_value(footprint, (access->kind == SB_ACCESS_LOAD ? access->before : access->after)[lane]);
         footprint->is_contiguous |= lane && access->lanes >> (lane - 1) & 1 &&
                                     access->offsets[lane] == access->offsets[lane - 1] + access->size;
@@ -96,6 +110,7 @@ static void merge_fork(void *self, void *fork)
             whole->pattern += part->pattern;
             whole->is_contiguous |= part->is_contiguous;
             whole->misses |= part->misses;
+            whole->reads_upload |= part->reads_upload;
             whole->has_nonzero |= part->has_nonzero;
             whole->has_normal |= part->has_normal;
             whole->has_fraction |= part->has_fraction;

@@ -12,8 +12,9 @@ typedef struct sb_host_array {
     uint64_t count;    // of its elements
     const bool *slice; // of the parameter that holds it, or NULL if that is not known
     const char *name;
-    sb_place copied_at; // if its type is known from an upload
-    bool is_row_major;  // and has no gaps
+    sb_place copied_at;      // if its type is known from an upload
+    const uint8_t *uploaded; // what that carried: `count` elements
+    bool is_row_major;       // and has no gaps
     bool is_as_declared;
 } sb_host_array;
 
@@ -22,10 +23,11 @@ typedef struct sb_footprint {
     sb_access_kind kind;
     unsigned size;
     uint64_t accesses;
-    int64_t low, high;                          // the bytes that it spans, from the array's first element
-    uint64_t pattern;                           // a hash of which thread takes which place in memory
-    bool is_contiguous;                         // neighbouring threads take neighbouring places
-    bool misses;                                // it reaches a place that is no element of the array
+    int64_t low, high;  // the bytes that it spans, from the array's first element
+    uint64_t pattern;   // a hash of which thread takes which place in memory
+    bool is_contiguous; // neighbouring threads take neighbouring places
+    bool misses;        // it reaches a place that is no element of the array
+    bool reads_upload;  // it reads an element as it was uploaded, and not a zero, which is the same in every type
     bool has_nonzero, has_normal, has_fraction; // among the values, when they are taken for floats
 } sb_footprint;
 

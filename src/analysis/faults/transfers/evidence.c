@@ -138,12 +138,15 @@ static sb_finding example_of(const sb_mismatch *mismatch)
 
 static bool blame_result(sb_transfers *transfers, const sb_host_comparison *comparison, const sb_mismatch *mismatch)
 {
-    for (uint32_t i = transfers->results.list.count; i-- > 0;) {
+    sb_mismatch informative = sb_mismatch_informative(*mismatch);
+    for (uint32_t i = informative.sample_count ? transfers->results.list.count : 0; i-- > 0;) {
         const sb_result *result = &transfers->results.list.items[i];
         size_t offset;
         bool is_undelivered = sb_is_undelivered(result);
         if (!(comparison->has_gpu_side ? is_undelivered : sb_may_be_missed(result)) ||
-            !search(transfers, mismatch, result->bytes, result->size, result->element_size, &offset) ||
+            !search(transfers, &informative, result->bytes, result->size, result->element_size, &offset) ||
+            (informative.sample_count < mismatch->sample_count &&
+             !search(transfers, mismatch, result->bytes, result->size, result->element_size, &offset)) ||
             (is_undelivered && offset >= result->first_sent && offset < result->end_sent))
             continue;
         const sb_mapping *source = source_of(transfers, mismatch, result, comparison->has_gpu_side);
@@ -153,7 +156,7 @@ static bool blame_result(sb_transfers *transfers, const sb_host_comparison *comp
         char consequence[256];
         SB_FORMAT(consequence, "The device has your CPU result, but the comparison at %s does not get it.",
                   sb_name_place(comparison->pair->place).text);
-        report_result(transfers, result, source, consequence, example_of(mismatch),
+        report_result(transfers, result, source, consequence, example_of(&informative),
                       (sb_open_transfer){.used_at = comparison->pair->place});
         return true;
     }

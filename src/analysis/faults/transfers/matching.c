@@ -1,5 +1,7 @@
 #include "analysis/faults/transfers/matching.h"
 
+#include "base/bits.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -25,7 +27,7 @@ static bool differs(double a, double b, double tolerance)
 {
     if (!isfinite(a) || !isfinite(b))
         return a != b && !(isnan(a) && isnan(b));
-    return fabs(a - b) > tolerance * fmax(fabs(a), fabs(b));
+    return fabs(a - b) > tolerance * fabs(a) && fabs(a - b) > tolerance * fabs(b);
 }
 
 static double typical_magnitude(const sb_mismatch *mismatch)
@@ -69,6 +71,18 @@ sb_mismatch sb_mismatch_reversed(sb_mismatch mismatch)
     return mismatch;
 }
 
+sb_mismatch sb_mismatch_informative(sb_mismatch mismatch)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < mismatch.sample_count; i++) {
+        double value = mismatch.wanted[mismatch.samples[i]];
+        if (isfinite(value) && value != 0)
+            mismatch.samples[kept++] = mismatch.samples[i];
+    }
+    mismatch.sample_count = kept;
+    return mismatch;
+}
+
 bool sb_other_is_zero(const sb_mismatch *mismatch)
 {
     for (unsigned i = 0; i < mismatch->sample_count; i++)
@@ -104,16 +118,20 @@ typedef struct buffer {
 
 static double element_of(const buffer *from, uint64_t index)
 {
-    union {
-        uint64_t bits;
-        float narrow;
-        double wide;
-    } element = {0};
-    memcpy(&element, from->bytes + index * from->size, from->size);
+    const uint8_t *at = from->bytes + index * from->size;
+    // Large buffers are searched element by element, and only a copy of a constant size is a single load.
+    uint32_t narrow = *at;
+    uint64_t wide = 0;
+    switch (from->size) {
+    case sizeof(uint16_t): narrow |= (uint32_t)at[1] << 8; break;
+    case sizeof narrow: memcpy(&narrow, at, sizeof narrow); break;
+    case sizeof wide: memcpy(&wide, at, sizeof wide); break;
+    default: break;
+    }
     if (from->reading == AS_REAL)
-        return from->size == sizeof(float) ? element.narrow : element.wide;
-    unsigned spare = 64 - 8 * from->size;
-    return from->reading == AS_SIGNED ? (double)((int64_t)(element.bits << spare) >> spare) : (double)element.bits;
+        return from->size == sizeof narrow ? sb_float_of_bits(narrow) : sb_double_of_bits(wide);
+    uint64_t bits = from->size == sizeof wide ? wide : narrow;
+    return from->reading == AS_SIGNED ? (double)sb_sign_extend(bits, 8 * from->size) : (double)bits;
 }
 
 static bool is_near(const sb_mismatch *mismatch, uint64_t index, double value)

@@ -26,6 +26,9 @@ sb_mismatch sb_gpu_side_of(const sb_pair *pair);
 // Makes the other side the wanted one.
 sb_mismatch sb_mismatch_reversed(sb_mismatch mismatch);
 
+// Keeps the samples at which the wanted side is finite and not zero. Unrelated arrays share the other values.
+sb_mismatch sb_mismatch_informative(sb_mismatch mismatch);
+
 // These speak of the elements that differ: whether the other side is all zeros, or nowhere near the wanted one; and
 // whether the wanted side is all whole numbers, which turn up by chance.
 bool sb_other_is_zero(const sb_mismatch *mismatch);

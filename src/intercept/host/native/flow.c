@@ -5,6 +5,7 @@
 #include "intercept/host/native/meetings.h"
 #include "intercept/host/native/pacing.h"
 #include "intercept/host/native/shadow.h"
+#include "intercept/host/native/undelivered.h"
 
 enum { WORD = 4, LOOP_HEAT = 2 };
 
@@ -128,7 +129,9 @@ static sb_tag combine(sb_probe *probe, sb_action action, sb_tagged first, sb_tag
     if (action == SB_ACTION_EXTREME)
         sb_note_use(first.tag.meeting ? first.tag : second.tag);
     first.tag.is_single |= instruction->type == SB_REAL32;
-    return sb_derive(action, instruction->result_type, first.tag, second.tag);
+    sb_tag tag = sb_derive(action, instruction->result_type, first.tag, second.tag);
+    tag.host_line = action == SB_ACTION_SUBTRACT ? sb_host_line_of(probe) : tag.host_line;
+    return tag;
 }
 
 static sb_tag tag_of_fma(sb_probe *probe, const sb_execution *execution, unsigned lane)
@@ -162,6 +165,8 @@ void sb_flow_after(sb_probe *probe, const sb_execution *execution)
         if (probe->block->is_last_pass && !lane && instruction->result.storage == SB_IN_MEMORY &&
             instruction->is_in_array && tag.lineage == SB_FROM_GPU && tag.is_copy)
             sb_note_copy_loop(execution->address, tag);
+        if (instruction->result.storage == SB_IN_MEMORY && instruction->is_in_array)
+            sb_note_host_store(tag, execution->address + (uint64_t)lane * size);
         tag.is_lasting = probe->block->is_last_pass && (tag.lineage >= SB_FROM_GPU || tag.lineage == SB_FROM_INDEX);
         sb_set_tag(spot_of(instruction->result, execution, lane * size), execution->result.at + (size_t)lane * size,
                    size, tag);

@@ -1,6 +1,7 @@
 #include "intercept/host/native/lineage.h"
 
 #include "intercept/host/native/meetings.h"
+#include "intercept/host/native/undelivered.h"
 
 // Arithmetic on an input makes data, even if the input has been to the GPU and back.
 static sb_tag as_operand(sb_tag tag)
@@ -25,12 +26,24 @@ static sb_tag derive_from_gpu(sb_action action, sb_tag tag, sb_tag other)
     return tag;
 }
 
+// A difference of two host values is followed through scaling, until its magnitude is taken.
+static uint16_t host_line_after(sb_action action, sb_tag first, sb_tag second)
+{
+    if (action == SB_ACTION_BITWISE || action == SB_ACTION_OTHER || action == SB_ACTION_EXTREME ||
+        (action == SB_ACTION_MULTIPLY && first.host_line == second.host_line)) {
+        sb_note_host_use(first);
+        sb_note_host_use(second);
+    }
+    return action == SB_ACTION_MULTIPLY || action == SB_ACTION_DIVIDE ? first.host_line ?: second.host_line : 0;
+}
+
 sb_tag sb_derive(sb_action action, sb_lane_type type, sb_tag first, sb_tag second)
 {
     first.is_single |= type == SB_REAL32 || second.is_single;
     if (action == SB_ACTION_CONVERT)
         return first;
     bool is_single = first.is_single;
+    uint16_t host_line = host_line_after(action, first, second);
     first = as_operand(first);
     second = as_operand(second);
     bool is_swapped =
@@ -38,6 +51,7 @@ sb_tag sb_derive(sb_action action, sb_lane_type type, sb_tag first, sb_tag secon
     sb_tag tag = is_swapped ? second : first, other = is_swapped ? first : second;
     tag.is_copy = false;
     tag.is_single = is_single;
+    tag.host_line = host_line;
     if (tag.lineage == SB_FROM_GPU)
         return derive_from_gpu(action, tag, other);
     if (tag.lineage < SB_FROM_FORMULA && sb_is_real(type) && action != SB_ACTION_BITWISE)

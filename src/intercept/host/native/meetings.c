@@ -254,8 +254,9 @@ sb_tag sb_subtract_values(sb_probe *probe, bool is_ratio, sb_tagged first, sb_ta
     if (!meeting || !meeting->results)
         return (sb_tag){0};
     sb_tag gpu = sides[probe->side].tag;
-    return (sb_tag){gpu.origin,          meeting->buffer, meeting->number, SB_FROM_GPU, .is_single = meeting->is_single,
-                    .is_ratio = is_ratio};
+    return (sb_tag){
+        gpu.origin,          meeting->buffer, meeting->number, .lineage = SB_FROM_GPU, .is_single = meeting->is_single,
+        .is_ratio = is_ratio};
 }
 
 static void judge(sb_probe *probe, sb_meeting *meeting, sb_tagged difference, double tolerance)
@@ -311,6 +312,8 @@ static bool tests_difference(sb_probe *probe, const sb_tagged sides[2], unsigned
 void sb_compare_values(sb_probe *probe, sb_tagged first, sb_tagged second, unsigned lane)
 {
     const sb_tagged sides[] = {first, second};
+    sb_note_host_use(first.tag);
+    sb_note_host_use(second.tag);
     if (tests_difference(probe, sides, lane) || probe->description->instruction.action != SB_ACTION_EQUAL)
         return;
     sb_meeting *meeting = meet(probe, meeting_of_kind(probe, SB_PAIRING_TESTED, false), sides);
@@ -365,6 +368,7 @@ void sb_compare_memory(sb_probe *probe, uint64_t first, uint64_t second, uint64_
 
 void sb_note_magnitude(sb_tag tag)
 {
+    sb_note_host_use(tag);
     sb_meeting *meeting = numbered(tag.meeting);
     if (meeting)
         meeting->takes_magnitude = true;
@@ -372,6 +376,7 @@ void sb_note_magnitude(sb_tag tag)
 
 void sb_note_use(sb_tag tag)
 {
+    sb_note_host_use(tag);
     sb_meeting *meeting = numbered(tag.meeting);
     if (meeting)
         meeting->is_used = true;

@@ -19,8 +19,9 @@ typedef struct sb_tag {
     // The address that it was loaded from. One of the GPU's keeps that in its buffer through copies and scaling, and a
     // combination of several gets a number of its own.
     uint64_t origin;
-    uint32_t buffer;  // the serial number of the latest download that went into it
-    uint32_t meeting; // if it derives from the difference or ratio of a GPU value and a CPU value
+    uint32_t buffer;    // the serial number of the latest download that went into it
+    uint32_t meeting;   // if it derives from the difference or ratio of a GPU value and a CPU value
+    uint16_t host_line; // if it is a difference of two host values, at most scaled; as in undelivered.h
     uint8_t lineage;
     uint8_t additions;     // that made an integer from literals: a tally has many, and a size few
     bool is_copy : 1;      // at most converted since it was loaded

@@ -10,6 +10,8 @@ typedef struct line {
     const sb_probe *probe;
     sb_pair described;
     sb_elements elements;
+    uint64_t origins[2]; // of the latest two sides, if they were loaded
+    bool is_used, is_update;
 } line;
 
 static line lines[MOST_LINES]; // the latest, since a program checks its results last
@@ -37,6 +39,15 @@ static bool may_be_compared(const sb_host_instruction *instruction, const sb_tag
                                              first.lineage != SB_FROM_INDEX && second.lineage != SB_FROM_INDEX);
 }
 
+static void queue_if_compared(line *kept)
+{
+    bool is_compared = kept->described.pairing != SB_PAIRING_SUBTRACTED || (kept->is_used && !kept->is_update);
+    if (!is_compared || !kept->described.place.file)
+        return;
+    sb_queue_pair(&kept->described, &kept->elements, false);
+    kept->described.place.file = NULL;
+}
+
 void sb_note_host_values(sb_probe *probe, sb_pairing pairing, const sb_tagged sides[2])
 {
     const sb_host_instruction *instruction = &probe->description->instruction;
@@ -52,23 +63,41 @@ void sb_note_host_values(sb_probe *probe, sb_pairing pairing, const sb_tagged si
             probe,
             {.pairing = pairing, .precision = is_single ? SB_PRECISION_SINGLE : sb_precision_of(instruction->type)}};
     }
+    for (unsigned i = 0; i < 2; i++)
+        found->origins[i] = sides[i].tag.is_copy ? sides[i].tag.origin : 0;
     if (found->elements.count == MOST_ELEMENTS || (!found->elements.count && sides[0].value == sides[1].value))
         return;
     if (!found->elements.count)
         found->described.place = sb_place_of(probe);
     sb_push_element(&found->elements, (sb_element){sides[0].value, sides[1].value});
     // A full line goes at once, while the device still holds what it held at the comparison.
-    if (found->elements.count == MOST_ELEMENTS && found->described.place.file) {
-        sb_queue_pair(&found->described, &found->elements, false);
-        found->described.place.file = NULL;
-    }
+    if (found->elements.count == MOST_ELEMENTS)
+        queue_if_compared(found);
+}
+
+uint16_t sb_host_line_of(const sb_probe *probe)
+{
+    return lines[probe->host_line].probe == probe ? probe->host_line + 1 : 0;
+}
+
+void sb_note_host_use(sb_tag tag)
+{
+    if (tag.host_line)
+        lines[tag.host_line - 1].is_used = true;
+}
+
+void sb_note_host_store(sb_tag tag, uint64_t address)
+{
+    if (!tag.host_line)
+        return;
+    line *kept = &lines[tag.host_line - 1];
+    kept->is_update |= address == kept->origins[0] || address == kept->origins[1];
 }
 
 void sb_end_host_values(void)
 {
     for (line *each = lines; each < lines + MOST_LINES; each++) {
-        if (each->described.place.file)
-            sb_queue_pair(&each->described, &each->elements, false);
+        queue_if_compared(each);
         free(each->elements.items);
         *each = (line){0};
     }

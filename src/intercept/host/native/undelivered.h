@@ -13,5 +13,11 @@ bool sb_has_launched(void);
 // Neither side is the GPU's.
 void sb_note_host_values(sb_probe *probe, sb_pairing pairing, const sb_tagged sides[2]);
 
+// Most subtractions are arithmetic. One is a comparison if the program tests or prints the difference, or takes its
+// magnitude, and does not store it over an operand. The first of these gives the difference's `host_line`, or 0.
+uint16_t sb_host_line_of(const sb_probe *probe);
+void sb_note_host_use(sb_tag tag);
+void sb_note_host_store(sb_tag tag, uint64_t address);
+
 // Queues what has been kept (delivery.h).
 void sb_end_host_values(void);
