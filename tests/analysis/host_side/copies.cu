@@ -220,6 +220,20 @@ template <int number> static void values_that_any_array_may_hold(float gain)
     COMPARE(nothing, x, n);
 }
 
+__global__ void raise_flag(int *flag)
+{
+    *flag = 2;
+}
+
+static void small_number_that_a_flag_happens_to_equal()
+{
+    int *d_flag;
+    cudaMalloc(&d_flag, sizeof *d_flag);
+    raise_flag<<<1, 1>>>(d_flag);
+    float *x = fresh();
+    printf("%d %d\n", (int)(x[0] / 4), (int)(x[0] + 1));
+}
+
 static void benchmark()
 {
     float *x = fresh(), *d_x = zeros(), *d_y = zeros(), gain = 0.7f;
@@ -283,6 +297,7 @@ int main(int count, char **words)
     padded_with_zeros_and_reference_in_place();
     uploads_whose_type_does_not_matter();
     subtractions_that_compare_nothing();
+    small_number_that_a_flag_happens_to_equal();
     values_that_any_array_may_hold<16>(NAN);
     values_that_any_array_may_hold<17>(INFINITY);
     if (count > 1 && !strcmp(words[1], "right"))

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OPEN = 64, FEW_ELEMENTS = 4 };
+enum { MOST_OPEN = 64, FEW_ELEMENTS = 4, SMALL_NUMBER = 10 };
 static const uint64_t most_searched = UINT64_C(1) << 29;
 
 static void withdraw(sb_transfers *transfers, sb_open_transfer *open)
@@ -114,12 +114,13 @@ static bool is_fetched_in_error(const sb_mismatch *mismatch, const sb_result *re
 
 // The host's own values meet for many reasons, so the other side must be what a missing copy would leave: what was last
 // copied, zeros, or in an array of fractions the contents of new memory. A few whole numbers, such as a loop's
-// counters, must be all of the result or be printed.
+// counters, must be all of the result or be printed, and not be so small that any flag or count might equal them.
 static bool is_left_in_error(const sb_pair *pair, const sb_mismatch *mismatch, const sb_result *result,
                              const sb_mapping *source)
 {
     bool is_few = mismatch->differing < FEW_ELEMENTS, is_whole = sb_wanted_is_whole(mismatch);
-    if (is_few && is_whole && pair->pairing != SB_PAIRING_PRINTED && pair->count * result->element_size != result->size)
+    bool is_singled_out = pair->pairing == SB_PAIRING_PRINTED || pair->count * result->element_size == result->size;
+    if (is_few && is_whole && (!is_singled_out || mismatch->scale < SMALL_NUMBER))
         return false;
     if (source)
         return sb_is_undelivered(result) || source->last.kind != SB_COPY_DOWNLOAD;
