@@ -171,15 +171,11 @@ static void allow_rounding(sb_comparison *comparison)
     weighed->reach = weighed->reach == SB_REACH_DOUBTFUL && !weighed->is_small ? SB_REACH_WITHIN : SB_REACH_DOUBTFUL;
 }
 
-// The gap stays unexplained if the user has said, by a test or by --expect, that the two should agree.
 static void allow_another_method(sb_comparison *comparison)
 {
-    const sb_pair *pair = &comparison->kept.pair;
-    if (pair->judgement == SB_JUDGEMENT_REJECTED || pair->pairing == SB_PAIRING_EXPECTED)
-        comparison->remark = "The CPU result seems to come from another method, so the two could not be followed side "
-                             "by side.";
-    else
-        comparison->account = SB_ACCOUNT_ANOTHER_METHOD;
+    comparison->account = SB_ACCOUNT_ANOTHER_METHOD;
+    if (comparison->kept.pair.judgement == SB_JUDGEMENT_REJECTED)
+        comparison->remark = "Your own test rejects the gap, so a slip is not ruled out.";
 }
 
 static void locate(settling *job, sb_comparison *comparison, sb_pair pair)

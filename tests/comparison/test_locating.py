@@ -57,3 +57,26 @@ def test_a_gap_with_no_slip_is_no_fault(samebits, program, verdict):
     result = samebits("why", PROGRAM, program)
     assert (result.status, result.report["cpu_result"]["verdict"]) == (0, verdict)
     assert "logic" not in result.causes
+
+
+OTHER_METHODS = """
+    import sys
+    import cupy as cp, numpy as np
+    x = np.random.default_rng(0).random(100)
+    y = cp.asarray(x)
+    if sys.argv[1] == "finer-grid":
+        midpoints = "double x = (i + 0.5) * 0.03; y = 0.03 * sin(x) * x"
+        cp.ElementwiseKernel("", "float64 y", midpoints)(y)
+        x = np.linspace(0, 3, 2001)
+        print(abs(y.get().sum() - np.trapezoid(np.sin(x) * x, x)))
+    else:
+        cp.ElementwiseKernel("", "float64 y", "for (int s = 0; s < 50; s++) y -= 0.014 * y")(y)
+        print(np.allclose(y.get(), x * np.exp(-0.7)))
+"""
+
+
+@pytest.mark.parametrize("program", ["finer-grid", "failed-test"])
+def test_another_method_in_numpy_is_no_fault(samebits, program):
+    result = samebits("why", samebits.write("methods.py", OTHER_METHODS), program)
+    assert (result.status, result.report["cpu_result"]["verdict"]) == (0, "another-method")
+    assert ("a slip is not ruled out" in result.words) == (program == "failed-test")

@@ -187,6 +187,24 @@ static bool is_cut_short(const sb_log *log)
     return false;
 }
 
+// Whether the CPU code does several times over each operation that it shares with the kernels, as on a finer grid.
+static bool is_sampled_more_finely(sb_arena *arena, const sb_matches *matches)
+{
+    enum { TIMES = 4 };
+    const sb_log *cpu = matches->cpu->log;
+    uint64_t *executions = SB_NEW(arena, uint64_t, cpu->site_count);
+    for (uint32_t site = 1; site < matches->log->site_count; site++)
+        if (matches->log->sites[site].kind < SB_OPERATION_AGGREGATE)
+            executions[matches->sites[site].partner] += matches->log->sites[site].logged;
+    bool has_partner = false;
+    for (uint32_t site = 1; site < cpu->site_count; site++) {
+        if (executions[site] && cpu->sites[site].logged < TIMES * executions[site])
+            return false;
+        has_partner |= executions[site] > 0;
+    }
+    return has_partner && matches->is_whole;
+}
+
 bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *results,
                 const sb_counterpart *counterpart)
 {
@@ -204,7 +222,7 @@ bool sb_is_port(sb_arena *arena, const sb_matches *matches, const sb_results *re
     if (cpu.has_solver)
         return is_gross && pair->count > 1;
     if (cpu.has_aggregate)
-        return has_common_values || is_gross || is_rejected;
+        return is_gross || ((has_common_values || is_rejected) && !is_sampled_more_finely(arena, matches));
     profile gpu = gpu_profile(arena, matches, results);
     // Two numbers that are only printed side by side may be different things of the same inputs.
     if (pair->pairing == SB_PAIRING_PRINTED && !has_common_values)
