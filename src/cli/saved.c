@@ -36,7 +36,7 @@ sb_words sb_open_saved_launch(sb_options *options, sb_source *source, sb_home ho
         sb_place place = quotation->place;
         place.file += sb_is_embedded(place.file) ? strlen(SB_EMBEDDED_MARK) : 0;
         sb_source_supply(source, place, quotation->text);
-        if (sb_starts_with(place.file, here))
+        if (place.file && sb_starts_with(place.file, here))
             sb_source_supply(source, (sb_place){place.file + strlen(here), place.line}, quotation->text);
     }
     return sb_replay_command(arena, options->program, home);

@@ -57,7 +57,8 @@ static uint32_t rival_of(const sb_matches *matches, const sb_cpu_operation *reco
     for (uint32_t node = 1; node < end; node++) {
         const sb_gpu_operation *at = &matches->nodes[node];
         if (sb_kind_at(matches, node) >= SB_OPERATION_AGGREGATE || matches->sites[at->site].shared ||
-            (sb_kind_at(matches, node) == SB_OPERATION_CONVERT && sb_repeated_operand(matches, node)))
+            (sb_kind_at(matches, node) > SB_OPERATION_DIVIDE && sb_repeated_operand(matches, node)) ||
+            sb_distance(at->value, record->result) <= sb_tolerance_at(matches, node))
             continue;
         bool first = is_operand(matches, record, at->operands[0]),
              second = is_operand(matches, record, at->operands[1]);
@@ -96,7 +97,10 @@ static bool blame_omission(const sb_matches *matches, const sb_cpu_operation *re
         if (record->site != site)
             partner = partner_of(matches, site = record->site, blame->first);
         if (partner || (!found.node && matches->nodes[origin].operands[0] && is_operand(matches, record, held)))
-            found = (sb_blame){SB_SLIP_OMISSION, partner ?: origin, blame->first, partner, record, NAN, record->result};
+            found = (sb_blame){SB_SLIP_OMISSION, partner ?: held == blame->first ? origin : blame->node,
+                               blame->first,     partner,
+                               record,           NAN,
+                               record->result};
         earliest = record;
         const sb_cpu_operation *first = unmatched_source(matches->cpu, record->operands[0]),
                                *second = unmatched_source(matches->cpu, record->operands[1]);
@@ -104,10 +108,12 @@ static bool blame_omission(const sb_matches *matches, const sb_cpu_operation *re
         second = second && second < record ? second : NULL;
         record = !first || (second && second < first) ? second : first;
     }
-    uint32_t rival = earliest && !partner ? rival_of(matches, earliest, blame->first) : 0;
+    // A value that the kernels computed has a history of its own, in which they were not seen to part any earlier.
+    bool is_from_host = !matches->nodes[origin].operands[0] || held == blame->first;
+    uint32_t rival = earliest && !partner && is_from_host ? rival_of(matches, earliest, blame->first) : 0;
     if (rival)
         found = (sb_blame){SB_SLIP_OPERATION, rival, rival, 0, earliest, matches->nodes[rival].value, earliest->result};
-    else if (found.node && found.node != origin)
+    else if (found.source)
         found.node = first_alongside(matches, found.node);
     *blame = found.node ? found : *blame;
     return found.node;
@@ -187,6 +193,18 @@ static const sb_cpu_operation *unmatched_aggregate(const sb_cpu_values *cpu)
     return NULL;
 }
 
+// Whether the CPU code goes on from an operand within the line that computed it, where the kernels have left that line.
+static bool is_unfinished(const sb_matches *matches, const sb_counterpart *counterpart, unsigned which)
+{
+    const sb_cpu_values *cpu = matches->cpu;
+    uint32_t origin = sb_origin_of(matches, matches->nodes[counterpart->node].operands[which]);
+    const sb_cpu_value *value = counterpart->is_common[which] ? sb_cpu_value_of(cpu, counterpart->others[which]) : NULL;
+    return value && counterpart->is_certain && matches->matches[origin] == SB_MATCH_SHARED &&
+           sb_cpu_site(cpu, counterpart->record)->kind != sb_kind_at(matches, counterpart->node) &&
+           sb_cpu_site(cpu, &cpu->records[value->record])->line == sb_cpu_site(cpu, counterpart->record)->line &&
+           origin < sb_launch_of(matches, counterpart->node);
+}
+
 sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *counterpart)
 {
     uint32_t node = counterpart->node;
@@ -205,6 +223,10 @@ sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *count
     if (counterpart->is_certain && partner && unmatched_source(matches->cpu, record->result) &&
         sb_kind_at(matches, partner) != sb_kind_at(matches, node) && blame_omission(matches, record, 0, &blame))
         return blame;
+    for (unsigned i = 0; i < 2; i++)
+        if (is_unfinished(matches, counterpart, i))
+            return (sb_blame){SB_SLIP_OMISSION, sb_origin_of(matches, at->operands[i]), node, 0, record, NAN,
+                              record->result};
     for (unsigned i = 0; i < 2; i++) {
         uint32_t operand = at->operands[i];
         if (!operand || isnan(counterpart->others[i]))

@@ -17,9 +17,10 @@ typedef struct group {
 typedef struct matcher {
     sb_matches out;
     group *groups;
-    float *chances;           // by node, for a hit; otherwise one of the values below
-    uint32_t launch;          // its node
-    int64_t uncertain_thread; // the latest that came to a comparison that rounding could decide, or -1
+    const bool *is_partial_sum; // by node
+    float *chances;             // by node, for a hit; otherwise one of the values below
+    uint32_t launch;            // its node
+    int64_t uncertain_thread;   // the latest that came to a comparison that rounding could decide, or -1
 } matcher;
 
 enum { NOT_LOOKED_UP = -1, MISS = -2, AMBIGUOUS = -3 };
@@ -175,7 +176,7 @@ static float look_up(matcher *work, uint32_t node, group *peers)
     double tolerance = sb_tolerance_at(out, node),
            distance = nearest ? sb_distance(nearest->magnitude, at->value) : NAN;
     if (!nearest || sb_is_round(at->value)) {
-        if (distance <= tolerance)
+        if (nearest && distance <= tolerance)
             nearest->is_matched = true;
         return distance <= tolerance || fabs(at->value) <= tolerance ? AMBIGUOUS : MISS;
     }
@@ -198,7 +199,7 @@ static float look_up(matcher *work, uint32_t node, group *peers)
 
 static group *group_of(matcher *work, uint32_t node)
 {
-    group *peers = &work->groups[work->out.nodes[node].site];
+    group *peers = &work->groups[2 * work->out.nodes[node].site + work->is_partial_sum[node]];
     if (peers->launch != work->launch)
         *peers = (group){work->launch};
     return peers;
@@ -253,10 +254,10 @@ static sb_match classify_rest(matcher *work, uint32_t node)
     if (out->matches[at->operands[0]] == SB_MATCH_LOST || out->matches[at->operands[1]] == SB_MATCH_LOST ||
         (is_store && !at->operands[0]))
         return SB_MATCH_LOST;
-    // Where many of a site's values miss, the others are near a CPU value by chance.
+    // Where many of a site's values miss, the others are near a CPU value by chance, unless they equal it.
     bool is_foreign = work->chances[node] == MISS ||
                       (work->chances[node] != NOT_LOOKED_UP && peers->misses * 10 > peers->count && peers->misses > 1);
-    if (is_store || !is_foreign)
+    if (is_store || !is_foreign || (work->chances[node] >= 0 && sb_cpu_value_of(out->cpu, at->value)))
         return SB_MATCH_UNDECIDED;
     return outruns_cpu_log(work, node) ? SB_MATCH_LOST : SB_MATCH_FOREIGN;
 }
@@ -287,13 +288,29 @@ static void match_launch(matcher *work, uint32_t end)
             out->matches[node] = (uint8_t)classify_rest(work, node);
 }
 
+// The sums to which the same line goes on to add. The CPU may have only the last of a chain, so those are grouped
+// apart.
+static const bool *find_partial_sums(sb_arena *arena, const sb_log *log)
+{
+    const sb_gpu_operation *nodes = (const sb_gpu_operation *)log->records;
+    bool *is_partial = SB_NEW(arena, bool, log->count);
+    for (const sb_gpu_operation *node = nodes + 1; node < nodes + log->count; node++)
+        for (unsigned i = 0; i < 2 && log->sites[node->site].kind == SB_OPERATION_ADD; i++) {
+            const sb_site *source = &log->sites[nodes[node->operands[i]].site];
+            is_partial[node->operands[i]] |=
+                source->kind == SB_OPERATION_ADD && source->line == log->sites[node->site].line;
+        }
+    return is_partial;
+}
+
 sb_matches sb_match_values(sb_arena *arena, sb_cpu_values *cpu, const sb_log *gpu, double unit)
 {
     uint32_t count = (uint32_t)gpu->count;
     matcher work = {{cpu, gpu, (const sb_gpu_operation *)gpu->records, count, unit, SB_NEW(arena, uint8_t, count),
                      SB_NEW(arena, float, count), SB_NEW(arena, float, count),
                      SB_NEW(arena, sb_site_match, gpu->site_count), .is_whole = !gpu->is_cut_short},
-                    SB_NEW(arena, group, gpu->site_count),
+                    SB_NEW(arena, group, 2 * (size_t)gpu->site_count),
+                    find_partial_sums(arena, gpu),
                     SB_NEW(arena, float, count)};
     work.out.is_sure = SB_NEW(arena, bool, count);
     for (uint32_t i = 0; i < cpu->count; i++)

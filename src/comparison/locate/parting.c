@@ -84,8 +84,7 @@ static void pin_partial_sums(search *work, uint32_t first, uint32_t end)
     const sb_matches *matches = work->matches;
     for (uint32_t node = first; node < end; node++) {
         site_tally *tally = &work->sites[matches->nodes[node].site];
-        if (!is_final_store(matches, node) || work->flags[node] & IS_USED || matches->terms[node] < 2 ||
-            matches->matches[node] == SB_MATCH_SHARED)
+        if (!is_final_store(matches, node) || work->flags[node] & IS_USED || matches->terms[node] < 2)
             continue;
         tally->total += matches->nodes[node].value;
         tally->total_error += (double)matches->errors[node] * matches->errors[node];
