@@ -201,7 +201,7 @@ static bool is_unfinished(const sb_matches *matches, const sb_counterpart *count
     const sb_cpu_value *value = counterpart->is_common[which] ? sb_cpu_value_of(cpu, counterpart->others[which]) : NULL;
     return value && counterpart->is_certain && matches->matches[origin] == SB_MATCH_SHARED &&
            sb_cpu_site(cpu, counterpart->record)->kind != sb_kind_at(matches, counterpart->node) &&
-           sb_cpu_site(cpu, &cpu->records[value->record])->line == sb_cpu_site(cpu, counterpart->record)->line &&
+           cpu->log->sites[cpu->records[value->record].site].line == sb_cpu_site(cpu, counterpart->record)->line &&
            origin < sb_launch_of(matches, counterpart->node);
 }
 
