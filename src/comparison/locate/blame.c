@@ -201,7 +201,7 @@ static bool is_unfinished(const sb_matches *matches, const sb_counterpart *count
     const sb_cpu_value *value = counterpart->is_common[which] ? sb_cpu_value_of(cpu, counterpart->others[which]) : NULL;
     return value && counterpart->is_certain && matches->matches[origin] == SB_MATCH_SHARED &&
            sb_cpu_site(cpu, counterpart->record)->kind != sb_kind_at(matches, counterpart->node) &&
-           cpu->log->sites[cpu->records[value->record].site].line == sb_cpu_site(cpu, counterpart->record)->line &&
+           sb_cpu_site(cpu, &cpu->records[value->record])->line == sb_cpu_site(cpu, counterpart->record)->line &&
            origin < sb_launch_of(matches, counterpart->node);
 }
 
@@ -220,7 +220,8 @@ sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *count
         return blame;
     // The CPU code takes the same operand on into an operation that the kernels do elsewhere: its loop goes on.
     uint32_t partner = partner_of(matches, record->site, node);
-    if (counterpart->is_certain && partner && unmatched_source(matches->cpu, record->result) &&
+    const sb_cpu_value *result = sb_is_round(record->result) ? NULL : sb_cpu_value_of(matches->cpu, record->result);
+    if (counterpart->is_certain && partner && result && !result->is_matched &&
         sb_kind_at(matches, partner) != sb_kind_at(matches, node) && blame_omission(matches, record, 0, &blame))
         return blame;
     for (unsigned i = 0; i < 2; i++)
