@@ -14,6 +14,7 @@
 #include "cli/saved.h"
 #include "cli/second_run.h"
 #include "frontend/build/divert.h"
+#include "frontend/build/environment.h"
 #include "frontend/build/wrap.h"
 #include "report/cause.h"
 #include "report/html.h"

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/save.h"
 #include "base/tools.h"
-#include "frontend/build/wrap.h"
+#include "frontend/build/environment.h"
 #include "report/compiler_warnings.h"
 
 #include <fcntl.h>

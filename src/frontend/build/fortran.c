@@ -1,7 +1,7 @@
 #include "frontend/build/fortran.h"
 
 #include "frontend/build/divert.h"
-#include "frontend/build/wrap.h"
+#include "frontend/build/environment.h"
 #include "frontend/languages/firstprivate.h"
 #include "report/compiler_warnings.h"
 

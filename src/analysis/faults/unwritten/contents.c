@@ -34,24 +34,6 @@ sb_content *sb_content_reset(sb_contents *contents, const sb_allocation *allocat
     return content;
 }
 
-sb_state *sb_content_states(sb_content *content)
-{
-    if (content->states)
-        return content->states;
-    content->states = sb_need(calloc(content->size + sizeof(uint64_t), 1));
-    if (!content->undefined)
-        memset(content->states, SB_STATE_WRITTEN, content->size);
-    return content->states;
-}
-
-void sb_content_tidy(sb_content *content)
-{
-    if (content->undefined)
-        return;
-    free(content->states);
-    content->states = NULL;
-}
-
 static bool is_defined(sb_contents *contents, sb_state state)
 {
     return state == SB_STATE_WRITTEN ||
@@ -278,14 +260,6 @@ static void copy_back(sb_contents *contents, sb_content *content, const sb_trans
              !sb_contents_deliver(contents, content, transfer->from_offset, transfer->size,
                                   "reaches the result that is copied back", transfer->place))
         report_partial(contents, content, transfer);
-}
-
-size_t sb_count_undefined(const sb_state *states, size_t size)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++)
-        count += states[i] != SB_STATE_WRITTEN;
-    return count;
 }
 
 static void on_transfer(sb_contents *contents, const sb_transfer *transfer)
