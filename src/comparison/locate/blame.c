@@ -221,7 +221,8 @@ sb_blame sb_blame_parting(const sb_matches *matches, const sb_counterpart *count
     // The CPU code takes the same operand on into an operation that the kernels do elsewhere: its loop goes on.
     uint32_t partner = partner_of(matches, record->site, node);
     const sb_cpu_value *result = sb_is_round(record->result) ? NULL : sb_cpu_value_of(matches->cpu, record->result);
-    if (counterpart->is_certain && partner && result && !result->is_matched &&
+    bool has_same_operands = counterpart->is_common[0] && counterpart->is_common[1];
+    if (counterpart->is_certain && !has_same_operands && partner && result && !result->is_matched &&
         sb_kind_at(matches, partner) != sb_kind_at(matches, node) && blame_omission(matches, record, 0, &blame))
         return blame;
     for (unsigned i = 0; i < 2; i++)
