@@ -118,7 +118,8 @@ def test_torch_compile_sees_the_original_code(samebits):
         print(twice(torch.ones(1)).item())
         """,
     )
-    assert samebits("why", program).stdout == "4.0\n"
+    # PyTorch counts its devices from this variable, which the fixture empties.
+    assert samebits("why", "--on", "cpu", program, env={"CUDA_VISIBLE_DEVICES": "0"}).stdout == "4.0\n"
 
 
 def test_a_package_installed_on_pythonpath_is_not_the_users(samebits):
